@@ -1,0 +1,1 @@
+//! One host of a run: its daemons, its modules and their output.

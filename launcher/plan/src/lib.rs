@@ -1,0 +1,1 @@
+//! CSL files, host files and placement.

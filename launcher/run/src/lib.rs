@@ -1,0 +1,1 @@
+//! One run: starting, supervising and ending it.

@@ -1,0 +1,31 @@
+//! The subcommands, in groups.
+
+mod daemons;
+mod planning;
+mod running;
+mod toolkit;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Toolkit(toolkit::Command),
+    #[command(flatten)]
+    Running(running::Command),
+    #[command(flatten)]
+    Planning(planning::Command),
+    #[command(flatten)]
+    Daemons(daemons::Command),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Toolkit(command) => command.run(),
+            Self::Running(command) => command.run(),
+            Self::Planning(command) => command.run(),
+            Self::Daemons(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! End-to-end tests: the real `sng`, compiled C programs and real sockets.
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
+
+mod cluster;
+mod library;
+mod planning;
+mod running;
+mod support;
+mod toolkit;

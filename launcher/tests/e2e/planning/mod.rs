@@ -1,0 +1,1 @@
+//! `sng conf` and the host commands.

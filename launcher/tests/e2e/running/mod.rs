@@ -1,0 +1,1 @@
+//! `sng prun` on one machine.

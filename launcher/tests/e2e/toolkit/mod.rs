@@ -1,0 +1,1 @@
+//! `sng cc`, `sng install`, `sng demo` and the examples.

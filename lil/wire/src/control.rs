@@ -1,0 +1,203 @@
+//! What a daemon and the agent that started it say to each other: lines of JSON on a Unix socket,
+//! which is the daemon's standard input.
+//!
+//! The agent sends one [`Setup`] and waits for [`Report::Ready`] or [`Report::Failed`] before any
+//! [`Order`]. The socket is the daemon's lifeline too: at end of input it exits.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Secret;
+use crate::handshake::Versions;
+use crate::net::TcpListen;
+
+/// Encodes a message as one line.
+pub fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("control messages are plain data");
+    line.push(b'\n');
+    line
+}
+
+/// What a daemon is to hold and where it listens. It always listens on a Unix socket as well.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    /// The run's secret.
+    pub secret: Secret,
+    /// The daemon's number in the run.
+    pub identity: u32,
+    /// Where to listen for TCP, if anywhere.
+    pub tcp: Option<TcpListen>,
+    /// The driver to use or fail. `None` prefers io_uring and falls back.
+    pub io: Option<Io>,
+    /// The most bytes to hold. `None` is half of what the host or its cgroup allows.
+    pub memory_limit: Option<u64>,
+    /// Requests name an object by its index here.
+    pub objects: Vec<Object>,
+}
+
+/// An I/O driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Io {
+    /// io_uring.
+    Uring,
+    /// epoll.
+    Epoll,
+}
+
+impl Io {
+    /// The driver that `SNG_IO` forces, if it is set.
+    pub fn from_environment() -> Result<Option<Self>, String> {
+        let value = std::env::var_os("SNG_IO").unwrap_or_default();
+        match value.to_ascii_lowercase().to_str() {
+            Some("" | "auto") => Ok(None),
+            Some("uring" | "io_uring") => Ok(Some(Self::Uring)),
+            Some("epoll") => Ok(Some(Self::Epoll)),
+            _ => Err(format!("SNG_IO is {value:?}; it can be uring or epoll")),
+        }
+    }
+}
+
+impl fmt::Display for Io {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Uring => "io_uring",
+            Self::Epoll => "epoll",
+        })
+    }
+}
+
+/// An object for a daemon to hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Object {
+    /// Its logical name, for messages.
+    pub name: String,
+    /// What it is.
+    pub kind: Kind,
+}
+
+/// `tsh` holds spaces and pipes, and `fah` files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A tuple space.
+    Space,
+    /// A pipe between two modules.
+    Pipe {
+        /// The module that writes.
+        writer: u32,
+        /// The module that reads.
+        reader: u32,
+    },
+    /// A file.
+    File {
+        /// Its absolute path on the daemon's host.
+        path: OsString,
+    },
+}
+
+/// From the agent to a daemon.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Asks for one [`Report::Status`].
+    Status,
+    /// This module's process has ended, which ends its pipes.
+    ModuleEnded(u32),
+    /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.
+    Finish,
+}
+
+/// From a daemon to its agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// The daemon is listening.
+    Ready(Ready),
+    /// The daemon could not start, for this reason, and exits.
+    Failed(String),
+    /// The answer to [`Order::Status`].
+    Status(Status),
+    /// A module's library shares no protocol version with the daemon. The run must fail.
+    Incompatible {
+        /// The module.
+        module: u32,
+        /// What its library speaks.
+        versions: Versions,
+    },
+    /// One line for the user. The run goes on.
+    Warning(String),
+    /// One line for the user: data was lost, so the run must fail.
+    Fault(String),
+    /// The answer to [`Order::Finish`], with the final counts.
+    Finished(Status),
+}
+
+/// How a daemon came up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ready {
+    /// The name of its abstract Unix socket.
+    pub unix: String,
+    /// Its TCP address, if it was asked for one.
+    pub tcp: Option<SocketAddr>,
+    /// The driver in use.
+    pub io: Io,
+    /// Why io_uring could not be used, if the daemon fell back.
+    pub fallback: Option<String>,
+}
+
+/// A daemon's state at one moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Status {
+    /// One entry for each of [`Setup::objects`].
+    pub objects: Vec<ObjectStatus>,
+    /// Every module that has ever connected, ascending.
+    pub joined: Vec<u32>,
+}
+
+/// One object's counts. An item is a tuple, a pipe message or a file transfer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ObjectStatus {
+    /// Items held now.
+    pub items: u64,
+    /// Bytes in those items; for a file, its size.
+    pub bytes: u64,
+    /// Items put or written so far.
+    pub puts: u64,
+    /// Items taken from a space or a pipe so far.
+    pub takes: u64,
+    /// Reads that left their item in place, so far.
+    pub reads: u64,
+    /// Bytes put or written so far.
+    pub bytes_in: u64,
+    /// Bytes taken or read so far.
+    pub bytes_out: u64,
+    /// The calls that are blocked on this object.
+    pub waiting: Vec<Waiting>,
+}
+
+/// A blocked call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiting {
+    /// The module that made it.
+    pub module: u32,
+    /// What it waits for.
+    pub wait: Wait,
+}
+
+/// What a call can wait for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    /// A tuple to take, by this pattern.
+    Get(String),
+    /// A tuple to read, by this pattern.
+    Read(String),
+    /// A pipe message.
+    Message,
+    /// Room to put or write.
+    Room,
+}

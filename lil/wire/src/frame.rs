@@ -1,0 +1,105 @@
+//! The frames that follow the handshake with `tsh`: a [`Header`], a name, then a body.
+
+use zerocopy::little_endian::U32;
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
+
+/// The start of every request and reply.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Header {
+    /// An [`Op`] in a request, an [`Outcome`] in a reply.
+    pub code: u8,
+    /// Bits from [`flag`].
+    pub flags: u8,
+    /// Bytes of name or pattern that follow.
+    pub name_len: u8,
+    /// Zero.
+    pub reserved: u8,
+    /// The object's index in its daemon. Zero in a reply.
+    pub object: U32,
+    /// Chosen by the client and repeated in the reply, since later requests overtake one that waits.
+    pub tag: U32,
+    /// Bytes of body that follow the name.
+    pub body_len: U32,
+}
+
+/// Bytes in a [`Header`].
+pub const HEADER_BYTES: usize = size_of::<Header>();
+
+impl Header {
+    /// The header of a frame whose name and body are within the [limits](crate::limits).
+    ///
+    /// # Panics
+    /// If a length does not fit its field.
+    #[inline]
+    pub fn new(code: u8, tag: u32, name_len: usize, body_len: usize) -> Self {
+        Self {
+            code,
+            flags: 0,
+            name_len: u8::try_from(name_len).expect("the name was checked"),
+            reserved: 0,
+            object: U32::ZERO,
+            tag: tag.into(),
+            body_len: u32::try_from(body_len).expect("the body was checked").into(),
+        }
+    }
+
+    /// The body's length.
+    #[inline]
+    pub fn body_bytes(&self) -> usize {
+        self.body_len.get() as usize
+    }
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, KnownLayout, Immutable)]
+#[repr(u8)]
+pub enum Op {
+    /// Store the body under the name.
+    Put = 1,
+    /// Take the oldest match. An optional 4-byte body caps the bytes sent.
+    Get = 2,
+    /// The same, but the tuple stays.
+    Read = 3,
+    /// Discard every stored tuple.
+    Clear = 4,
+    /// Add the body to a pipe as one message.
+    Send = 5,
+    /// Take one or more messages from a pipe.
+    Receive = 6,
+    /// End a pipe's data.
+    Close = 7,
+}
+
+/// How a request ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, KnownLayout, Immutable)]
+#[repr(u8)]
+pub enum Outcome {
+    /// It was carried out.
+    Done = 128,
+    /// The put replaced a tuple of that name.
+    Replaced = 129,
+    /// The name and the body are a tuple's.
+    Tuple = 130,
+    /// Nothing matched, and the request was not to wait.
+    Miss = 131,
+    /// The body is a pipe message.
+    Message = 132,
+    /// The pipe's data has ended.
+    End = 133,
+    /// It was not carried out, and the body says why, in UTF-8.
+    Refused = 134,
+}
+
+/// The bits of [`Header::flags`].
+pub mod flag {
+    /// On a get or a read: answer a miss instead of waiting.
+    pub const NO_WAIT: u8 = 1;
+    /// On a send: do not answer. A pipe's writer may send [`PIPE_WINDOW`](super::PIPE_WINDOW) so.
+    pub const QUIET: u8 = 2;
+    /// On a message: another reply to the same receive follows.
+    pub const MORE: u8 = 4;
+}
+
+/// Frame bytes that a pipe's writer may send quietly after each answered send.
+pub const PIPE_WINDOW: usize = 256 * 1024;

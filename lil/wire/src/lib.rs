@@ -1,0 +1,11 @@
+//! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes.
+
+pub mod control;
+pub mod frame;
+pub mod handshake;
+pub mod limits;
+pub mod net;
+mod secret;
+pub mod ticket;
+
+pub use secret::Secret;

@@ -1,0 +1,91 @@
+//! Where daemons listen, and how their sockets are set up at both ends.
+
+use std::fmt;
+use std::io;
+use std::net::{IpAddr, SocketAddr, TcpListener};
+use std::ops::RangeInclusive;
+use std::os::fd::AsFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{self as unix, UnixListener};
+
+use nix::sys::socket::{Backlog, listen, setsockopt, sockopt};
+use serde::{Deserialize, Serialize};
+
+use crate::limits::SILENT_HOST_TIME;
+use crate::secret::random_bytes;
+
+/// One way to reach a daemon.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Address {
+    /// A Unix socket in the abstract namespace, which leaves no file behind.
+    Unix(String),
+    /// A TCP port.
+    Tcp(SocketAddr),
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unix(name) => write!(f, "@{name}"),
+            Self::Tcp(address) => address.fmt(f),
+        }
+    }
+}
+
+/// A daemon, and the address to reach it at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Endpoint {
+    /// The daemon's number in the run, which its greeting repeats.
+    pub identity: u32,
+    /// Where it listens.
+    pub address: Address,
+}
+
+/// Where to listen for TCP.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TcpListen {
+    /// The local address.
+    pub ip: IpAddr,
+    /// The first free one is used. `0..=0` lets the kernel choose.
+    pub ports: RangeInclusive<u16>,
+}
+
+impl TcpListen {
+    /// Listens there. Accepted sockets inherit the options of [`tune_tcp`].
+    pub fn bind(&self) -> io::Result<TcpListener> {
+        let candidates: Vec<_> =
+            self.ports.clone().map(|port| SocketAddr::new(self.ip, port)).collect();
+        let listener = TcpListener::bind(&candidates[..]).map_err(|error| {
+            let (ip, low, high) = (self.ip, self.ports.start(), self.ports.end());
+            let ports =
+                if low == high { format!("port {low}") } else { format!("ports {low}..{high}") };
+            io::Error::new(error.kind(), format!("cannot listen on {ip}, {ports}: {error}"))
+        })?;
+        // The standard library asks for a queue of 128, and all workers connect at once.
+        listen(&listener, Backlog::MAXALLOWABLE)?;
+        tune_tcp(&listener)?;
+        Ok(listener)
+    }
+}
+
+/// Listens on a new abstract Unix socket, and returns its name too.
+pub fn bind_unix() -> io::Result<(UnixListener, String)> {
+    let name = format!("sng-{}", hex::encode(random_bytes::<12>()?));
+    let listener = UnixListener::bind_addr(&unix::SocketAddr::from_abstract_name(&name)?)?;
+    Ok((listener, name))
+}
+
+/// Sends small frames at once, and notices a host that has gone silent.
+///
+/// `TCP_USER_TIMEOUT` stays off: it would also cut off a live peer that is suspended or in a debugger.
+pub fn tune_tcp(socket: &impl AsFd) -> io::Result<()> {
+    const PROBES: u32 = 5;
+    let interval = u32::try_from(SILENT_HOST_TIME.as_secs()).unwrap_or(u32::MAX) / (PROBES + 1);
+    setsockopt(socket, sockopt::TcpNoDelay, &true)?;
+    setsockopt(socket, sockopt::KeepAlive, &true)?;
+    setsockopt(socket, sockopt::TcpKeepIdle, &interval)?;
+    setsockopt(socket, sockopt::TcpKeepInterval, &interval)?;
+    setsockopt(socket, sockopt::TcpKeepCount, &PROBES)?;
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! All that a module needs to join its run, handed over in one environment variable.
+//!
+//! Programs are linked statically and outlive releases, so fields may be added but never removed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Secret;
+use crate::limits::TICKET_BYTES;
+use crate::net::Endpoint;
+
+/// The environment variable that holds the encoded ticket.
+pub const VARIABLE: &str = "SNG_TICKET";
+
+/// The version of the ticket's format.
+pub const FORMAT: u32 = 1;
+
+/// One module's view of its run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    /// [`FORMAT`], as the launcher knew it.
+    pub format: u32,
+    /// The run's secret.
+    pub secret: Secret,
+    /// This module's number in the run. Each copy of a slave has its own.
+    pub module: u32,
+    /// This module's name, such as `worker3`.
+    pub name: String,
+    /// The processor count P.
+    pub processors: i32,
+    /// The module's `factor`.
+    pub factor: i32,
+    /// The module's `threshold`.
+    pub threshold: i32,
+    /// How closely the library traces its calls, from 0 (not at all) to 3.
+    pub debug: u8,
+    /// The module's arguments, in written order.
+    pub args: Vec<String>,
+    /// The daemons that hold this module's objects.
+    pub daemons: Vec<Endpoint>,
+    /// The objects that this module may open.
+    pub objects: Vec<Binding>,
+}
+
+/// An object under the name that one module knows it by.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    /// What the module passes to `cnf_open`.
+    pub name: String,
+    /// What the module gets.
+    pub access: Access,
+    /// An index into [`Ticket::daemons`].
+    pub daemon: usize,
+    /// An index into that daemon's [`Setup::objects`](crate::control::Setup::objects).
+    pub object: u32,
+}
+
+/// The kind of an object, as one module sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// A tuple space.
+    Space,
+    /// The reading end of a pipe.
+    PipeReader,
+    /// The writing end of a pipe.
+    PipeWriter,
+    /// A file.
+    File,
+}
+
+/// Why a ticket could not be written or read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It would not fit in the environment.
+    #[error(
+        "its connections and arguments take {0} bytes to describe; the limit is {TICKET_BYTES}"
+    )]
+    TooLarge(usize),
+    /// A later release wrote it.
+    #[error("the ticket has format {0} and this library reads format {FORMAT}; relink the program")]
+    Newer(u32),
+    /// It is not a ticket.
+    #[error("the ticket is damaged at column {}", .0.column())]
+    Damaged(#[from] serde_json::Error),
+}
+
+impl Ticket {
+    /// One line of JSON.
+    pub fn encode(&self) -> Result<String, Error> {
+        let text = serde_json::to_string(self)?;
+        if text.len() > TICKET_BYTES {
+            return Err(Error::TooLarge(text.len()));
+        }
+        Ok(text)
+    }
+
+    /// The reverse of [`Ticket::encode`].
+    pub fn decode(text: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        match serde_json::from_slice::<Versioned>(text)?.format {
+            ..=FORMAT => Ok(serde_json::from_slice(text)?),
+            newer => Err(Error::Newer(newer)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FORMAT_1: &str = r#"{"format":1,"module":2,"name":"worker1","processors":4,"factor":20,
+        "secret":"0101010101010101010101010101010101010101010101010101010101010101",
+        "threshold":1,"debug":0,"args":["a b",""],"from_a_later_release":true,
+        "daemons":[{"identity":0,"address":{"tcp":"127.0.0.1:4000"}},
+                   {"identity":1,"address":{"unix":"sng-1"}}],
+        "objects":[{"name":"tasks","access":"space","daemon":0,"object":1}]}"#;
+
+    #[test]
+    fn format_1_opens_and_survives_a_round_trip() {
+        let ticket = Ticket::decode(FORMAT_1.as_bytes()).unwrap();
+        let again = Ticket::decode(ticket.encode().unwrap().as_bytes()).unwrap();
+        assert_eq!((again.module, again.processors, again.factor), (2, 4, 20));
+        assert_eq!(again.args, ["a b", ""]);
+        assert_eq!(again.daemons, ticket.daemons);
+        assert_eq!(again.objects[0].access, Access::Space);
+    }
+
+    #[test]
+    fn newer_damaged_and_oversized_tickets_are_told_apart() {
+        assert!(matches!(Ticket::decode(br#"{"format":2}"#), Err(Error::Newer(2))));
+        assert!(matches!(Ticket::decode(b"{"), Err(Error::Damaged(_))));
+        let mut ticket = Ticket::decode(FORMAT_1.as_bytes()).unwrap();
+        ticket.args.push("x".repeat(TICKET_BYTES));
+        assert!(matches!(ticket.encode(), Err(Error::TooLarge(_))));
+    }
+}

@@ -1,0 +1,1 @@
+//! Tuple spaces and pipes, without I/O.

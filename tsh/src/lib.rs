@@ -1,0 +1,1 @@
+//! The daemon that holds tuple spaces and pipes.
