@@ -2,9 +2,12 @@
 
 mod commands;
 
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 /// Runs plain sequential programs together, through tuple spaces, pipes and files.
 #[derive(Parser)]
@@ -14,9 +17,26 @@ struct Arguments {
     command: commands::Command,
 }
 
+/// The subcommands that were programs of their own in the original.
+fn classic_names() -> impl Iterator<Item = &'static str> {
+    "prun pcheck conf tsh cid cds sds kds addhost delhost shosts chosts dhosts uhost sfs"
+        .split(' ')
+        .filter(|name| commands::Command::has_subcommand(name))
+}
+
+/// The command line, in which a link named `prun` stands for `sng prun`.
+fn command_line() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let called = words.first().and_then(|program| Path::new(program).file_name());
+    if let Some(name) = classic_names().find(|name| called.is_some_and(|called| called == *name)) {
+        words.splice(..1, ["sng".into(), name.into()]);
+    }
+    words
+}
+
 fn main() -> ExitCode {
-    Arguments::parse().command.run().unwrap_or_else(|error| {
-        eprintln!("sng: {error:#}");
+    Arguments::parse_from(command_line()).command.run().unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "sng: {error:#}");
         ExitCode::FAILURE
     })
 }

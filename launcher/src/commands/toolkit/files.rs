@@ -1,0 +1,49 @@
+//! The files that `sng` carries inside itself, named as in an `SNG_PATH` tree.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+type Table = &'static [(&'static str, &'static [u8])];
+
+/// What a compiler needs: `include/` and `obj/libsng.a`.
+pub static KIT: Table = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+
+/// `lib/libsng.so`, and the examples in `apps/`.
+pub static EXTRAS: Table = include!(concat!(env!("OUT_DIR"), "/extras.rs"));
+
+/// Makes sure that `dir` holds the kit.
+pub fn unpack_kit(dir: &Path) -> Result<()> {
+    for (name, contents) in KIT {
+        let path = dir.join(name);
+        if !fs::read(&path).is_ok_and(|found| found == *contents) {
+            replace(&path, contents, 0o666)?;
+        }
+    }
+    Ok(())
+}
+
+/// The kit in the user's cache, if there can be one. Its path lasts, as dependency files need.
+pub fn cached_kit() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+    let dir = cache.join(concat!("synergy/kit-", env!("SNG_KIT_HASH")));
+    unpack_kit(&dir).ok().map(|()| dir)
+}
+
+/// Writes a file in one step, so that nobody reads half of it and a running program survives.
+pub fn replace(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let dir = path.parent().unwrap_or(path);
+        fs::create_dir_all(dir)?;
+        let permissions = Permissions::from_mode(mode);
+        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
+        file.write_all(contents)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,50 @@
+//! `sng install`: an `SNG_PATH` tree, as classic Makefiles and habits expect.
+
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+use std::{fs, process};
+
+use anyhow::{Context, Result};
+
+use super::files;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where to write bin/, obj/, lib/, include/ and apps/
+    dir: PathBuf,
+}
+
+pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
+    let dir = path::absolute(dir)?;
+    files::unpack_kit(&dir)?;
+    for (name, contents) in files::EXTRAS {
+        let path = dir.join(name);
+        // An example that is already there may hold the user's own work.
+        if !(name.starts_with("apps/") && path.exists()) {
+            files::replace(&path, contents, 0o666)?;
+        }
+    }
+    let program = fs::read("/proc/self/exe").context("cannot read the sng program")?;
+    files::replace(&dir.join("bin/sng"), &program, 0o777)?;
+    for name in crate::classic_names() {
+        let path = dir.join("bin").join(name);
+        link_to_sng(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+
+    let quoted = dir.display().to_string().replace('\'', r"'\''");
+    let _ = writeln!(
+        io::stdout(),
+        "Installed. To use it, add to your shell's profile:\n  \
+         export SNG_PATH='{quoted}'\n  \
+         export PATH=\"$SNG_PATH/bin:$PATH\""
+    );
+    Ok(ExitCode::SUCCESS)
+}
+
+fn link_to_sng(path: &Path) -> io::Result<()> {
+    let draft = path.with_extension(process::id().to_string());
+    symlink("sng", &draft)?;
+    fs::rename(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
+}

@@ -1,0 +1,145 @@
+/* The Synergy C library, for C89 and later and for C++. Link with -lsng.
+ *
+ * A call that fails prints one line on standard error and returns its negative
+ * code from sng_codes.h. Parameters are named only in comments, because
+ * programs define macros such as N and len. */
+#ifndef SNG_H
+#define SNG_H
+
+#include "sng_codes.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The application ---- */
+
+/* Joins the application. Optional: the first call that needs to does it. */
+int cnf_init(void);
+
+/* Returns a handle on a space, pipe or file that the CSL file connects to this
+ * module. The mode is fopen's, and is read only for a file. */
+int cnf_open(const char * /* name */, const char * /* mode */);
+
+/* Ends a pipe's data, or flushes and closes a file. A space stays usable. */
+int cnf_close(int /* id */);
+
+/* Ends the process with exit(179), which counts as success. */
+#ifdef __GNUC__
+__attribute__((__noreturn__))
+#endif
+void cnf_term(void);
+
+/* The number of workers, and this module's factor and threshold. */
+int cnf_getP(void);
+int cnf_getf(void);
+int cnf_gett(void);
+
+/* Module argument 0 to 9, or "" if absent. The library owns the string. */
+char *cnf_getarg(int /* index */);
+
+/* Microseconds since 1970. A program may define its own instead. */
+double wall_clock(void);
+
+/* ---- Tuple spaces ---- */
+
+/* Returns 400 for a new name, and 0 if it replaced a tuple. */
+int cnf_tsput(int /* id */, const char * /* name */, const void * /* data */, int /* length */);
+
+/* Take, or copy, the oldest tuple that matches a pattern of * and ?. They
+ * overwrite the pattern with the tuple's name and return the byte count.
+ * Option 0 waits for a match; -1 returns 0 at once if there is none; a positive
+ * option waits, and delivers at most that many bytes. */
+int cnf_tsget(int /* id */, char * /* pattern */, void * /* buffer */, int /* option */);
+int cnf_tsread(int /* id */, char * /* pattern */, void * /* buffer */, int /* option */);
+
+/* Discards every tuple of the space. */
+int cnf_rmall(int /* id */);
+
+/* ---- Pipes ---- */
+
+/* Sends one message and returns 1. */
+int cnf_write(int /* id */, const void * /* data */, int /* length */);
+
+/* Waits for a message and returns the byte count, or 0 at the end of data. */
+int cnf_read(int /* id */, void * /* buffer */, int /* size */);
+
+/* ---- Files ---- */
+
+/* Reads a line and returns its length plus one, or 0 at the end of the file. */
+int cnf_fgets(int /* id */, void * /* buffer */, int /* size */);
+
+/* Writes a string, up to its NUL or the size, and returns 1. */
+int cnf_fputs(int /* id */, const void * /* string */, int /* size */);
+
+/* Stores one byte and returns 1, or 0 at the end of the file. */
+int cnf_fgetc(int /* id */, void * /* byte */);
+
+/* Writes one byte and returns 1. The parentheses keep a macro away. */
+int (cnf_fputc)(int /* id */, int /* byte */);
+
+/* Return the number of whole items. */
+int cnf_fread(int /* id */, void * /* buffer */, int /* item size */, int /* count */);
+int cnf_fwrite(int /* id */, const void * /* data */, int /* item size */, int /* count */);
+
+/* Return 1, or 0 if refused. Unlike in fseek, whence comes first. */
+int cnf_fseek(int /* id */, int /* whence */, int /* offset */);
+int cnf_fflush(int /* id */);
+
+/* ---- XDR ----
+ * The same calls on arrays that are big-endian inside the object. The added
+ * last argument is the element type, one of SNG_XDR_*. */
+
+int cnf_xdr_tsput(int, const char *, const void *, int, int);
+int cnf_xdr_tsget(int, char *, void *, int, int);
+int cnf_xdr_tsread(int, char *, void *, int, int);
+int cnf_xdr_write(int, const void *, int, int);
+int cnf_xdr_read(int, void *, int, int);
+int cnf_xdr_fgets(int, void *, int, int);
+int cnf_xdr_fputs(int, const void *, int, int);
+int cnf_xdr_fread(int, void *, int, int, int);
+int cnf_xdr_fwrite(int, const void *, int, int, int);
+
+/* Their other spelling, and four in which the type has no effect. */
+int cnf_x_tsput(int, const char *, const void *, int, int);
+int cnf_x_tsget(int, char *, void *, int, int);
+int cnf_x_tsread(int, char *, void *, int, int);
+int cnf_x_write(int, const void *, int, int);
+int cnf_x_read(int, void *, int, int);
+int cnf_x_fgets(int, void *, int, int);
+int cnf_x_fputs(int, const void *, int, int);
+int cnf_x_fread(int, void *, int, int, int);
+int cnf_x_fwrite(int, const void *, int, int, int);
+int cnf_x_fgetc(int, void *, int);
+int cnf_x_fputc(int, int, int);
+int cnf_x_fseek(int, int, int, int);
+int cnf_x_fflush(int, int);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* ---- The tutorial's forms ----
+ * cnf_fgets(id, array), cnf_fputs(id, string) and cnf_fputc(id, pointer). */
+
+#ifndef __cplusplus
+#include "sng_forms.h"
+#elif !defined SNG_PLAIN_CALLS
+extern "C++" {
+template <typename SngByte, int SngCount>
+inline int cnf_fgets(int sng_id, SngByte (&sng_array)[SngCount]) {
+    return cnf_fgets(sng_id, sng_array, static_cast<int>(sizeof sng_array));
+}
+
+inline int cnf_fputs(int sng_id, const void *sng_string) {
+    return cnf_fputs(sng_id, sng_string, 0x7fffffff);
+}
+
+/* A template, so that a zero of any type stays a byte. */
+template <typename SngByte> inline int cnf_fputc(int sng_id, const SngByte *sng_byte) {
+    return cnf_fputc(sng_id, static_cast<int>(*sng_byte));
+}
+}
+#endif
+
+#endif
