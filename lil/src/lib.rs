@@ -1,1 +1,30 @@
-//! The Synergy client library.
+//! The Synergy client: how a module of a run reaches its tuple spaces, pipes and files.
+//!
+//! ```no_run
+//! let module = lil::Module::join()?;
+//! let (tasks, results) = (module.space("tasks")?, module.space("results")?);
+//! let task = tasks.get("*")?;
+//! results.put(&task.name, &task.value)?;
+//! # Ok::<(), lil::Error>(())
+//! ```
+//!
+//! The library starts no thread and touches no signal. Each thread has its own connection, so a
+//! call that waits holds up no other thread, and a forked child makes connections of its own.
+
+#[cfg(feature = "c-abi")]
+mod capi;
+mod connection;
+mod daemon;
+mod error;
+mod fork;
+mod module;
+mod pipe;
+mod pipeline;
+mod socket;
+mod space;
+
+pub use error::{Error, Result};
+pub use module::Module;
+pub use pipe::{PipeReader, PipeWriter};
+pub use pipeline::{Pipeline, Reply};
+pub use space::{Fetch, Incoming, Put, Space, Tuple};

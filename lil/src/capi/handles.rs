@@ -1,0 +1,37 @@
+//! The numbers that `cnf_open` hands out.
+
+use std::ffi::c_int;
+
+use sng_wire::ticket::{Access, Binding};
+
+use crate::module::{Object, wrong_kind};
+use crate::{Error, Module, Result};
+
+/// It only grows and takes no lock, so a lookup is cheap and a fork cannot leave it locked.
+static HANDLES: boxcar::Vec<Handle> = boxcar::Vec::new();
+
+pub(super) struct Handle {
+    pub(super) module: &'static Module,
+    pub(super) binding: &'static Binding,
+    pub(super) object: &'static Object,
+}
+
+impl Handle {
+    /// Gives the handle its number, counting from 1.
+    pub(super) fn register(self) -> Result<c_int> {
+        c_int::try_from(HANDLES.push(self) + 1)
+            .map_err(|_| Error::Invalid("every handle number has been used".into()))
+    }
+
+    #[inline]
+    pub(super) fn get(id: c_int) -> Result<&'static Self> {
+        (usize::try_from(id).ok())
+            .and_then(|id| HANDLES.get(id.checked_sub(1)?))
+            .ok_or_else(|| Error::Invalid(format!("{id} is not a handle from cnf_open")))
+    }
+
+    #[cold]
+    pub(super) fn is_not(&self, wanted: Access) -> Error {
+        wrong_kind(self.binding, wanted)
+    }
+}

@@ -1,0 +1,14 @@
+//! The classic C functions, as a thin layer on the safe API. `docs/c-api.md` describes each.
+//!
+//! Every pointer is either null or as the header describes it; that is each export's whole
+//! safety contract, and `pointers` alone relies on it.
+#![allow(unsafe_code, reason = "exported symbols that take C pointers")]
+
+mod general;
+mod handles;
+mod pipes;
+mod pointers;
+mod report;
+mod startup;
+mod tuples;
+mod xdr;

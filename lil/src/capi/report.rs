@@ -1,0 +1,52 @@
+//! Turns errors and panics into failure values, and writes the library's lines to standard error.
+
+use std::ffi::c_int;
+use std::fmt;
+use std::os::fd::AsFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::{Module, Result};
+
+/// Runs the body of the C function `name`. A failure prints one line and gives `failure`.
+#[inline]
+pub(super) fn guard<T>(name: &str, failure: T, body: impl FnOnce() -> Result<T>) -> T {
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(value)) => value,
+        Ok(Err(error)) => {
+            say(format_args!("{name}: {error}"));
+            failure
+        }
+        // The panic has printed itself.
+        Err(_) => failure,
+    }
+}
+
+/// The `debug` level from which opening and closing are traced.
+pub(super) const OPENS: u8 = 1;
+/// The level from which each transfer is traced when it ends.
+pub(super) const TRANSFERS: u8 = 2;
+/// The level from which a call that may wait is traced when it starts, too.
+pub(super) const WAITS: u8 = 3;
+
+/// Prints a line if the module's `debug` attribute is at least `level`.
+#[inline]
+pub(super) fn trace(module: &Module, level: u8, line: fmt::Arguments<'_>) {
+    if module.trace_level() >= level {
+        say(line);
+    }
+}
+
+/// A count that came from a C `int`, or from a frame, as one.
+pub(super) fn to_int(count: usize) -> c_int {
+    c_int::try_from(count).unwrap_or(c_int::MAX)
+}
+
+#[cold]
+pub(super) fn say(line: fmt::Arguments<'_>) {
+    let line = match Module::join() {
+        Ok(module) => format!("sng: {}: {line}\n", module.name()),
+        Err(_) => format!("sng: {line}\n"),
+    };
+    // One write keeps the line whole, and takes no lock that a fork could have left held.
+    let _ = nix::unistd::write(std::io::stderr().as_fd(), line.as_bytes());
+}

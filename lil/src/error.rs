@@ -1,0 +1,67 @@
+//! Why a call failed.
+
+use std::io;
+
+use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
+
+/// The result of a call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed. The object stays usable unless its daemon is gone.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The process is not a module of a run.
+    #[error("this program is not part of a run; start it with `sng prun`")]
+    NoRun,
+    /// The run could not be joined.
+    #[error("cannot join the run: {0}")]
+    Join(String),
+    /// The CSL file connects no object of that name to this module.
+    #[error("no object named {name:?} is connected to this module; it has: {}", known.join(", "))]
+    UnknownObject {
+        /// The name asked for.
+        name: String,
+        /// The names that the module has.
+        known: Vec<String>,
+    },
+    /// The name is no object's, and is a prefix match for several.
+    #[error("{name:?} could mean any of: {}", candidates.join(", "))]
+    AmbiguousObject {
+        /// The name asked for.
+        name: String,
+        /// The names that it matches.
+        candidates: Vec<String>,
+    },
+    /// The object is of another kind than the call needs.
+    #[error("{name:?} is {found}, not {wanted}")]
+    WrongKind {
+        /// The object's name.
+        name: String,
+        /// What it is.
+        found: &'static str,
+        /// What the call needs.
+        wanted: &'static str,
+    },
+    /// A tuple's name or a pattern is too long.
+    #[error("the name is longer than the limit of {NAME_BYTES} bytes")]
+    NameTooLong,
+    /// A tuple or a message is too large.
+    #[error("{0} bytes is more than the limit of {VALUE_BYTES}")]
+    TooLarge(usize),
+    /// An argument makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    /// The daemon did not carry out the request, for this reason.
+    #[error("{0}")]
+    Refused(String),
+    /// The connection to a daemon failed.
+    #[error("lost the connection to the run: {0}")]
+    Lost(#[source] io::Error),
+}
+
+impl Error {
+    pub(crate) fn bad_reply() -> Self {
+        Self::Lost(io::Error::new(io::ErrorKind::InvalidData, "the daemon's reply makes no sense"))
+    }
+}

@@ -1,0 +1,132 @@
+//! Keeps a forked child away from its parent's connections.
+//!
+//! A child that held them would hide the parent's death, and one that used them would garble its
+//! frames. So the child closes them all at once, and state from before the fork is never used.
+#![allow(unsafe_code, reason = "pthread_atfork, and descriptors that a child has closed")]
+
+use std::cell::Cell;
+use std::io;
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+
+use nix::libc;
+
+/// How many forks lie between the first process and this one.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// The descriptors that a child closes. No fork happens while this is locked.
+static OPEN: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
+
+type Open = MutexGuard<'static, Vec<RawFd>>;
+
+thread_local! {
+    /// The lock, from just before a fork to just after. It has no destructor, so it outlives those.
+    static HELD: Cell<Option<ManuallyDrop<Open>>> = const { Cell::new(None) };
+}
+
+/// Changes in a forked child, and nowhere else.
+#[inline]
+pub(crate) fn generation() -> u32 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+fn lock() -> Open {
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(|| {
+        // SAFETY: the handlers take no arguments, do not unwind, and live as long as the library.
+        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    });
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+extern "C" fn before() {
+    HELD.set(Some(ManuallyDrop::new(OPEN.lock().unwrap_or_else(PoisonError::into_inner))));
+}
+
+extern "C" fn in_parent() {
+    drop(HELD.take().map(ManuallyDrop::into_inner));
+}
+
+extern "C" fn in_child() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
+    if let Some(mut open) = HELD.take().map(ManuallyDrop::into_inner) {
+        for fd in open.drain(..) {
+            // SAFETY: its `Descriptor` belongs to the last generation now, so it neither lends
+            // the number nor closes it again.
+            unsafe { libc::close(fd) };
+        }
+    }
+}
+
+/// Like [`OnceLock::get_or_init`], but no child inherits the cell half made. `make` must be brief.
+#[inline]
+pub(crate) fn get_or_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let _no_fork = lock();
+        cell.get_or_init(make)
+    })
+}
+
+/// A file descriptor that exists only in the process that opened it.
+pub(crate) struct Descriptor {
+    fd: ManuallyDrop<OwnedFd>,
+    generation: u32,
+}
+
+impl Descriptor {
+    pub(crate) fn open(open: impl FnOnce() -> io::Result<OwnedFd>) -> io::Result<Self> {
+        let mut all = lock();
+        let fd = open()?;
+        all.push(fd.as_raw_fd());
+        Ok(Self { fd: ManuallyDrop::new(fd), generation: generation() })
+    }
+
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.generation != generation()
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> io::Result<BorrowedFd<'_>> {
+        if self.is_inherited() {
+            return Err(io::Error::other("it belongs to the parent of this forked process"));
+        }
+        Ok(self.fd.as_fd())
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            let mut all = lock();
+            all.retain(|&fd| fd != self.fd.as_raw_fd());
+            // SAFETY: `fd` is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.fd) };
+        }
+    }
+}
+
+/// A value that starts afresh in each forked child, where the parent's may be locked for ever.
+pub(crate) struct PerProcess<T> {
+    generation: u32,
+    value: T,
+    child: OnceLock<Box<Self>>,
+}
+
+impl<T: Default> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self { generation: generation(), value: T::default(), child: OnceLock::new() }
+    }
+}
+
+impl<T: Default> PerProcess<T> {
+    pub(crate) fn get(&self) -> &T {
+        let mut link = self;
+        while link.generation != generation() {
+            link = get_or_init(&link.child, Box::default).as_ref();
+        }
+        &link.value
+    }
+}

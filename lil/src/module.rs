@@ -1,0 +1,204 @@
+//! Joining a run, and finding its objects by name.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use sng_wire::ticket::{self, Access, Binding, Ticket};
+
+use crate::daemon::Daemon;
+use crate::{Error, PipeReader, PipeWriter, Result, Space, fork};
+
+/// This process, as a module of a run.
+pub struct Module {
+    ticket: Ticket,
+    /// One for each of the ticket's bindings.
+    objects: Vec<Object>,
+}
+
+/// An object that the module may open.
+pub(crate) enum Object {
+    Space(Space),
+    PipeReader(PipeReader),
+    PipeWriter(PipeWriter),
+    File(Remote),
+}
+
+/// Where an object is held.
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub(crate) daemon: Arc<Daemon>,
+    pub(crate) object: u32,
+}
+
+impl Module {
+    /// Joins the run that started this process. Later calls return the same module.
+    ///
+    /// A program started by hand joins a debug run when `CNF_MODULE` names one of its modules.
+    pub fn join() -> Result<&'static Self> {
+        static JOINED: OnceLock<Module> = OnceLock::new();
+        if let Some(module) = JOINED.get() {
+            return Ok(module);
+        }
+        let ticket =
+            Ticket::decode(&find_ticket()?).map_err(|error| Error::Join(error.to_string()))?;
+        let module = Self::with_ticket(ticket)?;
+        Ok(fork::get_or_init(&JOINED, || module))
+    }
+
+    /// For Synergy's own tools, which start their daemons themselves.
+    #[doc(hidden)]
+    pub fn with_ticket(ticket: Ticket) -> Result<Self> {
+        let daemons: Vec<_> = (ticket.daemons.iter().cloned())
+            .map(|endpoint| Arc::new(Daemon::new(endpoint, ticket.secret.clone(), ticket.module)))
+            .collect();
+        let object = |binding: &Binding| {
+            let daemon = daemons.get(binding.daemon)?.clone();
+            let remote = Remote { daemon, object: binding.object };
+            Some(match binding.access {
+                Access::Space => Object::Space(Space::new(remote)),
+                Access::PipeReader => Object::PipeReader(PipeReader::new(remote)),
+                Access::PipeWriter => Object::PipeWriter(PipeWriter::new(remote)),
+                Access::File => Object::File(remote),
+            })
+        };
+        let objects = ticket.objects.iter().map(object).collect::<Option<_>>();
+        let objects = objects.ok_or_else(|| Error::Join("the ticket lacks a daemon".into()))?;
+        Ok(Self { ticket, objects })
+    }
+
+    /// The module's name, such as `worker3`.
+    pub fn name(&self) -> &str {
+        &self.ticket.name
+    }
+
+    /// The processor count P, which is the number of workers when the run has a slave.
+    pub fn processors(&self) -> i32 {
+        self.ticket.processors
+    }
+
+    /// The module's `factor`.
+    pub fn factor(&self) -> i32 {
+        self.ticket.factor
+    }
+
+    /// The module's `threshold`.
+    pub fn threshold(&self) -> i32 {
+        self.ticket.threshold
+    }
+
+    /// The module's arguments from the CSL file, in written order.
+    pub fn args(&self) -> &[String] {
+        &self.ticket.args
+    }
+
+    /// Opens a tuple space.
+    pub fn space(&self, name: &str) -> Result<Space> {
+        match self.find(name)? {
+            (_, Object::Space(space)) => space.connect().map(|()| space.clone()),
+            (binding, _) => Err(wrong_kind(binding, Access::Space)),
+        }
+    }
+
+    /// Opens the reading end of a pipe.
+    pub fn pipe_reader(&self, name: &str) -> Result<PipeReader> {
+        match self.find(name)? {
+            (_, Object::PipeReader(reader)) => reader.connect().map(|()| reader.clone()),
+            (binding, _) => Err(wrong_kind(binding, Access::PipeReader)),
+        }
+    }
+
+    /// Opens the writing end of a pipe.
+    pub fn pipe_writer(&self, name: &str) -> Result<PipeWriter> {
+        match self.find(name)? {
+            (_, Object::PipeWriter(writer)) => writer.connect().map(|()| writer.clone()),
+            (binding, _) => Err(wrong_kind(binding, Access::PipeWriter)),
+        }
+    }
+
+    #[cfg(feature = "c-abi")]
+    pub(crate) fn trace_level(&self) -> u8 {
+        self.ticket.debug
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<(&Binding, &Object)> {
+        let at = resolve(&self.ticket.objects, name)?;
+        Ok((&self.ticket.objects[at], &self.objects[at]))
+    }
+}
+
+fn find_ticket() -> Result<Vec<u8>> {
+    if let Some(text) = std::env::var_os(ticket::VARIABLE) {
+        return Ok(text.into_vec());
+    }
+    let mut file: OsString = std::env::var_os("CNF_MODULE").ok_or(Error::NoRun)?;
+    file.push(".ini");
+    std::fs::read(&file).map_err(|error| {
+        let file = Path::new(&file).display();
+        Error::Join(format!("{file}: {error}; `sng prun APP debug` writes that file"))
+    })
+}
+
+/// An exact name wins. Old programs count on names being cut short, so a sole prefix match in
+/// either direction serves too.
+fn resolve(bindings: &[Binding], name: &str) -> Result<usize> {
+    if let Some(at) = bindings.iter().position(|binding| binding.name == name) {
+        return Ok(at);
+    }
+    let is_near =
+        |known: &str| !name.is_empty() && (known.starts_with(name) || name.starts_with(known));
+    let mut near: Vec<_> = (0..bindings.len()).filter(|&at| is_near(&bindings[at].name)).collect();
+    let target = |at: usize| (bindings[at].daemon, bindings[at].object, bindings[at].access);
+    near.dedup_by_key(|at| target(*at));
+    let name = name.to_owned();
+    match near[..] {
+        [at] => Ok(at),
+        [] => Err(Error::UnknownObject {
+            name,
+            known: bindings.iter().map(|it| it.name.clone()).collect(),
+        }),
+        _ => Err(Error::AmbiguousObject {
+            name,
+            candidates: near.iter().map(|&at| bindings[at].name.clone()).collect(),
+        }),
+    }
+}
+
+pub(crate) fn wrong_kind(binding: &Binding, wanted: Access) -> Error {
+    let describe = |access| match access {
+        Access::Space => "a tuple space",
+        Access::PipeReader => "the reading end of a pipe",
+        Access::PipeWriter => "the writing end of a pipe",
+        Access::File => "a file",
+    };
+    Error::WrongKind {
+        name: binding.name.clone(),
+        found: describe(binding.access),
+        wanted: describe(wanted),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exact_name_wins_and_a_prefix_must_be_unique() {
+        let bindings: Vec<_> = (0..)
+            .zip(["out", "out1", "coordinates"])
+            .map(|(object, name)| Binding {
+                name: name.into(),
+                access: Access::Space,
+                daemon: 0,
+                object,
+            })
+            .collect();
+        assert_eq!(resolve(&bindings, "out").unwrap(), 0);
+        assert_eq!(resolve(&bindings, "coordinate").unwrap(), 2);
+        assert_eq!(resolve(&bindings, "coordinates_ts").unwrap(), 2);
+        assert!(matches!(resolve(&bindings, "out12"), Err(Error::AmbiguousObject { .. })));
+        assert!(matches!(resolve(&bindings, "OUT"), Err(Error::UnknownObject { .. })));
+        assert!(matches!(resolve(&bindings[2..], ""), Err(Error::UnknownObject { .. })));
+    }
+}

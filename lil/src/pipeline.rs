@@ -1,0 +1,80 @@
+//! Many requests in flight on one connection.
+
+use sng_wire::frame::{Op, Outcome};
+use sng_wire::limits::WAITING_REQUESTS;
+
+use crate::connection::Request;
+use crate::daemon::Lease;
+use crate::{Error, Fetch, Incoming, Put, Result};
+
+/// Requests to one space that are sent together and answered later.
+///
+/// They take effect in order. Replies come in that order too, except that a fetch which has to
+/// wait is overtaken. Read every reply: dropping the pipeline abandons those outstanding.
+pub struct Pipeline {
+    lease: Lease,
+    object: u32,
+    next_tag: u32,
+}
+
+/// The answer to one request of a [`Pipeline`].
+#[non_exhaustive]
+pub enum Reply<'a> {
+    /// A put was carried out.
+    Put(Put),
+    /// A fetch found this tuple.
+    Tuple(Incoming<'a>),
+    /// A fetch that was not to wait found nothing.
+    Miss,
+    /// The request was not carried out, for this reason.
+    Refused(String),
+}
+
+impl Pipeline {
+    pub(crate) fn new(lease: Lease, object: u32) -> Self {
+        Self { lease, object, next_tag: 0 }
+    }
+
+    /// Queues a put, and returns the number that its reply will carry.
+    pub fn put(&mut self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<u32> {
+        self.queue(Request {
+            name: name.as_ref(),
+            body: value,
+            ..Request::new(Op::Put, self.object)
+        })
+    }
+
+    /// Queues a get or a read, and returns the number that its reply will carry.
+    pub fn fetch(&mut self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<u32> {
+        self.queue(how.request(self.object, pattern.as_ref()))
+    }
+
+    /// Sends what is queued and waits for one reply. `None` when every request is answered.
+    pub fn reply(&mut self) -> Result<Option<(u32, Reply<'_>)>> {
+        if self.lease.unanswered() == 0 {
+            return Ok(None);
+        }
+        let answer = self.lease.answer()?;
+        let reply = match answer.outcome {
+            Outcome::Done => Reply::Put(Put::Stored),
+            Outcome::Replaced => Reply::Put(Put::Replaced),
+            Outcome::Tuple => Reply::Tuple(Incoming::borrowed(&mut self.lease)),
+            Outcome::Miss => Reply::Miss,
+            Outcome::Refused => Reply::Refused(self.lease.reason()?),
+            Outcome::Message | Outcome::End => return Err(Error::bad_reply()),
+        };
+        Ok(Some((answer.tag, reply)))
+    }
+
+    fn queue(&mut self, request: Request<'_>) -> Result<u32> {
+        if self.lease.unanswered() >= WAITING_REQUESTS {
+            return Err(Error::Invalid(format!(
+                "{WAITING_REQUESTS} requests are unanswered, which is the limit; read some replies"
+            )));
+        }
+        let tag = self.next_tag;
+        self.lease.queue(&Request { tag, ..request })?;
+        self.next_tag = tag.wrapping_add(1);
+        Ok(tag)
+    }
+}

@@ -1,0 +1,98 @@
+//! A blocking stream socket that is safe inside someone else's program: no SIGPIPE, no EINTR.
+
+use std::io::{self, IoSlice, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+
+use nix::errno::Errno;
+use nix::sys::socket::{
+    self, AddressFamily, MsgFlags, SockFlag, SockType, SockaddrLike, SockaddrStorage, UnixAddr,
+};
+use sng_wire::net::{Address, tune_tcp};
+
+use crate::fork::Descriptor;
+
+pub(crate) struct Socket(Descriptor);
+
+impl Socket {
+    pub(crate) fn connect(address: &Address) -> io::Result<Self> {
+        match address {
+            Address::Unix(name) => {
+                Self::connect_to(AddressFamily::Unix, &UnixAddr::new_abstract(name.as_bytes())?)
+            }
+            Address::Tcp(address) => {
+                let family =
+                    if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
+                let socket = Self::connect_to(family, &SockaddrStorage::from(*address))?;
+                tune_tcp(&socket.0.get()?)?;
+                Ok(socket)
+            }
+        }
+    }
+
+    fn connect_to(family: AddressFamily, address: &dyn SockaddrLike) -> io::Result<Self> {
+        let descriptor = Descriptor::open(|| {
+            let fd = socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
+            above_standard_streams(fd)
+        })?;
+        let fd = descriptor.get()?.as_raw_fd();
+        match retry(|| socket::connect(fd, address)) {
+            // An interrupted attempt carries on in the kernel, and may have finished.
+            Ok(()) | Err(Errno::EISCONN) => Ok(Self(descriptor)),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Whether this process is a forked child of the one that connected.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.0.is_inherited()
+    }
+
+    /// Sends all the parts, in one system call if the socket has room.
+    pub(crate) fn send_all(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
+        let fd = self.0.get()?.as_raw_fd();
+        while !parts.is_empty() {
+            let sent =
+                retry(|| socket::sendmsg::<()>(fd, parts, &[], MsgFlags::MSG_NOSIGNAL, None))?;
+            IoSlice::advance_slices(&mut parts, sent);
+        }
+        Ok(())
+    }
+}
+
+impl Read for Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let fd = self.0.get()?;
+        match retry(|| nix::unistd::read(fd, buffer))? {
+            0 if !buffer.is_empty() => {
+                Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the daemon closed it"))
+            }
+            count => Ok(count),
+        }
+    }
+}
+
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.send_all(&mut [IoSlice::new(bytes)]).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A program that closed its standard output must not find that `printf` writes to our socket.
+fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
+    // The standard library's clones are numbered from 3.
+    if fd.as_raw_fd() < 3 { fd.try_clone() } else { Ok(fd) }
+}
+
+fn retry<T>(mut call: impl FnMut() -> nix::Result<T>) -> nix::Result<T> {
+    loop {
+        match call() {
+            Err(Errno::EINTR) => {}
+            result => return result,
+        }
+    }
+}

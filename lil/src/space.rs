@@ -1,0 +1,181 @@
+//! Tuple spaces, one call at a time.
+
+use sng_wire::frame::{Op, Outcome, flag};
+
+use crate::connection::{Connection, Request};
+use crate::daemon::Lease;
+use crate::module::Remote;
+use crate::{Error, Pipeline, Result};
+
+/// A tuple space. Any number of threads may use it at once.
+///
+/// A pattern covers the whole name: `*` stands for any run of bytes and `?` for one byte.
+/// The oldest tuple that matches is the one delivered.
+#[derive(Clone)]
+pub struct Space(Remote);
+
+/// What a put did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Put {
+    /// The tuple was stored, or handed to a waiting get.
+    Stored,
+    /// It replaced the value of a tuple of that name.
+    Replaced,
+}
+
+/// A tuple's name and value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tuple {
+    /// Its name.
+    pub name: Vec<u8>,
+    /// Its bytes.
+    pub value: Vec<u8>,
+}
+
+/// How [`Space::fetch`] is to get a tuple.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fetch {
+    op: Op,
+    flags: u8,
+    limit: Option<[u8; 4]>,
+}
+
+impl Fetch {
+    /// Wait for a match and remove it.
+    pub const GET: Self = Self { op: Op::Get, flags: 0, limit: None };
+    /// Wait for a match and leave it in the space.
+    pub const READ: Self = Self { op: Op::Read, ..Self::GET };
+
+    /// Do not wait if nothing matches.
+    #[must_use]
+    pub const fn without_waiting(self) -> Self {
+        Self { flags: flag::NO_WAIT, ..self }
+    }
+
+    /// Deliver no more than the first `bytes`. A get still removes the whole tuple.
+    #[must_use]
+    pub const fn at_most(self, bytes: u32) -> Self {
+        Self { limit: Some(bytes.to_le_bytes()), ..self }
+    }
+
+    pub(crate) fn request<'a>(&'a self, object: u32, pattern: &'a [u8]) -> Request<'a> {
+        let body = self.limit.as_ref().map_or(&[][..], |limit| limit);
+        Request { flags: self.flags, name: pattern, body, ..Request::new(self.op, object) }
+    }
+}
+
+impl Space {
+    pub(crate) fn new(remote: Remote) -> Self {
+        Self(remote)
+    }
+
+    /// Connects now rather than at the first call, which tells the run that the module has joined.
+    pub(crate) fn connect(&self) -> Result<()> {
+        self.0.daemon.lease().map(drop)
+    }
+
+    /// Stores a tuple. It is in the space when this returns.
+    pub fn put(&self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<Put> {
+        let request =
+            Request { name: name.as_ref(), body: value, ..Request::new(Op::Put, self.0.object) };
+        match self.0.daemon.lease()?.call(&request)? {
+            Outcome::Done => Ok(Put::Stored),
+            Outcome::Replaced => Ok(Put::Replaced),
+            _ => Err(Error::bad_reply()),
+        }
+    }
+
+    /// Waits for a match and removes it.
+    pub fn get(&self, pattern: impl AsRef<[u8]>) -> Result<Tuple> {
+        self.tuple(pattern.as_ref(), Fetch::GET)?.ok_or_else(Error::bad_reply)
+    }
+
+    /// Waits for a match and leaves it in the space.
+    pub fn read(&self, pattern: impl AsRef<[u8]>) -> Result<Tuple> {
+        self.tuple(pattern.as_ref(), Fetch::READ)?.ok_or_else(Error::bad_reply)
+    }
+
+    /// Removes a match, if there is one now.
+    pub fn try_get(&self, pattern: impl AsRef<[u8]>) -> Result<Option<Tuple>> {
+        self.tuple(pattern.as_ref(), Fetch::GET.without_waiting())
+    }
+
+    /// Copies a match, if there is one now.
+    pub fn try_read(&self, pattern: impl AsRef<[u8]>) -> Result<Option<Tuple>> {
+        self.tuple(pattern.as_ref(), Fetch::READ.without_waiting())
+    }
+
+    /// Gets or reads a tuple, and leaves the caller to say where its bytes go.
+    pub fn fetch(
+        &self,
+        pattern: impl AsRef<[u8]>,
+        how: Fetch,
+    ) -> Result<Option<Incoming<'static>>> {
+        let mut lease = self.0.daemon.lease()?;
+        match lease.call(&how.request(self.0.object, pattern.as_ref()))? {
+            Outcome::Tuple => Ok(Some(Incoming(Source::Leased(lease)))),
+            Outcome::Miss => Ok(None),
+            _ => Err(Error::bad_reply()),
+        }
+    }
+
+    /// Discards every stored tuple. Calls that are waiting go on waiting.
+    pub fn clear(&self) -> Result<()> {
+        self.0.daemon.lease()?.call(&Request::new(Op::Clear, self.0.object)).map(drop)
+    }
+
+    /// Starts a series of requests that do not wait for each other's replies.
+    pub fn pipeline(&self) -> Result<Pipeline> {
+        Ok(Pipeline::new(self.0.daemon.lease()?, self.0.object))
+    }
+
+    fn tuple(&self, pattern: &[u8], how: Fetch) -> Result<Option<Tuple>> {
+        self.fetch(pattern, how)?.map(Incoming::into_tuple).transpose()
+    }
+}
+
+/// A tuple whose bytes are still on their way. Dropping it discards them.
+pub struct Incoming<'a>(Source<'a>);
+
+enum Source<'a> {
+    Leased(Lease),
+    Borrowed(&'a mut Connection),
+}
+
+impl<'a> Incoming<'a> {
+    pub(crate) fn borrowed(connection: &'a mut Connection) -> Self {
+        Self(Source::Borrowed(connection))
+    }
+
+    /// The tuple's name.
+    pub fn name(&self) -> &[u8] {
+        self.connection().name()
+    }
+
+    /// The number of bytes to come.
+    pub fn size(&self) -> usize {
+        self.connection().unread()
+    }
+
+    /// Receives as many of the bytes as fit in `buffer`, and returns their number.
+    pub fn read_into(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        match &mut self.0 {
+            Source::Leased(lease) => lease.read_body(buffer),
+            Source::Borrowed(connection) => connection.read_body(buffer),
+        }
+    }
+
+    /// Receives the tuple into memory of its own.
+    pub fn into_tuple(mut self) -> Result<Tuple> {
+        let mut value = vec![0; self.size()];
+        self.read_into(&mut value)?;
+        Ok(Tuple { name: self.name().to_vec(), value })
+    }
+
+    fn connection(&self) -> &Connection {
+        match &self.0 {
+            Source::Leased(lease) => lease,
+            Source::Borrowed(connection) => connection,
+        }
+    }
+}
