@@ -54,12 +54,7 @@ fn compile(root: &Path, out: &Path) -> Result<PathBuf> {
     let target = env::var("TARGET")?;
     run(Command::new(env::var_os("CARGO").context("no CARGO")?)
         .current_dir(root)
-        .args(["rustc", "--locked", "--package=lil", "--lib"])
-        .args(
-            fs::read_to_string(root.join("lil/Cargo.toml"))?
-                .contains("c-abi")
-                .then_some("--features=c-abi"),
-        )
+        .args(["rustc", "--locked", "--package=lil", "--lib", "--features=c-abi"])
         .args(["--crate-type=staticlib,cdylib", "--profile", PROFILE, "--target", &target])
         .arg("--target-dir")
         .arg(&target_dir)

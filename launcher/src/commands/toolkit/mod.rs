@@ -1,6 +1,7 @@
 //! Commands that build and install programs.
 
 mod cc;
+mod demo;
 mod files;
 mod install;
 
@@ -9,6 +10,8 @@ use std::process::{ExitCode, ExitStatus};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Build and run the Mandelbrot example on this machine, and write mandelbrot.png
+    Demo,
     /// Compile and link C programs, old or new, with the Synergy library
     Cc(cc::Arguments),
     /// Write an SNG_PATH tree: the classic commands, the library, headers and examples
@@ -18,6 +21,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Demo => demo::run(),
             Self::Cc(arguments) => cc::run(arguments),
             Self::Install(arguments) => install::run(arguments),
         }

@@ -1,0 +1,86 @@
+//! Each example builds with its Makefile, gets the right answer, and notices a wrong one.
+
+use super::{installed, shell};
+use crate::support::{Finished, Sandbox};
+
+struct Example {
+    sandbox: Sandbox,
+    name: &'static str,
+}
+
+impl Example {
+    fn build(name: &'static str) -> Self {
+        let example = Self { sandbox: installed(), name };
+        assert_eq!(example.shell("make").succeeds().stderr, "");
+        example
+    }
+
+    fn shell(&self, line: &str) -> Finished {
+        shell(&self.sandbox, &format!("cd kit/apps/{}; {line}", self.name))
+    }
+
+    fn run(&self, flags: &str) -> Finished {
+        self.shell(&format!("sng prun {} {flags}", self.name))
+    }
+
+    fn always_prints(&self, flags: &str, answer: &str) {
+        for setting in ["-n 1", "-n 5", "-n 2 --transport tcp", "-n 7 --transport tcp"] {
+            self.run(&format!("{flags} {setting}")).succeeds().prints(answer);
+        }
+    }
+
+    /// Plants a fault in one source.
+    fn fails_after_replacing(&self, file: &str, right: &str, wrong: &str) {
+        let path = format!("kit/apps/{}/{file}", self.name);
+        let source = self.sandbox.read(&path);
+        assert!(source.contains(right));
+        self.sandbox.write(&path, source.replace(right, wrong));
+        self.shell(&format!("make -W {file}")).succeeds();
+        assert!(!self.run("").prints("WRONG").status.success());
+    }
+}
+
+#[test]
+fn queens() {
+    let example = Example::build("queens");
+    example.always_prints("--threshold 8", "8 queens: 92 solutions, correct");
+    example.run("").succeeds().prints("12 queens: 14200 solutions, correct");
+    example.fails_after_replacing("worker.c", "(right | queen) >> 1", "(right | queen) >> 2");
+}
+
+#[test]
+fn matrix() {
+    let example = Example::build("matrix");
+    example.always_prints("--threshold 200 --factor 7", "200 x 200 in 29 tasks: correct");
+    example.run("--threshold 3").succeeds().prints("3 x 3 in 1 tasks: correct");
+    example.fails_after_replacing("worker.c", "int k = 0", "int k = 1");
+}
+
+#[test]
+fn mandelbrot() {
+    let example = Example::build("mandelbrot");
+    example.always_prints("", "tasks: correct");
+    example.run("-n 4 --factor 100").succeeds().prints("in 4 tasks: correct");
+    // Waves of 150, 75 and 37 columns leave 76, which is within the threshold.
+    example.run("-n 2 --factor 50 --threshold 80").succeeds().prints("in 7 tasks: correct");
+    example.fails_after_replacing("frwrk.c", "column, row)", "row, column)");
+}
+
+#[test]
+fn knapsack() {
+    let example = Example::build("knapsack");
+    example.always_prints("", "40 items: best value 12085, correct");
+    example.fails_after_replacing("worker.c", "<= best)", "<= best + 500)");
+}
+
+#[test]
+fn mergesort() {
+    let example = Example::build("mergesort");
+    example.run("").succeeds().prints("50 numbers sorted: correct");
+    example.shell("seq 20000 | shuf >numbers.txt").succeeds();
+    for transport in ["auto", "tcp"] {
+        example.run(&format!("--transport {transport}")).succeeds();
+        example.shell("seq 20000 | cmp - sorted.out; rm sorted.out").succeeds();
+    }
+    example.fails_after_replacing("sort.c", "size_t i = 0", "size_t i = 1");
+}

@@ -1,0 +1,40 @@
+//! `sng install`.
+
+use super::{installed, names_in, shell};
+use crate::support::Sandbox;
+
+#[test]
+fn the_tree_serves_the_classic_commands_on_its_own() {
+    let sandbox = Sandbox::new();
+    let line = r#"sng install "it's here" | grep export >profile; PATH=/usr/bin:/bin; . ./profile
+                  cd "$SNG_PATH/apps/queens"; make; prun queens --threshold 8"#;
+    shell(&sandbox, line).succeeds().prints("92 solutions");
+    assert_eq!(names_in(sandbox.path("it's here")), ["apps", "bin", "include", "lib", "obj"]);
+}
+
+#[test]
+fn each_link_is_its_subcommand_and_none_hides_a_system_tool() {
+    let sandbox = installed();
+    let names = names_in(sandbox.path("kit/bin"));
+    assert!(names.contains(&"prun".into()), "{names:?}");
+    for name in names.iter().filter(|name| *name != "sng") {
+        assert!(!["cc", "install"].contains(&name.as_str()));
+        shell(&sandbox, &format!("kit/bin/{name} --help"))
+            .succeeds()
+            .prints(&format!("sng {name}"));
+    }
+}
+
+#[test]
+fn installing_again_renews_the_library_and_keeps_edited_examples() {
+    let sandbox = installed();
+    sandbox.write("kit/obj/libsng.a", "old");
+    sandbox.write("kit/apps/queens/worker.c", "mine");
+    shell(&sandbox, "kit/bin/sng install kit; nm kit/obj/libsng.a").succeeds().prints("cnf_open");
+    assert_eq!(sandbox.read("kit/apps/queens/worker.c"), "mine");
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_named() {
+    shell(&Sandbox::new(), ": >file; sng install file").exits(1).says("/file/include");
+}
