@@ -75,7 +75,8 @@ int cnf_fputs(int /* id */, const void * /* string */, int /* size */);
 /* Stores one byte and returns 1, or 0 at the end of the file. */
 int cnf_fgetc(int /* id */, void * /* byte */);
 
-/* Writes one byte and returns 1. The parentheses keep a macro away. */
+/* Writes one byte and returns 1. The parentheses keep away the macro of
+ * sng_forms.h, and `sng cc` does not take this for a prototype of yours. */
 int (cnf_fputc)(int /* id */, int /* byte */);
 
 /* Return the number of whole items. */
@@ -136,7 +137,7 @@ inline int cnf_fputs(int sng_id, const void *sng_string) {
 }
 
 /* A template, so that a zero of any type stays a byte. */
-template <typename SngByte> inline int cnf_fputc(int sng_id, const SngByte *sng_byte) {
+template <typename SngByte> inline int (cnf_fputc)(int sng_id, const SngByte *sng_byte) {
     return cnf_fputc(sng_id, static_cast<int>(*sng_byte));
 }
 }

@@ -8,9 +8,9 @@
 #ifdef SNG_LENIENT_
 #ifdef __clang__
 #if __has_warning("-Wreturn-mismatch")
-#pragma clang diagnostic warning "-Wreturn-mismatch"
+#pragma clang diagnostic ignored "-Wreturn-mismatch"
 #else
-#pragma clang diagnostic warning "-Wreturn-type"
+#pragma clang diagnostic ignored "-Wreturn-type"
 #endif
 #elif __GNUC__ >= 14
 #pragma GCC diagnostic warning "-Wreturn-mismatch"
