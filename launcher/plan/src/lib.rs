@@ -1,1 +1,28 @@
-//! CSL files, host files and placement.
+//! CSL files, host files and placement. Nothing here does I/O.
+//!
+//! ```
+//! use sng_plan::{Application, Options, Plan, Pool};
+//!
+//! let csl = "configuration: farm;
+//!            m: master -> f: tasks (type = ts) -> m: worker = crunch (type = slave);";
+//! let application = Application::parse("farm.csl", csl.as_bytes())?;
+//! let plan = Plan::new(&application, &Pool::local("laptop", 2), &Options::default())?;
+//! let names: Vec<_> = plan.processes.iter().map(|process| &process.name).collect();
+//! assert_eq!(names, ["master", "worker", "worker1"]);
+//! assert_eq!(plan.processes[2].module.program, "crunch");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod application;
+mod csl;
+mod diagnostic;
+pub mod limits;
+mod placement;
+mod plan;
+mod pool;
+
+pub use application::{Access, Application, Binding, Kind, Location, Module, Object};
+pub use diagnostic::Diagnostic;
+pub use placement::{Options, PlacementError};
+pub use plan::{Placed, PlacedKind, Plan, Process};
+pub use pool::{CONSOLE, Host, Origin, Pool, Slots};

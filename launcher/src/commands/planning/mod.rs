@@ -1,6 +1,10 @@
 //! Commands on CSL files and host files.
 
+mod placement;
+
 use std::process::ExitCode;
+
+pub use placement::{Placement, Planned};
 
 #[derive(clap::Subcommand)]
 pub enum Command {}

@@ -1,0 +1,144 @@
+//! The hosts that a run may use.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+
+use crate::diagnostic::quoted;
+use crate::limits::MODULES;
+
+/// The index of the console, the host where `prun` runs, in a pool and in a plan.
+pub const CONSOLE: usize = 0;
+
+/// One machine. The launcher fills in the last three fields as it learns them, and plans again.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Host {
+    /// What messages call it.
+    pub name: String,
+    /// What to connect to: an IP address, or a name for ssh or Slurm to resolve.
+    pub address: String,
+    /// The user to log in as, if not the default.
+    pub login: Option<String>,
+    /// A tag shared by hosts that see the same files.
+    pub filesystem: Option<String>,
+    /// Its cores. Until they are known, [`Slots::Cores`] counts as one slot.
+    pub cores: Option<usize>,
+    /// The most slave copies that it may get.
+    pub max_workers: Option<usize>,
+    /// Whether to leave it out.
+    pub down: bool,
+}
+
+impl Host {
+    /// A host that is reached by its name.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), address: name.into(), ..Self::default() }
+    }
+}
+
+/// How many slots a host offers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slots {
+    /// This many.
+    Count(usize),
+    /// One for each core.
+    Cores,
+}
+
+impl FromStr for Slots {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(count @ 1..=MODULES) => Ok(Self::Count(count)),
+            _ if text.eq_ignore_ascii_case("cores") => Ok(Self::Cores),
+            _ => Err(format!(
+                "expected a number from 1 to {MODULES} or `cores`, found {}",
+                quoted(text)
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Slots {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::Cores => f.write_str("cores"),
+        }
+    }
+}
+
+/// Where a pool came from, which decides how its hosts are reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// This machine alone.
+    Local,
+    /// A hosts file.
+    HostsFile,
+    /// A Slurm allocation.
+    Slurm,
+}
+
+/// Hosts and their slots.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pool {
+    /// Where it came from.
+    pub origin: Origin,
+    /// Each distinct host. The first is the console, even if that offers no slot.
+    pub hosts: Vec<Host>,
+    /// An index into `hosts` and its slots, for each line in order.
+    pub lines: Vec<(usize, Slots)>,
+}
+
+impl Pool {
+    /// This machine, with a slot for each core.
+    pub fn local(hostname: &str, cores: usize) -> Self {
+        Self {
+            origin: Origin::Local,
+            hosts: vec![Self::console(hostname, cores)],
+            lines: vec![(CONSOLE, Slots::Cores)],
+        }
+    }
+
+    /// This machine as a host, for when no line names it.
+    pub fn console(hostname: &str, cores: usize) -> Host {
+        Host { address: "localhost".into(), cores: Some(cores), ..Host::named(hostname) }
+    }
+
+    /// Lines with one address and login are one host. The first host for which `is_console` holds
+    /// takes the place of `console`.
+    pub fn new(
+        origin: Origin,
+        console: Host,
+        lines: impl IntoIterator<Item = (Host, Slots)>,
+        mut is_console: impl FnMut(&Host) -> bool,
+    ) -> Self {
+        let mut pool = Self { origin, hosts: vec![console], lines: Vec::new() };
+        let mut known = HashMap::new();
+        let mut console_found = false;
+        for (host, slots) in lines {
+            let key = (host.address.to_ascii_lowercase(), host.login.clone());
+            let index = *known.entry(key).or_insert_with(|| {
+                if console_found || !is_console(&host) {
+                    pool.hosts.push(host);
+                    return pool.hosts.len() - 1;
+                }
+                console_found = true;
+                pool.hosts[CONSOLE] =
+                    Host { cores: host.cores.or(pool.hosts[CONSOLE].cores), ..host };
+                CONSOLE
+            });
+            pool.lines.push((index, slots));
+        }
+        pool
+    }
+}
+
+/// A name less its domain. An address has no shorter form.
+pub(crate) fn short_name(name: &str) -> &str {
+    match name.split_once('.') {
+        Some((short, _)) if name.parse::<std::net::IpAddr>().is_err() => short,
+        _ => name,
+    }
+}

@@ -1,0 +1,115 @@
+//! The flags that `conf` and `prun` share, and the reading that turns them into a plan.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::builder::RangedU64ValueParser;
+use sng_plan::limits::{FILE_BYTES, MODULES};
+use sng_plan::{Application, Options, Plan, Pool, Slots};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Placement")]
+pub struct Placement {
+    /// Workers [default: one per host line, Slurm slot, or else local core]
+    #[arg(short = 'n', value_name = "P")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MODULES as u64))]
+    pub workers: Option<usize>,
+    /// The factor of every module, in place of the CSL file's
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
+    pub factor: Option<i32>,
+    /// The threshold of every module, in place of the CSL file's
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
+    pub threshold: Option<i32>,
+    /// The hosts to use [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    #[arg(long, value_name = "FILE")]
+    pub hosts: Option<PathBuf>,
+    /// Give each host this many slots, or one per core
+    #[arg(long, value_name = "N|cores")]
+    pub per_host: Option<Slots>,
+    /// Use only this machine, whatever hosts there are
+    #[arg(long)]
+    pub local: bool,
+    /// Run the master beside a worker on another host, to spare a login node
+    #[arg(long)]
+    pub remote_master: bool,
+}
+
+/// A plan, with all that it takes to plan again when more is known about the hosts.
+pub struct Planned {
+    /// The CSL file, as the user named it.
+    pub csl: PathBuf,
+    pub application: Application,
+    pub pool: Pool,
+    pub options: Options,
+    pub plan: Plan,
+}
+
+impl Placement {
+    /// Plans `APP` or `APP.csl`, and prints any warnings.
+    ///
+    /// `None` means that a file has an error, which has been printed from its `FILE:LINE:COLUMN`
+    /// on. The command then exits with status 1.
+    pub fn plan(&self, app: &Path) -> anyhow::Result<Option<Planned>> {
+        let planned = match self.read(app) {
+            Ok(planned) => planned,
+            Err(error) => return print_diagnostic(error).map(|()| None),
+        };
+        let placement = planned.plan.warnings.iter().map(|text| format!("sng: warning: {text}"));
+        for warning in planned.application.warnings.iter().cloned().chain(placement) {
+            let _ = writeln!(io::stderr(), "{warning}");
+        }
+        Ok(Some(planned))
+    }
+
+    fn read(&self, app: &Path) -> anyhow::Result<Planned> {
+        let csl = find_csl(app);
+        let application = Application::parse(&csl.to_string_lossy(), &read_bounded(&csl)?)?;
+        let pool = self.pool()?;
+        let options = Options {
+            workers: self.workers,
+            per_host: self.per_host,
+            factor: self.factor,
+            threshold: self.threshold,
+            master_off_console: self.remote_master,
+        };
+        let plan = Plan::new(&application, &pool, &options)?;
+        Ok(Planned { csl, application, pool, options, plan })
+    }
+
+    fn pool(&self) -> anyhow::Result<Pool> {
+        let hostname = fs::read_to_string("/proc/sys/kernel/hostname")?;
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Ok(Pool::local(hostname.trim(), cores))
+    }
+}
+
+/// Prints an error in a file, which must start with its place, and passes any other error on.
+pub(super) fn print_diagnostic(error: anyhow::Error) -> anyhow::Result<()> {
+    let diagnostic = error.downcast::<sng_plan::Diagnostic>()?;
+    let _ = writeln!(io::stderr(), "{diagnostic}");
+    Ok(())
+}
+
+/// `APP.csl` comes first, because `APP` is often the name of a program or a directory too.
+fn find_csl(app: &Path) -> PathBuf {
+    let with_extension = app.with_added_extension("csl");
+    let has_extension = app.extension().is_some_and(|found| found.eq_ignore_ascii_case("csl"));
+    let is_there = fs::metadata(app).is_ok_and(|found| !found.is_dir());
+    if has_extension || (is_there && !with_extension.exists()) {
+        app.into()
+    } else {
+        with_extension
+    }
+}
+
+/// Reads no more of a file than it takes to tell that it is over the limit.
+pub(super) fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut contents))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(contents)
+}
