@@ -1,1 +1,21 @@
 //! One host of a run: its daemons, its modules and their output.
+//!
+//! The launcher speaks [`protocol`] to an agent over one byte stream. That stream is also the
+//! agent's lifeline: when it ends, so does every process that the agent started.
+
+mod channel;
+mod daemons;
+mod descendants;
+mod guard;
+mod host;
+mod input;
+pub mod limits;
+mod lines;
+mod modules;
+mod output;
+mod programs;
+pub mod protocol;
+mod sys;
+mod watch;
+
+pub use guard::serve;

@@ -1,0 +1,131 @@
+//! The host's daemons and their control sockets.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, ExitStatus};
+
+use mio::{Interest, Registry};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use sng_wire::control;
+
+use crate::channel::{Outbox, receive};
+use crate::limits::{FINISH_TIME, FRAME_BYTES};
+use crate::output::Outputs;
+use crate::protocol::{self, Report, Source, Stream};
+use crate::sys;
+use crate::watch::{CONTROL, watch};
+
+struct Daemon {
+    identity: u32,
+    name: &'static str,
+    pid: Pid,
+    socket: File,
+    received: Vec<u8>,
+    outbox: Outbox,
+    /// It has said that it exits.
+    leaving: bool,
+}
+
+/// The daemons that are still running.
+#[derive(Default)]
+pub struct Daemons(Vec<Daemon>);
+
+impl Daemons {
+    pub fn start(
+        &mut self,
+        daemon: &protocol::Daemon,
+        registry: &Registry,
+        outputs: &mut Outputs,
+    ) -> io::Result<()> {
+        let (identity, name) = (daemon.setup.identity, daemon.kind.name());
+        let (ours, theirs) = UnixStream::pair()?;
+        let socket = watch(registry, ours, CONTROL, Interest::READABLE | Interest::WRITABLE)?;
+        let log = outputs.open(registry, Source::Daemon(identity), Stream::Err, false)?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
+        command.stdout(log.try_clone()?).stderr(log);
+        let pid = sys::spawn(command, None)?;
+        let (received, mut outbox) = (Vec::new(), Outbox::default());
+        outbox.push(&control::line(&daemon.setup));
+        self.0.push(Daemon { identity, name, pid, socket, received, outbox, leaving: false });
+        Ok(())
+    }
+
+    pub fn order(&mut self, identity: u32, order: &control::Order) {
+        if let Some(daemon) = self.0.iter_mut().find(|daemon| daemon.identity == identity) {
+            daemon.outbox.push(&control::line(order));
+        }
+    }
+
+    pub fn finish(&mut self) {
+        for daemon in &mut self.0 {
+            daemon.outbox.push(&control::line(&control::Order::Finish));
+        }
+    }
+
+    /// Kills those that have not finished in time.
+    pub fn give_up(&mut self, reports: &mut Vec<Report>) {
+        for daemon in &mut self.0 {
+            let problem = format!("did not finish in {} s", FINISH_TIME.as_secs());
+            daemon.abandon(&problem, reports);
+        }
+    }
+
+    pub fn all_ended(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Sends what waits, and passes on what the daemons said.
+    pub fn exchange(&mut self, reports: &mut Vec<Report>) {
+        for daemon in &mut self.0 {
+            // A broken socket means a dead daemon, which its exit status describes better.
+            let _ = daemon.outbox.send(&daemon.socket);
+            daemon.listen(reports);
+        }
+    }
+
+    /// Takes note of a child's end, if it was a daemon.
+    pub fn ended(&mut self, pid: Pid, status: ExitStatus, reports: &mut Vec<Report>) {
+        for mut daemon in self.0.extract_if(.., |daemon| daemon.pid == pid) {
+            while daemon.hear(reports).is_err() {}
+            if !daemon.leaving {
+                reports.push(Report::DaemonDied(daemon.identity, status.into()));
+            }
+        }
+    }
+}
+
+impl Daemon {
+    fn listen(&mut self, reports: &mut Vec<Report>) {
+        if let Err(problem) = self.hear(reports) {
+            self.abandon(problem, reports);
+        }
+    }
+
+    fn hear(&mut self, reports: &mut Vec<Report>) -> Result<(), &'static str> {
+        receive(&self.socket, &mut self.received);
+        while let Some(end) = self.received.iter().position(|&byte| byte == b'\n') {
+            let line: Vec<u8> = self.received.drain(..=end).collect();
+            let report = serde_json::from_slice(&line).map_err(|_| "sent a damaged report")?;
+            self.leaving |=
+                matches!(report, control::Report::Failed(_) | control::Report::Finished(_));
+            reports.push(Report::Daemon(self.identity, report));
+        }
+        if self.received.len() > FRAME_BYTES {
+            self.received.clear();
+            return Err("sent an overlong report");
+        }
+        Ok(())
+    }
+
+    fn abandon(&mut self, problem: &str, reports: &mut Vec<Report>) {
+        let _ = kill(self.pid, Signal::SIGKILL);
+        if !std::mem::replace(&mut self.leaving, true) {
+            let fault = control::Report::Fault(format!("{} {problem}", self.name));
+            reports.push(Report::Daemon(self.identity, fault));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Ending every process below this one.
+//!
+//! The caller is a subreaper, so each orphan becomes its child, whatever session it has moved to.
+//! Only children are signalled: their ids cannot be reused until they are collected.
+
+use std::fs;
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::waitpid;
+use nix::unistd::{Pid, getpid};
+
+use crate::sys::{Reaped, reap};
+
+/// Kills and collects all descendants, a generation at a time.
+pub fn kill_all() {
+    // A search can miss a process that is changing parents. One that keeps finding nothing to kill
+    // has only processes of other users left.
+    let mut fruitless_searches = 0;
+    while fruitless_searches < 3 && any_running() {
+        let mut children = children();
+        children.retain(|&child| {
+            let _ = killpg(child, Signal::SIGKILL);
+            kill(child, Signal::SIGKILL).is_ok()
+        });
+        fruitless_searches = if children.is_empty() { fruitless_searches + 1 } else { 0 };
+        for child in children {
+            let _ = waitpid(child, None);
+        }
+    }
+}
+
+/// Collects the children that have ended, and says whether others remain.
+pub fn any_running() -> bool {
+    loop {
+        match reap() {
+            Reaped::Child(..) => {}
+            Reaped::AllRunning => return true,
+            Reaped::NoChildren => return false,
+        }
+    }
+}
+
+fn children() -> Vec<Pid> {
+    let this = getpid();
+    let child = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+        (parent(&fs::read(entry.path().join("stat")).ok()?)? == this).then_some(pid)
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+}
+
+/// Reads `PID (NAME) STATE PARENT ...`, where the name may hold any bytes.
+fn parent(stat: &[u8]) -> Option<Pid> {
+    let stat = String::from_utf8_lossy(stat);
+    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok().map(Pid::from_raw)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_disguise_the_parent() {
+        assert_eq!(parent(b"9 (a\xff) S 1 ) R 42 9 9 0"), Some(Pid::from_raw(42)));
+    }
+}

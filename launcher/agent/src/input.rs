@@ -1,0 +1,55 @@
+//! The standard input of the one module that has any.
+
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::os::fd::AsFd;
+
+use mio::{Interest, Registry};
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use crate::channel::Outbox;
+use crate::watch::{CONTROL, watch};
+
+#[derive(Default)]
+pub struct Input {
+    pipe: Option<File>,
+    outbox: Outbox,
+    asked: bool,
+}
+
+impl Input {
+    /// Makes the pipe, and returns the end for the module.
+    pub fn open(&mut self, registry: &Registry) -> io::Result<PipeReader> {
+        let (reader, writer) = io::pipe()?;
+        // A pipe of one page is writable only while it is empty, which tells us when the module
+        // has read. So a module that never reads takes only one line from the user's terminal.
+        fcntl(&writer, FcntlArg::F_SETPIPE_SZ(1))?;
+        let pipe = Some(watch(registry, writer, CONTROL, Interest::WRITABLE)?);
+        *self = Self { pipe, ..Self::default() };
+        Ok(reader)
+    }
+
+    /// Takes the launcher's answer.
+    pub fn give(&mut self, bytes: &[u8]) {
+        self.asked = false;
+        self.outbox.push(bytes);
+        if bytes.is_empty() {
+            self.pipe = None;
+        }
+    }
+
+    /// Writes what fits, and says whether to ask for more.
+    pub fn feed(&mut self) -> bool {
+        let Some(pipe) = self.pipe.as_ref().filter(|_| !self.asked) else { return false };
+        if self.outbox.send(pipe).is_err() {
+            *self = Self::default();
+            return false;
+        }
+        let mut state = [PollFd::new(pipe.as_fd(), PollFlags::POLLOUT)];
+        self.asked = self.outbox.is_empty()
+            && poll(&mut state, PollTimeout::ZERO).is_ok()
+            && state[0].revents() == Some(PollFlags::POLLOUT);
+        self.asked
+    }
+}

@@ -1,0 +1,38 @@
+//! What bounds an agent's memory and waits.
+
+use std::time::Duration;
+
+/// Bytes in one frame, or in one line from a daemon. A longer one ends the connection.
+pub const FRAME_BYTES: usize = 64 << 20;
+
+/// Bytes that may precede the greeting, such as a login script's chatter.
+pub const BANNER_BYTES: usize = 64 << 10;
+
+/// Output that an agent may have sent and the launcher not yet shown. Past it, modules wait.
+pub const OUTPUT_WINDOW: usize = 256 << 10;
+
+/// Bytes in a line of output that is sure to arrive whole. A longer one is passed on in pieces.
+pub const LINE_BYTES: usize = 1 << 20;
+
+/// Bytes in all of a host's unfinished lines. Past it, they too are passed on in pieces.
+pub const UNFINISHED_BYTES: usize = 64 << 20;
+
+/// Bytes in one read from a pipe or a socket.
+pub const READ_BYTES: usize = 64 << 10;
+
+/// Modules started between two looks at the launcher's orders.
+pub const STARTS_PER_TURN: usize = 16;
+
+/// Descriptors that an agent or a daemon needs besides those for modules.
+pub const SPARE_DESCRIPTORS: u64 = 32;
+
+/// How long an unfinished line must rest to count as a prompt.
+pub const PROMPT_TIME: Duration = Duration::from_millis(30);
+
+/// How long a daemon may take to complete its writes and exit. Then it is killed.
+pub const FINISH_TIME: Duration = Duration::from_secs(60);
+
+/// How long processes that modules left behind get to end by themselves. Then they are killed.
+pub const LINGER_TIME: Duration = Duration::from_secs(1);
+
+const _: () = assert!(LINE_BYTES + READ_BYTES < FRAME_BYTES);

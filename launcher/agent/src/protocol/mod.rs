@@ -1,0 +1,229 @@
+//! What the launcher and an agent say to each other.
+//!
+//! The launcher sends [`Order::Prepare`] to every host. Once all are [`Report::Prepared`] and all
+//! daemons ready, it starts the modules; once all have ended, it sends [`Order::Finish`].
+
+mod frame;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+use sng_wire::control;
+
+pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
+
+/// From the launcher to an agent.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Checks that the host can do its part, and starts its daemons.
+    Prepare(Preparation),
+    /// Starts a module. Exactly one [`Report::Ended`] follows.
+    Start(Launch),
+    /// Standard input for the module that takes it, after a [`Report::InputWanted`].
+    /// No bytes mean its end.
+    Input(#[serde(skip)] Vec<u8>),
+    /// Output of this much [`output_cost`] has been shown, so as much again may be sent.
+    Credit(usize),
+    /// Passes an order on to the daemon with this identity.
+    Daemon(u32, control::Order),
+    /// Stops the modules until [`Order::Resume`].
+    Suspend,
+    /// Lets suspended modules go on.
+    Resume,
+    /// Asks the modules to end, and starts no more.
+    Terminate,
+    /// Kills the modules, and starts no more.
+    Kill,
+    /// Ends the daemons and whatever else is left, sends the last output, then [`Report::Done`].
+    Finish,
+}
+
+/// One host's part in a run.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Preparation {
+    /// Where modules start.
+    pub directory: OsString,
+    /// Variables that modules get on top of the agent's own.
+    pub environment: Vec<(OsString, OsString)>,
+    /// The programs that the host's modules run.
+    pub programs: Vec<Program>,
+    /// How many modules the host runs.
+    pub modules: usize,
+    /// The daemons to start.
+    pub daemons: Vec<Daemon>,
+}
+
+/// A program, and where to look for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Program {
+    /// Its name, for messages.
+    pub name: String,
+    /// The first that can be run is used. A relative path starts at the user's home.
+    pub candidates: Vec<OsString>,
+}
+
+/// A daemon to start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Daemon {
+    /// Which one.
+    pub kind: DaemonKind,
+    /// How many modules, on all hosts, may connect to it.
+    pub clients: usize,
+    /// What it is told.
+    pub setup: control::Setup,
+}
+
+/// The daemons that a host can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DaemonKind {
+    /// Holds spaces and pipes.
+    Tsh,
+    /// Serves files.
+    Fah,
+}
+
+impl DaemonKind {
+    /// Its name, which is also its `sng` subcommand.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tsh => "tsh",
+            Self::Fah => "fah",
+        }
+    }
+}
+
+/// A module to start.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    /// Its number in the run.
+    pub module: u32,
+    /// An index into [`Preparation::programs`].
+    pub program: usize,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Its encoded ticket, which holds the run's secret.
+    pub ticket: String,
+    /// Whether it gets the launcher's standard input.
+    pub takes_input: bool,
+    /// Whether its unfinished lines are passed on after a short rest.
+    pub prompts: bool,
+}
+
+impl fmt::Debug for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").field("module", &self.module).finish_non_exhaustive()
+    }
+}
+
+/// From an agent to the launcher.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// Every program was found, and the daemons are starting.
+    Prepared,
+    /// The host cannot do its part, for these reasons.
+    Refused(Vec<String>),
+    /// What the daemon with this identity said.
+    Daemon(u32, control::Report),
+    /// The daemon with this identity ended unasked.
+    DaemonDied(u32, Ending),
+    /// Whole lines, unless a line is overlong, a prompt, or the last of its stream.
+    Output {
+        /// Who wrote it.
+        source: Source,
+        /// Where to.
+        stream: Stream,
+        /// What.
+        #[serde(skip)]
+        bytes: Vec<u8>,
+    },
+    /// The module that takes standard input has read all that it was given.
+    InputWanted,
+    /// A module's process has ended.
+    Ended {
+        /// Its number in the run.
+        module: u32,
+        /// How it ended.
+        ending: Ending,
+        /// Whether the launcher had asked for that.
+        asked: bool,
+    },
+    /// No process is left and all output is sent. The agent exits.
+    Done,
+}
+
+impl Message for Order {
+    fn data(&mut self) -> Option<&mut Vec<u8>> {
+        if let Self::Input(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+impl Message for Report {
+    fn data(&mut self) -> Option<&mut Vec<u8>> {
+        if let Self::Output { bytes, .. } = self { Some(bytes) } else { None }
+    }
+}
+
+/// What a [`Report::Output`] of this length takes from the agent's window.
+pub fn output_cost(length: usize) -> usize {
+    // The frame counts too, so that many tiny ones are bounded as well.
+    length + 64
+}
+
+/// A process that writes output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The module with this number.
+    Module(u32),
+    /// The daemon with this identity.
+    Daemon(u32),
+}
+
+/// One of a process's two output streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stream {
+    /// Standard output.
+    Out,
+    /// Standard error.
+    Err,
+}
+
+/// How a process ended. It displays as the rest of a sentence about that process.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// It exited with this status.
+    Exited(i32),
+    /// The signal with this name killed it. Numbers differ between architectures.
+    Killed(String),
+    /// It never ran, for this reason.
+    NotStarted(String),
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        let Some(number) = status.signal() else {
+            return Self::Exited(status.code().unwrap_or(-1));
+        };
+        let name = Signal::try_from(number).map(|signal| signal.as_str().to_owned());
+        Self::Killed(name.unwrap_or_else(|_| format!("signal {number}")))
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "exited with status {status}"),
+            Self::Killed(signal) => write!(f, "was killed by {signal}"),
+            Self::NotStarted(reason) => write!(f, "could not start: {reason}"),
+        }
+    }
+}

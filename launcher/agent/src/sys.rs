@@ -1,0 +1,66 @@
+//! The process calls that have no safe form.
+#![allow(unsafe_code, reason = "forking, and setting up a child before its exec")]
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::{fs, io};
+
+use nix::errno::Errno;
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::unistd::{ForkResult, Pid, getpid, getppid};
+
+/// Forks a process that has one thread.
+pub fn fork() -> io::Result<ForkResult> {
+    if fs::read_dir("/proc/self/task")?.count() > 1 {
+        return Err(io::Error::other("an agent needs a process of its own"));
+    }
+    // SAFETY: there is no other thread, so the child inherits no lock that is held.
+    Ok(unsafe { nix::unistd::fork() }?)
+}
+
+/// Undoes an inherited `SIG_IGN`, under which the kernel would discard children's statuses.
+pub fn keep_exit_statuses() -> io::Result<()> {
+    // SAFETY: the default action runs none of our code.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+    Ok(())
+}
+
+/// Starts a child that leads its own process group and dies with this process.
+/// `open_files` are its soft and hard limits, if they are not to be ours.
+pub fn spawn(mut command: Command, open_files: Option<(u64, u64)>) -> io::Result<Pid> {
+    let parent = getpid();
+    let set_up = move || {
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        if getppid() != parent {
+            return Err(Errno::ESRCH.into());
+        }
+        if let Some((soft, hard)) = open_files {
+            setrlimit(Resource::RLIMIT_NOFILE, soft, hard)?;
+        }
+        Ok(SigSet::empty().thread_set_mask()?)
+    };
+    // SAFETY: the closure only makes system calls; it neither allocates nor locks.
+    let child = unsafe { command.process_group(0).pre_exec(set_up) }.spawn()?;
+    Ok(Pid::from_raw(child.id().cast_signed()))
+}
+
+/// The result of looking for an ended child.
+pub enum Reaped {
+    Child(Pid, ExitStatus),
+    AllRunning,
+    NoChildren,
+}
+
+/// Collects one child that has ended, without waiting.
+pub fn reap() -> Reaped {
+    let mut status = 0;
+    // Not nix's `waitpid`, which loses a child that a real-time signal killed.
+    // SAFETY: `status` is valid for the write.
+    match unsafe { nix::libc::waitpid(-1, &raw mut status, nix::libc::WNOHANG) } {
+        0 => Reaped::AllRunning,
+        ..0 => Reaped::NoChildren,
+        pid => Reaped::Child(Pid::from_raw(pid), ExitStatus::from_raw(status)),
+    }
+}
