@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use mio::{Interest, Registry};
@@ -25,6 +26,8 @@ struct Daemon {
     socket: File,
     received: Vec<u8>,
     outbox: Outbox,
+    /// Orders wait here until it is ready.
+    held: Option<Vec<u8>>,
     /// It has said that it exits.
     leaving: bool,
 }
@@ -36,11 +39,17 @@ pub struct Daemons(Vec<Daemon>);
 impl Daemons {
     pub fn start(
         &mut self,
-        daemon: &protocol::Daemon,
+        mut daemon: protocol::Daemon,
+        home: &Path,
         registry: &Registry,
         outputs: &mut Outputs,
     ) -> io::Result<()> {
         let (identity, name) = (daemon.setup.identity, daemon.kind.name());
+        for object in &mut daemon.setup.objects {
+            if let control::Kind::File { path } = &mut object.kind {
+                *path = home.join(&path).into();
+            }
+        }
         let (ours, theirs) = UnixStream::pair()?;
         let socket = watch(registry, ours, CONTROL, Interest::READABLE | Interest::WRITABLE)?;
         let log = outputs.open(registry, Source::Daemon(identity), Stream::Err, false)?;
@@ -48,21 +57,21 @@ impl Daemons {
         command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
         command.stdout(log.try_clone()?).stderr(log);
         let pid = sys::spawn(command, None)?;
-        let (received, mut outbox) = (Vec::new(), Outbox::default());
+        let (received, held, mut outbox) = (Vec::new(), Some(Vec::new()), Outbox::default());
         outbox.push(&control::line(&daemon.setup));
-        self.0.push(Daemon { identity, name, pid, socket, received, outbox, leaving: false });
+        self.0.push(Daemon { identity, name, pid, socket, received, outbox, held, leaving: false });
         Ok(())
     }
 
     pub fn order(&mut self, identity: u32, order: &control::Order) {
         if let Some(daemon) = self.0.iter_mut().find(|daemon| daemon.identity == identity) {
-            daemon.outbox.push(&control::line(order));
+            daemon.order(order);
         }
     }
 
     pub fn finish(&mut self) {
         for daemon in &mut self.0 {
-            daemon.outbox.push(&control::line(&control::Order::Finish));
+            daemon.order(&control::Order::Finish);
         }
     }
 
@@ -81,9 +90,11 @@ impl Daemons {
     /// Sends what waits, and passes on what the daemons said.
     pub fn exchange(&mut self, reports: &mut Vec<Report>) {
         for daemon in &mut self.0 {
+            if let Err(problem) = daemon.hear(reports) {
+                daemon.abandon(problem, reports);
+            }
             // A broken socket means a dead daemon, which its exit status describes better.
             let _ = daemon.outbox.send(&daemon.socket);
-            daemon.listen(reports);
         }
     }
 
@@ -99,9 +110,10 @@ impl Daemons {
 }
 
 impl Daemon {
-    fn listen(&mut self, reports: &mut Vec<Report>) {
-        if let Err(problem) = self.hear(reports) {
-            self.abandon(problem, reports);
+    fn order(&mut self, order: &control::Order) {
+        match &mut self.held {
+            Some(held) => held.extend(control::line(order)),
+            None => self.outbox.push(&control::line(order)),
         }
     }
 
@@ -110,8 +122,11 @@ impl Daemon {
         while let Some(end) = self.received.iter().position(|&byte| byte == b'\n') {
             let line: Vec<u8> = self.received.drain(..=end).collect();
             let report = serde_json::from_slice(&line).map_err(|_| "sent a damaged report")?;
-            self.leaving |=
-                matches!(report, control::Report::Failed(_) | control::Report::Finished(_));
+            match report {
+                control::Report::Ready(_) => self.outbox.push(&self.held.take().unwrap_or_default()),
+                control::Report::Failed(_) | control::Report::Finished(_) => self.leaving = true,
+                _ => {}
+            }
             reports.push(Report::Daemon(self.identity, report));
         }
         if self.received.len() > FRAME_BYTES {

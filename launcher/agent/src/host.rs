@@ -1,5 +1,6 @@
 //! The agent's event loop.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -131,7 +132,7 @@ impl Host {
         match order {
             Order::Prepare(preparation) => {
                 let result = self.prepare(preparation);
-                self.reports.push(result.map_or_else(Report::Refused, |()| Report::Prepared));
+                self.reports.push(result.map_or_else(Report::Refused, Report::Prepared));
             }
             Order::Start(launch) => self.modules.enqueue(launch),
             Order::Input(bytes) => self.modules.input.give(&bytes),
@@ -151,7 +152,7 @@ impl Host {
         }
     }
 
-    fn prepare(&mut self, preparation: Preparation) -> Result<(), Vec<String>> {
+    fn prepare(&mut self, preparation: Preparation) -> Result<Vec<OsString>, Vec<String>> {
         let (soft, hard) = raise_open_files()
             .map_err(|error| vec![format!("cannot raise the limit on open files: {error}")])?;
         let home = std::env::home_dir().unwrap_or_else(|| "/".into());
@@ -159,10 +160,12 @@ impl Host {
         let Preparation { directory, environment, daemons, .. } = preparation;
         let open_files = Some((soft, hard));
         self.modules.surroundings = Surroundings { programs, directory, environment, open_files };
-        daemons.iter().try_for_each(|daemon| {
-            let started = self.daemons.start(daemon, self.poll.registry(), &mut self.outputs);
-            started.map_err(|error| vec![format!("cannot start {}: {error}", daemon.kind.name())])
-        })
+        for daemon in daemons {
+            let name = daemon.kind.name();
+            let started = self.daemons.start(daemon, &home, self.poll.registry(), &mut self.outputs);
+            started.map_err(|error| vec![format!("cannot start {name}: {error}")])?;
+        }
+        Ok(self.modules.surroundings.programs.iter().map(Into::into).collect())
     }
 
     fn next_phase(&mut self, now: Instant) -> Option<Phase> {

@@ -1,1 +1,24 @@
 //! One run: starting, supervising and ending it.
+//!
+//! Describe a [`Job`], make a [`Run`] of it and [execute](Run::execute) that. An [`Observer`] gets
+//! the output, and a [`Handle`] controls the run from other threads. Runs share no state, so a
+//! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.
+
+mod job;
+mod layout;
+pub mod limits;
+mod link;
+mod observer;
+mod outcome;
+mod run;
+mod signals;
+mod supervisor;
+mod terminal;
+
+pub use job::{Job, Transport, parse_size};
+pub use observer::{Observer, Progress};
+pub use outcome::{Outcome, Verdict};
+pub use run::{Handle, Run};
+pub use signals::forward_signals;
+pub use sng_agent::protocol::Stream;
+pub use terminal::Terminal;

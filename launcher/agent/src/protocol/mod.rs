@@ -74,7 +74,7 @@ pub struct Daemon {
     pub kind: DaemonKind,
     /// How many modules, on all hosts, may connect to it.
     pub clients: usize,
-    /// What it is told.
+    /// What it is told. A file's relative path starts at the user's home.
     pub setup: control::Setup,
 }
 
@@ -125,8 +125,8 @@ impl fmt::Debug for Launch {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
-    /// Every program was found, and the daemons are starting.
-    Prepared,
+    /// The programs were found at these paths, and the daemons are starting.
+    Prepared(Vec<OsString>),
     /// The host cannot do its part, for these reasons.
     Refused(Vec<String>),
     /// What the daemon with this identity said.

@@ -1,0 +1,217 @@
+//! A job in the terms of agents, daemons and tickets.
+
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
+use sng_plan::{Access, Placed, PlacedKind, Process};
+use sng_wire::control::{self, Ready, Setup};
+use sng_wire::net::{Address, Endpoint, TcpListen};
+use sng_wire::ticket::{self, Ticket};
+use sng_wire::Secret;
+
+use crate::{Job, Transport};
+
+/// An index as the protocols carry it. The plan's limits keep it far below the maximum.
+pub fn number(index: usize) -> u32 {
+    u32::try_from(index).unwrap_or(u32::MAX)
+}
+
+/// One daemon. Its identity is its index in [`Layout::daemons`].
+pub struct Daemon {
+    pub host: usize,
+    pub kind: DaemonKind,
+    /// Indexes into the plan's objects.
+    pub objects: Vec<usize>,
+    clients: usize,
+}
+
+pub struct Layout {
+    pub job: Job,
+    pub daemons: Vec<Daemon>,
+    secret: Secret,
+    /// For each object, its daemon and its index there.
+    homes: Vec<(usize, usize)>,
+    /// For each host, its distinct programs.
+    programs: Vec<Vec<Program>>,
+    /// For each process, an index into its host's programs.
+    program_of: Vec<usize>,
+}
+
+impl Layout {
+    pub fn new(job: Job, secret: Secret) -> Self {
+        let programs = vec![Vec::new(); job.plan.hosts.len()];
+        let (daemons, homes, program_of) = Default::default();
+        let mut layout = Self { job, daemons, secret, homes, programs, program_of };
+        layout.assign_objects();
+        layout.assign_programs();
+        layout
+    }
+
+    fn assign_objects(&mut self) {
+        let mut known = HashMap::new();
+        for (index, &Placed { host, ref kind, .. }) in self.job.plan.objects.iter().enumerate() {
+            let is_file = matches!(kind, PlacedKind::File { .. });
+            let kind = if is_file { DaemonKind::Fah } else { DaemonKind::Tsh };
+            let daemon = *known.entry((host, kind)).or_insert_with(|| {
+                self.daemons.push(Daemon { host, kind, objects: Vec::new(), clients: 0 });
+                self.daemons.len() - 1
+            });
+            self.homes.push((daemon, self.daemons[daemon].objects.len()));
+            self.daemons[daemon].objects.push(index);
+        }
+        for process in 0..self.job.plan.processes.len() {
+            for daemon in self.daemons_of(process, |_| true) {
+                self.daemons[daemon].clients += 1;
+            }
+        }
+    }
+
+    fn assign_programs(&mut self) {
+        let mut known = HashMap::new();
+        for process in &self.job.plan.processes {
+            let Process { host, module, displaced, .. } = process;
+            let programs = &mut self.programs[*host];
+            let key = (host, &module.program, module.directory(), displaced);
+            self.program_of.push(*known.entry(key).or_insert_with(|| {
+                programs.push(program(process, &self.job.program_directory));
+                programs.len() - 1
+            }));
+        }
+    }
+
+    /// The daemons that hold those of a process's objects that it has a chosen kind of access to.
+    pub fn daemons_of(&self, process: usize, chosen: impl Fn(Access) -> bool) -> Vec<usize> {
+        let bindings = self.job.plan.processes[process].module.bindings.iter();
+        let bindings = bindings.filter(|binding| chosen(binding.access));
+        let mut daemons: Vec<_> = bindings.map(|binding| self.homes[binding.object].0).collect();
+        daemons.sort_unstable();
+        daemons.dedup();
+        daemons
+    }
+
+    pub fn programs(&self, host: usize) -> &[Program] {
+        &self.programs[host]
+    }
+
+    pub fn preparation(&self, host: usize) -> Preparation {
+        let daemons = self.daemons.iter().enumerate().filter(|(_, daemon)| daemon.host == host);
+        Preparation {
+            directory: self.job.working_directory.clone().into(),
+            environment: self.job.environment.clone(),
+            programs: self.programs[host].clone(),
+            modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
+            daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
+        }
+    }
+
+    fn describe(&self, identity: usize, daemon: &Daemon) -> protocol::Daemon {
+        let loopback = TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 };
+        let setup = Setup {
+            secret: self.secret.clone(),
+            identity: number(identity),
+            tcp: (self.job.transport == Transport::Tcp).then_some(loopback),
+            io: self.job.io,
+            memory_limit: self.job.memory_limit,
+            objects: daemon.objects.iter().map(|&object| self.object(object)).collect(),
+        };
+        protocol::Daemon { kind: daemon.kind, clients: daemon.clients, setup }
+    }
+
+    fn object(&self, object: usize) -> control::Object {
+        let Placed { name, kind, .. } = &self.job.plan.objects[object];
+        let kind = match kind {
+            PlacedKind::Space => control::Kind::Space,
+            PlacedKind::Pipe { writer, reader } => {
+                control::Kind::Pipe { writer: number(*writer), reader: number(*reader) }
+            }
+            PlacedKind::File { physical, directory, .. } => {
+                let directory = directory.as_ref().map_or(&*self.job.file_directory, Path::new);
+                control::Kind::File { path: directory.join(physical).into() }
+            }
+        };
+        control::Object { name: name.clone(), kind }
+    }
+
+    /// The order that starts a process. `ready` has an entry for each daemon.
+    pub fn launch(&self, process: usize, ready: &[Ready]) -> Result<Launch, ticket::Error> {
+        let Process { name, module, .. } = &self.job.plan.processes[process];
+        let daemons = self.daemons_of(process, |_| true);
+        let bind = |binding: &sng_plan::Binding| {
+            let (daemon, object) = self.homes[binding.object];
+            ticket::Binding {
+                name: binding.name.clone(),
+                access: access(binding.access),
+                daemon: daemons.partition_point(|&other| other < daemon),
+                object: number(object),
+            }
+        };
+        let ticket = Ticket {
+            format: ticket::FORMAT,
+            secret: self.secret.clone(),
+            module: number(process),
+            name: name.clone(),
+            processors: number(self.job.plan.processors).cast_signed(),
+            factor: module.factor,
+            threshold: module.threshold,
+            debug: module.debug,
+            args: module.args.clone(),
+            daemons: daemons.iter().map(|&daemon| endpoint(daemon, &ready[daemon])).collect(),
+            objects: module.bindings.iter().map(bind).collect(),
+        };
+        Ok(Launch {
+            module: number(process),
+            program: self.program_of[process],
+            ticket: ticket.encode()?,
+            args: ticket.args,
+            takes_input: false,
+            prompts: false,
+        })
+    }
+
+    /// `NAME on HOST`.
+    pub fn process_title(&self, process: usize) -> String {
+        let Process { name, module, host, .. } = &self.job.plan.processes[process];
+        let host = self.host_name(*host);
+        if module.program == *name {
+            format!("{name} on {host}")
+        } else {
+            format!("{name} (program {}) on {host}", module.program)
+        }
+    }
+
+    /// `tsh on HOST`.
+    pub fn daemon_title(&self, daemon: usize) -> String {
+        let Daemon { kind, host, .. } = self.daemons[daemon];
+        format!("{} on {}", kind.name(), self.host_name(host))
+    }
+
+    pub fn host_name(&self, host: usize) -> &str {
+        &self.job.plan.hosts[host].name
+    }
+}
+
+fn program(process: &Process, beside_csl: &Path) -> Program {
+    let name = process.module.program.clone();
+    let mut directories = Vec::from_iter(process.module.directory().map(Path::new));
+    if directories.is_empty() || process.displaced {
+        directories.extend([beside_csl, Path::new("bin")]);
+    }
+    let candidates = directories.iter().map(|directory| directory.join(&name).into()).collect();
+    Program { name, candidates }
+}
+
+fn endpoint(daemon: usize, ready: &Ready) -> Endpoint {
+    let address = ready.tcp.map_or_else(|| Address::Unix(ready.unix.clone()), Address::Tcp);
+    Endpoint { identity: number(daemon), address }
+}
+
+fn access(access: Access) -> ticket::Access {
+    match access {
+        Access::Space => ticket::Access::Space,
+        Access::PipeReader => ticket::Access::PipeReader,
+        Access::PipeWriter => ticket::Access::PipeWriter,
+        Access::File => ticket::Access::File,
+    }
+}

@@ -1,0 +1,36 @@
+//! What bounds the launcher's waits and messages.
+
+use std::time::Duration;
+
+/// From asking modules to end until they are killed.
+pub const GRACE_TIME: Duration = Duration::from_secs(2);
+
+/// From the kill until an interrupted run gives up its remaining output and hangs up on its agents.
+pub const INTERRUPTED_TIME: Duration = Duration::from_secs(2);
+
+/// From the kill until a failed run hangs up on agents whose modules have still not ended.
+pub const KILL_TIME: Duration = Duration::from_secs(20);
+
+/// From hanging up until the launcher no longer waits for its agents.
+pub const HANG_UP_TIME: Duration = Duration::from_secs(10);
+
+/// Between two looks at the daemons' counters.
+pub const STATUS_TIME: Duration = Duration::from_secs(1);
+
+/// How long all modules must be blocked, with no counter moving, before a warning.
+pub const STALL_TIME: Duration = Duration::from_secs(5);
+
+/// The same, when some are not blocked but have never joined. They may just be slow to.
+pub const JOIN_TIME: Duration = Duration::from_secs(10);
+
+/// Failures reported one by one. The rest are counted.
+pub const FAILURES_SHOWN: usize = 8;
+
+/// Daemons' warnings shown in one run. The rest are dropped.
+pub const WARNINGS_SHOWN: usize = 32;
+
+/// Names or waits listed in one message. The rest are counted.
+pub const ITEMS_LISTED: usize = 8;
+
+/// Bytes kept of what an agent, or the command that starts it, last wrote to standard error.
+pub const COMPLAINT_BYTES: usize = 2048;

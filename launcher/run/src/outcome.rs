@@ -1,0 +1,49 @@
+//! How a run ended.
+
+use std::time::Duration;
+
+use sng_wire::control::ObjectStatus;
+
+/// The result of a run. Its observer has been told the reasons for any failure.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Whether the work was done.
+    pub verdict: Verdict,
+    /// From the start until no process was left.
+    pub elapsed: Duration,
+    /// The last known counts of each of the plan's objects.
+    pub objects: Vec<ObjectStatus>,
+}
+
+/// Why a run ended. Of several that apply, the last listed here counts, as the likelier cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every module succeeded, and no data was lost.
+    Completed,
+    /// The reader of the output went away.
+    OutputClosed,
+    /// A module crashed or exited with a failure status.
+    ModuleFailed,
+    /// A program, a daemon or an agent could not be started.
+    NotStarted,
+    /// A daemon or a host was lost, or data was.
+    Broken,
+    /// The user stopped it, with the signal of this number.
+    Interrupted(i32),
+}
+
+impl Verdict {
+    /// The exit status of `sng prun`.
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Completed => 0,
+            Self::ModuleFailed => 3,
+            Self::NotStarted => 4,
+            Self::Broken => 5,
+            Self::OutputClosed => Self::Interrupted(nix::libc::SIGPIPE).status(),
+            Self::Interrupted(signal) => u8::try_from(signal).unwrap_or(0) | 128,
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Carries out the supervisor's actions, and brings it events.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind, Read};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use sng_agent::limits::READ_BYTES;
+use sng_plan::CONSOLE;
+use sng_wire::Secret;
+
+use crate::layout::Layout;
+use crate::link::Link;
+use crate::supervisor::{Action, Console, Event, Show, Supervisor};
+use crate::{Job, Observer, Outcome};
+
+/// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
+pub(crate) type Marker = Sender<()>;
+
+/// Where every thread of a run leaves its events.
+#[derive(Clone)]
+pub(crate) struct Inbox(Sender<(Event, Option<Marker>)>);
+
+impl Inbox {
+    pub fn post(&self, event: Event) {
+        let _ = self.0.send((event, None));
+    }
+}
+
+/// Controls a run from any thread. It does nothing once the run has ended.
+#[derive(Clone)]
+pub struct Handle(Inbox);
+
+impl Handle {
+    /// Stops the run as this signal would. A second call cuts the modules' grace period short.
+    pub fn interrupt(&self, signal: i32) {
+        self.0.post(Event::Interrupt(signal));
+    }
+
+    /// Stops the modules. It returns when the order has left this process, or after a second.
+    pub fn suspend(&self) {
+        let (marker, passed) = mpsc::channel();
+        let _ = self.0.0.send((Event::Suspend, Some(marker)));
+        let _ = passed.recv_timeout(Duration::from_secs(1));
+    }
+
+    /// Lets suspended modules go on.
+    pub fn resume(&self) {
+        self.0.post(Event::Resume);
+    }
+}
+
+/// A job that is about to run.
+pub struct Run {
+    job: Job,
+    input: Option<Box<dyn Read + Send>>,
+    inbox: Inbox,
+    events: Receiver<(Event, Option<Marker>)>,
+}
+
+impl Run {
+    /// Starts nothing yet.
+    pub fn new(job: Job) -> Self {
+        let (inbox, events) = mpsc::channel();
+        Self { job, input: None, inbox: Inbox(inbox), events }
+    }
+
+    /// Gives standard input to the first module that is no slave. Without this, it has none.
+    #[must_use]
+    pub fn with_input(self, input: impl Read + Send + 'static) -> Self {
+        Self { input: Some(Box::new(input)), ..self }
+    }
+
+    /// A way to control the run while it executes.
+    pub fn handle(&self) -> Handle {
+        Handle(self.inbox.clone())
+    }
+
+    /// Runs the job to its end. An error means that this process ran out of some resource before
+    /// anything was started.
+    pub fn execute(self, observer: impl Observer) -> io::Result<Outcome> {
+        let Self { job, input, inbox, events } = self;
+        let started = Instant::now();
+        let console = Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
+        let secret = Secret::random()?;
+        let shows = serve_observer(observer, inbox.clone())?;
+        let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
+        let links = open_links(&job, &inbox);
+        let mut supervisor = Supervisor::new(Layout::new(job, secret), console, started);
+        let mut marker: Option<Marker> = None;
+        loop {
+            for action in supervisor.take_actions() {
+                match action {
+                    Action::Send(host, order) => {
+                        if let Some(link) = links.get(&host) {
+                            link.send(order);
+                        }
+                    }
+                    Action::Show(show) => drop(shows.send((show, marker.clone()))),
+                    Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),
+                    Action::HangUp(host) => links.get(&host).into_iter().for_each(|it| it.hang_up()),
+                    Action::Return(outcome) => return Ok(outcome),
+                }
+            }
+            if let Some(marker) = marker.take() {
+                links.values().for_each(|link| link.mark(marker.clone()));
+            }
+            let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
+            let next = events.recv_timeout(supervisor.deadline().map_or(Duration::MAX, left));
+            let event;
+            (event, marker) = next.unwrap_or((Event::Timer, None));
+            supervisor.handle(event, Instant::now());
+        }
+    }
+}
+
+fn open_links(job: &Job, inbox: &Inbox) -> HashMap<usize, Arc<Link>> {
+    let open = |host| {
+        let link = agent_command(job, host).and_then(|it| Link::open(host, it, inbox.clone()));
+        let link = link.inspect_err(|error| inbox.post(Event::Closed(host, error.to_string())));
+        Some((host, link.ok()?))
+    };
+    job.plan.used_hosts().into_iter().filter_map(open).collect()
+}
+
+fn agent_command(job: &Job, host: usize) -> io::Result<Command> {
+    if host != CONSOLE {
+        return Err(io::Error::other("only this machine can be used; run with --local"));
+    }
+    let mut command = Command::new(&job.sng);
+    command.arg("agent");
+    Ok(command)
+}
+
+fn serve_observer(
+    mut observer: impl Observer,
+    inbox: Inbox,
+) -> io::Result<Sender<(Show, Option<Marker>)>> {
+    let (shows, queue) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        for (show, _marker) in queue {
+            match show {
+                Show::Output { host, source, stream, bytes } => {
+                    let result = observer.output(&source, stream, &bytes);
+                    inbox.post(Event::Shown(host, bytes.len(), result));
+                }
+                Show::Notice(text) => observer.notice(&text),
+                Show::Progress(progress) => observer.progress(&progress),
+                Show::Suspended => observer.suspended(),
+                Show::End(outcome) => {
+                    observer.ended(&outcome);
+                    inbox.post(Event::AllShown);
+                }
+            }
+        }
+    })?;
+    Ok(shows)
+}
+
+/// Reads once for each request. Input that cannot be read has ended.
+fn serve_input(mut input: Box<dyn Read + Send>, inbox: Inbox) -> io::Result<Sender<()>> {
+    let (requests, queue) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        for () in queue {
+            let mut bytes = vec![0; READ_BYTES];
+            let length = loop {
+                match input.read(&mut bytes) {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    result => break result.unwrap_or(0),
+                }
+            };
+            bytes.truncate(length);
+            inbox.post(Event::Input(bytes));
+        }
+    })?;
+    Ok(requests)
+}

@@ -1,0 +1,143 @@
+//! What daemons report, and the regular survey of their counters.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use sng_agent::protocol::{Ending, Order};
+use sng_wire::control::{self, Ready, Report};
+use sng_wire::handshake::VERSIONS;
+
+use super::{Phase, Show, Supervisor};
+use crate::Verdict;
+use crate::layout::number;
+use crate::limits::{STATUS_TIME, WARNINGS_SHOWN};
+
+pub struct Daemons {
+    count: usize,
+    /// Those that came up before all had.
+    early: BTreeMap<usize, Ready>,
+    /// All of them, or none yet.
+    ready: Vec<Ready>,
+    surveyed: Instant,
+    answers_due: usize,
+    warnings: usize,
+}
+
+impl Daemons {
+    pub fn new(count: usize, now: Instant) -> Self {
+        let (early, ready) = Default::default();
+        Self { count, early, ready, surveyed: now, answers_due: 0, warnings: 0 }
+    }
+
+    pub fn all_ready(&self) -> bool {
+        self.ready.len() == self.count
+    }
+
+    pub fn ready(&self) -> &[Ready] {
+        &self.ready
+    }
+
+    fn came_up(&mut self, daemon: usize, ready: Ready) {
+        self.early.insert(daemon, ready);
+        if self.early.len() == self.count {
+            self.ready = std::mem::take(&mut self.early).into_values().collect();
+        }
+    }
+}
+
+impl Supervisor {
+    pub(super) fn on_daemon_report(&mut self, daemon: usize, report: Report) {
+        let Some(described) = self.layout.daemons.get(daemon) else { return };
+        let title = self.layout.daemon_title(daemon);
+        match report {
+            Report::Ready(ready) => self.daemons.came_up(daemon, ready),
+            Report::Failed(reason) => {
+                self.fail(Verdict::NotStarted, format!("{title} could not start: {reason}"));
+            }
+            Report::Status(status) => {
+                self.monitor.record(described, status, self.now);
+                self.daemons.answers_due = self.daemons.answers_due.saturating_sub(1);
+                self.conclude_survey();
+            }
+            Report::Finished(status) => self.monitor.record(described, status, self.now),
+            Report::Incompatible { module, versions } => {
+                let known = (module as usize) < self.layout.job.plan.processes.len();
+                let name = known.then(|| self.layout.process_title(module as usize));
+                let text = format!(
+                    "the library of {} speaks protocol {versions}, and {title} {VERSIONS}; \
+                     relink the program with `sng cc`",
+                    name.as_deref().unwrap_or("a module")
+                );
+                self.fail(Verdict::NotStarted, text);
+            }
+            Report::Warning(text) => {
+                self.daemons.warnings += 1;
+                if self.daemons.warnings <= WARNINGS_SHOWN {
+                    self.show(Show::Notice(format!("warning: {title}: {text}")));
+                }
+            }
+            Report::Fault(text) => self.fail(Verdict::Broken, format!("{title}: {text}")),
+        }
+    }
+
+    pub(super) fn on_daemon_death(&mut self, daemon: usize, ending: &Ending) {
+        if daemon < self.daemons.count {
+            let title = self.layout.daemon_title(daemon);
+            self.fail(Verdict::Broken, format!("the daemon {title} {ending}"));
+        }
+    }
+
+    /// One line, however many daemons could not have io_uring.
+    pub(super) fn report_fallbacks(&mut self) {
+        let daemons = self.layout.daemons.iter().zip(&self.daemons.ready);
+        let mut fallbacks: Vec<_> = daemons
+            .filter_map(|(daemon, ready)| Some((daemon.host, ready.io, ready.fallback.as_ref()?)))
+            .collect();
+        fallbacks.sort_by_key(|fallback| fallback.0);
+        fallbacks.dedup_by_key(|fallback| fallback.0);
+        if let [(host, io, reason), others @ ..] = &fallbacks[..] {
+            let host = self.layout.host_name(*host);
+            let others = match others.len() {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            let text = format!("using {io} on {host}{others}, where io_uring is refused: {reason}");
+            self.show(Show::Notice(text));
+        }
+    }
+
+    pub(super) fn order_daemon(&mut self, daemon: usize, order: control::Order) {
+        self.send(self.layout.daemons[daemon].host, Order::Daemon(number(daemon), order));
+    }
+
+    pub(super) fn next_survey(&self) -> Option<Instant> {
+        let idle = self.phase == Phase::Running && !self.suspended && self.daemons.answers_due == 0;
+        idle.then(|| self.daemons.surveyed + STATUS_TIME)
+    }
+
+    pub(super) fn survey(&mut self) {
+        self.daemons.surveyed = self.now;
+        self.daemons.answers_due = self.daemons.count;
+        for daemon in 0..self.daemons.count {
+            self.order_daemon(daemon, control::Order::Status);
+        }
+        self.conclude_survey();
+    }
+
+    fn conclude_survey(&mut self) {
+        let is_live = self.phase == Phase::Running && self.stop.is_none() && !self.suspended;
+        if self.daemons.answers_due > 0 || !is_live {
+            return;
+        }
+        let plan = &self.layout.job.plan;
+        let running: Vec<_> = self.schedule.running().collect();
+        if self.prompting && running.iter().any(|&process| plan.processes[process].stdin) {
+            self.monitor.stir(self.now);
+        }
+        let progress = self.monitor.progress(plan, &running, self.now - self.started);
+        if let Some(warning) = self.monitor.warning(plan, &running, self.now) {
+            self.show(Show::Notice(format!("warning: {warning}")));
+        }
+        self.show(Show::Progress(progress));
+    }
+}

@@ -1,0 +1,47 @@
+//! What goes into the supervisor, and what comes out.
+
+use std::io;
+
+use sng_agent::protocol::{Order, Report};
+
+use crate::{Outcome, Progress, Stream};
+
+/// Hosts are indexes into the plan's.
+#[derive(Debug)]
+pub enum Event {
+    Report(usize, Report),
+    /// A host's stream has ended, with this to say for itself.
+    Closed(usize, String),
+    /// The answer to [`Action::ReadInput`]. No bytes mean the end.
+    Input(Vec<u8>),
+    /// The observer has dealt with a [`Show::Output`] from a host, of this many bytes.
+    Shown(usize, usize, io::Result<()>),
+    /// The observer has dealt with [`Show::End`].
+    AllShown,
+    /// The user asks to stop, by the signal with this number.
+    Interrupt(i32),
+    Suspend,
+    Resume,
+    /// The deadline has come.
+    Timer,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Send(usize, Order),
+    Show(Show),
+    ReadInput,
+    /// Breaks the lifeline of a host's agent.
+    HangUp(usize),
+    Return(Outcome),
+}
+
+/// A call for the observer.
+#[derive(Debug)]
+pub enum Show {
+    Output { host: usize, source: String, stream: Stream, bytes: Vec<u8> },
+    Notice(String),
+    Progress(Progress),
+    Suspended,
+    End(Outcome),
+}

@@ -1,0 +1,283 @@
+//! The decisions of a run on any number of hosts: events in, actions out, no I/O and no clock.
+
+mod daemons;
+mod messages;
+mod modules;
+mod monitor;
+mod schedule;
+mod stopping;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use sng_agent::limits::OUTPUT_WINDOW;
+use sng_agent::protocol::{Order, Report, Source, Stream, output_cost};
+
+use self::daemons::Daemons;
+pub use self::messages::{Action, Event, Show};
+use self::monitor::Monitor;
+use self::schedule::Schedule;
+use self::stopping::Stop;
+use crate::layout::Layout;
+use crate::{Outcome, Verdict};
+
+/// How the module that takes standard input is served.
+#[derive(Clone, Copy, Default)]
+pub struct Console {
+    pub has_input: bool,
+    pub shows_prompts: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Preparing,
+    Running,
+    /// No module is left, and the agents are closing down.
+    Finishing,
+    /// No process is left, after this long, and the observer is catching up.
+    Showing(Duration),
+}
+
+/// An agent whose stream is open.
+#[derive(Default)]
+struct Agent {
+    prepared: bool,
+    /// The end of its stream will be no news.
+    leaving: bool,
+    /// The cost of output that has been shown, and not yet credited.
+    owed: usize,
+}
+
+pub struct Supervisor {
+    layout: Layout,
+    console: Console,
+    agents: BTreeMap<usize, Agent>,
+    daemons: Daemons,
+    schedule: Schedule,
+    monitor: Monitor,
+    phase: Phase,
+    stop: Option<Stop>,
+    verdict: Verdict,
+    failures: usize,
+    failures_not_shown: usize,
+    suspended: bool,
+    /// The module that takes input has left a line unfinished, so it probably awaits the user.
+    prompting: bool,
+    output_lost: bool,
+    started: Instant,
+    now: Instant,
+    actions: Vec<Action>,
+}
+
+impl Supervisor {
+    /// Expects an agent on each of the plan's used hosts.
+    pub fn new(layout: Layout, console: Console, now: Instant) -> Self {
+        let plan = &layout.job.plan;
+        let hosts = plan.used_hosts();
+        let prepare = |&host: &usize| Action::Send(host, Order::Prepare(layout.preparation(host)));
+        Self {
+            actions: hosts.iter().map(prepare).collect(),
+            agents: hosts.into_iter().map(|host| (host, Agent::default())).collect(),
+            daemons: Daemons::new(layout.daemons.len(), now),
+            schedule: Schedule::new(plan),
+            monitor: Monitor::new(plan, now),
+            layout,
+            console,
+            phase: Phase::Preparing,
+            stop: None,
+            verdict: Verdict::Completed,
+            failures: 0,
+            failures_not_shown: 0,
+            suspended: false,
+            prompting: false,
+            output_lost: false,
+            started: now,
+            now,
+        }
+    }
+
+    /// What is to be done, in order.
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        std::mem::take(&mut self.actions)
+    }
+
+    /// When [`Event::Timer`] is due, if no other event comes first.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.stop.as_ref().map_or(self.next_survey(), |stop| stop.deadline)
+    }
+
+    pub fn handle(&mut self, event: Event, now: Instant) {
+        self.now = now;
+        match event {
+            Event::Report(host, report) => self.on_report(host, report),
+            Event::Closed(host, reason) => self.on_closed(host, &reason),
+            Event::Input(bytes) => self.on_input(bytes),
+            Event::Shown(host, length, result) => self.on_shown(host, length, result),
+            Event::AllShown => self.actions.push(Action::Return(self.outcome())),
+            Event::Interrupt(signal) => self.on_interrupt(signal),
+            Event::Suspend => self.suspend(true),
+            Event::Resume => self.suspend(false),
+            Event::Timer => {}
+        }
+        if self.deadline().is_some_and(|deadline| deadline <= now) {
+            if self.stop.is_some() { self.escalate() } else { self.survey() }
+        }
+        self.advance();
+    }
+
+    fn advance(&mut self) {
+        if self.phase == Phase::Preparing
+            && self.daemons.all_ready()
+            && self.agents.values().all(|agent| agent.prepared)
+        {
+            self.phase = Phase::Running;
+            self.monitor.stir(self.now);
+            self.report_fallbacks();
+            self.start(self.schedule.first());
+        }
+        let no_more_starts =
+            self.phase == Phase::Running || self.phase == Phase::Preparing && self.stop.is_some();
+        if no_more_starts && !self.schedule.any_running() {
+            self.phase = Phase::Finishing;
+            self.broadcast(|| Order::Finish);
+        }
+        if self.phase == Phase::Finishing && self.agents.is_empty() {
+            self.phase = Phase::Showing(self.now - self.started);
+            self.count_unreported_failures();
+            self.hurry_output();
+            self.show(Show::End(self.outcome()));
+        }
+    }
+
+    fn on_report(&mut self, host: usize, report: Report) {
+        let Some(agent) = self.agents.get_mut(&host) else { return };
+        match report {
+            Report::Prepared(paths) => {
+                agent.prepared = true;
+                self.warn_of_substitutes(host, &paths);
+            }
+            Report::Refused(reasons) => {
+                for reason in reasons {
+                    let text = format!("on {}, {reason}", self.layout.host_name(host));
+                    self.fail(Verdict::NotStarted, text);
+                }
+            }
+            Report::Daemon(identity, report) => self.on_daemon_report(identity as usize, report),
+            Report::DaemonDied(identity, ending) => self.on_daemon_death(identity as usize, &ending),
+            Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
+            Report::InputWanted => self.actions.push(Action::ReadInput),
+            Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Done => agent.leaving = true,
+        }
+    }
+
+    fn on_closed(&mut self, host: usize, reason: &str) {
+        let Some(agent) = self.agents.remove(&host) else { return };
+        let processes = &self.layout.job.plan.processes;
+        let lost: Vec<_> = self.schedule.running().filter(|&it| processes[it].host == host).collect();
+        let expected = agent.leaving && lost.is_empty() && self.phase == Phase::Finishing;
+        for process in lost {
+            self.schedule.ended(process);
+        }
+        let name = self.layout.host_name(host);
+        if expected || self.was_interrupted() {
+            return;
+        }
+        if agent.prepared {
+            self.fail(Verdict::Broken, format!("lost the host {name}: {reason}"));
+        } else {
+            self.fail(Verdict::NotStarted, format!("cannot start on {name}: {reason}"));
+        }
+    }
+
+    fn warn_of_substitutes(&mut self, host: usize, paths: &[OsString]) {
+        let found = self.layout.programs(host).iter().zip(paths.iter().map(Path::new));
+        // Only a displaced program has a third place: its own directory, before the usual two.
+        let substitutes = found.filter(|(program, path)| {
+            program.candidates.len() > 2 && !path.ends_with(&program.candidates[0])
+        });
+        for (program, path) in substitutes {
+            let (wanted, path) = (program.candidates[0].display(), path.display());
+            let text = format!("warning: {wanted} cannot be run, so {path} is used");
+            self.actions.push(Action::Show(Show::Notice(text)));
+        }
+    }
+
+    fn on_output(&mut self, host: usize, source: Source, stream: Stream, bytes: Vec<u8>) {
+        let source = match source {
+            Source::Module(module) => {
+                let Some(process) = self.layout.job.plan.processes.get(module as usize) else { return };
+                if process.stdin {
+                    self.prompting = !bytes.ends_with(b"\n");
+                }
+                process.name.clone()
+            }
+            Source::Daemon(identity) => {
+                let Some(daemon) = self.layout.daemons.get(identity as usize) else { return };
+                daemon.kind.name().into()
+            }
+        };
+        self.show(Show::Output { host, source, stream, bytes });
+    }
+
+    fn on_shown(&mut self, host: usize, length: usize, result: io::Result<()>) {
+        if let Some(agent) = self.agents.get_mut(&host) {
+            agent.owed += output_cost(length);
+            if agent.owed >= OUTPUT_WINDOW / 4 {
+                let credit = Order::Credit(std::mem::take(&mut agent.owed));
+                self.send(host, credit);
+            }
+        }
+        if let Err(error) = result
+            && !std::mem::replace(&mut self.output_lost, true)
+        {
+            match error.kind() {
+                ErrorKind::BrokenPipe => self.stop(Verdict::OutputClosed),
+                _ => self.fail(Verdict::Broken, format!("cannot write the output: {error}")),
+            }
+        }
+    }
+
+    fn on_input(&mut self, bytes: Vec<u8>) {
+        self.prompting = false;
+        if let Some(reader) = self.layout.job.plan.processes.iter().find(|process| process.stdin) {
+            self.send(reader.host, Order::Input(bytes));
+        }
+    }
+
+    fn suspend(&mut self, suspended: bool) {
+        self.suspended = suspended;
+        self.monitor.stir(self.now);
+        self.broadcast(|| if suspended { Order::Suspend } else { Order::Resume });
+        if suspended {
+            self.show(Show::Suspended);
+        }
+    }
+
+    fn outcome(&self) -> Outcome {
+        let elapsed = match self.phase {
+            Phase::Showing(elapsed) => elapsed,
+            _ => self.now - self.started,
+        };
+        Outcome { verdict: self.verdict, elapsed, objects: self.monitor.objects.clone() }
+    }
+
+    fn send(&mut self, host: usize, order: Order) {
+        if self.agents.contains_key(&host) {
+            self.actions.push(Action::Send(host, order));
+        }
+    }
+
+    fn broadcast(&mut self, order: impl Fn() -> Order) {
+        self.actions.extend(self.agents.keys().map(|&host| Action::Send(host, order())));
+    }
+
+    fn show(&mut self, show: Show) {
+        self.actions.push(Action::Show(show));
+    }
+}

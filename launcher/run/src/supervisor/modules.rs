@@ -1,0 +1,56 @@
+//! Starting modules, and judging how they end.
+
+use sng_agent::protocol::{Ending, Order};
+use sng_plan::Access;
+use sng_wire::control;
+
+use super::Supervisor;
+use crate::Verdict;
+use crate::layout::number;
+
+/// The status that `cnf_term` exits with.
+const NORMAL_EXIT: i32 = 179;
+
+impl Supervisor {
+    pub(super) fn start(&mut self, processes: Vec<usize>) {
+        for process in processes {
+            if self.stop.is_some() {
+                return;
+            }
+            match self.layout.launch(process, self.daemons.ready()) {
+                Ok(mut launch) => {
+                    let planned = &self.layout.job.plan.processes[process];
+                    launch.takes_input = planned.stdin && self.console.has_input;
+                    launch.prompts = planned.stdin && self.console.shows_prompts;
+                    self.schedule.started(process);
+                    self.send(planned.host, Order::Start(launch));
+                }
+                Err(error) => self.module_failed(process, &Ending::NotStarted(error.to_string())),
+            }
+        }
+    }
+
+    pub(super) fn on_end(&mut self, process: usize, ending: &Ending, asked: bool) {
+        if !self.schedule.is_running(process) {
+            return;
+        }
+        let freed = self.schedule.ended(process);
+        self.monitor.stir(self.now);
+        if !asked && !matches!(ending, Ending::Exited(0 | NORMAL_EXIT)) {
+            self.module_failed(process, ending);
+        }
+        // After a failure, the end of a pipe would pass off part of its data as the whole.
+        if self.stop.is_none() {
+            for daemon in self.layout.daemons_of(process, |access| access != Access::Space) {
+                self.order_daemon(daemon, control::Order::ModuleEnded(number(process)));
+            }
+            self.start(freed);
+        }
+    }
+
+    fn module_failed(&mut self, process: usize, ending: &Ending) {
+        let ran = !matches!(ending, Ending::NotStarted(_));
+        let verdict = if ran { Verdict::ModuleFailed } else { Verdict::NotStarted };
+        self.fail(verdict, format!("{} {ending}", self.layout.process_title(process)));
+    }
+}

@@ -1,0 +1,82 @@
+//! Which processes have started and ended, and which may start next.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sng_plan::Plan;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    Running,
+    Ended,
+}
+
+/// The copies of one module, which all wait for the same writers.
+struct Group {
+    copies: Range<usize>,
+    writers_left: usize,
+}
+
+pub struct Schedule {
+    states: Vec<State>,
+    running: usize,
+    groups: Vec<Group>,
+    /// For each process, the groups that wait for its end.
+    dependents: Vec<Vec<usize>>,
+}
+
+impl Schedule {
+    pub fn new(plan: &Plan) -> Self {
+        let mut dependents = vec![Vec::new(); plan.processes.len()];
+        let (mut groups, mut first) = (Vec::new(), 0);
+        for copies in plan.processes.chunk_by(|a, b| Arc::ptr_eq(&a.module, &b.module)) {
+            let mut writers_left = 0;
+            for writer in plan.waits_for(first) {
+                dependents[writer].push(groups.len());
+                writers_left += 1;
+            }
+            groups.push(Group { copies: first..first + copies.len(), writers_left });
+            first += copies.len();
+        }
+        Self { states: vec![State::Waiting; first], running: 0, groups, dependents }
+    }
+
+    /// The processes that wait for no other.
+    pub fn first(&self) -> Vec<usize> {
+        let free = self.groups.iter().filter(|group| group.writers_left == 0);
+        free.flat_map(|group| group.copies.clone()).collect()
+    }
+
+    pub fn started(&mut self, process: usize) {
+        self.states[process] = State::Running;
+        self.running += 1;
+    }
+
+    /// Notes the end of a running process, and returns those that may now start.
+    pub fn ended(&mut self, process: usize) -> Vec<usize> {
+        self.states[process] = State::Ended;
+        self.running -= 1;
+        let mut freed = Vec::new();
+        for &group in &self.dependents[process] {
+            let group = &mut self.groups[group];
+            group.writers_left -= 1;
+            if group.writers_left == 0 {
+                freed.extend(group.copies.clone());
+            }
+        }
+        freed
+    }
+
+    pub fn is_running(&self, process: usize) -> bool {
+        self.states.get(process) == Some(&State::Running)
+    }
+
+    pub fn any_running(&self) -> bool {
+        self.running > 0
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = usize> {
+        (0..self.states.len()).filter(|&process| self.is_running(process))
+    }
+}

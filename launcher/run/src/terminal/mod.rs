@@ -1,0 +1,147 @@
+//! A run on this process's standard streams.
+
+mod keyboard;
+mod status_line;
+
+use std::io::{self, IsTerminal, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::{SFlag, fstat};
+use nix::unistd::{getpgrp, tcgetpgrp, write};
+
+use self::keyboard::Keyboard;
+use crate::{Observer, Outcome, Progress, Stream, Verdict};
+
+/// Prints a run as `sng prun` does: modules' output on its own stream, messages on standard error,
+/// live progress if that is a terminal, and the closing line.
+pub struct Terminal {
+    application: String,
+    /// Both streams lead to the same place, and so share their last line.
+    merged: bool,
+    shows_progress: bool,
+    progress_visible: bool,
+    /// For each stream, who left its last line unfinished.
+    unfinished: [Option<String>; 2],
+    /// The user's Enter has ended the terminal's last line.
+    entered: Arc<AtomicBool>,
+}
+
+/// The writer of our own lines. No module has this name.
+const LAUNCHER: &str = "";
+
+impl Terminal {
+    /// For a run of the named application.
+    pub fn new(application: &str) -> Self {
+        let [out, err] = [fstat(io::stdout()).ok(), fstat(io::stderr()).ok()];
+        let merged = out.zip(err).is_some_and(|(a, b)| (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino));
+        // The reader of a pipe may write to the terminal too, at moments that we cannot know.
+        let piped = out.is_some_and(|out| {
+            let kind = SFlag::from_bits_truncate(out.st_mode) & SFlag::S_IFMT;
+            kind == SFlag::S_IFIFO || kind == SFlag::S_IFSOCK
+        });
+        let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        Self {
+            application: application.into(),
+            merged,
+            shows_progress: io::stderr().is_terminal() && !piped && !dumb,
+            progress_visible: false,
+            unfinished: [None, None],
+            entered: Arc::default(),
+        }
+    }
+
+    /// Standard input, which waits instead of being stopped while the process is in the background.
+    pub fn input(&self) -> impl Read + Send + 'static {
+        Keyboard::new(Arc::clone(&self.entered))
+    }
+
+    fn last_writer(&mut self, stream: Stream) -> &mut Option<String> {
+        if self.entered.swap(false, Ordering::Relaxed) {
+            let on_screen = [io::stdout().is_terminal(), io::stderr().is_terminal()];
+            for (writer, _) in self.unfinished.iter_mut().zip(on_screen).filter(|it| it.1) {
+                *writer = None;
+            }
+        }
+        &mut self.unfinished[usize::from(stream == Stream::Err && !self.merged)]
+    }
+
+    fn erase_progress(&mut self) {
+        if std::mem::take(&mut self.progress_visible) {
+            let _ = write_to(Stream::Err, status_line::ERASE.as_bytes());
+        }
+    }
+}
+
+impl Observer for Terminal {
+    fn output(&mut self, source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        if stream == Stream::Err || self.merged || self.progress_visible && io::stdout().is_terminal()
+        {
+            self.erase_progress();
+        }
+        let writer = (!bytes.ends_with(b"\n")).then(|| source.to_owned());
+        if std::mem::replace(self.last_writer(stream), writer).is_some_and(|last| last != source) {
+            write_to(stream, b"\n")?;
+        }
+        write_to(stream, bytes)
+    }
+
+    fn notice(&mut self, text: &str) {
+        let _ = self.output(LAUNCHER, Stream::Err, format!("sng: {text}\n").as_bytes());
+    }
+
+    fn is_interactive(&self) -> bool {
+        io::stdout().is_terminal() || io::stdin().is_terminal()
+    }
+
+    fn progress(&mut self, progress: &Progress) {
+        let stderr = io::stderr();
+        if self.shows_progress
+            && !in_background(stderr.as_fd())
+            && self.last_writer(Stream::Err).is_none()
+        {
+            let width = terminal_size::terminal_size_of(&stderr).map_or(80, |size| size.0.0);
+            let _ = write_to(Stream::Err, status_line::draw(progress, width.into()).as_bytes());
+            self.progress_visible = true;
+        }
+    }
+
+    fn suspended(&mut self) {
+        self.erase_progress();
+    }
+
+    fn ended(&mut self, outcome: &Outcome) {
+        self.erase_progress();
+        if outcome.verdict == Verdict::Completed {
+            let (name, seconds) = (&self.application, outcome.elapsed.as_secs());
+            let line = format!("== ({name}) completed. Elapsed [{seconds}] Seconds.\n");
+            // All the modules' output has been delivered, so a reader that has left missed none.
+            let _ = self.output(LAUNCHER, Stream::Out, line.as_bytes());
+        }
+    }
+}
+
+fn in_background(terminal: BorrowedFd) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|foreground| foreground != getpgrp())
+}
+
+/// Unbuffered, and patient with a stream that another program has made non-blocking.
+fn write_to(stream: Stream, mut bytes: &[u8]) -> io::Result<()> {
+    let (stdout, stderr) = (io::stdout(), io::stderr());
+    let descriptor = if stream == Stream::Out { stdout.as_fd() } else { stderr.as_fd() };
+    while !bytes.is_empty() {
+        match write(descriptor, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::EAGAIN | Errno::EINTR) => wait_for(descriptor, PollFlags::POLLOUT),
+            Err(errno) => return Err(errno.into()),
+        }
+    }
+    Ok(())
+}
+
+fn wait_for(descriptor: BorrowedFd, readiness: PollFlags) {
+    while poll(&mut [PollFd::new(descriptor, readiness)], PollTimeout::NONE) == Err(Errno::EINTR) {}
+}
