@@ -123,7 +123,9 @@ impl Daemon {
             let line: Vec<u8> = self.received.drain(..=end).collect();
             let report = serde_json::from_slice(&line).map_err(|_| "sent a damaged report")?;
             match report {
-                control::Report::Ready(_) => self.outbox.push(&self.held.take().unwrap_or_default()),
+                control::Report::Ready(_) => {
+                    self.outbox.push(&self.held.take().unwrap_or_default())
+                }
                 control::Report::Failed(_) | control::Report::Finished(_) => self.leaving = true,
                 _ => {}
             }

@@ -11,10 +11,10 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{ForkResult, Pid, getpid, getppid, setsid};
 
+use crate::descendants;
 use crate::host::Host;
 use crate::protocol::Ending;
 use crate::sys::{self, Reaped};
-use crate::descendants;
 
 /// Serves one run, reading orders from `input` and writing reports to `output`.
 ///

@@ -162,7 +162,8 @@ impl Host {
         self.modules.surroundings = Surroundings { programs, directory, environment, open_files };
         for daemon in daemons {
             let name = daemon.kind.name();
-            let started = self.daemons.start(daemon, &home, self.poll.registry(), &mut self.outputs);
+            let started =
+                self.daemons.start(daemon, &home, self.poll.registry(), &mut self.outputs);
             started.map_err(|error| vec![format!("cannot start {name}: {error}")])?;
         }
         Ok(self.modules.surroundings.programs.iter().map(Into::into).collect())
@@ -206,7 +207,8 @@ impl Host {
             Phase::Finishing(deadline) | Phase::Lingering(deadline) => Some(deadline),
             Phase::Serving | Phase::Draining | Phase::Done => None,
         };
-        let deadlines = [phase, self.outputs.deadline(now), self.modules.can_start().then_some(now)];
+        let deadlines =
+            [phase, self.outputs.deadline(now), self.modules.can_start().then_some(now)];
         deadlines.into_iter().flatten().min().map(|first| first.saturating_duration_since(now))
     }
 }

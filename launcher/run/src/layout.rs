@@ -6,10 +6,10 @@ use std::path::Path;
 
 use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
+use sng_wire::Secret;
 use sng_wire::control::{self, Ready, Setup};
 use sng_wire::net::{Address, Endpoint, TcpListen};
 use sng_wire::ticket::{self, Ticket};
-use sng_wire::Secret;
 
 use crate::{Job, Transport};
 

@@ -84,7 +84,8 @@ impl Run {
     pub fn execute(self, observer: impl Observer) -> io::Result<Outcome> {
         let Self { job, input, inbox, events } = self;
         let started = Instant::now();
-        let console = Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
+        let console =
+            Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
         let secret = Secret::random()?;
         let shows = serve_observer(observer, inbox.clone())?;
         let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
@@ -101,7 +102,9 @@ impl Run {
                     }
                     Action::Show(show) => drop(shows.send((show, marker.clone()))),
                     Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),
-                    Action::HangUp(host) => links.get(&host).into_iter().for_each(|it| it.hang_up()),
+                    Action::HangUp(host) => {
+                        links.get(&host).into_iter().for_each(|it| it.hang_up())
+                    }
                     Action::Return(outcome) => return Ok(outcome),
                 }
             }

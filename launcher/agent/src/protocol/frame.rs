@@ -140,7 +140,9 @@ mod tests {
     #[test]
     fn frames_are_found_after_a_banner_and_byte_by_byte() {
         let orders = decode(&[b"Welcome\nno newline", VERSION_1].concat()).unwrap();
-        assert!(matches!(&orders[..], [Order::Input(data), Order::Credit(7)] if data == b"a\n\xff"));
+        assert!(
+            matches!(&orders[..], [Order::Input(data), Order::Credit(7)] if data == b"a\n\xff")
+        );
     }
 
     #[test]

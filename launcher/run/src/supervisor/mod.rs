@@ -168,7 +168,9 @@ impl Supervisor {
                 }
             }
             Report::Daemon(identity, report) => self.on_daemon_report(identity as usize, report),
-            Report::DaemonDied(identity, ending) => self.on_daemon_death(identity as usize, &ending),
+            Report::DaemonDied(identity, ending) => {
+                self.on_daemon_death(identity as usize, &ending)
+            }
             Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
             Report::InputWanted => self.actions.push(Action::ReadInput),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
@@ -179,7 +181,8 @@ impl Supervisor {
     fn on_closed(&mut self, host: usize, reason: &str) {
         let Some(agent) = self.agents.remove(&host) else { return };
         let processes = &self.layout.job.plan.processes;
-        let lost: Vec<_> = self.schedule.running().filter(|&it| processes[it].host == host).collect();
+        let lost: Vec<_> =
+            self.schedule.running().filter(|&it| processes[it].host == host).collect();
         let expected = agent.leaving && lost.is_empty() && self.phase == Phase::Finishing;
         for process in lost {
             self.schedule.ended(process);
@@ -211,7 +214,9 @@ impl Supervisor {
     fn on_output(&mut self, host: usize, source: Source, stream: Stream, bytes: Vec<u8>) {
         let source = match source {
             Source::Module(module) => {
-                let Some(process) = self.layout.job.plan.processes.get(module as usize) else { return };
+                let Some(process) = self.layout.job.plan.processes.get(module as usize) else {
+                    return;
+                };
                 if process.stdin {
                     self.prompting = !bytes.ends_with(b"\n");
                 }

@@ -92,7 +92,8 @@ impl Monitor {
             has_objects && !self.joined.contains(&number(process))
         };
         let all_absent = !free.is_empty() && free.iter().all(is_absent);
-        if still < JOIN_TIME || !all_absent || std::mem::replace(&mut self.warned_of_absence, true) {
+        if still < JOIN_TIME || !all_absent || std::mem::replace(&mut self.warned_of_absence, true)
+        {
             return None;
         }
         let verb = if free.len() == 1 { "has" } else { "have" };
@@ -107,7 +108,8 @@ impl Monitor {
     fn waits(&self, plan: &Plan) -> Vec<String> {
         let mut lines = Vec::new();
         for (object, status) in plan.objects.iter().zip(&self.objects) {
-            let calls = status.waiting.iter().map(|call| (purpose(&call.wait), call.module as usize));
+            let calls =
+                status.waiting.iter().map(|call| (purpose(&call.wait), call.module as usize));
             let mut calls: Vec<_> = calls.filter(|call| call.1 < plan.processes.len()).collect();
             calls.sort_unstable();
             calls.dedup();

@@ -74,7 +74,10 @@ impl Supervisor {
         match stop.step {
             Step::Asked => {
                 self.broadcast(|| Order::Kill);
-                self.take_step(Step::Killed, if interrupted { INTERRUPTED_TIME } else { KILL_TIME });
+                self.take_step(
+                    Step::Killed,
+                    if interrupted { INTERRUPTED_TIME } else { KILL_TIME },
+                );
             }
             // Only the output is left, and a failed run shows all of it, however slow the reader.
             Step::Killed if !interrupted && !self.schedule.any_running() => stop.deadline = None,

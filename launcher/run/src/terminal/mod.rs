@@ -37,7 +37,8 @@ impl Terminal {
     /// For a run of the named application.
     pub fn new(application: &str) -> Self {
         let [out, err] = [fstat(io::stdout()).ok(), fstat(io::stderr()).ok()];
-        let merged = out.zip(err).is_some_and(|(a, b)| (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino));
+        let merged =
+            out.zip(err).is_some_and(|(a, b)| (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino));
         // The reader of a pipe may write to the terminal too, at moments that we cannot know.
         let piped = out.is_some_and(|out| {
             let kind = SFlag::from_bits_truncate(out.st_mode) & SFlag::S_IFMT;
@@ -78,7 +79,9 @@ impl Terminal {
 
 impl Observer for Terminal {
     fn output(&mut self, source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        if stream == Stream::Err || self.merged || self.progress_visible && io::stdout().is_terminal()
+        if stream == Stream::Err
+            || self.merged
+            || self.progress_visible && io::stdout().is_terminal()
         {
             self.erase_progress();
         }
