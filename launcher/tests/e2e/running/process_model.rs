@@ -53,7 +53,8 @@ fn awkward_directories_and_variables_reach_the_module_exactly() {
     let directory = sandbox.dir().canonicalize().unwrap().join(AWKWARD);
     fs::create_dir_all(directory.join("work")).unwrap();
     fs::rename(sandbox.path("surroundings"), directory.join("$x")).unwrap();
-    fs::write(directory.join("app.csl"), "configuration: a; m: m = $x (p2 = $HOME p1 = 7);").unwrap();
+    fs::write(directory.join("app.csl"), "configuration: a; m: m = $x (p2 = $HOME p1 = 7);")
+        .unwrap();
     run(sandbox.command("cp").arg(SNG).arg(&directory)).succeeds();
     let mut command = sandbox.command(directory.join("sng"));
     command.arg("prun").arg(directory.join("app")).args(["--cwd", &format!("{AWKWARD}/work")]);
