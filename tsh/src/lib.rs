@@ -1,1 +1,8 @@
-//! The daemon that holds tuple spaces and pipes.
+//! The daemon that holds tuple spaces and pipes: one thread, on io_uring or epoll.
+
+mod driver;
+mod heap;
+mod managed;
+mod resources;
+
+pub use managed::serve_run;

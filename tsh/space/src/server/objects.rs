@@ -1,0 +1,138 @@
+//! The objects that a daemon holds, with their counts.
+
+use sng_wire::control::{self, Kind, ObjectStatus, Wait, Waiting};
+
+use super::clients::Clients;
+use crate::link::Peers;
+use crate::pipe::{Event, Pipe};
+use crate::space::{Asker, Space, Tuple};
+
+pub(super) enum Held {
+    Space(Box<Space>),
+    Pipe(Pipe),
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    puts: u64,
+    takes: u64,
+    reads: u64,
+    bytes_in: u64,
+    bytes_out: u64,
+}
+
+impl Counts {
+    #[inline]
+    pub(super) fn put(&mut self, bytes: usize) {
+        self.puts += 1;
+        self.bytes_in += bytes as u64;
+    }
+
+    #[inline]
+    pub(super) fn deliver(&mut self, takes: bool, bytes: usize) {
+        *(if takes { &mut self.takes } else { &mut self.reads }) += 1;
+        self.bytes_out += bytes as u64;
+    }
+}
+
+pub(super) struct Object {
+    pub(super) name: String,
+    pub(super) held: Held,
+    pub(super) counts: Counts,
+}
+
+/// What a space calls to hand a tuple to an asker that was waiting.
+#[inline]
+pub(super) fn hand_over<'a>(
+    object: usize,
+    counts: &'a mut Counts,
+    clients: &'a mut Clients,
+    peers: &'a mut Peers,
+) -> impl FnMut(Asker, Tuple) + 'a {
+    move |asker, tuple| {
+        counts.deliver(asker.takes, tuple.value().len());
+        clients.get(asker.peer).waiting -= 1;
+        clients.send_tuple(asker, object, tuple, peers);
+    }
+}
+
+impl Object {
+    pub(super) fn new(object: control::Object) -> Result<Self, String> {
+        let held = match object.kind {
+            Kind::Space => Held::Space(Box::default()),
+            Kind::Pipe { writer, reader } => Held::Pipe(Pipe::new(writer, reader)),
+            Kind::File { .. } => return Err(format!("tsh cannot hold the file {:?}", object.name)),
+        };
+        Ok(Self { name: object.name, held, counts: Counts::default() })
+    }
+
+    /// The memory that its contents take.
+    #[inline]
+    pub(super) fn cost(&self) -> usize {
+        match &self.held {
+            Held::Space(space) => space.cost(),
+            Held::Pipe(pipe) => pipe.cost(),
+        }
+    }
+
+    /// Answers the requests that a pipe's new state allows.
+    pub(super) fn settle(&mut self, clients: &mut Clients, peers: &mut Peers) {
+        if let Held::Pipe(pipe) = &mut self.held {
+            pipe.settle(|caller, event| {
+                if let Event::Message { message, .. } = &event {
+                    self.counts.deliver(true, message.len());
+                }
+                clients.send_pipe_event(caller, &event, &self.name, peers);
+            });
+        }
+    }
+
+    /// Takes back tuples that never reached their getter.
+    pub(super) fn restore(
+        &mut self,
+        index: usize,
+        tuples: Vec<Tuple>,
+        clients: &mut Clients,
+        peers: &mut Peers,
+    ) {
+        if let Held::Space(space) = &mut self.held {
+            self.counts.takes -= tuples.len() as u64;
+            self.counts.bytes_out -= tuples.iter().map(|it| it.value().len() as u64).sum::<u64>();
+            space.restore(tuples, hand_over(index, &mut self.counts, clients, peers));
+        }
+    }
+
+    pub(super) fn status(&self, clients: &Clients) -> ObjectStatus {
+        let (items, bytes, waiting) = match &self.held {
+            Held::Space(space) => {
+                let waiting = space.waiters().map(|(pattern, asker)| {
+                    let pattern = String::from_utf8_lossy(pattern).into_owned();
+                    let wait = if asker.takes { Wait::Get(pattern) } else { Wait::Read(pattern) };
+                    Waiting { module: clients.module(asker.peer), wait }
+                });
+                (space.len(), space.value_bytes(), waiting.collect())
+            }
+            Held::Pipe(pipe) => {
+                let waiting = [
+                    vec![Waiting { module: pipe.writer, wait: Wait::Room }; pipe.waiting_senders()],
+                    vec![
+                        Waiting { module: pipe.reader, wait: Wait::Message };
+                        pipe.waiting_receivers()
+                    ],
+                ];
+                (pipe.len(), pipe.message_bytes(), waiting.concat())
+            }
+        };
+        let Counts { puts, takes, reads, bytes_in, bytes_out } = self.counts;
+        ObjectStatus {
+            items: items as u64,
+            bytes: bytes as u64,
+            puts,
+            takes,
+            reads,
+            bytes_in,
+            bytes_out,
+            waiting,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One tuple space. No stored tuple ever matches a waiter's pattern.
+
+mod arena;
+mod indexes;
+mod pattern_map;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tuple;
+mod waiters;
+
+use indexes::Indexes;
+use store::{End, NameHash, Store, TupleId};
+pub(crate) use tuple::Tuple;
+pub(crate) use waiters::Asker;
+use waiters::Waiters;
+
+use crate::link::Peer;
+use crate::pattern::is_exact;
+
+#[derive(Default)]
+pub(crate) struct Space {
+    store: Store,
+    indexes: Indexes,
+    waiters: Waiters,
+}
+
+impl Space {
+    pub(crate) fn len(&self) -> usize {
+        self.store.len()
+    }
+
+    pub(crate) fn value_bytes(&self) -> usize {
+        self.store.value_bytes()
+    }
+
+    /// The memory that the stored tuples take.
+    pub(crate) fn cost(&self) -> usize {
+        self.store.cost()
+    }
+
+    /// Hands the tuple to those who wait for it, or stores it. True if it replaced another.
+    #[inline]
+    pub(crate) fn put(&mut self, tuple: Tuple, mut deliver: impl FnMut(Asker, Tuple)) -> bool {
+        let hash = self.store.hash(tuple.name());
+        if let Some(id) = self.store.named(tuple.name(), hash) {
+            self.store.replace(id, tuple);
+            return true;
+        }
+        if let Some(tuple) = self.offer(tuple, &mut deliver) {
+            self.insert(tuple, hash, End::Newest);
+        }
+        false
+    }
+
+    /// Takes back tuples that never reached their getter, ahead of all others and in this order.
+    /// One whose name has been put since is dropped, as that put would have replaced it.
+    pub(crate) fn restore(&mut self, tuples: Vec<Tuple>, mut deliver: impl FnMut(Asker, Tuple)) {
+        let unclaimed: Vec<_> =
+            tuples.into_iter().filter_map(|it| self.offer(it, &mut deliver)).collect();
+        for tuple in unclaimed.into_iter().rev() {
+            let hash = self.store.hash(tuple.name());
+            if self.store.named(tuple.name(), hash).is_none() {
+                self.insert(tuple, hash, End::Oldest);
+            }
+        }
+    }
+
+    /// The oldest match: removed if `take`, else a copy.
+    #[inline]
+    pub(crate) fn fetch(&mut self, pattern: &[u8], take: bool) -> Option<Tuple> {
+        let id = self.find(pattern)?;
+        if !take {
+            return self.store.get(id).cloned();
+        }
+        let tuple = self.store.remove(id);
+        if self.indexes.outgrew(&self.store) {
+            self.indexes.sweep(&self.store);
+        }
+        Some(tuple)
+    }
+
+    /// Queues an asker for whom [`Self::fetch`] has just found nothing.
+    pub(crate) fn wait(&mut self, pattern: &[u8], asker: Asker) {
+        self.waiters.add(pattern, asker);
+    }
+
+    pub(crate) fn cancel(&mut self, peer: Peer) {
+        self.waiters.cancel(peer);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.store = Store::default();
+        self.indexes = Indexes::default();
+    }
+
+    pub(crate) fn waiters(&self) -> impl Iterator<Item = (&[u8], &Asker)> {
+        self.waiters.iter()
+    }
+
+    #[inline]
+    fn find(&mut self, pattern: &[u8]) -> Option<TupleId> {
+        if is_exact(pattern) {
+            self.store.named(pattern, self.store.hash(pattern))
+        } else {
+            self.indexes.oldest(pattern, &self.store)
+        }
+    }
+
+    /// Returns the tuple if no getter took it.
+    #[inline]
+    fn offer(&mut self, tuple: Tuple, deliver: &mut impl FnMut(Asker, Tuple)) -> Option<Tuple> {
+        match self.waiters.wake(tuple.name(), |reader| deliver(reader, tuple.clone())) {
+            Some(getter) => {
+                deliver(getter, tuple);
+                None
+            }
+            None => Some(tuple),
+        }
+    }
+
+    #[inline]
+    fn insert(&mut self, tuple: Tuple, hash: NameHash, end: End) {
+        let id = self.store.insert(tuple, hash, end);
+        self.indexes.add(id, end, &self.store);
+    }
+}

@@ -1,0 +1,87 @@
+//! The gets and reads that wait on one space, by pattern and in order of arrival.
+
+use std::collections::VecDeque;
+
+use super::pattern_map::{Key, PatternMap};
+use crate::link::Peer;
+
+/// A get or a read, and where its answer goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Asker {
+    pub(crate) peer: Peer,
+    pub(crate) tag: u32,
+    pub(crate) takes: bool,
+    /// The most bytes to deliver.
+    pub(crate) limit: usize,
+}
+
+/// Patterns that stay in the map with nobody waiting, so that a farm's few cost no allocation.
+const KEPT_PATTERNS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Waiters {
+    /// Each with its number in the order of arrival.
+    queues: PatternMap<VecDeque<(u64, Asker)>>,
+    count: usize,
+    arrivals: u64,
+    found: Vec<Key>,
+}
+
+impl Waiters {
+    pub(super) fn add(&mut self, pattern: &[u8], asker: Asker) {
+        let key = self
+            .queues
+            .key(pattern)
+            .unwrap_or_else(|| self.queues.insert(pattern, VecDeque::new()));
+        self.arrivals += 1;
+        self.count += 1;
+        self.queues[key].push_back((self.arrivals, asker));
+    }
+
+    /// Removes the matching readers up to the first matching getter, and returns that getter.
+    #[inline]
+    pub(super) fn wake(&mut self, name: &[u8], mut reader: impl FnMut(Asker)) -> Option<Asker> {
+        if self.count == 0 {
+            return None;
+        }
+        self.queues.matching(name, &mut self.found);
+        let getter = loop {
+            let fronts =
+                self.found.iter().filter_map(|&key| Some((self.queues[key].front()?.0, key)));
+            let Some((_, asker)) = fronts.min().and_then(|(_, key)| self.queues[key].pop_front())
+            else {
+                break None;
+            };
+            self.count -= 1;
+            if asker.takes {
+                break Some(asker);
+            }
+            reader(asker);
+        };
+        self.drop_found_if_empty();
+        getter
+    }
+
+    pub(super) fn cancel(&mut self, peer: Peer) {
+        self.count = 0;
+        for queue in self.queues.values_mut() {
+            queue.retain(|(_, asker)| asker.peer != peer);
+            self.count += queue.len();
+        }
+        self.found = self.queues.iter().map(|(key, ..)| key).collect();
+        self.drop_found_if_empty();
+    }
+
+    fn drop_found_if_empty(&mut self) {
+        for &key in &self.found {
+            if self.queues.len() > KEPT_PATTERNS && self.queues[key].is_empty() {
+                self.queues.remove(key);
+            }
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], &Asker)> {
+        (self.queues.iter())
+            .flat_map(|(_, pattern, queue)| queue.iter().map(move |(_, it)| (pattern, it)))
+    }
+}

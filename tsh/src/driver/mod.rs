@@ -1,0 +1,71 @@
+//! The two event loops that can carry a [`Service`].
+
+mod epoll;
+mod sockets;
+mod uring;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use sng_wire::control::Io;
+use tsh_space::link::Service;
+
+/// A body that lacks this many bytes is received in place, not through a shared buffer.
+const IN_PLACE_BYTES: usize = 16 * 1024;
+
+/// Chunks in one send.
+const SEND_CHUNKS: usize = 256;
+
+/// How long to leave a listener alone after accepting failed, as it does without descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// What a driver starts with.
+pub(crate) struct Sockets {
+    pub(crate) listeners: Vec<OwnedFd>,
+    /// A connection to the process that started the daemon.
+    pub(crate) parent: Option<OwnedFd>,
+}
+
+pub(crate) struct Driver {
+    /// `None` means epoll.
+    ring: Option<uring::Ring>,
+    sockets: Sockets,
+}
+
+impl Driver {
+    /// The driver that is `forced`, or else the best one. With epoll, also why io_uring failed.
+    pub(crate) fn new(forced: Option<Io>, sockets: Sockets) -> io::Result<(Self, Option<String>)> {
+        let (ring, fallback) = match (forced != Some(Io::Epoll)).then(uring::Ring::new).transpose()
+        {
+            Ok(ring) => (ring, None),
+            Err(error) if forced.is_none() => (None, Some(error.to_string())),
+            Err(error) => {
+                return Err(io::Error::other(format!(
+                    "SNG_IO asks for io_uring, which is refused: {error}"
+                )));
+            }
+        };
+        Ok((Self { ring, sockets }, fallback))
+    }
+
+    pub(crate) fn io(&self) -> Io {
+        if self.ring.is_some() { Io::Uring } else { Io::Epoll }
+    }
+
+    /// Runs until the service stops.
+    pub(crate) fn run(self, service: &mut impl Service) -> io::Result<()> {
+        match self.ring {
+            Some(ring) => uring::run(ring, self.sockets, service),
+            None => epoll::run(self.sockets, service),
+        }
+    }
+}
+
+/// The entry for `number`, in a table that grows as needed.
+fn entry<T>(table: &mut Vec<Option<T>>, number: usize) -> &mut Option<T> {
+    if table.len() <= number {
+        table.resize_with(number + 1, || None);
+    }
+    &mut table[number]
+}

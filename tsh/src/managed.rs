@@ -1,0 +1,143 @@
+//! A run's daemon: the server, and the orders of the agent that started it.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::time::Instant;
+
+use sng_wire::control::{self, Order, Ready, Report, Setup};
+use sng_wire::net;
+use tsh_space::Server;
+use tsh_space::link::{Body, Idle, Origin, Peer, Peers, Service};
+
+use crate::driver::{Driver, Sockets};
+use crate::heap::{self, Trimmer};
+use crate::resources;
+
+/// Serves one run, as [`sng_wire::control`] describes, until `parent` finishes it or hangs up.
+pub fn serve_run(mut parent: UnixStream) -> io::Result<()> {
+    // Nothing follows the setup until it is answered, so the buffer takes nothing else.
+    let mut line = String::new();
+    if BufReader::new(&parent).read_line(&mut line)? == 0 {
+        return Ok(());
+    }
+    match prepare(serde_json::from_str(&line)?, &parent) {
+        Ok((driver, mut service, ready)) => {
+            parent.write_all(&control::line(&Report::Ready(ready)))?;
+            drop(parent);
+            driver.run(&mut service)
+        }
+        Err(error) => parent.write_all(&control::line(&Report::Failed(error.to_string()))),
+    }
+}
+
+fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Ready)> {
+    resources::raise_file_limit();
+    heap::keep_freed_memory();
+    let memory_limit = (setup.memory_limit).map_or_else(resources::default_memory_limit, |bytes| {
+        bytes.try_into().unwrap_or(usize::MAX)
+    });
+    let server = Server::new(setup.secret, setup.identity, setup.objects, memory_limit)
+        .map_err(io::Error::other)?;
+
+    let (unix_listener, unix) = net::bind_unix()?;
+    let mut sockets =
+        Sockets { listeners: vec![unix_listener.into()], parent: Some(parent.try_clone()?.into()) };
+    let mut tcp = None;
+    if let Some(listen) = setup.tcp {
+        let listener = listen.bind()?;
+        tcp = Some(listener.local_addr()?);
+        sockets.listeners.push(listener.into());
+    }
+    let (driver, fallback) = Driver::new(setup.io, sockets)?;
+    let ready = Ready { unix, tcp, io: driver.io(), fallback };
+    let service = Managed { server, parent: None, orders: Vec::new(), trimmer: Trimmer::default() };
+    Ok((driver, service, ready))
+}
+
+struct Managed {
+    server: Server,
+    /// `None` once the agent has gone.
+    parent: Option<Peer>,
+    /// The start of an order's line.
+    orders: Vec<u8>,
+    trimmer: Trimmer,
+}
+
+impl Managed {
+    fn obey(&mut self, parent: Peer, bytes: &[u8], peers: &mut Peers) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.orders.extend_from_slice(piece);
+            if !piece.ends_with(b"\n") {
+                break;
+            }
+            let report = match serde_json::from_slice(&std::mem::take(&mut self.orders)) {
+                Ok(Order::ModuleEnded(module)) => {
+                    self.server.module_ended(module, peers);
+                    continue;
+                }
+                Ok(Order::Status) => Report::Status(self.server.status()),
+                Ok(Order::Finish) => {
+                    peers.finish(parent);
+                    Report::Finished(self.server.status())
+                }
+                Err(error) => Report::Fault(format!("tsh cannot read its agent's order: {error}")),
+            };
+            self.pass_on_reports(parent, peers);
+            peers.to(parent).push(&control::line(&report));
+        }
+    }
+
+    fn pass_on_reports(&mut self, parent: Peer, peers: &mut Peers) {
+        for report in self.server.take_reports() {
+            peers.to(parent).push(&control::line(&report));
+        }
+    }
+}
+
+impl Service for Managed {
+    fn opened(&mut self, peer: Peer, origin: Origin, now: Instant, peers: &mut Peers) {
+        match origin {
+            Origin::Parent => self.parent = Some(peer),
+            _ => self.server.opened(peer, origin, now, peers),
+        }
+    }
+
+    fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        if self.parent == Some(peer) {
+            self.obey(peer, bytes, peers);
+        } else {
+            self.server.received(peer, bytes, peers);
+        }
+    }
+
+    fn missing_body(&self, peer: Peer) -> usize {
+        self.server.missing_body(peer)
+    }
+
+    fn lend_body(&mut self, peer: Peer) -> Option<Body> {
+        self.server.lend_body(peer)
+    }
+
+    fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
+        self.server.return_body(peer, body, peers);
+    }
+
+    fn sent(&mut self, peer: Peer, total: u64, peers: &mut Peers) {
+        self.server.sent(peer, total, peers);
+    }
+
+    fn closed(&mut self, peer: Peer, peers: &mut Peers) {
+        self.parent.take_if(|parent| *parent == peer);
+        self.server.closed(peer, peers);
+    }
+
+    fn cannot_accept(&mut self, error: &io::Error, peers: &mut Peers) {
+        self.server.cannot_accept(error, peers);
+    }
+
+    fn idle(&mut self, now: Instant, peers: &mut Peers) -> Idle {
+        let Some(parent) = self.parent else { return Idle::Stop };
+        self.pass_on_reports(parent, peers);
+        self.server.idle(now, peers).no_later_than(self.trimmer.observe(self.server.memory(), now))
+    }
+}
