@@ -9,11 +9,11 @@ struct task {
     double width, height, limit;
 };
 
-/* How many steps of z = z * z + c it takes the pixel's point c to escape. */
+/* How many steps of z = z * z + c, from z = c, it takes the pixel's point c to escape. */
 static int steps(const struct task *task, int column, int row) {
     double cx = task->x_min + column * (task->x_max - task->x_min) / task->width;
     double cy = task->y_min + row * (task->y_max - task->y_min) / task->height;
-    double x = 0, y = 0;
+    double x = cx, y = cy;
     int count = 0;
 
     for (; count < task->limit && x * x + y * y <= 4; count++) {

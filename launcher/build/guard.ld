@@ -7,7 +7,10 @@ SECTIONS
     .gcc_except_table 0 : { *(.gcc_except_table .gcc_except_table.*) }
     .data.rel.ro 0 : { *(.data.rel.ro .data.rel.ro.*) }
     .data 0 : { . += 1024; *(.data .data.*) . += 1024; }
-    .bss 0 : { . += 1024; *(.bss .bss.*) . += 1024; }
+
+    /* Under a name of its own this goes after the program's common arrays too, whose
+     * overrun could otherwise leave the last mapped page. */
+    .sng_bss 0 : { . += 1024; *(.bss .bss.*) . += 1024; }
 
     /* An older linker plugin misreads the bitcode, and `ar` then writes a useless index. */
     /DISCARD/ : { *(.llvmbc .llvmcmd) }

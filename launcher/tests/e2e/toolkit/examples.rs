@@ -59,7 +59,9 @@ fn matrix() {
 #[test]
 fn mandelbrot() {
     let example = Example::build("mandelbrot");
-    example.always_prints("", "tasks: correct");
+    // The original's sum. Fused multiplication, as on Arm, rounds to another.
+    let answer = if cfg!(target_arch = "x86_64") { "35771500 iterations" } else { "correct" };
+    example.always_prints("", answer);
     example.run("-n 4 --factor 100").succeeds().prints("in 4 tasks: correct");
     // Waves of 150, 75 and 37 columns leave 76, which is within the threshold.
     example.run("-n 2 --factor 50 --threshold 80").succeeds().prints("in 7 tasks: correct");
