@@ -55,6 +55,12 @@ pub enum Error {
     /// The daemon did not carry out the request, for this reason.
     #[error("{0}")]
     Refused(String),
+    /// A file could not be opened, read, written or positioned. The text names it and the cause.
+    #[error(transparent)]
+    File(io::Error),
+    /// A forked child used a file that its parent opened.
+    #[error("the file was opened by the parent of this forked process; open it again")]
+    Inherited,
     /// The connection to a daemon failed.
     #[error("lost the connection to the run: {0}")]
     Lost(#[source] io::Error),
@@ -63,5 +69,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn bad_reply() -> Self {
         Self::Lost(io::Error::new(io::ErrorKind::InvalidData, "the daemon's reply makes no sense"))
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::File(error) => error,
+            other => Self::other(other),
+        }
     }
 }

@@ -16,6 +16,7 @@ mod capi;
 mod connection;
 mod daemon;
 mod error;
+mod file;
 mod fork;
 mod module;
 mod pipe;
@@ -24,6 +25,7 @@ mod socket;
 mod space;
 
 pub use error::{Error, Result};
+pub use file::File;
 pub use module::Module;
 pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::daemon::Daemon;
-use crate::{Error, PipeReader, PipeWriter, Result, Space, fork};
+use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
 
 /// This process, as a module of a run.
 pub struct Module {
@@ -114,6 +114,14 @@ impl Module {
         match self.find(name)? {
             (_, Object::PipeWriter(writer)) => writer.connect().map(|()| writer.clone()),
             (binding, _) => Err(wrong_kind(binding, Access::PipeWriter)),
+        }
+    }
+
+    /// Opens a file object. `mode` is as for C's `fopen`, such as `"r"`, `"w"` or `"a+"`.
+    pub fn file(&self, name: &str, mode: &str) -> Result<File> {
+        match self.find(name)? {
+            (_, Object::File(remote)) => File::open(remote, self.name(), mode.as_bytes()),
+            (binding, _) => Err(wrong_kind(binding, Access::File)),
         }
     }
 

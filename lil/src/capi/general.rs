@@ -9,12 +9,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sng_wire::limits::TICKET_BYTES;
 
 use super::handles::Handle;
+use super::open_file::OpenFile;
 use super::pointers;
-use super::report::{OPENS, guard, trace};
+use super::report::{OPENS, guard, say, trace};
+use crate::file::MODE_BYTES;
 use crate::module::Object;
-use crate::{Error, Module, fork};
+use crate::{Error, File, Module, fork};
 
 const INIT_ER: c_int = -100;
+const FOPEN_ER: c_int = -101;
 const OPEN_ER: c_int = -102;
 const CLOSE_ER: c_int = -103;
 const NORMAL_EXIT: c_int = 179;
@@ -26,19 +29,30 @@ extern "C" fn cnf_init() -> c_int {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cnf_open(name: *const c_char, _mode: *const c_char) -> c_int {
+unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int {
     guard("cnf_open", OPEN_ER, || {
         // SAFETY: `name` is a string.
         let name = String::from_utf8_lossy(unsafe { pointers::text(name, TICKET_BYTES, "name") }?);
         let module = Module::join()?;
         let (binding, object) = module.find(&name)?;
+        let mut file = None;
         match object {
             Object::Space(space) => space.connect()?,
             Object::PipeReader(reader) => reader.connect()?,
             Object::PipeWriter(writer) => writer.connect()?,
-            Object::File(_) => return Err(Error::Invalid("file objects are not supported".into())),
+            Object::File(remote) => {
+                // SAFETY: for a file, `mode` is a string. A null one is refused as an empty one.
+                let mode = unsafe { pointers::text(mode, MODE_BYTES, "mode") }.unwrap_or_default();
+                match File::open(remote, module.name(), mode) {
+                    Ok(opened) => file = Some(OpenFile::new(opened)),
+                    Err(error) => {
+                        say(format_args!("cnf_open: {error}"));
+                        return Ok(FOPEN_ER);
+                    }
+                }
+            }
         }
-        let id = Handle { module, binding, object }.register()?;
+        let id = Handle { module, binding, object, file }.register()?;
         trace(module, OPENS, format_args!("cnf_open({name:?}) = {id}"));
         Ok(id)
     })
@@ -50,6 +64,8 @@ extern "C" fn cnf_close(id: c_int) -> c_int {
         let handle = Handle::get(id)?;
         if let Object::PipeWriter(writer) = handle.object {
             writer.close()?;
+        } else if let Some(file) = &handle.file {
+            file.close()?;
         }
         trace(handle.module, OPENS, format_args!("cnf_close({:?})", handle.binding.name));
         Ok(0)

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use sng_wire::ticket::{Access, Binding};
 
+use super::open_file::OpenFile;
 use crate::module::{Object, wrong_kind};
 use crate::{Error, Module, Result};
 
@@ -14,6 +15,8 @@ pub(super) struct Handle {
     pub(super) module: &'static Module,
     pub(super) binding: &'static Binding,
     pub(super) object: &'static Object,
+    /// Present if the object is a file, each open of which has a state of its own.
+    pub(super) file: Option<OpenFile>,
 }
 
 impl Handle {
@@ -28,6 +31,10 @@ impl Handle {
         (usize::try_from(id).ok())
             .and_then(|id| HANDLES.get(id.checked_sub(1)?))
             .ok_or_else(|| Error::Invalid(format!("{id} is not a handle from cnf_open")))
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = &'static Self> {
+        HANDLES.iter().map(|(_, handle)| handle)
     }
 
     #[cold]

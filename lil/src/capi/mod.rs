@@ -4,8 +4,10 @@
 //! safety contract, and `pointers` alone relies on it.
 #![allow(unsafe_code, reason = "exported symbols that take C pointers")]
 
+mod files;
 mod general;
 mod handles;
+mod open_file;
 mod pipes;
 mod pointers;
 mod report;

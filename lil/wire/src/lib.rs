@@ -1,6 +1,7 @@
 //! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes.
 
 pub mod control;
+pub mod file;
 pub mod frame;
 pub mod handshake;
 pub mod limits;

@@ -1,5 +1,6 @@
 //! The data daemons.
 
+mod fah;
 mod tsh;
 
 use std::process::ExitCode;
@@ -8,12 +9,16 @@ use std::process::ExitCode;
 pub enum Command {
     /// Run one stand-alone tuple space that speaks the classic protocol
     Tsh(tsh::Args),
+    /// Serve the file objects of a run
+    #[command(hide = true)]
+    Fah(fah::Args),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Tsh(args) => args.run(),
+            Self::Fah(args) => args.run(),
         }
     }
 }

@@ -1,0 +1,115 @@
+//! Starting up, and talking to the agent.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::rc::Rc;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use sng_wire::control::{Io, Order, Ready, Report, Setup, line};
+use sng_wire::net::{TcpListen, bind_unix};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
+use tokio::sync::mpsc::unbounded_channel;
+use tokio::task::{LocalSet, spawn_local};
+
+use crate::accept::Listener;
+use crate::driver::{Driver, Epoll, Uring};
+use crate::state::State;
+
+/// Serves the files that the agent at the other end of `control` names, until it says to finish or
+/// goes away. The process should then exit: calls that wait for a disk are left behind.
+///
+/// SIGPIPE must be ignored, as it is in every Rust program.
+pub fn serve(control: UnixStream) -> io::Result<()> {
+    let mut first = String::new();
+    // The agent sends nothing more until it has an answer, so the buffer takes nothing else.
+    if BufReader::new(&control).read_line(&mut first)? == 0 {
+        return Ok(());
+    }
+    match Daemon::start(&first) {
+        Ok((daemon, runtime, ready)) => {
+            (&control).write_all(&line(&Report::Ready(ready)))?;
+            // Dropping either would wait for its operations.
+            match &*ManuallyDrop::new(runtime) {
+                Runtime::Uring(runtime) => runtime.block_on(daemon.run::<Uring>(control)),
+                Runtime::Epoll(runtime, tasks) => {
+                    tasks.block_on(runtime, daemon.run::<Epoll>(control))
+                }
+            }
+        }
+        Err(error) => (&control).write_all(&line(&Report::Failed(error.to_string()))),
+    }
+}
+
+enum Runtime {
+    Uring(tokio_uring::Runtime),
+    Epoll(tokio::runtime::Runtime, LocalSet),
+}
+
+struct Daemon {
+    setup: Setup,
+    listeners: Vec<OwnedFd>,
+}
+
+impl Daemon {
+    fn start(setup: &str) -> io::Result<(Self, Runtime, Ready)> {
+        let setup: Setup = serde_json::from_str(setup)?;
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
+
+        let (runtime, io, fallback) = match (setup.io != Some(Io::Epoll)).then(Uring::runtime) {
+            Some(Ok(runtime)) => (Runtime::Uring(runtime), Io::Uring, None),
+            Some(Err(error)) if setup.io.is_some() => {
+                return Err(io::Error::other(format!("cannot use io_uring: {error}")));
+            }
+            refused => {
+                let reason = refused.and_then(Result::err).map(|error| error.to_string());
+                (Runtime::Epoll(Epoll::runtime()?, LocalSet::new()), Io::Epoll, reason)
+            }
+        };
+        let (local, unix) = bind_unix()?;
+        let network = setup.tcp.as_ref().map(TcpListen::bind).transpose()?;
+        let tcp = network.as_ref().map(|listener| listener.local_addr()).transpose()?;
+        let listeners = [local.into()].into_iter().chain(network.map(OwnedFd::from)).collect();
+        Ok((Self { setup, listeners }, runtime, Ready { unix, tcp, io, fallback }))
+    }
+
+    async fn run<D: Driver>(self, control: UnixStream) -> io::Result<()> {
+        let (sender, mut reports) = unbounded_channel();
+        let state = Rc::new(State::new(self.setup, sender));
+        for listener in self.listeners {
+            spawn_local(Listener::new(listener)?.serve::<D>(state.clone()));
+        }
+        control.set_nonblocking(true)?;
+        let (input, mut output) = tokio::net::UnixStream::from_std(control)?.into_split();
+
+        let obey = async {
+            let mut orders = tokio::io::BufReader::new(input).lines();
+            // An agent that dies with a report unread resets the socket; that is its end too.
+            while let Ok(Some(order)) = orders.next_line().await {
+                match serde_json::from_str(&order)? {
+                    Order::Status => state.report(Report::Status(state.status())),
+                    Order::Finish => {
+                        let state = state.clone();
+                        spawn_local(async move { state.finish().await });
+                    }
+                    _ => {}
+                }
+            }
+            Ok(())
+        };
+        let tell = async {
+            while let Some(report) = reports.recv().await {
+                let sent = output.write_all(&line(&report)).await;
+                if sent.is_err() || matches!(report, Report::Finished(_)) {
+                    break;
+                }
+            }
+        };
+        tokio::select! {
+            result = obey => result,
+            () = tell => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! One client's requests, from its open to the end of its connection.
+
+use std::io;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use nix::errno::Errno;
+use sng_wire::control::Report;
+use sng_wire::file::{Header, Op, Outcome, flag};
+use zerocopy::TryFromBytes;
+
+use crate::driver::Driver;
+use crate::file::OpenFile;
+use crate::link::{Link, header};
+use crate::mode::Mode;
+use crate::state::{Object, State, Writer};
+
+/// Why a request failed, as its client is told.
+#[derive(Clone)]
+struct Failure {
+    errno: u64,
+    text: String,
+}
+
+impl Failure {
+    fn new(verb: &str, object: &Object, error: &io::Error) -> Self {
+        let errno = error.raw_os_error();
+        let cause = errno.map_or_else(|| error.to_string(), |it| Errno::from_raw(it).desc().into());
+        Self {
+            errno: errno.unwrap_or(0).unsigned_abs().into(),
+            text: format!("cannot {verb} {}: {cause}", object.path.display()),
+        }
+    }
+}
+
+struct Request {
+    op: Op,
+    flags: u8,
+    length: usize,
+    value: u64,
+}
+
+struct Session<'a, D: Driver> {
+    link: &'a mut Link<D>,
+    state: &'a State,
+    object: Rc<Object>,
+    module: String,
+    mode: Mode,
+    file: OpenFile<D>,
+    writer: Option<Writer<'a>>,
+    /// A failed write that the program has not been told of. Later writes would leave a gap in the
+    /// file, so they fail too.
+    untold: Option<Failure>,
+}
+
+/// Serves an admitted connection to its end. An error is the connection's, never the file's.
+pub(crate) async fn serve<D: Driver>(link: &mut Link<D>, state: &State) -> io::Result<()> {
+    let Request { op: Op::Open, length, value, .. } = request(link).await? else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let body = link.receive_bytes(length).await?;
+    let mut fields = body.split(|&byte| byte == 0);
+    let (mode, module) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+    let Some(object) = state.object(value) else {
+        let text = format!("the run has no file numbered {value}");
+        return answer(link, Err(Failure { errno: 0, text })).await;
+    };
+    let open = async {
+        let mode = Mode::parse(mode)?;
+        Ok((mode, OpenFile::open(object.clone(), mode).await?))
+    };
+    let (mode, (file, size)) = match link.unless_gone(open).await? {
+        Ok(opened) => opened,
+        Err(error) => return answer(link, Err(Failure::new("open", &object, &error))).await,
+    };
+    let module = String::from_utf8_lossy(module).into_owned();
+    let writer = mode.writes().then(|| Writer::new(state));
+    let mut session = Session { link, state, object, module, mode, file, writer, untold: None };
+    let asked_to_close = session.converse(size).await.is_ok();
+    session.end(asked_to_close).await
+}
+
+async fn request<D: Driver>(link: &mut Link<D>) -> io::Result<Request> {
+    let header: Header = link.receive().await?;
+    let op = Op::try_read_from_bytes(&[header.code]).ok();
+    let (op, length) = op.zip(header.length()).ok_or(io::ErrorKind::InvalidData)?;
+    Ok(Request { op, flags: header.flags, length, value: header.value.get() })
+}
+
+async fn answer<D: Driver>(link: &mut Link<D>, result: Result<u64, Failure>) -> io::Result<()> {
+    match result {
+        Ok(value) => link.send([header(Outcome::Done, 0, 0, value)]).await,
+        Err(Failure { errno, text }) => {
+            link.send([header(Outcome::Failed, 0, text.len(), errno), text.into()]).await
+        }
+    }
+}
+
+impl<D: Driver> Session<'_, D> {
+    /// Answers the open and all that follows, up to a close.
+    async fn converse(&mut self, size: u64) -> io::Result<()> {
+        self.confirm_open(size).await?;
+        loop {
+            let Request { op, flags, length, value } = request(self.link).await?;
+            match op {
+                Op::Read => self.read(value, length).await?,
+                Op::Write => {
+                    let bytes = self.link.receive_bytes(length).await?;
+                    let result = self.write(value, bytes, flags & flag::FLUSH != 0).await;
+                    answer(self.link, result).await?;
+                }
+                Op::Size => {
+                    let size = self.file.size().await;
+                    answer(
+                        self.link,
+                        size.map_err(|it| Failure::new("seek in", &self.object, &it)),
+                    )
+                    .await?;
+                }
+                Op::Holding => self.risks(Some(format!(
+                    "{} ended without flushing its output to {}, so some is lost",
+                    self.module,
+                    self.object.path.display()
+                ))),
+                Op::Told => {
+                    self.untold = None;
+                    self.risks(None);
+                }
+                Op::Close => return Ok(()),
+                Op::Open => return Err(io::ErrorKind::InvalidData.into()),
+            }
+        }
+    }
+
+    async fn confirm_open(&mut self, size: u64) -> io::Result<()> {
+        self.object.counts.borrow_mut().bytes = size;
+        let bit = |flag, is_set| if is_set { flag } else { 0 };
+        let flags = bit(flag::READABLE, self.mode.reads())
+            | bit(flag::WRITABLE, self.mode.writes())
+            | bit(flag::SEEKABLE, self.file.is_seekable());
+        let position = if self.mode.appends() && !self.mode.reads() { size } else { 0 };
+        let path = self.object.path.display().to_string();
+        self.link.send([header(Outcome::Done, flags, path.len(), position), path.into()]).await
+    }
+
+    async fn read(&mut self, offset: u64, length: usize) -> io::Result<()> {
+        let count = if let Some((pages, version)) = self.file.resident(offset, length) {
+            let count = pages.len();
+            let sent_whole = self.link.send_mapped(pages).await?;
+            if !self.file.confirm(sent_whole, version) {
+                return self.link.send([header(Outcome::Void, 0, 0, 0)]).await;
+            }
+            answer(self.link, Ok(0)).await?;
+            count
+        } else {
+            let bytes = match self.link.unless_gone(self.file.read(offset, length)).await? {
+                Ok(bytes) => bytes,
+                Err(error) => {
+                    return answer(self.link, Err(Failure::new("read", &self.object, &error)))
+                        .await;
+                }
+            };
+            let count = bytes.len();
+            let (data, done) = (header(Outcome::Data, 0, count, 0), header(Outcome::Done, 0, 0, 0));
+            self.link.send([data, bytes.into(), done]).await?;
+            count
+        };
+        let mut counts = self.object.counts.borrow_mut();
+        counts.reads += 1;
+        counts.bytes_out += count as u64;
+        Ok(())
+    }
+
+    /// Returns the position after the bytes. When appending, only a flush finds that out.
+    async fn write(&mut self, offset: u64, bytes: Bytes, flush: bool) -> Result<u64, Failure> {
+        self.untold.clone().map_or(Ok(()), Err)?;
+        let count = bytes.len() as u64;
+        if let Err(error) = self.file.write(offset, bytes).await {
+            let failure = Failure::new("write", &self.object, &error);
+            self.risks(Some(format!("{}: {}", self.module, failure.text)));
+            return Err(self.untold.insert(failure).clone());
+        }
+        let mut position = offset.saturating_add(count);
+        if flush {
+            self.risks(None);
+            if self.mode.appends() && self.file.is_seekable() {
+                position = self.file.size().await.unwrap_or(position);
+            }
+        }
+        self.writer.iter().for_each(Writer::progresses);
+        let mut counts = self.object.counts.borrow_mut();
+        counts.puts += 1;
+        counts.bytes_in += count;
+        counts.bytes = counts.bytes.max(position);
+        Ok(position)
+    }
+
+    fn risks(&self, loss: Option<String>) {
+        if let Some(writer) = &self.writer {
+            writer.risks(loss);
+        }
+    }
+
+    /// Closes the file, and reports any loss that no program will hear of.
+    async fn end(self, asked_to_close: bool) -> io::Result<()> {
+        let Self { link, state, object, module, file, writer, untold, .. } = self;
+        let closed = file.close().await.map_err(|error| Failure::new("write", &object, &error));
+        if let Some(writer) = &writer {
+            let at_risk = writer.risks(None);
+            match untold.or(closed.clone().err().filter(|_| !asked_to_close)) {
+                Some(failure) => state.report(Report::Fault(format!("{module}: {}", failure.text))),
+                None if at_risk.is_some() => *object.abandoned.borrow_mut() = at_risk,
+                None => {}
+            }
+        }
+        if asked_to_close { answer(link, closed.map(|()| 0)).await } else { Ok(()) }
+    }
+}

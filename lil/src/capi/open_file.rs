@@ -1,0 +1,83 @@
+//! The file behind a handle: shared by threads, closed once, and flushed when the program exits.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::{Duration, Instant};
+
+use super::handles::Handle;
+use super::report::guard;
+use crate::{Error, File, Result, fork};
+
+/// How long an exit waits for a call to let go of its file. It never will if a signal handler that
+/// interrupted it is the one exiting; the daemon then reports what was not flushed.
+const EXIT_WAIT: Duration = Duration::from_secs(2);
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct OpenFile {
+    /// Checked before the lock, which a forked child may have inherited locked.
+    generation: u32,
+    writable: bool,
+    file: Mutex<Option<Box<File>>>,
+}
+
+impl OpenFile {
+    pub(super) fn new(file: File) -> Self {
+        let writable = file.is_writable();
+        Self { generation: fork::generation(), writable, file: Mutex::new(Some(Box::new(file))) }
+    }
+
+    #[inline]
+    pub(super) fn with<T>(&self, call: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+        let mut slot = self.lock()?;
+        let file = slot.as_mut().ok_or_else(closed)?;
+        if EXITING.load(Ordering::Relaxed) {
+            file.leave_unattended()?;
+        }
+        call(file)
+    }
+
+    pub(super) fn close(&self) -> Result<()> {
+        self.lock()?.take().ok_or_else(closed)?.close()
+    }
+
+    #[inline]
+    fn lock(&self) -> Result<MutexGuard<'_, Option<Box<File>>>> {
+        if self.generation != fork::generation() {
+            return Err(Error::Inherited);
+        }
+        Ok(self.file.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn flush_at_exit(&self) -> Result<()> {
+        let start = Instant::now();
+        while self.writable && self.generation == fork::generation() {
+            match self.file.try_lock() {
+                Ok(mut slot) => return slot.as_mut().map_or(Ok(()), |it| it.leave_unattended()),
+                Err(TryLockError::WouldBlock) if start.elapsed() < EXIT_WAIT => {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn closed() -> Error {
+    Error::Invalid("the file has been closed".into())
+}
+
+/// So low a number runs after the program's own exit handlers and destructors. Whatever is written
+/// later still, goes straight to its file.
+#[used]
+#[unsafe(link_section = ".fini_array.00099")]
+static AFTER_MAIN: extern "C" fn() = flush_all;
+
+extern "C" fn flush_all() {
+    EXITING.store(true, Ordering::Relaxed);
+    for file in Handle::all().filter_map(|handle| handle.file.as_ref()) {
+        guard("at exit", (), || file.flush_at_exit());
+    }
+}

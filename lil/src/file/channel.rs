@@ -1,0 +1,101 @@
+//! Requests and replies on one open file's connection to `fah`.
+
+use std::io::{self, BufReader, IoSlice, Read};
+
+use sng_wire::file::{Header, Op, Outcome};
+use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
+
+use crate::socket::Socket;
+use crate::{Error, Result};
+
+/// Enough for headers and small files. Larger bodies go straight to where they belong.
+const READ_BYTES: usize = 4096;
+
+pub(super) struct Channel {
+    socket: BufReader<Socket>,
+    broken: bool,
+}
+
+pub(super) struct Reply {
+    pub(super) outcome: Outcome,
+    pub(super) flags: u8,
+    pub(super) length: usize,
+    pub(super) value: u64,
+}
+
+pub(super) fn request(op: Op, length: usize, value: u64) -> Header {
+    Header::new(op as u8, length, value)
+}
+
+impl Channel {
+    pub(super) fn new(socket: Socket) -> Self {
+        Self { socket: BufReader::with_capacity(READ_BYTES, socket), broken: false }
+    }
+
+    #[inline]
+    pub(super) fn is_inherited(&self) -> bool {
+        self.socket.get_ref().is_inherited()
+    }
+
+    pub(super) fn send(&mut self, headers: &[Header], body: &[u8]) -> Result<()> {
+        let parts = &mut [IoSlice::new(headers.as_bytes()), IoSlice::new(body)];
+        self.attempt(|socket| socket.get_ref().send_all(parts))
+    }
+
+    /// The next reply, whose body is still to be read. A failure is an [`Error::File`].
+    pub(super) fn reply(&mut self) -> Result<Reply> {
+        let header = self.attempt(|socket| Header::read_from_io(socket))?;
+        let outcome = Outcome::try_read_from_bytes(&[header.code]).ok();
+        let (outcome, length) = outcome.zip(header.length()).ok_or_else(|| self.confused())?;
+        let value = header.value.get();
+        if outcome == Outcome::Failed {
+            let kind = io::Error::from_raw_os_error(value.try_into().unwrap_or(0)).kind();
+            return Err(Error::File(io::Error::new(kind, self.text(length)?)));
+        }
+        Ok(Reply { outcome, flags: header.flags, length, value })
+    }
+
+    /// The value of the next reply, which has no body.
+    pub(super) fn done(&mut self) -> Result<u64> {
+        match self.reply()? {
+            Reply { outcome: Outcome::Done, length: 0, value, .. } => Ok(value),
+            _ => Err(self.confused()),
+        }
+    }
+
+    /// Sends a request that has no arguments, and returns its answer's value.
+    pub(super) fn call(&mut self, op: Op) -> Result<u64> {
+        self.send(&[request(op, 0, 0)], &[])?;
+        self.done()
+    }
+
+    pub(super) fn body(&mut self, buffer: &mut [u8]) -> Result<()> {
+        self.attempt(|socket| socket.read_exact(buffer))
+    }
+
+    pub(super) fn text(&mut self, length: usize) -> Result<String> {
+        let mut text = vec![0; length];
+        self.body(&mut text)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// Gives up on a daemon whose reply does not fit its request.
+    pub(super) fn confused(&mut self) -> Error {
+        self.broken = true;
+        Error::bad_reply()
+    }
+
+    fn attempt<T>(
+        &mut self,
+        call: impl FnOnce(&mut BufReader<Socket>) -> io::Result<T>,
+    ) -> Result<T> {
+        let result = match self.broken {
+            true => {
+                Err(io::Error::new(io::ErrorKind::NotConnected, "it failed in an earlier call"))
+            }
+            false => call(&mut self.socket),
+        };
+        self.broken = result.is_err();
+        result.map_err(Error::Lost)
+    }
+}

@@ -1,0 +1,262 @@
+//! An open file object.
+
+mod channel;
+mod input;
+mod output;
+
+use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
+
+use sng_wire::file::{Op, Outcome, flag};
+
+use self::channel::{Channel, request};
+use self::input::Input;
+use self::output::Output;
+use crate::module::Remote;
+use crate::{Error, Result};
+
+/// More than any mode that means something.
+pub(crate) const MODE_BYTES: usize = 16;
+
+/// An open file object, with a position and buffers of its own.
+///
+/// Reads and writes may follow each other freely. A write that fails may say so only on a later
+/// call, at the latest [`flush`](Write::flush) or [`File::close`]. Dropping the file flushes it;
+/// if that fails, or the process ends without it, the run fails.
+pub struct File {
+    channel: Channel,
+    /// On the daemon's host, for messages.
+    path: String,
+    /// The flags of the open's answer.
+    abilities: u8,
+    /// Where the buffered input ends, or the buffered output starts.
+    offset: u64,
+    input: Input,
+    output: Output,
+    /// No program is left to act on a failure, or to flush.
+    unattended: bool,
+}
+
+impl File {
+    pub(crate) fn open(remote: &Remote, module: &str, mode: &[u8]) -> Result<Self> {
+        let mut channel = Channel::new(remote.daemon.connect()?);
+        let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
+        let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();
+        channel.send(&[request(Op::Open, body.len(), remote.object.into())], &body)?;
+        let reply = channel.reply()?;
+        if reply.outcome != Outcome::Done {
+            return Err(channel.confused());
+        }
+        Ok(Self {
+            path: channel.text(reply.length)?,
+            channel,
+            abilities: reply.flags,
+            offset: reply.value,
+            input: Input::default(),
+            output: Output::default(),
+            unattended: false,
+        })
+    }
+
+    /// Flushes and closes the file. Every module can then read all that was written.
+    pub fn close(mut self) -> Result<()> {
+        self.check_process()?;
+        if !self.is_writable() {
+            return Ok(());
+        }
+        let flushed = self.flush_output().and_then(|()| self.input.discard(&mut self.channel));
+        flushed.and(self.channel.call(Op::Close).map(drop))
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        self.abilities & flag::WRITABLE != 0
+    }
+
+    fn is_seekable(&self) -> bool {
+        self.abilities & flag::SEEKABLE != 0
+    }
+
+    /// The buffered input, fetched if there is none. It is empty only at the end of the file.
+    #[inline]
+    pub(crate) fn buffered(&mut self) -> Result<&[u8]> {
+        self.check_process()?;
+        if self.input.unread().is_empty() {
+            self.fetch(&mut [])?;
+        }
+        Ok(self.input.unread())
+    }
+
+    /// Reads at least one byte, unless the file is at its end.
+    #[inline]
+    pub(crate) fn read_some(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        self.check_process()?;
+        let unread = self.input.unread();
+        if unread.is_empty() && !buffer.is_empty() {
+            return Ok(self.fetch(buffer)?.min(buffer.len()));
+        }
+        let count = unread.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&unread[..count]);
+        self.input.consume(count);
+        Ok(count)
+    }
+
+    fn fetch(&mut self, direct: &mut [u8]) -> Result<usize> {
+        if self.abilities & flag::READABLE == 0 {
+            return Err(self.refusal(
+                "read",
+                ErrorKind::Unsupported,
+                "it is open only for writing",
+            ));
+        }
+        self.flush_output()?;
+        let read_ahead = self.is_seekable();
+        let count = self.input.fetch(&mut self.channel, self.offset, read_ahead, direct)?;
+        self.offset = self.offset.saturating_add(count as u64);
+        Ok(count)
+    }
+
+    /// Writes all the bytes.
+    #[inline]
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.check_process()?;
+        if self.output.try_hold(bytes) || bytes.is_empty() {
+            Ok(())
+        } else {
+            self.put_slowly(bytes)
+        }
+    }
+
+    fn put_slowly(&mut self, bytes: &[u8]) -> Result<()> {
+        if !self.is_writable() {
+            return Err(self.refusal(
+                "write",
+                ErrorKind::Unsupported,
+                "it is open only for reading",
+            ));
+        }
+        self.discard_input()?;
+        let write = if self.unattended { Output::write_through } else { Output::write };
+        let written = write(&mut self.output, &mut self.channel, &mut self.offset, bytes);
+        written.inspect_err(|_| self.recover())
+    }
+
+    /// Makes the file and this handle agree, in both directions.
+    pub(crate) fn synchronize(&mut self) -> Result<()> {
+        self.check_process()?;
+        self.flush_output()?;
+        self.discard_input()
+    }
+
+    /// Flushes, and buffers no more output. From now on a failed write fails the run.
+    pub(crate) fn leave_unattended(&mut self) -> Result<()> {
+        self.unattended = true;
+        self.flush_output()
+    }
+
+    pub(crate) fn move_to(&mut self, target: SeekFrom) -> Result<u64> {
+        self.check_process()?;
+        self.flush_output()?;
+        if !self.is_seekable() {
+            return Err(self.refusal("seek in", ErrorKind::NotSeekable, "it has no positions"));
+        }
+        let position = match target {
+            SeekFrom::Current(distance) if self.input.skip(distance) => return Ok(self.position()),
+            SeekFrom::Current(distance) => self.position().checked_add_signed(distance),
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(distance) => {
+                self.discard_input()?;
+                self.channel.call(Op::Size)?.checked_add_signed(distance)
+            }
+        };
+        let position = position.filter(|&position| i64::try_from(position).is_ok());
+        let Some(position) = position else {
+            let cause = "the position is negative or too large";
+            return Err(self.refusal("seek in", ErrorKind::InvalidInput, cause));
+        };
+        self.discard_input()?;
+        self.offset = position;
+        Ok(position)
+    }
+
+    /// Valid while no output is held.
+    fn position(&self) -> u64 {
+        self.offset - self.input.unread().len() as u64
+    }
+
+    /// What was taken from a FIFO cannot be fetched again, so that stays.
+    fn discard_input(&mut self) -> Result<()> {
+        if !self.is_seekable() {
+            return Ok(());
+        }
+        self.offset = self.position();
+        self.input.discard(&mut self.channel)
+    }
+
+    fn flush_output(&mut self) -> Result<()> {
+        self.output.flush(&mut self.channel, &mut self.offset).inspect_err(|_| self.recover())
+    }
+
+    /// Makes the file usable after a failed write, which the caller is about to be told of.
+    fn recover(&mut self) {
+        self.output.abandon(&mut self.channel);
+        if !self.unattended {
+            let _ = self.channel.send(&[request(Op::Told, 0, 0)], &[]);
+        }
+    }
+
+    #[inline]
+    fn check_process(&self) -> Result<()> {
+        if self.channel.is_inherited() { Err(Error::Inherited) } else { Ok(()) }
+    }
+
+    #[cold]
+    pub(crate) fn refusal(&self, verb: &str, kind: ErrorKind, cause: &str) -> Error {
+        Error::File(io::Error::new(kind, format!("cannot {verb} {}: {cause}", self.path)))
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        if self.output.is_holding() {
+            // The daemon reports a failure. A forked child's attempt reaches no socket.
+            let _ = self.leave_unattended();
+        }
+    }
+}
+
+impl Read for File {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Ok(self.read_some(buffer)?)
+    }
+}
+
+impl BufRead for File {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        Ok(self.buffered()?)
+    }
+
+    #[inline]
+    fn consume(&mut self, count: usize) {
+        self.input.consume(count);
+    }
+}
+
+impl Write for File {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.put(bytes)?;
+        Ok(bytes.len())
+    }
+
+    /// Also forgets buffered input, so that the next read sees what others have written.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(self.synchronize()?)
+    }
+}
+
+impl Seek for File {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        Ok(self.move_to(target)?)
+    }
+}
