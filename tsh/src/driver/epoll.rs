@@ -210,6 +210,10 @@ impl<S: Service> Loop<'_, S> {
 
     fn send(&mut self, peer: Peer) -> io::Result<()> {
         let Some(connection) = &mut self.connections[peer.number()] else { return Ok(()) };
+        if connection.hung_up && self.peers.intent(peer) == Intent::Keep {
+            // It is about to be closed, and TCP would accept a tuple that nobody reads.
+            return Ok(());
+        }
         while !connection.is_full && !self.peers.outbox(peer).is_empty() {
             let outbox = self.peers.outbox(peer);
             let mut chunks = outbox.chunks().take(SEND_CHUNKS).peekable();

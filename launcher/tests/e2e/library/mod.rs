@@ -1,1 +1,5 @@
 //! The C library, as programs see it.
+
+mod app;
+mod pipes;
+mod tuples;

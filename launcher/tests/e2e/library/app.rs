@@ -1,0 +1,36 @@
+//! One test program, run over each path that its data can take.
+
+use std::process::Command;
+
+use crate::support::{Sandbox, run};
+
+/// A value of `SNG_IO`, and a transport. With no driver named, io_uring serves where it is allowed.
+pub type Path = (&'static str, &'static str);
+
+pub const EVERYWHERE: [Path; 4] = [("", "auto"), ("", "tcp"), ("epoll", "auto"), ("epoll", "tcp")];
+
+pub struct App(pub Sandbox);
+
+impl App {
+    pub fn new(program: &str, csl: &str) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.compile(&format!("library/{program}"));
+        sandbox.write("app.csl", csl);
+        Self(sandbox)
+    }
+
+    pub fn prun(&self, (io, transport): Path) -> Command {
+        let mut command = self.0.sng(&["prun", "app", "--transport", transport]);
+        command.env("SNG_IO", io);
+        command
+    }
+
+    /// Returns the standard error of the last run.
+    pub fn passes_everywhere(&self, cases: &[&str]) -> String {
+        let [.., last] = EVERYWHERE.map(|path| {
+            let finished = run(&mut self.prun(path)).succeeds();
+            cases.iter().fold(finished, |it, case| it.prints(&format!("{case} passed"))).stderr
+        });
+        last
+    }
+}
