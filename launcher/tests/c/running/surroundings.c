@@ -27,6 +27,6 @@ int main(int argc, char **argv)
     odd += action.sa_handler != SIG_DFL;
     for (int descriptor = 0; descriptor < 100; descriptor++)
         descriptors += dup2(descriptor, descriptor) >= 0;
-    printf("odd signals [%d] descriptors [%d] of [%ld]\n", odd, descriptors, (long)files.rlim_cur);
+    printf("odd signals [%d]\ndescriptors [%d] of [%ld]\n", odd, descriptors, (long)files.rlim_cur);
     return 0;
 }

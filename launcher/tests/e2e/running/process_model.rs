@@ -64,7 +64,7 @@ fn awkward_directories_and_variables_reach_the_module_exactly() {
     run(&mut command).succeeds().prints(&format!(
         "[{directory}/$x][$HOME][7]\ndirectory [{directory}/work]\nLD_LIBRARY_PATH [/a b:/c]\n\
          OMP_NUM_THREADS [3]\nAWKWARD [{value}]\nPWD [{directory}/work]\n\
-         odd signals [0] descriptors [3]"
+         odd signals [0]"
     ));
 }
 

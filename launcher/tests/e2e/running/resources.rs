@@ -7,7 +7,7 @@ use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{Signal, kill};
 
 use super::fixture::*;
-use crate::support::{SNG, run, skip, start};
+use crate::support::{SNG, run, skip, start, wait_until};
 
 #[test]
 fn a_low_soft_limit_on_open_files_is_raised_but_not_for_the_modules() {
@@ -17,7 +17,35 @@ fn a_low_soft_limit_on_open_files_is_raised_but_not_for_the_modules() {
     sandbox.compile("running/surroundings");
     cast(&sandbox, "surroundings", "surroundings");
     let finished = run(&mut shell(&sandbox, line)).succeeds();
-    assert_eq!(finished.stdout.matches("descriptors [3] of [128]").count(), 301);
+    let alone = run(&mut shell(&sandbox, "ulimit -Sn 128; ./surroundings | tail -1")).stdout;
+    assert!(alone.ends_with("of [128]\n"), "{alone}");
+    assert_eq!(finished.stdout.matches(&alone).count(), 301);
+}
+
+#[test]
+fn a_daemon_short_of_descriptors_rests_and_keeps_serving() {
+    let sandbox = actors("actor put ready await-more put ready await-end", "actor await-go ready put await-end");
+    for io in ["auto", "epoll"] {
+        let started = start(prun(&sandbox, 4).env("SNG_IO", io));
+        await_lines(&started, "ready", 1);
+        let daemon = tsh(&sandbox);
+        let limit = |soft: u64| {
+            let flags = [format!("--pid={}", daemon.pid), format!("--nofile={soft}:")];
+            run(sandbox.command("prlimit").args(flags)).succeeds();
+        };
+        limit(3);
+        sandbox.write("go", "");
+        await_lines(&started, "ready", 5);
+        sandbox.write("more", "");
+        await_lines(&started, "ready", 6);
+        wait_until("the daemon rests", || daemon.status("State") == "S");
+        limit(100);
+        sandbox.write("end", "");
+        started.finish().succeeds();
+        for gate in ["go", "more", "end"] {
+            fs::remove_file(sandbox.path(gate)).unwrap();
+        }
+    }
 }
 
 #[test]
@@ -79,6 +107,17 @@ fn a_low_limit_on_locked_memory_gives_the_same_answer() {
 fn the_memory_limit_reaches_the_daemon() {
     let sandbox = actors("actor send", "actor");
     run(prun(&sandbox, 1).args(["--memory", "512K"])).prints("put returned -106");
+}
+
+#[test]
+fn a_module_with_another_secret_is_turned_away() {
+    let sandbox = actors("actor", "stranger");
+    let forge = format!("s/\"secret\":\"[0-9a-f]*/\"secret\":\"{}/", "0".repeat(64));
+    let body = format!("SNG_TICKET=$(echo \"$SNG_TICKET\" | sed '{forge}') exec ./actor put get");
+    script(&sandbox, "stranger", &body);
+    for transport in ["auto", "tcp"] {
+        run(prun(&sandbox, 1).args(["--transport", transport])).prints("get returned -107");
+    }
 }
 
 /// The local addresses of a process's Internet sockets, as the kernel prints them.
