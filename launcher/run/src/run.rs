@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -145,22 +146,30 @@ fn serve_observer(
     let (shows, queue) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         for (show, _marker) in queue {
+            // An observer that panics must not leave the run waiting for it.
+            let result = catch_unwind(AssertUnwindSafe(|| call(&mut observer, &show)));
+            let result = result.unwrap_or_else(|_| Err(io::Error::other("the observer panicked")));
             match show {
-                Show::Output { host, source, stream, bytes } => {
-                    let result = observer.output(&source, stream, &bytes);
-                    inbox.post(Event::Shown(host, bytes.len(), result));
+                Show::Output { host, bytes, .. } => {
+                    inbox.post(Event::Shown(host, bytes.len(), result))
                 }
-                Show::Notice(text) => observer.notice(&text),
-                Show::Progress(progress) => observer.progress(&progress),
-                Show::Suspended => observer.suspended(),
-                Show::End(outcome) => {
-                    observer.ended(&outcome);
-                    inbox.post(Event::AllShown);
-                }
+                Show::End(_) => inbox.post(Event::AllShown),
+                Show::Notice(_) | Show::Progress(_) | Show::Suspended => {}
             }
         }
     })?;
     Ok(shows)
+}
+
+fn call(observer: &mut impl Observer, show: &Show) -> io::Result<()> {
+    match show {
+        Show::Output { source, stream, bytes, .. } => observer.output(source, *stream, bytes)?,
+        Show::Notice(text) => observer.notice(text),
+        Show::Progress(progress) => observer.progress(progress),
+        Show::Suspended => observer.suspended(),
+        Show::End(outcome) => observer.ended(outcome),
+    }
+    Ok(())
 }
 
 /// Reads once for each request. Input that cannot be read has ended.

@@ -63,7 +63,7 @@ fn interrupts_give_a_grace_period_and_never_skip_the_clean_up() {
             await_lines(&started, "tidied up", 1);
         }
         let finished = started.finish().exits(130);
-        assert_eq!(finished.stderr, "sng: stopping on SIGINT\n");
+        assert_eq!(errors(&finished), "sng: stopping on SIGINT\n");
         assert!(!finished.stdout.contains("completed"));
         assert_nothing_left(&sandbox);
     }

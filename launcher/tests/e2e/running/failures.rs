@@ -21,7 +21,7 @@ fn a_failing_master_always_gives_the_same_status_and_one_line() {
         cast(&sandbox, &format!("actor {verb}"), "actor get");
         for _ in 0..50 {
             let finished = run(&mut prun(&sandbox, 2)).exits(3);
-            assert_eq!(finished.stderr, on_this_host("sng: master (program actor)", cause));
+            assert_eq!(errors(&finished), on_this_host("sng: master (program actor)", cause));
             assert_eq!(finished.stdout, "");
         }
     }
@@ -46,7 +46,7 @@ fn a_missing_interpreter_is_named_without_a_line_for_every_worker() {
     sandbox.write("text", "#!/no/such/shell\n");
     run(sandbox.command("install").args(["text", "orphan"])).succeeds();
     let finished = run(&mut prun(&sandbox, 100)).exits(4).says("its interpreter is missing");
-    assert!(finished.stderr.lines().count() < 10, "{}", finished.stderr);
+    assert!(errors(&finished).lines().count() < 10, "{}", finished.stderr);
 }
 
 #[test]

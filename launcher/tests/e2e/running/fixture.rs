@@ -5,7 +5,7 @@ use std::process::Command;
 
 use nix::unistd::Pid;
 
-use crate::support::{SNG, Sandbox, Started, run, wait_until};
+use crate::support::{Finished, SNG, Sandbox, Started, run, wait_until};
 
 /// What the farm prints for the squares of 1 to 100.
 pub const SUM: &str = "sum=338350\n";
@@ -64,6 +64,12 @@ pub fn shell(sandbox: &Sandbox, line: &str) -> Command {
     let mut command = sandbox.command("bash");
     command.args(["-o", "pipefail", "-c", line, SNG]);
     command
+}
+
+/// Standard error, less the line that comes on a machine without io_uring.
+pub fn errors(finished: &Finished) -> String {
+    let lines = finished.stderr.split_inclusive('\n');
+    lines.filter(|line| !line.starts_with("sng: using epoll")).collect()
 }
 
 pub fn await_lines(started: &Started, line: &str, count: usize) {

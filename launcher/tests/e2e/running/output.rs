@@ -32,7 +32,7 @@ fn every_line_arrives_whole_once_and_in_order() {
         let (numbered, others): (Vec<_>, Vec<_>) =
             finished.stdout.lines().partition(|line| line.starts_with("out"));
         assert_eq!(count_lines(numbered.into_iter(), "out"), [10_000; 16]);
-        assert_eq!(count_lines(finished.stderr.lines(), "err"), [10_000; 16]);
+        assert_eq!(count_lines(errors(&finished).lines(), "err"), [10_000; 16]);
         assert_eq!((others.len(), others[0]), (2, "half a line"));
     }
 }
@@ -61,7 +61,7 @@ fn bytes_pass_from_input_to_output_unchanged() {
 fn a_closed_reader_ends_the_run_quietly() {
     let sandbox = actors("actor get", "actor flood");
     let finished = run(&mut shell(&sandbox, "\"$0\" prun app -n 4 | head -1")).exits(141);
-    assert_eq!((finished.stdout.trim(), &finished.stderr[..]), ("1", ""));
+    assert_eq!((finished.stdout.trim(), &errors(&finished)[..]), ("1", ""));
     assert_nothing_left(&sandbox);
 }
 

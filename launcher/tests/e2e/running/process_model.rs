@@ -20,7 +20,7 @@ fn a_farm_runs_on_every_transport_and_says_only_that_it_completed() {
         let start = format!("P=3 threshold=1 {SUM}== (app) completed. Elapsed [");
         let rest = finished.stdout.strip_prefix(&start).unwrap();
         rest.strip_suffix("] Seconds.\n").unwrap().parse::<u32>().unwrap();
-        assert!(finished.stderr.lines().all(|line| line.contains("io_uring is refused")));
+        assert_eq!(errors(&finished), "");
         assert_nothing_left(&sandbox);
     }
     let flags = ["prun", "app.csl", "--factor", "3", "--threshold", "70000"];

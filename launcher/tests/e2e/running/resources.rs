@@ -24,7 +24,10 @@ fn a_low_soft_limit_on_open_files_is_raised_but_not_for_the_modules() {
 
 #[test]
 fn a_daemon_short_of_descriptors_rests_and_keeps_serving() {
-    let sandbox = actors("actor put ready await-more put ready await-end", "actor await-go ready put await-end");
+    let sandbox = actors(
+        "actor put ready await-more put ready await-end",
+        "actor await-go ready put await-end",
+    );
     for io in ["auto", "epoll"] {
         let started = start(prun(&sandbox, 4).env("SNG_IO", io));
         await_lines(&started, "ready", 1);
@@ -80,8 +83,7 @@ fn a_refused_io_uring_gives_the_same_answer_and_one_line() {
             command.args([&(errno as i32).to_string(), SNG, "prun", "app"]);
             command
         };
-        let cause = std::io::Error::from(errno).to_string();
-        let cause = cause.split(" (").next().unwrap();
+        let cause = &std::io::Error::from(errno).to_string();
         let finished = run(&mut refusing()).succeeds().prints(SUM).says("using epoll").says(cause);
         assert_eq!(finished.stderr.lines().count(), 1, "{}", finished.stderr);
         assert_eq!(run(refusing().env("SNG_IO", "epoll")).succeeds().prints(SUM).stderr, "");
