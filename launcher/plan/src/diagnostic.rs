@@ -98,6 +98,7 @@ impl Warnings {
 pub(crate) struct Source<'a> {
     path: &'a str,
     pub text: Cow<'a, str>,
+    pub encoding: &'static encoding_rs::Encoding,
 }
 
 impl<'a> Source<'a> {
@@ -108,7 +109,8 @@ impl<'a> Source<'a> {
             let text = format!("{path}:1:1: error: the file is over the limit of {limit} MiB");
             return Err(Diagnostic { line: 1, column: 1, text });
         }
-        Ok(Self { path, text: encoding_rs::UTF_8.decode(contents).0 })
+        let (text, encoding, _) = encoding_rs::UTF_8.decode(contents);
+        Ok(Self { path, text, encoding })
     }
 
     /// The line and column of `offset`, and where that line starts.

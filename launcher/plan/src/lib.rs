@@ -16,13 +16,16 @@
 mod application;
 mod csl;
 mod diagnostic;
+mod hosts;
 pub mod limits;
 mod placement;
 mod plan;
 mod pool;
+pub mod slurm;
 
 pub use application::{Access, Application, Binding, Kind, Location, Module, Object};
 pub use diagnostic::Diagnostic;
+pub use hosts::{Entry, HostsFile};
 pub use placement::{Options, PlacementError};
 pub use plan::{Placed, PlacedKind, Plan, Process};
 pub use pool::{CONSOLE, Host, Origin, Pool, Slots};

@@ -34,6 +34,13 @@ impl Host {
     pub fn named(name: &str) -> Self {
         Self { name: name.into(), address: name.into(), ..Self::default() }
     }
+
+    /// Whether `name` is its address, its name or its short name, in any letter case.
+    pub fn is_called(&self, name: &str) -> bool {
+        [&self.address, &self.name, short_name(&self.name)]
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(name))
+    }
 }
 
 /// How many slots a host offers.

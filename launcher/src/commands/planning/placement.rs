@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use sng_plan::limits::{FILE_BYTES, MODULES};
-use sng_plan::{Application, Options, Plan, Pool, Slots};
+use sng_plan::{Application, Options, Origin, Plan, Pool, Slots, slurm};
+
+use super::hosts_file;
+use super::machine::Machine;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Placement")]
@@ -79,10 +81,33 @@ impl Placement {
         Ok(Planned { csl, application, pool, options, plan })
     }
 
-    fn pool(&self) -> anyhow::Result<Pool> {
-        let hostname = fs::read_to_string("/proc/sys/kernel/hostname")?;
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Ok(Pool::local(hostname.trim(), cores))
+    /// The hosts that these flags choose.
+    pub fn pool(&self) -> anyhow::Result<Pool> {
+        let machine = Machine::new()?;
+        let local = Pool::local(&machine.name, machine.cores);
+        let console = Pool::console(&machine.name, machine.cores);
+        if self.local {
+            return Ok(local);
+        }
+        let path = match &self.hosts {
+            Some(path) => path.clone(),
+            None => {
+                if let Some(pool) = slurm::pool(console.clone(), |name| std::env::var(name).ok())? {
+                    return Ok(pool);
+                }
+                match hosts_file::default_path() {
+                    Some(path) if path.symlink_metadata().is_ok() => path,
+                    _ => return Ok(local),
+                }
+            }
+        };
+        let file = hosts_file::read(&path)?;
+        let selected = file.entries().filter(|entry| entry.selected);
+        let lines = selected.map(|entry| (entry.host.clone(), entry.slots));
+        let pool = Pool::new(Origin::HostsFile, console, lines, |host| machine.is(host));
+        let advice = "add one with `sng addhost`, or use --local";
+        ensure!(!pool.lines.is_empty(), "{} selects no host; {advice}", path.display());
+        Ok(pool)
     }
 }
 

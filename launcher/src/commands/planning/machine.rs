@@ -1,0 +1,60 @@
+//! What this machine and its user are called.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::net::{IpAddr, Ipv4Addr, UdpSocket};
+use std::num::NonZero;
+use std::process::Command;
+
+use anyhow::Context;
+use sng_plan::Host;
+
+/// Where Debian and its relatives put a machine's own name.
+const OWN_NAME_LOOPBACK: Ipv4Addr = Ipv4Addr::new(127, 0, 1, 1);
+
+pub struct Machine {
+    pub name: String,
+    pub cores: usize,
+    login: OnceCell<Option<String>>,
+}
+
+impl Machine {
+    pub fn new() -> anyhow::Result<Self> {
+        let name = fs::read_to_string("/proc/sys/kernel/hostname")
+            .context("cannot read this machine's name")?;
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Ok(Self { name: name.trim().into(), cores, login: OnceCell::new() })
+    }
+
+    /// The user's login, if the system has a name for them.
+    pub fn login(&self) -> Option<&str> {
+        let ask = || {
+            let output = Command::new("id").arg("-un").output().ok()?;
+            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+        };
+        self.login.get_or_init(ask).as_deref()
+    }
+
+    /// Whether `host` is this machine under this login. No name is looked up and no packet sent.
+    pub fn is(&self, host: &Host) -> bool {
+        let here = match host.address.parse() {
+            Ok(address) => has_address(address),
+            Err(_) => {
+                host.address.eq_ignore_ascii_case("localhost")
+                    || Host::named(&self.name).is_called(&host.address)
+                    || Host::named(&host.address).is_called(&self.name)
+            }
+        };
+        here && host.login.as_deref().is_none_or(|login| self.login() == Some(login))
+    }
+}
+
+/// All of 127.0.0.0/8 can be bound, but its other addresses serve as hosts of their own.
+pub fn has_address(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) if address.is_loopback() => {
+            [Ipv4Addr::LOCALHOST, OWN_NAME_LOOPBACK].contains(&address)
+        }
+        _ => UdpSocket::bind((address, 0)).is_ok(),
+    }
+}
