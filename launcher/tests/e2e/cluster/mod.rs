@@ -1,1 +1,3 @@
 //! Runs across test hosts.
+
+pub mod fixture;
