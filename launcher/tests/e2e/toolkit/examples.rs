@@ -71,8 +71,8 @@ fn mandelbrot() {
 #[test]
 fn knapsack() {
     let example = Example::build("knapsack");
-    example.always_prints("", "40 items: best value 12085, correct");
-    example.fails_after_replacing("worker.c", "<= best)", "<= best + 500)");
+    example.always_prints("", "50 items: best value 18500, correct");
+    example.fails_after_replacing("worker.c", "offer(node.value)", "offer(node.value - 1)");
 }
 
 #[test]
