@@ -39,13 +39,12 @@ pub struct Placement {
     pub remote_master: bool,
 }
 
-/// A plan, with all that it takes to plan again when more is known about the hosts.
+/// A plan, and what it was made from, for planning again when more is known about the hosts.
 pub struct Planned {
     /// The CSL file, as the user named it.
     pub csl: PathBuf,
     pub application: Application,
     pub pool: Pool,
-    pub options: Options,
     pub plan: Plan,
 }
 
@@ -70,15 +69,19 @@ impl Placement {
         let csl = find_csl(app);
         let application = Application::parse(&csl.to_string_lossy(), &read_bounded(&csl)?)?;
         let pool = self.pool()?;
-        let options = Options {
+        let plan = Plan::new(&application, &pool, &self.options())?;
+        Ok(Planned { csl, application, pool, plan })
+    }
+
+    /// What these flags ask of a plan.
+    pub fn options(&self) -> Options {
+        Options {
             workers: self.workers,
             per_host: self.per_host,
             factor: self.factor,
             threshold: self.threshold,
             master_off_console: self.remote_master,
-        };
-        let plan = Plan::new(&application, &pool, &options)?;
-        Ok(Planned { csl, application, pool, options, plan })
+        }
     }
 
     /// The hosts that these flags choose.

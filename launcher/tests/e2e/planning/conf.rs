@@ -16,11 +16,11 @@ fn text_shows_the_graph_and_the_placement() {
     sandbox.write("hosts", "ann@alpha:2\nbeta\n");
     let shown = run(&mut sandbox.sng(&["conf", "farm", "--hosts", "hosts", "--remote-master"]));
     let expected = "\
-Application farm, P = 3
+Application farm, P = 3, from the hosts file
 
-MODULE  PROGRAM  COPIES     FACTOR  THRESHOLD  OPENS           WAITS FOR
-master  master   1          20      1          results, tasks  -
-worker  crunch   3 (slave)  20      1          tasks, results  -
+MODULE  PROGRAM  COPIES     FACTOR  THRESHOLD  WAITS FOR  OPENS
+master  master   1          20      1          -          results, tasks
+worker  crunch   3 (slave)  20      1          -          tasks, results
 
 OBJECT   KIND   HOST   FLOW
 tasks    space  alpha  master -> worker
@@ -119,7 +119,8 @@ fn graphviz_draws_awkward_names_as_they_are() {
 #[test]
 fn the_classic_sample_files_parse_except_the_broken_one() {
     let Ok(files) = fs::read_dir(repository().join("../shared/csl")) else {
-        return skip("the classic CSL files are not beside the checkout");
+        // These files are no part of the project, so not even CI can count on them.
+        return eprintln!("skipped: the classic CSL files are not beside the checkout");
     };
     let sandbox = Sandbox::new();
     let mut plans = serde_json::Map::new();

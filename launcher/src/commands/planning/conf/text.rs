@@ -2,13 +2,19 @@
 
 use std::io::{self, Write};
 
-use sng_plan::{CONSOLE, Kind, Module, Plan};
+use sng_plan::{CONSOLE, Kind, Module, Origin, Plan};
 
 use super::{file_path, joined, kind_name, modules};
 use crate::commands::planning::{Planned, write_table};
 
-pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -> io::Result<()> {
-    writeln!(out, "Application {}, P = {}\n", shown(&plan.name), plan.processors)?;
+pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
+    let Planned { application, pool, plan, .. } = planned;
+    let origin = match pool.origin {
+        Origin::Local => "this machine",
+        Origin::HostsFile => "the hosts file",
+        Origin::Slurm => "the Slurm allocation",
+    };
+    writeln!(out, "Application {}, P = {}, from {origin}\n", shown(&plan.name), plan.processors)?;
     let rows = modules(plan).map(|copies| {
         let module = &copies[0].module;
         let program = shown(&joined(module.directory(), &module.program));
@@ -25,11 +31,11 @@ pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -
             if module.slave { format!("{} (slave)", copies.len()) } else { "1".into() },
             module.factor.to_string(),
             module.threshold.to_string(),
-            opens(plan, module),
             list(awaited.map(|file| file.name.clone())),
+            opens(plan, module),
         ]
     });
-    let heading = ["MODULE", "PROGRAM", "COPIES", "FACTOR", "THRESHOLD", "OPENS", "WAITS FOR"];
+    let heading = ["MODULE", "PROGRAM", "COPIES", "FACTOR", "THRESHOLD", "WAITS FOR", "OPENS"];
     write_table(out, heading, rows)?;
 
     if !plan.objects.is_empty() {
