@@ -41,6 +41,8 @@ enum Phase {
     Finishing,
     /// No process is left, after this long, and the observer is catching up.
     Showing(Duration),
+    /// The observer has been told the outcome.
+    Ended(Duration),
 }
 
 /// An agent whose stream is open.
@@ -68,6 +70,8 @@ pub struct Supervisor {
     suspended: bool,
     /// The module that takes input has left a line unfinished, so it probably awaits the user.
     prompting: bool,
+    /// Pieces of output that the observer has yet to deal with. Any of them can fail the run.
+    unshown: usize,
     output_lost: bool,
     started: Instant,
     now: Instant,
@@ -95,6 +99,7 @@ impl Supervisor {
             failures_not_shown: 0,
             suspended: false,
             prompting: false,
+            unshown: 0,
             output_lost: false,
             started: now,
             now,
@@ -148,8 +153,11 @@ impl Supervisor {
         }
         if self.phase == Phase::Finishing && self.agents.is_empty() {
             self.phase = Phase::Showing(self.now - self.started);
-            self.count_unreported_failures();
             self.hurry_output();
+        }
+        if let (Phase::Showing(elapsed), 0) = (self.phase, self.unshown) {
+            self.phase = Phase::Ended(elapsed);
+            self.count_unreported_failures();
             self.show(Show::End(self.outcome()));
         }
     }
@@ -227,10 +235,12 @@ impl Supervisor {
                 daemon.kind.name().into()
             }
         };
+        self.unshown += 1;
         self.show(Show::Output { host, source, stream, bytes });
     }
 
     fn on_shown(&mut self, host: usize, length: usize, result: io::Result<()>) {
+        self.unshown = self.unshown.saturating_sub(1);
         if let Some(agent) = self.agents.get_mut(&host) {
             agent.owed += output_cost(length);
             if agent.owed >= OUTPUT_WINDOW / 4 {
@@ -266,7 +276,7 @@ impl Supervisor {
 
     fn outcome(&self) -> Outcome {
         let elapsed = match self.phase {
-            Phase::Showing(elapsed) => elapsed,
+            Phase::Showing(elapsed) | Phase::Ended(elapsed) => elapsed,
             _ => self.now - self.started,
         };
         Outcome { verdict: self.verdict, elapsed, objects: self.monitor.objects.clone() }

@@ -170,6 +170,19 @@ fn data_lost_at_the_very_end_fails_the_run() {
 }
 
 #[test]
+fn the_outcome_waits_until_the_last_output_is_written() {
+    let mut rig = Rig::running(FARM);
+    let (source, stream) = (Source::Module(0), Stream::Out);
+    rig.report(0, Report::Output { source, stream, bytes: vec![1] });
+    for module in 0..3 {
+        rig.exit(module, 0, false);
+    }
+    assert_eq!(rig.close_all(), "");
+    let said = rig.event(Event::Shown(0, 1, Err(io::Error::other("full"))));
+    assert_eq!(said, "cannot write the output: full; end Broken");
+}
+
+#[test]
 fn an_incompatible_library_is_named_with_both_versions() {
     let mut rig = Rig::running(FARM);
     let versions = Versions { oldest: 7, newest: 9 };
