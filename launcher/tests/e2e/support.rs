@@ -23,7 +23,8 @@ pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "CI must not skip: {reason}");
     let test = std::thread::current();
     // Not `eprintln!`, which the test harness would hide.
-    writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap()).unwrap();
+    let line = format!("skipped {}: {reason}\n", test.name().unwrap());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {

@@ -60,7 +60,7 @@ impl Daemon {
             }
             other => {
                 assert!(io == Io::Uring && std::env::var_os("CI").is_none(), "{other:?}");
-                writeln!(std::io::stderr(), "skipped: {other:?}").unwrap();
+                std::io::stderr().write_all(format!("skipped: {other:?}\n").as_bytes()).unwrap();
                 None
             }
         }
