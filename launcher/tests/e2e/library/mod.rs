@@ -3,3 +3,5 @@
 mod app;
 mod pipes;
 mod tuples;
+
+mod files;

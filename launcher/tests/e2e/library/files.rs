@@ -1,0 +1,5 @@
+//! File objects, on both drivers and both kinds of socket.
+
+mod daemon;
+mod fixture;
+mod programs;
