@@ -20,6 +20,7 @@ use crate::mapping::{self, Version};
 use crate::mode::Mode;
 use crate::readiness::watch;
 use crate::state::Object;
+use crate::window::Windows;
 
 /// The kernel's offsets are signed.
 const LAST_OFFSET: u64 = i64::MAX.unsigned_abs();
@@ -28,7 +29,8 @@ pub(crate) struct OpenFile<D: Driver> {
     object: Rc<Object>,
     file: Arc<File>,
     medium: Medium<D>,
-    mappable: bool,
+    /// Present while reads may be sent from mappings.
+    windows: Option<Windows>,
 }
 
 enum Medium<D: Driver> {
@@ -84,7 +86,8 @@ impl<D: Driver> OpenFile<D> {
         } else {
             Medium::Stream(watch(file.try_clone()?)?)
         };
-        Ok((Self { object, file, medium, mappable }, size))
+        let windows = mappable.then(|| Windows::new(file.clone(), object.clone()));
+        Ok((Self { object, file, medium, windows }, size))
     }
 
     pub(crate) fn is_seekable(&self) -> bool {
@@ -92,18 +95,17 @@ impl<D: Driver> OpenFile<D> {
     }
 
     /// Up to `length` bytes at `offset`, if they are in memory, with the version they belong to.
-    pub(crate) fn resident(&self, offset: u64, length: usize) -> Option<(Bytes, Version)> {
-        let version = self.mappable.then(|| Version::of(&self.file))?.ok()?;
-        let left = version.size.checked_sub(offset).filter(|&left| left > 0)?;
-        let length = usize::try_from(left).map_or(length, |left| left.min(length));
-        Some((mapping::resident(&self.file, offset, length)?, version))
+    pub(crate) fn resident(&mut self, offset: u64, length: usize) -> Option<(Bytes, Version)> {
+        let (windows, version) = (self.windows.as_mut()?, Version::of(&self.file).ok()?);
+        Some((windows.resident(offset, length, version.size)?, version))
     }
 
     /// Whether mapped bytes that were sent were the file's: a truncation turns the rest of its
     /// page to zeros with no fault. A file that changes under its reader is copied from then on.
     pub(crate) fn confirm(&mut self, sent_whole: bool, version: Version) -> bool {
-        self.mappable = sent_whole && Version::of(&self.file).is_ok_and(|now| now == version);
-        self.mappable
+        let unchanged = sent_whole && Version::of(&self.file).is_ok_and(|now| now == version);
+        self.windows.take_if(|_| !unchanged);
+        unchanged
     }
 
     pub(crate) async fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
@@ -150,7 +152,8 @@ impl<D: Driver> OpenFile<D> {
 
     /// NFS may report a full disk or quota only here.
     pub(crate) async fn close(self) -> io::Result<()> {
-        let Self { object, file, medium, .. } = self;
+        let Self { object, file, medium, windows } = self;
+        drop(windows);
         let released = match medium {
             Medium::Disk(disk) => D::release(disk).await,
             Medium::Stream(stream) => {

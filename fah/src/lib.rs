@@ -13,5 +13,6 @@ mod mode;
 mod readiness;
 mod session;
 mod state;
+mod window;
 
 pub use control::serve;

@@ -5,6 +5,9 @@ use std::time::Duration;
 /// Pool threads that one file object may occupy, so that a hung disk leaves the rest to others.
 pub(crate) const THREADS_PER_FILE: usize = 4;
 
+/// How much of a file is mapped at a time for a long read. A reader has up to two such windows.
+pub(crate) const WINDOW_BYTES: usize = 8 << 20;
+
 /// Room for the ring's completions. The kernel queues any excess.
 pub(crate) const COMPLETIONS: u32 = 2048;
 

@@ -16,6 +16,8 @@ use crate::limits::{HANG_UP_TIME, RECEIVE_BYTES};
 pub(crate) struct Link<D: Driver> {
     socket: D::Socket,
     received: BytesMut,
+    /// A reply that goes out with the next one, or before the next wait.
+    deferred: Bytes,
 }
 
 pub(crate) fn header(outcome: Outcome, flags: u8, length: usize, value: u64) -> Bytes {
@@ -24,7 +26,7 @@ pub(crate) fn header(outcome: Outcome, flags: u8, length: usize, value: u64) -> 
 
 impl<D: Driver> Link<D> {
     pub(crate) fn new(socket: OwnedFd) -> io::Result<Self> {
-        Ok(Self { socket: D::socket(socket)?, received: BytesMut::new() })
+        Ok(Self { socket: D::socket(socket)?, received: BytesMut::new(), deferred: Bytes::new() })
     }
 
     pub(crate) async fn receive<T: FromBytes>(&mut self) -> io::Result<T> {
@@ -33,6 +35,7 @@ impl<D: Driver> Link<D> {
 
     pub(crate) async fn receive_bytes(&mut self, count: usize) -> io::Result<Bytes> {
         while self.received.len() < count {
+            self.flush().await?;
             let mut buffer = mem::take(&mut self.received);
             let before = buffer.len();
             buffer.reserve((count - before).max(RECEIVE_BYTES));
@@ -45,16 +48,28 @@ impl<D: Driver> Link<D> {
     }
 
     pub(crate) async fn send<const N: usize>(&mut self, mut parts: [Bytes; N]) -> io::Result<()> {
+        self.flush().await?;
         self.drain(&mut parts).await
+    }
+
+    pub(crate) async fn flush(&mut self) -> io::Result<()> {
+        let deferred = mem::take(&mut self.deferred);
+        self.drain(&mut [deferred]).await
+    }
+
+    /// Ends the answer that [`Self::send_mapped`] began. In a long read, the next one carries this.
+    pub(crate) fn end_mapped(&mut self, outcome: Outcome) {
+        self.deferred = header(outcome, 0, 0, 0);
     }
 
     /// Sends the bytes of a mapping, which only the kernel touches. If the file has been cut short
     /// it sends zeros for the rest, to complete the frame, and returns `false`.
     pub(crate) async fn send_mapped(&mut self, pages: Bytes) -> io::Result<bool> {
-        let mut parts = [header(Outcome::Data, 0, pages.len(), 0), pages];
+        let data = header(Outcome::Data, 0, pages.len(), 0);
+        let mut parts = [mem::take(&mut self.deferred), data, pages];
         match self.drain(&mut parts).await {
             Err(error) if error.raw_os_error() == Some(Errno::EFAULT as i32) => {
-                parts[1] = vec![0; parts[1].len()].into();
+                parts[2] = vec![0; parts[2].len()].into();
                 self.drain(&mut parts).await.map(|()| false)
             }
             result => result.map(|()| true),

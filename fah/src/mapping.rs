@@ -49,7 +49,7 @@ pub(crate) fn is_mappable(file: &File, size: u64) -> bool {
 
 /// These bytes of the file, if all of them are in memory.
 pub(crate) fn resident(file: &File, offset: u64, length: usize) -> Option<Bytes> {
-    let pages = map(file, offset, length).ok().filter(is_resident)?;
+    let pages = map(file, offset, length).ok().filter(|pages| is_resident(pages))?;
     // One call in place of a fault for every few pages. Older kernels refuse, and take the faults.
     let _ = pages.advise(Advice::PopulateRead);
     Some(Bytes::from_owner(pages))
@@ -61,7 +61,8 @@ fn map(file: &File, offset: u64, length: usize) -> io::Result<Mmap> {
     unsafe { MmapOptions::new().offset(offset).len(length).map(file) }
 }
 
-fn is_resident(pages: &Mmap) -> bool {
+/// Whether every page under this part of a mapping is in memory.
+pub(crate) fn is_resident(pages: &[u8]) -> bool {
     let page_size = sysconf(SysconfVar::PAGE_SIZE).ok().flatten();
     let Some(page_size) = page_size.and_then(|size| usize::try_from(size).ok()) else {
         return false;
@@ -69,7 +70,7 @@ fn is_resident(pages: &Mmap) -> bool {
     let lead = pages.as_ptr().addr() % page_size;
     let (start, length) = (pages.as_ptr().wrapping_sub(lead), lead + pages.len());
     let mut states = vec![0; length.div_ceil(page_size)];
-    // SAFETY: the mapping starts at the page boundary `start`, and `states` has a byte for each page.
+    // SAFETY: the kernel checks the range, and `states` has a byte for each of its pages.
     let result = unsafe { libc::mincore(start.cast_mut().cast(), length, states.as_mut_ptr()) };
     result == 0 && states.iter().all(|state| state & 1 == 1)
 }

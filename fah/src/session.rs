@@ -148,11 +148,13 @@ impl<D: Driver> Session<'_, D> {
             let count = pages.len();
             let sent_whole = self.link.send_mapped(pages).await?;
             if !self.file.confirm(sent_whole, version) {
-                return self.link.send([header(Outcome::Void, 0, 0, 0)]).await;
+                self.link.end_mapped(Outcome::Void);
+                return Ok(());
             }
-            answer(self.link, Ok(0)).await?;
+            self.link.end_mapped(Outcome::Done);
             count
         } else {
+            self.link.flush().await?;
             let bytes = match self.link.unless_gone(self.file.read(offset, length)).await? {
                 Ok(bytes) => bytes,
                 Err(error) => {

@@ -1,6 +1,6 @@
 /* Ends the program, naming the line, unless a call gives the expected value. */
-#ifndef CHECK_H
-#define CHECK_H
+#ifndef FILES_CHECK_H
+#define FILES_CHECK_H
 
 #include <stdio.h>
 #include <unistd.h>

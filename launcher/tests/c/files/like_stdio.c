@@ -105,8 +105,6 @@ static void open_and_use(const char *mode) {
         } else if (kind < 19) {
             whence = below(3);
             offset = (some_size() - 1) * (below(whence ? 2 : 10) ? 1 : -1);
-            /* After a refused seek with output pending, glibc forgets that it has appended. */
-            fflush(twin);
             turn();
             SAME(cnf_fseek(id, whence, offset), fseek(twin, offset, whence) == 0);
         } else {

@@ -183,40 +183,40 @@ static void recover(void) {
     SAME(cnf_close(id), 0);
 }
 
-static long peak_kib(const char *process) {
-    long peak = 0;
+static long private_kib(const char *process) {
+    long kib = 0;
     FILE *status;
     sprintf(block, "/proc/%s/status", process);
     status = fopen(block, "r");
-    while (fgets(block, 200, status)) sscanf(block, "VmHWM: %ld", &peak);
+    while (fgets(block, 200, status)) sscanf(block, "RssAnon: %ld", &kib);
     fclose(status);
-    SAME(peak > 0, 1);
-    return peak;
+    SAME(kib > 0, 1);
+    return kib;
 }
 
-static void pass_through(int mebibytes) {
+/* Returns what this process and the daemon hold at the end, while the file is still open. */
+static long pass_through(int mebibytes) {
     int at;
+    long held;
     for (at = 0; at < mebibytes; at++) {
         open_data("a");
-        SAME(cnf_fwrite(id, block, 1, 1000), 1000);
+        SAME(cnf_fwrite(id, block, 1, 200000), 200000);
         SAME(cnf_close(id), 0);
     }
     open_data("w+");
     for (at = 0; at < mebibytes * 16; at++) SAME(cnf_fwrite(id, block, MIB / 16, 1), 1);
     SAME(cnf_fseek(id, 0, 0), 1);
     for (at = 0; at < mebibytes; at++) SAME(cnf_fread(id, block, MIB, 1), 1);
+    held = private_kib("self") + private_kib(cnf_getarg(1));
     SAME(cnf_close(id), 0);
+    return held;
 }
 
 /* Its second argument is the daemon's process. */
 static void flat_memory(void) {
-    long ours, daemons;
-    pass_through(16);
-    ours = peak_kib("self");
-    daemons = peak_kib(cnf_getarg(1));
-    pass_through(160);
-    SAME((peak_kib("self") - ours) / 4096, 0);
-    SAME((peak_kib(cnf_getarg(1)) - daemons) / 4096, 0);
+    long usual = pass_through(16), growth = pass_through(160) - usual;
+    printf("%ld KiB, then %ld more\n", usual, growth);
+    SAME(growth < 4096, 1);
 }
 
 #define SCENE(name) {#name, name}

@@ -139,7 +139,8 @@ fn a_truncation_during_a_send_voids_those_bytes() {
         let daemon = Daemon::start(way);
         daemon.sandbox.write("data", vec![b'x'; 32 << 20]);
         let mut stream = daemon.join();
-        let reads = (0..32).flat_map(|at| frame(2, 0, MIB, at << 20, b""));
+        // Backwards, so that nothing is mapped ahead.
+        let reads = (0..32).rev().flat_map(|at| frame(2, 0, MIB, at << 20, b""));
         stream
             .write_all(&frame(1, 0, 1, 0, b"r").into_iter().chain(reads).collect::<Vec<_>>())
             .unwrap();
@@ -162,7 +163,7 @@ fn a_truncation_during_a_send_voids_those_bytes() {
         let (void, valid): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.1 == 131);
         assert_eq!(void.len(), 1);
         assert!(valid.iter().all(|(bytes, code)| *code == 128 && !bytes.contains(&0)));
-        assert_eq!(answers[31].0, b"");
+        assert_eq!((answers[30].0.len(), answers[31].0.len()), (0, 100));
         daemon.finish();
     });
 }
@@ -171,18 +172,36 @@ fn a_truncation_during_a_send_voids_those_bytes() {
 fn a_reader_of_a_truncated_file_gets_true_bytes_and_then_the_end() {
     each_way(|way| {
         let daemon = Daemon::start(way);
-        for kept in [0, (8 << 20) + 300_001, (9 << 20) + 5] {
+        for kept in [0, (10 << 20) + 300_001, (17 << 20) + 5] {
             daemon.sandbox.write("data", vec![b'x'; 32 << 20]);
             let mut file = daemon.module().file("data", "r").unwrap();
-            let mut bytes = vec![0; 8 << 20];
+            let mut bytes = vec![0; 10 << 20];
             file.read_exact(&mut bytes).unwrap();
             let path = daemon.sandbox.path("data");
             fs::File::options().write(true).open(path).unwrap().set_len(kept).unwrap();
             file.read_to_end(&mut bytes).unwrap();
-            assert!((kept..16 << 20).contains(&(bytes.len() as u64)), "{}", bytes.len());
+            assert!((kept..18 << 20).contains(&(bytes.len() as u64)), "{}", bytes.len());
             assert!(!bytes.contains(&0));
         }
         daemon.finish();
+    });
+}
+
+#[test]
+fn a_long_read_gets_every_byte_whatever_the_size_of_its_calls() {
+    let words: Vec<u32> = (0..9_000_001).collect();
+    each_way(|way| {
+        let daemon = Daemon::start(way);
+        daemon.sandbox.write("data", words.as_bytes());
+        for size in [5_003, 700_001, 1 << 20] {
+            let mut file = daemon.module().file("data", "r").unwrap();
+            let mut buffer = vec![0; size];
+            for piece in words.as_bytes().chunks(size) {
+                file.read_exact(&mut buffer[..piece.len()]).unwrap();
+                assert!(buffer.starts_with(piece));
+            }
+            assert_eq!(file.read(&mut buffer).unwrap(), 0);
+        }
     });
 }
 
