@@ -145,6 +145,7 @@ impl Host {
                 self.hurried = true;
                 self.modules.stop(Signal::SIGKILL);
             }
+            Order::KillModule(module) => self.modules.kill(module),
             Order::Finish => {
                 self.daemons.finish();
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);

@@ -56,7 +56,11 @@ impl Modules {
             let can_start = self.can_start();
             let Some(launch) = self.waiting.pop_front_if(|_| can_start) else { return };
             match self.spawn(&launch, registry, outputs) {
-                Ok(pid) => drop(self.running.insert(pid, launch.module)),
+                Ok(pid) => {
+                    self.running.insert(pid, launch.module);
+                    let pid = pid.as_raw().cast_unsigned();
+                    reports.push(Report::Started { module: launch.module, pid });
+                }
                 Err(error) => {
                     let ending = Ending::NotStarted(error.to_string());
                     let (module, asked) = (launch.module, self.stopping);
@@ -105,6 +109,13 @@ impl Modules {
         self.signal(signal);
         // A stopped process would not act on it.
         self.suspend(false);
+    }
+
+    pub fn kill(&self, module: u32) {
+        for (&pid, _) in self.running.iter().filter(|(_, running)| **running == module) {
+            let _ = killpg(pid, Signal::SIGKILL);
+            let _ = kill(pid, Signal::SIGKILL);
+        }
     }
 
     fn signal(&self, signal: Signal) {

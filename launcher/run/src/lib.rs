@@ -4,6 +4,7 @@
 //! the output, and a [`Handle`] controls the run from other threads. Runs share no state, so a
 //! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.
 
+mod door;
 mod job;
 mod layout;
 pub mod limits;
@@ -14,6 +15,7 @@ mod run;
 mod signals;
 mod supervisor;
 mod terminal;
+pub mod watch;
 
 pub use job::{Job, Transport, parse_size};
 pub use observer::{Observer, Progress};

@@ -34,3 +34,18 @@ pub const ITEMS_LISTED: usize = 8;
 
 /// Bytes kept of what an agent, or the command that starts it, last wrote to standard error.
 pub const COMPLAINT_BYTES: usize = 2048;
+
+/// How long a run and one who watches it wait for each other.
+pub const ANSWER_TIME: Duration = Duration::from_secs(10);
+
+/// How long a watcher's answer waits for new counts, before it makes do with the last ones.
+pub const REFRESH_TIME: Duration = Duration::from_millis(500);
+
+/// The least time over which a rate is measured.
+pub const RATE_TIME: Duration = Duration::from_millis(500);
+
+/// Bytes in a watcher's request.
+pub const REQUEST_BYTES: u64 = 64 << 10;
+
+/// How long one who kills a run waits for its end.
+pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);

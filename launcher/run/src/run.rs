@@ -16,6 +16,7 @@ use sng_wire::Secret;
 use crate::layout::Layout;
 use crate::link::Link;
 use crate::supervisor::{Action, Console, Event, Show, Supervisor};
+use crate::watch::Listing;
 use crate::{Job, Observer, Outcome};
 
 /// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
@@ -90,6 +91,7 @@ impl Run {
         let secret = Secret::random()?;
         let shows = serve_observer(observer, inbox.clone())?;
         let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
+        let _listing = Listing::open(inbox.clone())?;
         let links = open_links(&job, &inbox);
         let mut supervisor = Supervisor::new(Layout::new(job, secret), console, started);
         let mut marker: Option<Marker> = None;

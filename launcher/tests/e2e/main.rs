@@ -7,3 +7,4 @@ mod planning;
 mod running;
 mod support;
 mod toolkit;
+mod watching;

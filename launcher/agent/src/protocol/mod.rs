@@ -39,6 +39,8 @@ pub enum Order {
     Terminate,
     /// Kills the modules, and starts no more.
     Kill,
+    /// Kills the module with this number.
+    KillModule(u32),
     /// Ends the daemons and whatever else is left, sends the last output, then [`Report::Done`].
     Finish,
 }
@@ -145,6 +147,13 @@ pub enum Report {
     },
     /// The module that takes standard input has read all that it was given.
     InputWanted,
+    /// A module's process has started.
+    Started {
+        /// Its number in the run.
+        module: u32,
+        /// Its id on this host.
+        pid: u32,
+    },
     /// A module's process has ended.
     Ended {
         /// Its number in the run.

@@ -124,7 +124,16 @@ impl Supervisor {
         self.conclude_survey();
     }
 
+    pub(super) fn survey_unless_due(&mut self) {
+        if self.daemons.answers_due == 0 {
+            self.survey();
+        }
+    }
+
     fn conclude_survey(&mut self) {
+        if self.daemons.answers_due == 0 {
+            self.ledger.refreshing.clear();
+        }
         let is_live = self.phase == Phase::Running && self.stop.is_none() && !self.suspended;
         if self.daemons.answers_due > 0 || !is_live {
             return;

@@ -1,9 +1,11 @@
 //! What goes into the supervisor, and what comes out.
 
 use std::io;
+use std::sync::mpsc::Sender;
 
 use sng_agent::protocol::{Order, Report};
 
+use crate::watch::{Answer, Request};
 use crate::{Outcome, Progress, Stream};
 
 /// Hosts are indexes into the plan's.
@@ -22,6 +24,8 @@ pub enum Event {
     Interrupt(i32),
     Suspend,
     Resume,
+    /// One who watches the run asks something.
+    Request(Request, Sender<Answer>),
     /// The deadline has come.
     Timer,
 }

@@ -1,6 +1,7 @@
 //! The decisions of a run on any number of hosts: events in, actions out, no I/O and no clock.
 
 mod daemons;
+mod ledger;
 mod messages;
 mod modules;
 mod monitor;
@@ -8,6 +9,7 @@ mod schedule;
 mod stopping;
 #[cfg(test)]
 mod tests;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -19,6 +21,7 @@ use sng_agent::limits::OUTPUT_WINDOW;
 use sng_agent::protocol::{Order, Report, Source, Stream, output_cost};
 
 use self::daemons::Daemons;
+use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
 use self::schedule::Schedule;
@@ -62,6 +65,7 @@ pub struct Supervisor {
     daemons: Daemons,
     schedule: Schedule,
     monitor: Monitor,
+    ledger: Ledger,
     phase: Phase,
     stop: Option<Stop>,
     verdict: Verdict,
@@ -90,6 +94,7 @@ impl Supervisor {
             daemons: Daemons::new(layout.daemons.len(), now),
             schedule: Schedule::new(plan),
             monitor: Monitor::new(plan, now),
+            ledger: Ledger::new(plan, now),
             layout,
             console,
             phase: Phase::Preparing,
@@ -118,6 +123,7 @@ impl Supervisor {
 
     pub fn handle(&mut self, event: Event, now: Instant) {
         self.now = now;
+        self.keep_ledger(&event);
         match event {
             Event::Report(host, report) => self.on_report(host, report),
             Event::Closed(host, reason) => self.on_closed(host, &reason),
@@ -127,6 +133,7 @@ impl Supervisor {
             Event::Interrupt(signal) => self.on_interrupt(signal),
             Event::Suspend => self.suspend(true),
             Event::Resume => self.suspend(false),
+            Event::Request(request, reply) => self.on_request(request, reply),
             Event::Timer => {}
         }
         if self.deadline().is_some_and(|deadline| deadline <= now) {
@@ -182,6 +189,7 @@ impl Supervisor {
             Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
             Report::InputWanted => self.actions.push(Action::ReadInput),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Started { .. } => {}
             Report::Done => agent.leaving = true,
         }
     }

@@ -9,7 +9,7 @@ use crate::Verdict;
 use crate::layout::number;
 
 /// The status that `cnf_term` exits with.
-const NORMAL_EXIT: i32 = 179;
+pub(super) const NORMAL_EXIT: i32 = 179;
 
 impl Supervisor {
     pub(super) fn start(&mut self, processes: Vec<usize>) {

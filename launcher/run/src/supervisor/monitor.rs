@@ -49,7 +49,7 @@ impl Monitor {
         }
     }
 
-    fn blocked(&self) -> HashSet<u32> {
+    pub fn blocked(&self) -> HashSet<u32> {
         self.objects.iter().flat_map(|object| &object.waiting).map(|call| call.module).collect()
     }
 

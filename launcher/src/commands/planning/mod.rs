@@ -52,7 +52,7 @@ impl Command {
 }
 
 /// Writes a command's result. A reader that has seen enough, such as `head`, is no error.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -63,7 +63,7 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result
 }
 
 /// Writes rows in columns. A very long cell shifts its own row, and does not widen the others.
-fn write_table<const N: usize>(
+pub(super) fn write_table<const N: usize>(
     out: &mut dyn Write,
     heading: [&str; N],
     rows: impl Iterator<Item = [String; N]>,

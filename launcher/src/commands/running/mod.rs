@@ -1,6 +1,7 @@
 //! Commands that start and watch runs.
 
 mod agent;
+mod pcheck;
 mod prun;
 
 use std::process::ExitCode;
@@ -9,6 +10,8 @@ use std::process::ExitCode;
 pub enum Command {
     /// Run an application, and wait for its end
     Prun(prun::Prun),
+    /// List, inspect, suspend, resume and kill your runs
+    Pcheck(pcheck::Pcheck),
     /// Serve one host of a run, on standard input and output
     #[command(hide = true)]
     Agent,
@@ -18,6 +21,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Prun(command) => command.run(),
+            Self::Pcheck(command) => command.run(),
             Self::Agent => agent::run(),
         }
     }

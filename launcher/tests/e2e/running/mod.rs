@@ -2,8 +2,8 @@
 
 mod cleanup;
 mod failures;
-mod fixture;
+pub mod fixture;
 mod output;
 mod process_model;
 mod resources;
-mod terminal;
+pub mod terminal;

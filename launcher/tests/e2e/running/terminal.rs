@@ -3,10 +3,10 @@
 use super::fixture::*;
 use crate::support::{SNG, Sandbox, run, skip, wait_until};
 
-struct Screen(Sandbox);
+pub struct Screen(pub Sandbox);
 
 impl Screen {
-    fn open(master: &str, workers: &str) -> Option<Self> {
+    pub fn open(master: &str, workers: &str) -> Option<Self> {
         let screen = Self(actors(master, workers));
         if screen.0.command("tmux").arg("-V").output().is_err() {
             skip("tmux is not installed");
@@ -19,21 +19,21 @@ impl Screen {
         Some(screen)
     }
 
-    fn tmux(&self, args: &[&str]) -> String {
+    pub fn tmux(&self, args: &[&str]) -> String {
         let mut command = self.0.command("tmux");
         run(command.args(["-S", "tmux.socket", "-f", "/dev/null"]).args(args)).succeeds().stdout
     }
 
-    fn press(&self, key: &str) {
+    pub fn press(&self, key: &str) {
         self.tmux(&["send-keys", key]);
     }
 
-    fn enter(&self, line: &str) {
+    pub fn enter(&self, line: &str) {
         self.tmux(&["send-keys", line, "Enter"]);
     }
 
     /// Waits for some text, and returns the screen with all that has scrolled off it.
-    fn shows(&self, text: &str) -> String {
+    pub fn shows(&self, text: &str) -> String {
         let mut screen = String::new();
         wait_until(&format!("the screen shows {text:?}"), || {
             screen = self.tmux(&["capture-pane", "-p", "-S", "-"]);

@@ -1,0 +1,174 @@
+//! Answering those who watch the run.
+
+use std::collections::HashSet;
+use std::sync::mpsc::Sender;
+
+use nix::libc::SIGTERM;
+use sng_agent::protocol::{Ending, Order, Report};
+use sng_plan::PlacedKind;
+use sng_wire::control::{self, Wait, Waiting};
+
+use super::modules::NORMAL_EXIT;
+use super::{Event, Phase, Show, Supervisor};
+use crate::layout::number;
+use crate::watch::{
+    Answer, Blocked, Control, Object, ObjectKind, Process, ProcessState, Purpose, Request,
+    RunState, Snapshot, Summary,
+};
+
+impl Supervisor {
+    pub(super) fn keep_ledger(&mut self, event: &Event) {
+        let Event::Report(_, report) = event else { return };
+        match report {
+            Report::Started { module, pid } => self.ledger.started(*module, *pid, self.now),
+            Report::Ended { module, ending, .. } => {
+                self.ledger.ended(*module, Some(ending.clone()), self.now);
+            }
+            Report::Daemon(daemon, control::Report::Status(status)) => {
+                let Some(daemon) = self.layout.daemons.get(*daemon as usize) else { return };
+                for (&object, status) in daemon.objects.iter().zip(&status.objects) {
+                    self.ledger.meters[object].read(status, self.now);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_request(&mut self, request: Request, reply: Sender<Answer>) {
+        let answer = match request {
+            Request::Summary => Answer::Summary(self.summary()),
+            Request::Snapshot => Answer::Snapshot(self.snapshot()),
+            Request::Refresh if self.phase == Phase::Running && self.stop.is_none() => {
+                // Those that pile up behind a silent host have long stopped waiting.
+                self.ledger.refreshing.truncate(64);
+                self.ledger.refreshing.push(reply);
+                return self.survey_unless_due();
+            }
+            Request::Refresh => Answer::Done,
+            Request::Control(control) => {
+                self.obey(control).map_or_else(Answer::Refused, |()| Answer::Done)
+            }
+        };
+        let _ = reply.send(answer);
+    }
+
+    fn obey(&mut self, control: Control) -> Result<(), String> {
+        let notice = |text: &str| Show::Notice(text.into());
+        match control {
+            Control::Kill => {
+                self.show(notice("killed from pcheck"));
+                self.on_interrupt(SIGTERM);
+            }
+            _ if self.state() == RunState::Ending => return Err("the run is ending".into()),
+            Control::Suspend if !self.suspended => {
+                self.suspend(true);
+                self.show(notice("suspended from pcheck"));
+            }
+            Control::Resume if self.suspended => {
+                self.suspend(false);
+                self.show(notice("resumed from pcheck"));
+            }
+            Control::Suspend | Control::Resume => {}
+            Control::KillProcess(name) => {
+                let processes = &self.layout.job.plan.processes;
+                let process = processes.iter().position(|process| process.name == name);
+                let process = process.ok_or(format!("the run has no process {name:?}"))?;
+                if !self.ledger.lives[process].is_running() {
+                    return Err(format!("{name} is not running"));
+                }
+                self.send(processes[process].host, Order::KillModule(number(process)));
+                self.show(notice(&format!("killing {name} from pcheck")));
+            }
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> RunState {
+        match self.phase {
+            _ if self.stop.is_some() => RunState::Ending,
+            Phase::Finishing | Phase::Showing(_) | Phase::Ended(_) => RunState::Ending,
+            _ if self.suspended => RunState::Suspended,
+            Phase::Running => RunState::Running,
+            _ => RunState::Starting,
+        }
+    }
+
+    fn summary(&self) -> Summary {
+        let job = &self.layout.job;
+        let hosts = job.plan.used_hosts().into_iter();
+        Summary {
+            application: job.plan.name.clone(),
+            state: self.state(),
+            directory: job.working_directory.to_string_lossy().into(),
+            elapsed_s: (self.now - self.started).as_secs_f64(),
+            hosts: hosts.map(|host| self.layout.host_name(host).into()).collect(),
+            modules: job.plan.processes.len(),
+            running: self.ledger.lives.iter().filter(|life| life.is_running()).count(),
+            ..Summary::default()
+        }
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let (plan, blocked) = (&self.layout.job.plan, self.monitor.blocked());
+        Snapshot {
+            summary: self.summary(),
+            processes: (0..plan.processes.len()).map(|it| self.process(it, &blocked)).collect(),
+            objects: (0..plan.objects.len()).map(|object| self.object(object)).collect(),
+        }
+    }
+
+    fn process(&self, index: usize, blocked: &HashSet<u32>) -> Process {
+        let (planned, life) = (&self.layout.job.plan.processes[index], &self.ledger.lives[index]);
+        let state = match &life.ending {
+            Some(Ending::Exited(0 | NORMAL_EXIT)) => ProcessState::Exited,
+            Some(Ending::Killed(_)) => ProcessState::Killed,
+            Some(_) => ProcessState::Failed,
+            None if life.ended.is_some() => ProcessState::Exited,
+            None if life.started.is_none() => ProcessState::Pending,
+            None if self.suspended => ProcessState::Suspended,
+            None if blocked.contains(&number(index)) => ProcessState::Blocked,
+            None => ProcessState::Running,
+        };
+        let elapsed = life.started.map(|started| life.ended.unwrap_or(self.now) - started);
+        Process {
+            name: planned.name.clone(),
+            program: planned.module.program.clone(),
+            host: self.layout.host_name(planned.host).into(),
+            pid: life.pid,
+            state,
+            elapsed_s: elapsed.unwrap_or_default().as_secs_f64(),
+            ending: life.ending.as_ref().map(Ending::to_string),
+        }
+    }
+
+    fn object(&self, index: usize) -> Object {
+        let (plan, status) = (&self.layout.job.plan, &self.monitor.objects[index]);
+        let blocked = |call: &Waiting| {
+            let (purpose, pattern) = match &call.wait {
+                Wait::Get(pattern) => (Purpose::Get, Some(pattern.clone())),
+                Wait::Read(pattern) => (Purpose::Read, Some(pattern.clone())),
+                Wait::Message => (Purpose::Message, None),
+                Wait::Room => (Purpose::Room, None),
+            };
+            let process = plan.processes.get(call.module as usize)?.name.clone();
+            Some(Blocked { process, purpose, pattern })
+        };
+        let placed = &plan.objects[index];
+        Object {
+            name: placed.name.clone(),
+            kind: match placed.kind {
+                PlacedKind::Space => ObjectKind::Space,
+                PlacedKind::Pipe { .. } => ObjectKind::Pipe,
+                PlacedKind::File { .. } => ObjectKind::File,
+            },
+            host: self.layout.host_name(placed.host).into(),
+            items: status.items,
+            bytes: status.bytes,
+            puts: status.puts,
+            takes: status.takes,
+            reads: status.reads,
+            per_second: self.ledger.meters[index].rates,
+            waiting: status.waiting.iter().filter_map(blocked).collect(),
+        }
+    }
+}

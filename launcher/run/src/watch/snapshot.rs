@@ -1,0 +1,196 @@
+//! A run at one moment. These types are also the JSON of `sng pcheck`.
+
+use serde::{Deserialize, Serialize};
+
+/// A run in brief.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Eight random hexadecimal digits.
+    pub id: String,
+    /// Its CSL file's name, less `.csl`. It is empty for a run that cannot answer.
+    pub application: String,
+    /// What it is doing.
+    pub state: RunState,
+    /// The launcher's process.
+    pub pid: u32,
+    /// Where its modules start.
+    pub directory: String,
+    /// When it began, in seconds since 1970.
+    pub started: u64,
+    /// The seconds since then.
+    pub elapsed_s: f64,
+    /// The hosts that it uses.
+    pub hosts: Vec<String>,
+    /// How many processes it has in all.
+    pub modules: usize,
+    /// How many of them have started and not ended.
+    pub running: usize,
+}
+
+/// What a run is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunState {
+    /// Its hosts and objects are being made ready.
+    Starting,
+    /// Its modules are at work.
+    Running,
+    /// Its objects serve modules that are started by hand.
+    Debugging,
+    /// Its modules are stopped until it is resumed.
+    Suspended,
+    /// It is closing down.
+    Ending,
+    /// Its launcher is stopped, as by Ctrl-Z, and so cannot answer.
+    Stopped,
+    /// It gave no answer in time, or none that this release understands.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// A run in full.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The run as a whole.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// In the order of the CSL file.
+    pub processes: Vec<Process>,
+    /// In the order of the CSL file.
+    pub objects: Vec<Object>,
+}
+
+impl From<Summary> for Snapshot {
+    fn from(summary: Summary) -> Self {
+        Self { summary, ..Self::default() }
+    }
+}
+
+/// One copy of a module.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Process {
+    /// Unique in the run, such as `worker3`.
+    pub name: String,
+    /// The program's name.
+    pub program: String,
+    /// Where it runs.
+    pub host: String,
+    /// Its id on that host, once it has started.
+    pub pid: Option<u32>,
+    /// What it is doing.
+    pub state: ProcessState,
+    /// For how many seconds it has run.
+    pub elapsed_s: f64,
+    /// How it ended, in words.
+    pub ending: Option<String>,
+}
+
+/// What a process is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ProcessState {
+    /// It has not started.
+    Pending,
+    /// It is at work.
+    Running,
+    /// One of its calls waits on an object.
+    Blocked,
+    /// It is stopped along with its run.
+    Suspended,
+    /// It succeeded or, if it was started by hand, it ended somehow.
+    Exited,
+    /// It exited with a failure status, or could not start.
+    Failed,
+    /// A signal ended it.
+    Killed,
+}
+
+/// A space, a pipe or a file. An item is a tuple, a message or a transfer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its logical name.
+    pub name: String,
+    /// What it is.
+    pub kind: ObjectKind,
+    /// Its home.
+    pub host: String,
+    /// Items held now.
+    pub items: u64,
+    /// Bytes in those items; for a file, its size.
+    pub bytes: u64,
+    /// Items put or written so far.
+    pub puts: u64,
+    /// Items taken so far.
+    pub takes: u64,
+    /// Reads that left their item in place, so far.
+    pub reads: u64,
+    /// Over the last second or so.
+    pub per_second: Rates,
+    /// The calls that wait on it.
+    pub waiting: Vec<Blocked>,
+}
+
+/// The kinds of object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ObjectKind {
+    /// A tuple space.
+    Space,
+    /// A pipe.
+    Pipe,
+    /// A file.
+    File,
+}
+
+/// How fast an object is used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rates {
+    /// Items put or written.
+    pub puts: f64,
+    /// Items taken.
+    pub takes: f64,
+    /// Items read and left in place.
+    pub reads: f64,
+    /// Bytes put or written.
+    pub bytes_in: f64,
+    /// Bytes taken or read.
+    pub bytes_out: f64,
+}
+
+/// A call that waits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Blocked {
+    /// The name of the process that made it.
+    pub process: String,
+    /// What it waits for.
+    #[serde(rename = "for")]
+    pub purpose: Purpose,
+    /// The pattern of a get or a read.
+    pub pattern: Option<String>,
+}
+
+/// What a call can wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// A tuple to take.
+    Get,
+    /// A tuple to read.
+    Read,
+    /// A pipe message.
+    Message,
+    /// Room to put or write.
+    Room,
+}

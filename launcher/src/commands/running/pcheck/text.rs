@@ -1,0 +1,144 @@
+//! Runs as lines of text, for printing once and for the live view.
+
+use std::collections::BTreeMap;
+
+use bytesize::ByteSize;
+use sng_run::watch::{Control, Object, Process, Purpose, Snapshot, Summary};
+
+use crate::commands::planning::write_table;
+
+/// Processes named in one line of waiters. The rest are counted.
+const WAITERS_NAMED: usize = 6;
+
+/// A heading, then one line for each run.
+pub fn list(runs: &[Summary]) -> Vec<String> {
+    if runs.is_empty() {
+        return vec!["You have no runs on this machine.".into()];
+    }
+    let row = |run: &Summary| {
+        let known = |text: String| if run.started == 0 { "-".into() } else { text };
+        [
+            run.id.clone(),
+            known(run.application.clone()),
+            word(&run.state),
+            known(run.hosts.len().to_string()),
+            known(format!("{} of {}", run.running, run.modules)),
+            known(clock_time(run.started)),
+            known(duration(run.elapsed_s)),
+            run.pid.to_string(),
+        ]
+    };
+    let heading = ["ID", "APPLICATION", "STATE", "HOSTS", "RUNNING", "STARTED", "ELAPSED", "PID"];
+    table(heading, runs.iter().map(row))
+}
+
+/// The last lines are the processes, one each.
+pub fn details(run: &Snapshot) -> Vec<String> {
+    let mut lines = list(std::slice::from_ref(&run.summary));
+    if !run.objects.is_empty() {
+        let heading =
+            ["OBJECT", "KIND", "HOST", "ITEMS", "SIZE", "PUTS/S", "TAKES/S", "READS/S", "IN+OUT"];
+        lines.push(String::new());
+        lines.extend(table(heading, run.objects.iter().map(object)));
+    }
+    let waits: Vec<_> = run.objects.iter().flat_map(waits).collect();
+    if !waits.is_empty() {
+        lines.push(String::new());
+        lines.extend(table(["WAITING ON", "FOR", "WHO"], waits.into_iter()));
+    }
+    if !run.processes.is_empty() {
+        let heading = ["PROCESS", "STATE", "HOST", "PID", "ELAPSED", "PROGRAM", ""];
+        lines.push(String::new());
+        lines.extend(table(heading, run.processes.iter().map(process)));
+    }
+    lines
+}
+
+pub fn done(control: &Control, run: &Summary) -> String {
+    let done = match control {
+        Control::Suspend => "suspended".into(),
+        Control::Resume => "resumed".into(),
+        Control::KillProcess(name) => format!("killed {name} of"),
+        _ => "killed".into(),
+    };
+    format!("{done} {}", title(run))
+}
+
+pub fn title(run: &Summary) -> String {
+    printable(format!("{} {}", run.application, run.id).trim_start())
+}
+
+fn object(object: &Object) -> [String; 9] {
+    let rates = &object.per_second;
+    #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
+    let traffic = ByteSize((rates.bytes_in + rates.bytes_out) as u64);
+    [
+        object.name.clone(),
+        word(&object.kind),
+        object.host.clone(),
+        object.items.to_string(),
+        ByteSize(object.bytes).to_string(),
+        format!("{:.0}", rates.puts),
+        format!("{:.0}", rates.takes),
+        format!("{:.0}", rates.reads),
+        format!("{traffic}/s"),
+    ]
+}
+
+/// One row for each distinct wait.
+fn waits(object: &Object) -> impl Iterator<Item = [String; 3]> {
+    let mut alike = BTreeMap::<(Purpose, _), Vec<_>>::new();
+    for call in &object.waiting {
+        alike.entry((call.purpose, &call.pattern)).or_default().push(call.process.clone());
+    }
+    alike.into_iter().map(|((purpose, pattern), mut names)| {
+        names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        if names.len() > WAITERS_NAMED {
+            let others = names.split_off(WAITERS_NAMED).len();
+            names.push(format!("and {others} more"));
+        }
+        let pattern = pattern.as_ref().map(|pattern| format!(" {pattern:?}"));
+        [object.name.clone(), word(&purpose) + &pattern.unwrap_or_default(), names.join(", ")]
+    })
+}
+
+fn process(process: &Process) -> [String; 7] {
+    [
+        process.name.clone(),
+        word(&process.state),
+        process.host.clone(),
+        process.pid.map_or("-".into(), |pid| pid.to_string()),
+        duration(process.elapsed_s),
+        process.program.clone(),
+        process.ending.clone().unwrap_or_default(),
+    ]
+}
+
+fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Vec<String> {
+    let mut text = Vec::new();
+    let _ = write_table(&mut text, heading, rows.map(|row| row.map(|cell| printable(&cell))));
+    String::from_utf8_lossy(&text).lines().map(String::from).collect()
+}
+
+/// A name must not be able to move the cursor.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "?")
+}
+
+/// A state or a kind, spelled as in the JSON.
+fn word(value: &impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+fn duration(seconds: f64) -> String {
+    let seconds = std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default().as_secs();
+    format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn clock_time(since_1970: u64) -> String {
+    let time = jiff::Timestamp::from_second(since_1970.cast_signed()).unwrap_or_default();
+    time.to_zoned(jiff::tz::TimeZone::system()).strftime("%b %d %H:%M").to_string()
+}
