@@ -5,6 +5,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::process::ExitCode;
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
@@ -20,7 +21,7 @@ use crate::sys::{self, Reaped};
 ///
 /// It takes the process over: call it with no other thread or child, and exit when it returns.
 /// Daemons are started as subcommands of the current executable.
-pub fn serve(input: OwnedFd, output: OwnedFd) -> io::Result<()> {
+pub fn serve(input: OwnedFd, output: OwnedFd) -> io::Result<ExitCode> {
     let signals = SigSet::from_iter([Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGHUP]);
     signals.thread_block()?;
     sys::keep_exit_statuses()?;
@@ -28,13 +29,13 @@ pub fn serve(input: OwnedFd, output: OwnedFd) -> io::Result<()> {
     let guard = getpid();
     let result = match sys::fork()? {
         ForkResult::Parent { child } => wait_for(child, &signals),
-        ForkResult::Child => work(guard, &signals, input, output),
+        ForkResult::Child => work(guard, &signals, input, output).map(|()| ExitCode::SUCCESS),
     };
     descendants::kill_all();
     result
 }
 
-fn wait_for(worker: Pid, signals: &SigSet) -> io::Result<()> {
+fn wait_for(worker: Pid, signals: &SigSet) -> io::Result<ExitCode> {
     loop {
         let signal = signals.wait()?;
         if signal != Signal::SIGCHLD {
@@ -43,7 +44,7 @@ fn wait_for(worker: Pid, signals: &SigSet) -> io::Result<()> {
         while let Reaped::Child(pid, status) = sys::reap() {
             // A worker that exits has given its own reason.
             if pid == worker && status.code().is_some() {
-                return Ok(());
+                return Ok(ExitCode::from(u8::from(!status.success())));
             } else if pid == worker {
                 return Err(io::Error::other(format!("it {}", Ending::from(status))));
             }

@@ -17,10 +17,13 @@ use crate::daemons::Daemons;
 use crate::limits::{FINISH_TIME, LINGER_TIME};
 use crate::modules::{Modules, Surroundings};
 use crate::output::Outputs;
+use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
+use crate::pulse::Pulse;
+use crate::staging::Staging;
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
-use crate::{descendants, programs};
+use crate::{Facts, descendants, environment, programs};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -44,6 +47,9 @@ pub struct Host {
     daemons: Daemons,
     modules: Modules,
     outputs: Outputs,
+    staging: Staging,
+    probes: Probes,
+    pulse: Pulse,
     phase: Phase,
     hurried: bool,
 }
@@ -58,6 +64,7 @@ impl Host {
         Ok(Self {
             from_launcher: watch(registry, input, CONTROL, Interest::READABLE)?,
             to_launcher: watch(registry, output, CONTROL, Interest::WRITABLE)?,
+            probes: Probes::new(registry)?,
             poll,
             signals,
             decoder: Decoder::default(),
@@ -66,6 +73,8 @@ impl Host {
             daemons: Daemons::default(),
             modules: Modules::default(),
             outputs: Outputs::new(),
+            staging: Staging::default(),
+            pulse: Pulse::default(),
             phase: Phase::Serving,
             hurried: false,
         })
@@ -82,6 +91,12 @@ impl Host {
             if !self.take_orders()? {
                 return Ok(());
             }
+            self.pulse.beat(Instant::now(), &mut self.reports)?;
+            if let Some(preparation) = self.staging.take_complete() {
+                let result = self.prepare(preparation);
+                self.reports.push(result.map_or_else(Report::Refused, Report::Prepared));
+            }
+            self.probes.collect(&mut self.reports);
             self.daemons.exchange(&mut self.reports);
             self.modules.start(self.poll.registry(), &mut self.outputs, &mut self.reports);
             if self.modules.input.feed() {
@@ -121,6 +136,9 @@ impl Host {
         if !receive(&self.from_launcher, &mut bytes) {
             return Ok(false);
         }
+        if !bytes.is_empty() {
+            self.pulse.heard();
+        }
         self.decoder.feed(&bytes);
         while let Some(order) = self.decoder.message().map_err(io::Error::other)? {
             self.obey(order);
@@ -130,16 +148,21 @@ impl Host {
 
     fn obey(&mut self, order: Order) {
         match order {
+            Order::Beat(interval) => self.pulse.start(interval, Instant::now()),
+            Order::Describe => self.reports.push(Report::Facts(Facts::gather())),
             Order::Prepare(preparation) => {
-                let result = self.prepare(preparation);
-                self.reports.push(result.map_or_else(Report::Refused, Report::Prepared));
+                self.staging.begin(preparation, &programs::home(), &mut self.reports);
             }
+            Order::Piece(index, bytes) => self.staging.receive(index, &bytes, &mut self.reports),
+            Order::Probe(probe) => self.probes.start(probe),
             Order::Start(launch) => self.modules.enqueue(launch),
             Order::Input(bytes) => self.modules.input.give(&bytes),
             Order::Credit(cost) => self.outputs.credit(cost),
             Order::Daemon(identity, order) => self.daemons.order(identity, &order),
-            Order::Suspend => self.modules.suspend(true),
-            Order::Resume => self.modules.suspend(false),
+            Order::Suspend | Order::Resume => {
+                self.pulse.suspended = matches!(order, Order::Suspend);
+                self.modules.suspend(self.pulse.suspended);
+            }
             Order::Terminate => self.modules.stop(Signal::SIGTERM),
             Order::Kill => {
                 self.hurried = true;
@@ -147,16 +170,23 @@ impl Host {
             }
             Order::KillModule(module) => self.modules.kill(module),
             Order::Finish => {
+                self.staging.abandon();
                 self.daemons.finish();
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);
             }
         }
     }
 
-    fn prepare(&mut self, preparation: Preparation) -> Result<Vec<OsString>, Vec<String>> {
+    fn prepare(&mut self, mut preparation: Preparation) -> Result<Vec<OsString>, Vec<String>> {
         let (soft, hard) = raise_open_files()
             .map_err(|error| vec![format!("cannot raise the limit on open files: {error}")])?;
-        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
+        let home = programs::home();
+        if preparation.remote.is_some_and(|remote| remote.may_work_at_home)
+            && programs::enter(preparation.directory.as_ref()).is_err()
+        {
+            preparation.directory = home.clone().into();
+        }
+        preparation.environment.splice(..0, environment::local());
         let programs = programs::check(&preparation, &home, hard)?;
         let Preparation { directory, environment, daemons, .. } = preparation;
         let open_files = Some((soft, hard));
@@ -208,8 +238,12 @@ impl Host {
             Phase::Finishing(deadline) | Phase::Lingering(deadline) => Some(deadline),
             Phase::Serving | Phase::Draining | Phase::Done => None,
         };
-        let deadlines =
-            [phase, self.outputs.deadline(now), self.modules.can_start().then_some(now)];
+        let deadlines = [
+            phase,
+            self.pulse.deadline(),
+            self.outputs.deadline(now),
+            self.modules.can_start().then_some(now),
+        ];
         deadlines.into_iter().flatten().min().map(|first| first.saturating_duration_since(now))
     }
 }

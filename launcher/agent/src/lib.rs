@@ -3,9 +3,13 @@
 //! The launcher speaks [`protocol`] to an agent over one byte stream. That stream is also the
 //! agent's lifeline: when it ends, so does every process that the agent started.
 
+mod binaries;
+mod cache;
 mod channel;
 mod daemons;
 mod descendants;
+pub mod environment;
+mod facts;
 mod guard;
 mod host;
 mod input;
@@ -13,9 +17,14 @@ pub mod limits;
 mod lines;
 mod modules;
 mod output;
+mod probe;
 mod programs;
 pub mod protocol;
+mod pulse;
+mod staging;
 mod sys;
 mod watch;
 
+pub use facts::{Facts, Interface, architecture};
 pub use guard::serve;
+pub use programs::locate;

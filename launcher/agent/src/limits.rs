@@ -35,4 +35,13 @@ pub const FINISH_TIME: Duration = Duration::from_secs(60);
 /// How long processes that modules left behind get to end by themselves. Then they are killed.
 pub const LINGER_TIME: Duration = Duration::from_secs(1);
 
+/// Beats in a row that the other side may miss. Then its host counts as lost.
+pub const BEATS_MISSED: u32 = 4;
+
+/// How long one address of a daemon may take to connect, and again to answer.
+pub const PROBE_TIME: Duration = Duration::from_secs(8);
+
+/// How long an address is tried alone, before the next likeliest is tried too.
+pub const HEAD_START: Duration = Duration::from_millis(200);
+
 const _: () = assert!(LINE_BYTES + READ_BYTES < FRAME_BYTES);

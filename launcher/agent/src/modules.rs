@@ -86,7 +86,8 @@ impl Modules {
         let mut output =
             |stream| outputs.open(registry, Source::Module(launch.module), stream, launch.prompts);
         let mut command = Command::new(program);
-        command.args(&launch.args).current_dir(directory).envs(environment.iter().cloned());
+        command.args(&launch.args).current_dir(directory);
+        command.env_clear().envs(environment.iter().cloned());
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
         command.stdin(stdin).stdout(output(Stream::Out)?).stderr(output(Stream::Err)?);
         sys::spawn(command, *open_files).map_err(|error| {

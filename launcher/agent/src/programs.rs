@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
+use crate::binaries::{check_architecture, check_libraries};
 use crate::limits::SPARE_DESCRIPTORS;
 use crate::protocol::{Preparation, Program};
 
@@ -16,14 +17,21 @@ pub fn check(
     open_files: u64,
 ) -> Result<Vec<PathBuf>, Vec<String>> {
     let (mut paths, mut reasons) = (Vec::new(), Vec::new());
+    let Preparation { directory, environment, remote, .. } = preparation;
+    let entered = enter(directory.as_ref());
     for program in &preparation.programs {
-        match find(program, home) {
+        let found = find(program, home, remote.is_some()).and_then(|path| {
+            if remote.is_some() && entered.is_ok() {
+                check_libraries(&path, directory, environment)?;
+            }
+            Ok(path)
+        });
+        match found {
             Ok(path) => paths.push(path),
-            Err(reason) => reasons.push(reason),
+            Err(why) => reasons.push(format!("cannot run the program {}: {why}", program.name)),
         }
     }
-    let directory = Path::new(&preparation.directory);
-    if let Err(errno) = access(&directory.join("."), AccessFlags::X_OK) {
+    if let Err(errno) = entered {
         reasons.push(format!("cannot work in {}: {}", directory.display(), errno.desc()));
     }
     let needed = descriptors(preparation);
@@ -42,19 +50,35 @@ fn descriptors(preparation: &Preparation) -> u64 {
     daemons.fold(preparation.modules.saturating_mul(2), usize::max) as u64 + SPARE_DESCRIPTORS
 }
 
-fn find(program: &Program, home: &Path) -> Result<PathBuf, String> {
+pub fn enter(directory: &Path) -> nix::Result<()> {
+    access(&directory.join("."), AccessFlags::X_OK)
+}
+
+/// The user's home directory.
+pub fn home() -> PathBuf {
+    std::env::home_dir().unwrap_or_else(|| "/".into())
+}
+
+/// The file that an agent on this host would run for `program`.
+pub fn locate(program: &Program) -> Option<PathBuf> {
+    find(program, &home(), false).ok()
+}
+
+/// A `remote` host passes over binaries that were built for another, as a shared disk may hold.
+pub fn find(program: &Program, home: &Path, remote: bool) -> Result<PathBuf, String> {
     let mut tried = Vec::new();
     for path in program.candidates.iter().map(|candidate| home.join(candidate)) {
-        match runnable(&path) {
+        match runnable(&path).and_then(|()| if remote { check_architecture(&path) } else { Ok(()) })
+        {
             Ok(()) => return Ok(path),
             Err(problem) => tried.push(format!("{} {problem}", path.display())),
         }
     }
     tried.dedup();
-    Err(format!("cannot run the program {}: {}", program.name, tried.join(", and ")))
+    Err(tried.join(", and "))
 }
 
-fn runnable(path: &Path) -> Result<(), String> {
+pub fn runnable(path: &Path) -> Result<(), String> {
     let unreachable = |error: io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => "does not exist".to_owned(),
         _ => format!("cannot be reached: {error}"),
@@ -84,10 +108,10 @@ mod tests {
         fs::write(home.join("good"), "").unwrap();
         fs::set_permissions(home.join("good"), fs::Permissions::from_mode(0o700)).unwrap();
         let candidates = ["absent", "folder", "text", "good"].map(Into::into).to_vec();
-        let mut program = Program { name: "w".into(), candidates };
-        assert_eq!(find(&program, home), Ok(home.join("good")));
+        let mut program = Program { name: "w".into(), candidates, original: None };
+        assert_eq!(find(&program, home, false), Ok(home.join("good")));
         program.candidates.pop();
-        let reason = find(&program, home).unwrap_err();
+        let reason = find(&program, home, false).unwrap_err();
         for part in ["absent does not exist", "folder is not a file", "text is not executable"] {
             assert!(reason.contains(part), "{reason}");
         }

@@ -2,10 +2,15 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
+use std::time::Duration;
 
 use sng_plan::Plan;
 use sng_wire::control::Io;
+
+use crate::limits::{CACHE_BYTES, HOST_TIME};
+use crate::{Network, Planning};
 
 /// A plan and its settings. All paths are absolute.
 #[derive(Clone, Debug)]
@@ -13,12 +18,17 @@ use sng_wire::control::Io;
 pub struct Job {
     /// The processes and objects.
     pub plan: Plan,
+    /// With this, the run plans again once its hosts have answered, and shows that plan's warnings.
+    /// Without, other hosts are reached by ssh, and one that is down fails the run.
+    pub planning: Option<Planning>,
     /// Where programs are looked for first: beside the CSL file.
     pub program_directory: PathBuf,
     /// Where file objects are, unless the CSL file says otherwise.
     pub file_directory: PathBuf,
     /// Where modules start.
     pub working_directory: PathBuf,
+    /// Whether another host that lacks it fails the run. If not, its modules start at home.
+    pub working_directory_is_required: bool,
     /// Variables that modules get on top of this process's.
     pub environment: Vec<(OsString, OsString)>,
     /// How modules reach the daemons.
@@ -29,6 +39,14 @@ pub struct Job {
     pub io: Option<Io>,
     /// The `sng` that serves as agent and daemons.
     pub sng: PathBuf,
+    /// The TCP ports that daemons may listen on. `0..=0` is any.
+    pub ports: RangeInclusive<u16>,
+    /// The network between the hosts. `None` takes the first that works.
+    pub network: Option<Network>,
+    /// How long another host may be silent before it counts as down or lost.
+    pub host_timeout: Duration,
+    /// The size that each other host's cache of programs is kept to.
+    pub cache_bytes: u64,
 }
 
 /// How modules reach a daemon on their own host.
@@ -47,16 +65,28 @@ impl Job {
         let here = std::env::current_dir()?;
         Ok(Self {
             plan,
+            planning: None,
             program_directory: path::absolute(csl)?.parent().unwrap_or(&here).into(),
             file_directory: here.clone(),
             working_directory: here,
+            working_directory_is_required: false,
             environment: Vec::new(),
             transport: Transport::Auto,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,
             sng: std::env::current_exe()?,
+            ports: 0..=0,
+            network: None,
+            host_timeout: HOST_TIME,
+            cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })
     }
+}
+
+fn cache_bytes() -> Result<u64, String> {
+    let setting = std::env::var("SNG_CACHE_SIZE").ok().filter(|text| !text.is_empty());
+    let size = setting.map_or(Ok(CACHE_BYTES), |text| parse_size(&text));
+    size.map_err(|problem| format!("SNG_CACHE_SIZE: {problem}"))
 }
 
 /// Reads an amount of memory such as `512M` or `1.5GiB`. Units are powers of 1,024.

@@ -1,17 +1,20 @@
 //! A job in the terms of agents, daemons and tickets.
 
-use std::collections::HashMap;
-use std::net::Ipv4Addr;
+mod cluster;
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::SocketAddr;
 use std::path::Path;
 
+use sng_agent::environment;
 use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
 use sng_wire::Secret;
 use sng_wire::control::{self, Ready, Setup};
-use sng_wire::net::{Address, Endpoint, TcpListen};
 use sng_wire::ticket::{self, Ticket};
 
-use crate::{Job, Transport};
+use crate::Job;
+use crate::network::Survey;
 
 /// An index as the protocols carry it. The plan's limits keep it far below the maximum.
 pub fn number(index: usize) -> u32 {
@@ -37,13 +40,16 @@ pub struct Layout {
     programs: Vec<Vec<Program>>,
     /// For each process, an index into its host's programs.
     program_of: Vec<usize>,
+    /// For each host, and each daemon that it needs on another, the address once it is found.
+    routes: BTreeMap<(usize, usize), Option<SocketAddr>>,
+    survey: Survey,
 }
 
 impl Layout {
     pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
-        let (daemons, homes, program_of) = Default::default();
-        let mut layout = Self { job, daemons, secret, homes, programs, program_of };
+        let (daemons, homes, program_of, routes, survey) = Default::default();
+        let mut layout = Self { job, daemons, secret, homes, programs, program_of, routes, survey };
         layout.assign_objects();
         layout.assign_programs();
         layout
@@ -64,6 +70,10 @@ impl Layout {
         for process in 0..self.job.plan.processes.len() {
             for daemon in self.daemons_of(process, |_| true) {
                 self.daemons[daemon].clients += 1;
+                let host = self.job.plan.processes[process].host;
+                if host != self.daemons[daemon].host {
+                    self.routes.insert((host, daemon), None);
+                }
             }
         }
     }
@@ -99,7 +109,8 @@ impl Layout {
         let daemons = self.daemons.iter().enumerate().filter(|(_, daemon)| daemon.host == host);
         Preparation {
             directory: self.job.working_directory.clone().into(),
-            environment: self.job.environment.clone(),
+            environment: environment::portable().chain(self.job.environment.clone()).collect(),
+            remote: self.remote(host),
             programs: self.programs[host].clone(),
             modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
@@ -107,11 +118,10 @@ impl Layout {
     }
 
     fn describe(&self, identity: usize, daemon: &Daemon) -> protocol::Daemon {
-        let loopback = TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 };
         let setup = Setup {
             secret: self.secret.clone(),
             identity: number(identity),
-            tcp: (self.job.transport == Transport::Tcp).then_some(loopback),
+            tcp: self.listener(identity),
             io: self.job.io,
             memory_limit: self.job.memory_limit,
             objects: daemon.objects.iter().map(|&object| self.object(object)).collect(),
@@ -136,7 +146,7 @@ impl Layout {
 
     /// The order that starts a process. `ready` has an entry for each daemon.
     pub fn launch(&self, process: usize, ready: &[Ready]) -> Result<Launch, ticket::Error> {
-        let Process { name, module, .. } = &self.job.plan.processes[process];
+        let Process { name, module, host, .. } = &self.job.plan.processes[process];
         let daemons = self.daemons_of(process, |_| true);
         let bind = |binding: &sng_plan::Binding| {
             let (daemon, object) = self.homes[binding.object];
@@ -157,7 +167,7 @@ impl Layout {
             threshold: module.threshold,
             debug: module.debug,
             args: module.args.clone(),
-            daemons: daemons.iter().map(|&daemon| endpoint(daemon, &ready[daemon])).collect(),
+            daemons: daemons.iter().map(|&it| self.endpoint(*host, it, &ready[it])).collect(),
             objects: module.bindings.iter().map(bind).collect(),
         };
         Ok(Launch {
@@ -199,12 +209,7 @@ fn program(process: &Process, beside_csl: &Path) -> Program {
         directories.extend([beside_csl, Path::new("bin")]);
     }
     let candidates = directories.iter().map(|directory| directory.join(&name).into()).collect();
-    Program { name, candidates }
-}
-
-fn endpoint(daemon: usize, ready: &Ready) -> Endpoint {
-    let address = ready.tcp.map_or_else(|| Address::Unix(ready.unix.clone()), Address::Tcp);
-    Endpoint { identity: number(daemon), address }
+    Program { name, candidates, original: None }
 }
 
 fn access(access: Access) -> ticket::Access {

@@ -4,20 +4,27 @@
 //! the output, and a [`Handle`] controls the run from other threads. Runs share no state, so a
 //! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.
 
+mod admission;
 mod door;
 mod job;
 mod layout;
 pub mod limits;
 mod link;
+mod muster;
+mod network;
 mod observer;
 mod outcome;
+mod payload;
+pub mod reach;
 mod run;
 mod signals;
 mod supervisor;
 mod terminal;
 pub mod watch;
 
+pub use admission::Planning;
 pub use job::{Job, Transport, parse_size};
+pub use network::{Network, parse_ports};
 pub use observer::{Observer, Progress};
 pub use outcome::{Outcome, Verdict};
 pub use run::{Handle, Run};

@@ -49,3 +49,18 @@ pub const REQUEST_BYTES: u64 = 64 << 10;
 
 /// How long one who kills a run waits for its end.
 pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
+
+/// Lines of that which are quoted.
+pub const COMPLAINT_LINES: usize = 3;
+
+/// How long another host may be silent, by default, before it counts as down or lost.
+pub const HOST_TIME: Duration = Duration::from_secs(20);
+
+/// How long ssh or `srun` gets to exit once its work is over, and again once it is told to.
+pub const LOGOUT_TIME: Duration = Duration::from_secs(2);
+
+/// The default size of a host's cache of programs. Those in use are kept even past it.
+pub const CACHE_BYTES: u64 = 512 << 20;
+
+/// Open files that the launcher needs for each other host, while it starts the connection.
+pub const DESCRIPTORS_PER_HOST: u64 = 8;

@@ -1,71 +1,93 @@
 //! The stream to one host's agent, served by threads so that no host can hold up another.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use sng_agent::limits::READ_BYTES;
-use sng_agent::protocol::{self, Decoder, Ending, Order, Report};
+use sng_agent::limits::{BEATS_MISSED, READ_BYTES};
+use sng_agent::protocol::{self, Decoder, Order, Report};
 
-use crate::limits::COMPLAINT_BYTES;
+use crate::payload::Reader;
+use crate::reach::{Connection, Cord, Failure, Patient};
 use crate::run::{Inbox, Marker};
 use crate::supervisor::Event;
 
 enum Outgoing {
     Order(Order),
+    /// The program with this index.
+    Upload(usize, Reader),
     Marker(Marker),
     HangUp,
 }
 
+#[derive(Clone)]
 pub struct Link {
     outgoing: Sender<Outgoing>,
-    /// The command's process, until it is about to be collected.
-    process: Arc<Mutex<Option<Pid>>>,
+    cord: Cord,
+    suspended: Arc<AtomicBool>,
 }
 
 impl Link {
-    /// Runs a command whose standard input and output lead to an agent.
-    /// What the agent says goes to `inbox`, followed by one [`Event::Closed`].
-    pub fn open(host: usize, mut command: Command, inbox: Inbox) -> io::Result<Arc<Self>> {
-        let ((stdin, orders), (reports, stdout)) = (io::pipe()?, io::pipe()?);
-        // In a group of its own, so that the terminal's signals reach only the launcher.
-        command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).process_group(0);
-        let mut child = command.spawn()?;
-        drop(command);
+    /// Calls `connect` on a thread of its own; orders wait until it has led to an agent. With a
+    /// `patience`, both sides give signs of life, and give up when they get none for that long.
+    ///
+    /// `inbox` gets one [`Event::Down`], or else what the agent says and one [`Event::Closed`].
+    pub fn open(
+        host: usize,
+        connect: impl FnOnce(&Cord) -> Result<Connection, Failure> + Send + 'static,
+        patience: Option<Duration>,
+        inbox: &Inbox,
+    ) -> Self {
         let (outgoing, queue) = mpsc::channel();
-        let process = Arc::new(Mutex::new(Some(Pid::from_raw(child.id().cast_signed()))));
-        let link = Arc::new(Self { outgoing, process });
-        thread::Builder::new().spawn(move || write_orders(orders, &queue))?;
-        let complaint = collect_complaint(&mut child)?;
-        let this = Arc::clone(&link);
-        thread::Builder::new().spawn(move || {
-            let result = read_reports(reports, |report| inbox.post(Event::Report(host, report)));
-            if result.is_err() {
-                this.hang_up();
-            }
-            this.process.lock().unwrap_or_else(PoisonError::into_inner).take();
-            let _ = this.outgoing.send(Outgoing::HangUp);
-            let ending = child.wait().map(Ending::from);
-            let reason = match (result, ending) {
-                (Ok(true), _) => "the agent left early".into(),
-                (Ok(false), Ok(ending)) => complaint
-                    .recv_timeout(Duration::from_secs(1))
-                    .unwrap_or_else(|_| format!("the agent {ending}")),
-                (Err(error), _) | (_, Err(error)) => error.to_string(),
-            };
-            inbox.post(Event::Closed(host, reason));
-        })?;
-        Ok(link)
+        let link = Self { outgoing, cord: Cord::default(), suspended: Arc::default() };
+        let (this, events) = (link.clone(), inbox.clone());
+        let spawned = thread::Builder::new().spawn(move || {
+            let deliver = |report| events.post(Event::Report(host, report));
+            events.post(match connect(&this.cord) {
+                Ok(stream) => Event::Closed(host, this.serve(stream, queue, patience, deliver)),
+                Err(Failure::Unfit(reason)) => Event::Closed(host, reason),
+                Err(Failure::Down(reason)) => Event::Down(host, reason),
+            });
+        });
+        if let Err(error) = spawned {
+            inbox.post(Event::Closed(host, error.to_string()));
+        }
+        link
+    }
+
+    /// Returns why the stream ended.
+    fn serve(
+        &self,
+        Connection { input, output, carrier }: Connection,
+        queue: Receiver<Outgoing>,
+        patience: Option<Duration>,
+        deliver: impl FnMut(Report),
+    ) -> String {
+        let interval = patience.map(|patience| patience / BEATS_MISSED);
+        let writer = thread::Builder::new().spawn(move || write_orders(input, &queue, interval));
+        let reports = Patient::new(&output, patience).unless(&self.suspended);
+        let result = writer.and_then(|_| read_reports(reports, deliver));
+        let _ = self.outgoing.send(Outgoing::HangUp);
+        match result {
+            Ok(()) => carrier.finish().err().unwrap_or("the connection was closed".into()),
+            Err(error) => error.to_string(),
+        }
     }
 
     pub fn send(&self, order: Order) {
+        if let Order::Suspend | Order::Resume = order {
+            self.suspended.store(matches!(order, Order::Suspend), Ordering::Relaxed);
+        }
         let _ = self.outgoing.send(Outgoing::Order(order));
+    }
+
+    /// Sends a program in pieces, which later orders overtake.
+    pub fn upload(&self, program: usize, contents: Reader) {
+        let _ = self.outgoing.send(Outgoing::Upload(program, contents));
     }
 
     pub fn mark(&self, marker: Marker) {
@@ -75,59 +97,70 @@ impl Link {
     /// Ends the agent, and with it all that it started.
     pub fn hang_up(&self) {
         let _ = self.outgoing.send(Outgoing::HangUp);
-        if let Some(pid) = *self.process.lock().unwrap_or_else(PoisonError::into_inner) {
-            let _ = kill(pid, Signal::SIGTERM);
-            let _ = kill(pid, Signal::SIGCONT);
-        }
+        self.cord.cut();
     }
 }
 
 /// A write that fails is not reported: the other direction ends too, and tells why.
-fn write_orders(mut stream: impl Write, queue: &Receiver<Outgoing>) -> io::Result<()> {
-    let mut frames = protocol::greeting();
-    for first in queue {
+fn write_orders(
+    mut stream: impl Write,
+    queue: &Receiver<Outgoing>,
+    interval: Option<Duration>,
+) -> io::Result<()> {
+    let beat = || interval.map(Order::Beat).map(Outgoing::Order);
+    let (mut frames, mut uploads, mut first) = (protocol::greeting(), VecDeque::new(), beat());
+    loop {
         let mut markers = Vec::new();
-        for outgoing in [first].into_iter().chain(queue.try_iter()) {
+        for outgoing in first.into_iter().chain(queue.try_iter()) {
             match outgoing {
-                Outgoing::Order(order) => protocol::encode(order, &mut frames),
+                Outgoing::Order(order) => {
+                    uploads.retain(|_| !matches!(order, Order::Finish));
+                    protocol::encode(order, &mut frames);
+                }
+                Outgoing::Upload(program, contents) => uploads.push_back((program, contents)),
                 Outgoing::Marker(marker) => markers.push(marker),
                 Outgoing::HangUp => return Ok(()),
             }
         }
+        if let Some((program, mut contents)) = uploads.pop_front() {
+            // A read that fails ends the program early, which the agent notices.
+            let mut piece = Vec::new();
+            let _ = (&mut contents).take(READ_BYTES as u64).read_to_end(&mut piece);
+            uploads.extend((!piece.is_empty()).then_some((program, contents)));
+            protocol::encode(Order::Piece(program, piece), &mut frames);
+        }
         stream.write_all(&std::mem::take(&mut frames))?;
+        drop(markers);
+        first =
+            match uploads.is_empty().then(|| queue.recv_timeout(interval.unwrap_or(Duration::MAX)))
+            {
+                Some(Ok(outgoing)) => Some(outgoing),
+                Some(Err(RecvTimeoutError::Timeout)) => beat(),
+                Some(Err(RecvTimeoutError::Disconnected)) => return Ok(()),
+                None => None,
+            };
     }
-    Ok(())
 }
 
-/// Reads to the end of the stream, and says whether the agent was done.
-fn read_reports(mut stream: impl Read, mut deliver: impl FnMut(Report)) -> io::Result<bool> {
-    let (mut decoder, mut buffer, mut done) = (Decoder::default(), vec![0; READ_BYTES], false);
+/// Reads until the agent is done or the stream ends.
+pub fn read_reports(mut stream: impl Read, mut deliver: impl FnMut(Report)) -> io::Result<()> {
+    let (mut decoder, mut buffer) = (Decoder::default(), vec![0; READ_BYTES]);
     loop {
         match stream.read(&mut buffer) {
-            Ok(0) => return Ok(done),
+            Ok(0) => return Ok(()),
             Ok(length) => decoder.feed(&buffer[..length]),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
         while let Some(report) = decoder.message().map_err(io::Error::other)? {
-            done |= matches!(report, Report::Done);
-            deliver(report);
+            match report {
+                Report::Beat => {}
+                Report::Done => {
+                    deliver(report);
+                    return Ok(());
+                }
+                _ => deliver(report),
+            }
         }
     }
-}
-
-/// Delivers the end of what the command wrote to standard error, if it wrote anything.
-fn collect_complaint(child: &mut Child) -> io::Result<Receiver<String>> {
-    let (sender, receiver) = mpsc::channel();
-    let Some(mut stderr) = child.stderr.take() else { return Ok(receiver) };
-    thread::Builder::new().spawn(move || {
-        let mut tail = Vec::new();
-        while let Ok(1..) = (&mut stderr).take(COMPLAINT_BYTES as u64).read_to_end(&mut tail) {
-            tail.drain(..tail.len().saturating_sub(COMPLAINT_BYTES));
-        }
-        if !tail.trim_ascii().is_empty() {
-            let _ = sender.send(String::from_utf8_lossy(tail.trim_ascii()).into_owned());
-        }
-    })?;
-    Ok(receiver)
 }

@@ -12,7 +12,7 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// From the start until no process was left.
     pub elapsed: Duration,
-    /// The last known counts of each of the plan's objects.
+    /// The last known counts of each of the plan's objects, if the run got as far as a plan.
     pub objects: Vec<ObjectStatus>,
 }
 

@@ -1,23 +1,22 @@
 //! Carries out the supervisor's actions, and brings it events.
 
-use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Command;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use sng_agent::limits::READ_BYTES;
-use sng_plan::CONSOLE;
 use sng_wire::Secret;
 
 use crate::layout::Layout;
+use crate::limits::HANG_UP_TIME;
 use crate::link::Link;
+use crate::muster::{Muster, Refusal};
+use crate::payload::Stock;
 use crate::supervisor::{Action, Console, Event, Show, Supervisor};
 use crate::watch::Listing;
-use crate::{Job, Observer, Outcome};
+use crate::{Job, Observer, Outcome, Verdict};
 
 /// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
 pub(crate) type Marker = Sender<()>;
@@ -92,8 +91,14 @@ impl Run {
         let shows = serve_observer(observer, inbox.clone())?;
         let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
         let _listing = Listing::open(inbox.clone())?;
-        let links = open_links(&job, &inbox);
-        let mut supervisor = Supervisor::new(Layout::new(job, secret), console, started);
+        let notify = |text| drop(shows.send((Show::Notice(text), None)));
+        let mut muster = Muster::new(&job, &inbox, &events, &notify);
+        let (layout, stock) = match lay_out(job, secret, &mut muster) {
+            Ok(laid_out) => laid_out,
+            Err(refusal) => return Ok(refuse(refusal, started, &mut muster, &shows)),
+        };
+        let links = muster.links;
+        let mut supervisor = Supervisor::new(layout, console, started);
         let mut marker: Option<Marker> = None;
         loop {
             for action in supervisor.take_actions() {
@@ -103,12 +108,20 @@ impl Run {
                             link.send(order);
                         }
                     }
+                    Action::Upload(host, program, path) => {
+                        if let Some((link, contents)) = links.get(&host).zip(stock.reader(&path)) {
+                            link.upload(program, contents);
+                        }
+                    }
                     Action::Show(show) => drop(shows.send((show, marker.clone()))),
                     Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),
                     Action::HangUp(host) => {
                         links.get(&host).into_iter().for_each(|it| it.hang_up())
                     }
-                    Action::Return(outcome) => return Ok(outcome),
+                    Action::Return(outcome) => {
+                        links.values().for_each(Link::hang_up);
+                        return Ok(outcome);
+                    }
                 }
             }
             if let Some(marker) = marker.take() {
@@ -123,22 +136,28 @@ impl Run {
     }
 }
 
-fn open_links(job: &Job, inbox: &Inbox) -> HashMap<usize, Arc<Link>> {
-    let open = |host| {
-        let link = agent_command(job, host).and_then(|it| Link::open(host, it, inbox.clone()));
-        let link = link.inspect_err(|error| inbox.post(Event::Closed(host, error.to_string())));
-        Some((host, link.ok()?))
-    };
-    job.plan.used_hosts().into_iter().filter_map(open).collect()
+/// Finds the job's hosts, and lays it out on them.
+fn lay_out(mut job: Job, secret: Secret, muster: &mut Muster) -> Result<(Layout, Stock), Refusal> {
+    muster.gather(&mut job)?;
+    let (mut layout, mut stock) = (Layout::new(job, secret), Stock::default());
+    let adapted = layout.adapt(std::mem::take(&mut muster.survey), &mut stock);
+    adapted.map(|()| (layout, stock)).map_err(|reason| (Verdict::NotStarted, reason))
 }
 
-fn agent_command(job: &Job, host: usize) -> io::Result<Command> {
-    if host != CONSOLE {
-        return Err(io::Error::other("only this machine can be used; run with --local"));
-    }
-    let mut command = Command::new(&job.sng);
-    command.arg("agent");
-    Ok(command)
+/// Ends a run of which nothing has started.
+fn refuse(
+    (verdict, reason): Refusal,
+    started: Instant,
+    muster: &mut Muster,
+    shows: &Sender<(Show, Option<Marker>)>,
+) -> Outcome {
+    let _ = shows.send((Show::Notice(reason), None));
+    muster.dismiss();
+    let outcome = Outcome { verdict, elapsed: started.elapsed(), objects: Vec::new() };
+    let (marker, passed) = mpsc::channel();
+    let _ = shows.send((Show::End(outcome.clone()), Some(marker)));
+    let _ = passed.recv_timeout(HANG_UP_TIME);
+    outcome
 }
 
 fn serve_observer(

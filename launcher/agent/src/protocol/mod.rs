@@ -3,25 +3,39 @@
 //! The launcher sends [`Order::Prepare`] to every host. Once all are [`Report::Prepared`] and all
 //! daemons ready, it starts the modules; once all have ended, it sends [`Order::Finish`].
 
+mod cluster;
 mod frame;
 
 use std::ffi::OsString;
 use std::fmt;
+use std::net::SocketAddr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use sng_wire::control;
 
+use crate::Facts;
+pub(crate) use cluster::is_digest;
+pub use cluster::{Original, Probe, Remote, digest};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
 
 /// From the launcher to an agent.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
+    /// A sign of life. From now on both sides give one at this interval, except while suspended.
+    Beat(Duration),
+    /// Asks for [`Report::Facts`].
+    Describe,
     /// Checks that the host can do its part, and starts its daemons.
     Prepare(Preparation),
+    /// The next bytes of the program of a [`Report::Lacks`]. No bytes mean its end.
+    Piece(usize, #[serde(skip)] Vec<u8>),
+    /// Asks for [`Report::Probed`].
+    Probe(Probe),
     /// Starts a module. Exactly one [`Report::Ended`] follows.
     Start(Launch),
     /// Standard input for the module that takes it, after a [`Report::InputWanted`].
@@ -50,7 +64,7 @@ pub enum Order {
 pub struct Preparation {
     /// Where modules start.
     pub directory: OsString,
-    /// Variables that modules get on top of the agent's own.
+    /// Variables that modules get, besides those of the agent's that describe its host.
     pub environment: Vec<(OsString, OsString)>,
     /// The programs that the host's modules run.
     pub programs: Vec<Program>,
@@ -58,6 +72,8 @@ pub struct Preparation {
     pub modules: usize,
     /// The daemons to start.
     pub daemons: Vec<Daemon>,
+    /// Set unless the host is the launcher's.
+    pub remote: Option<Remote>,
 }
 
 /// A program, and where to look for it.
@@ -67,6 +83,8 @@ pub struct Program {
     pub name: String,
     /// The first that can be run is used. A relative path starts at the user's home.
     pub candidates: Vec<OsString>,
+    /// The file to run a copy of, if no candidate can be run.
+    pub original: Option<Original>,
 }
 
 /// A daemon to start.
@@ -127,6 +145,14 @@ impl fmt::Debug for Launch {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
+    /// A sign of life.
+    Beat,
+    /// What the host has to offer.
+    Facts(Facts),
+    /// The original of the program with this index must be sent.
+    Lacks(usize),
+    /// Where the daemon with this identity answers, or what went wrong at each address.
+    Probed(u32, Result<SocketAddr, Vec<String>>),
     /// The programs were found at these paths, and the daemons are starting.
     Prepared(Vec<OsString>),
     /// The host cannot do its part, for these reasons.
@@ -169,7 +195,7 @@ pub enum Report {
 
 impl Message for Order {
     fn data(&mut self) -> Option<&mut Vec<u8>> {
-        if let Self::Input(bytes) = self { Some(bytes) } else { None }
+        if let Self::Input(bytes) | Self::Piece(_, bytes) = self { Some(bytes) } else { None }
     }
 }
 

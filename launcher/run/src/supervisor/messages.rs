@@ -1,5 +1,6 @@
 //! What goes into the supervisor, and what comes out.
 
+use std::ffi::OsString;
 use std::io;
 use std::sync::mpsc::Sender;
 
@@ -14,6 +15,8 @@ pub enum Event {
     Report(usize, Report),
     /// A host's stream has ended, with this to say for itself.
     Closed(usize, String),
+    /// A host could not be reached, for this reason.
+    Down(usize, String),
     /// The answer to [`Action::ReadInput`]. No bytes mean the end.
     Input(Vec<u8>),
     /// The observer has dealt with a [`Show::Output`] from a host, of this many bytes.
@@ -33,6 +36,8 @@ pub enum Event {
 #[derive(Debug)]
 pub enum Action {
     Send(usize, Order),
+    /// Sends a host its program with this index, which is the file at this path.
+    Upload(usize, usize, OsString),
     Show(Show),
     ReadInput,
     /// Breaks the lifeline of a host's agent.

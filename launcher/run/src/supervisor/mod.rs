@@ -5,6 +5,7 @@ mod ledger;
 mod messages;
 mod modules;
 mod monitor;
+mod routes;
 mod schedule;
 mod stopping;
 #[cfg(test)]
@@ -26,6 +27,7 @@ pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
 use self::schedule::Schedule;
 use self::stopping::Stop;
+pub use self::stopping::stopping_notice;
 use crate::layout::Layout;
 use crate::{Outcome, Verdict};
 
@@ -63,6 +65,8 @@ pub struct Supervisor {
     console: Console,
     agents: BTreeMap<usize, Agent>,
     daemons: Daemons,
+    /// Probes that are under way, once they have been ordered.
+    routes_due: Option<usize>,
     schedule: Schedule,
     monitor: Monitor,
     ledger: Ledger,
@@ -92,6 +96,7 @@ impl Supervisor {
             actions: hosts.iter().map(prepare).collect(),
             agents: hosts.into_iter().map(|host| (host, Agent::default())).collect(),
             daemons: Daemons::new(layout.daemons.len(), now),
+            routes_due: None,
             schedule: Schedule::new(plan),
             monitor: Monitor::new(plan, now),
             ledger: Ledger::new(plan, now),
@@ -126,7 +131,9 @@ impl Supervisor {
         self.keep_ledger(&event);
         match event {
             Event::Report(host, report) => self.on_report(host, report),
-            Event::Closed(host, reason) => self.on_closed(host, &reason),
+            Event::Closed(host, reason) | Event::Down(host, reason) => {
+                self.on_closed(host, &reason)
+            }
             Event::Input(bytes) => self.on_input(bytes),
             Event::Shown(host, length, result) => self.on_shown(host, length, result),
             Event::AllShown => self.actions.push(Action::Return(self.outcome())),
@@ -146,6 +153,7 @@ impl Supervisor {
         if self.phase == Phase::Preparing
             && self.daemons.all_ready()
             && self.agents.values().all(|agent| agent.prepared)
+            && self.find_routes()
         {
             self.phase = Phase::Running;
             self.monitor.stir(self.now);
@@ -172,6 +180,13 @@ impl Supervisor {
     fn on_report(&mut self, host: usize, report: Report) {
         let Some(agent) = self.agents.get_mut(&host) else { return };
         match report {
+            Report::Beat | Report::Facts(_) => {}
+            Report::Lacks(index) => {
+                let program = self.layout.programs(host).get(index);
+                let path = program.and_then(|it| it.original.as_ref()).map(|it| it.path.clone());
+                self.actions.extend(path.map(|path| Action::Upload(host, index, path)));
+            }
+            Report::Probed(identity, result) => self.on_probed(host, identity as usize, result),
             Report::Prepared(paths) => {
                 agent.prepared = true;
                 self.warn_of_substitutes(host, &paths);
@@ -216,9 +231,10 @@ impl Supervisor {
 
     fn warn_of_substitutes(&mut self, host: usize, paths: &[OsString]) {
         let found = self.layout.programs(host).iter().zip(paths.iter().map(Path::new));
-        // Only a displaced program has a third place: its own directory, before the usual two.
+        // Only a displaced program has its own directory before the usual two, or before a copy.
         let substitutes = found.filter(|(program, path)| {
-            program.candidates.len() > 2 && !path.ends_with(&program.candidates[0])
+            let usual = if program.original.is_some() { 0 } else { 2 };
+            program.candidates.len() > usual && !path.ends_with(&program.candidates[0])
         });
         for (program, path) in substitutes {
             let (wanted, path) = (program.candidates[0].display(), path.display());

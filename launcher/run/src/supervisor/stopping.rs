@@ -22,6 +22,10 @@ pub struct Stop {
     pub deadline: Option<Instant>,
 }
 
+pub fn stopping_notice(signal: i32) -> String {
+    format!("stopping on {}", Signal::try_from(signal).map_or("a signal", Signal::as_str))
+}
+
 impl Supervisor {
     /// Gives one reason why the run fails, and stops it.
     pub(super) fn fail(&mut self, verdict: Verdict, reason: String) {
@@ -56,8 +60,7 @@ impl Supervisor {
     pub(super) fn on_interrupt(&mut self, signal: i32) {
         let (step, is_first) = (self.stop.as_ref().map(|stop| stop.step), !self.was_interrupted());
         if is_first {
-            let name = Signal::try_from(signal).map_or("a signal", Signal::as_str);
-            self.show(Show::Notice(format!("stopping on {name}")));
+            self.show(Show::Notice(stopping_notice(signal)));
             self.stop(Verdict::Interrupted(signal));
         }
         match step {

@@ -54,12 +54,20 @@ impl Placement {
     /// `None` means that a file has an error, which has been printed from its `FILE:LINE:COLUMN`
     /// on. The command then exits with status 1.
     pub fn plan(&self, app: &Path) -> anyhow::Result<Option<Planned>> {
+        let planned = self.draft(app)?;
+        for warning in planned.iter().flat_map(|planned| &planned.plan.warnings) {
+            let _ = writeln!(io::stderr(), "sng: warning: {warning}");
+        }
+        Ok(planned)
+    }
+
+    /// The same without the placement's warnings, for a run that will plan again.
+    pub fn draft(&self, app: &Path) -> anyhow::Result<Option<Planned>> {
         let planned = match self.read(app) {
             Ok(planned) => planned,
             Err(error) => return print_diagnostic(error).map(|()| None),
         };
-        let placement = planned.plan.warnings.iter().map(|text| format!("sng: warning: {text}"));
-        for warning in planned.application.warnings.iter().cloned().chain(placement) {
+        for warning in &planned.application.warnings {
             let _ = writeln!(io::stderr(), "{warning}");
         }
         Ok(Some(planned))

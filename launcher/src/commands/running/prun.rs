@@ -1,9 +1,12 @@
 //! `sng prun`.
 
+use std::ops::RangeInclusive;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use sng_run::{Job, Run, Terminal};
+use sng_run::limits::HOST_TIME;
+use sng_run::{Job, Network, Planning, Run, Terminal};
 
 use crate::commands::planning::Placement;
 
@@ -26,6 +29,26 @@ pub struct Prun {
     memory: Option<u64>,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    cluster: Cluster,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+struct Cluster {
+    /// Give a host no more workers than fit in its free memory, at this size each
+    #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
+    mem_per_worker: Option<u64>,
+    /// The TCP ports that daemons may listen on [default: any]
+    #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
+    ports: Option<RangeInclusive<u16>>,
+    /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: the first that works]
+    #[arg(long, value_name = "NAME|NETWORK")]
+    interface: Option<Network>,
+    /// How long a host may be silent before it counts as down or lost
+    #[arg(long, value_name = "SECONDS", default_value_t = HOST_TIME.as_secs())]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    host_timeout: u64,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -39,9 +62,17 @@ enum Transport {
 
 impl Prun {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let Some(planned) = self.placement.plan(&self.app)? else { return Ok(ExitCode::FAILURE) };
+        let Some(planned) = self.placement.draft(&self.app)? else { return Ok(ExitCode::FAILURE) };
         let mut job = Job::new(planned.plan, &planned.csl)?;
+        let mut planning =
+            Planning::new(planned.application, planned.pool, self.placement.options());
+        planning.worker_memory = self.cluster.mem_per_worker;
+        job.planning = Some(planning);
+        job.ports = self.cluster.ports.unwrap_or(job.ports);
+        job.network = self.cluster.interface;
+        job.host_timeout = Duration::from_secs(self.cluster.host_timeout);
         if let Some(directory) = self.cwd {
+            job.working_directory_is_required = true;
             job.working_directory = path::absolute(directory)?;
         }
         job.memory_limit = self.memory;

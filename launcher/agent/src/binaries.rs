@@ -1,0 +1,57 @@
+//! Whether a program that was built elsewhere can run here.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use elf::ElfStream;
+use elf::abi::{EM_386, EM_AARCH64, EM_ARM, EM_X86_64, PT_INTERP};
+use elf::endian::AnyEndian;
+
+fn parse(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
+    ElfStream::open_stream(File::open(path).ok()?).ok()
+}
+
+/// Fails for a binary of another kind of processor.
+pub fn check_architecture(path: &Path) -> Result<(), String> {
+    let machine = |path| parse(path).map(|file| file.ehdr.e_machine);
+    match machine(path).zip(machine(Path::new("/proc/self/exe"))) {
+        None | Some((EM_386, EM_X86_64) | (EM_ARM, EM_AARCH64)) => Ok(()),
+        Some((its, ours)) if its == ours => Ok(()),
+        Some((its, _)) => {
+            let name = elf::to_str::e_machine_to_str(its).unwrap_or("another architecture");
+            let name = name.trim_start_matches("EM_").to_lowercase();
+            Err(format!("is built for {name}, and this host is {}", crate::architecture()))
+        }
+    }
+}
+
+/// Asks the program's loader to find its shared libraries, which runs none of its code.
+pub fn check_libraries(
+    path: &Path,
+    directory: &OsStr,
+    environment: &[(OsString, OsString)],
+) -> Result<(), String> {
+    let Some(loader) = loader(path) else { return Ok(()) };
+    let mut command = Command::new(&loader);
+    command.arg("--list").arg(path).current_dir(directory).stdin(Stdio::null());
+    let listed = command.env_clear().envs(environment.iter().cloned()).output();
+    let listed = listed.map_err(|error| format!("it needs {}: {error}", loader.display()))?;
+    let complaint = String::from_utf8_lossy(&listed.stderr);
+    // A symbol version that is too old is reported, but does not fail the listing.
+    let fault = complaint.lines().find(|line| {
+        !listed.status.success() || line.contains("not found") && !line.contains("weak version")
+    });
+    let own_name = format!("{}: ", path.display());
+    fault.map_or(Ok(()), |line| Err(line.trim_start_matches(&own_name).into()))
+}
+
+fn loader(path: &Path) -> Option<PathBuf> {
+    let segment = *parse(path)?.segments().iter().find(|segment| segment.p_type == PT_INTERP)?;
+    let mut name = [0; 256];
+    File::open(path).ok()?.read_at(&mut name, segment.p_offset).ok()?;
+    Some(OsStr::from_bytes(name.split(|&byte| byte == 0).next()?).into())
+}

@@ -1,0 +1,137 @@
+//! Choosing a run's hosts from what they answer, before anything starts. No I/O happens here.
+
+use std::collections::BTreeSet;
+
+use sng_agent::Facts;
+use sng_plan::{Application, CONSOLE, Options, Origin, PlacementError, Plan, Pool, Slots};
+
+use crate::network::Survey;
+
+/// What a plan was made from, for making it again once the hosts have answered.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Planning {
+    /// The CSL file.
+    pub application: Application,
+    /// The hosts to choose from.
+    pub pool: Pool,
+    /// What the user asked of the placement.
+    pub options: Options,
+    /// A host gets no more workers than fit in its free memory at this many bytes each.
+    pub worker_memory: Option<u64>,
+}
+
+impl Planning {
+    /// With no demand on memory.
+    pub fn new(application: Application, pool: Pool, options: Options) -> Self {
+        Self { application, pool, options, worker_memory: None }
+    }
+
+    /// The hosts to ask first. All have a say in P and in the placement, unless the user has set P
+    /// and every host's share is known.
+    pub(crate) fn first_hosts(&self, plan: &Plan) -> BTreeSet<usize> {
+        let uncounted = |&(host, slots): &(usize, Slots)| {
+            self.options.per_host.unwrap_or(slots) == Slots::Cores
+                && self.pool.hosts[host].cores.is_none()
+        };
+        let is_settled = self.options.workers.is_some()
+            && self.worker_memory.is_none()
+            && !self.pool.lines.iter().any(uncounted);
+        if is_settled { plan.used_hosts().into_iter().collect() } else { self.all_hosts() }
+    }
+
+    pub(crate) fn all_hosts(&self) -> BTreeSet<usize> {
+        (0..self.pool.hosts.len()).collect()
+    }
+
+    /// The plan for the hosts that are not down, or why there is none.
+    pub(crate) fn plan(&mut self, survey: &Survey) -> Result<Plan, String> {
+        for (&index, facts) in survey {
+            let host = &mut self.pool.hosts[index];
+            host.cores.get_or_insert(facts.cores);
+            let fit = |each: u64| usize::try_from(facts.free_memory / each.max(1)).ok();
+            host.max_workers = self.worker_memory.and_then(fit).or(host.max_workers);
+        }
+        let mut plan = Plan::new(&self.application, &self.pool, &self.options);
+        if let Ok(plan) = &mut plan {
+            plan.warnings.extend(self.idle_cores(plan));
+        }
+        plan.map_err(|error| match (&error, self.worker_memory, self.roomiest(survey)) {
+            (PlacementError::NoRoom { .. }, Some(each), Some((host, facts))) => format!(
+                "{error}: each takes {} MiB, and the most free memory is {} MiB, on {}",
+                each.div_ceil(1 << 20),
+                facts.free_memory >> 20,
+                self.pool.hosts[host].name
+            ),
+            _ => error.to_string(),
+        })
+    }
+
+    fn roomiest<'a>(&self, survey: &'a Survey) -> Option<(usize, &'a Facts)> {
+        let offering = self.pool.lines.iter().filter_map(|it| Some((it.0, survey.get(&it.0)?)));
+        offering.max_by_key(|(_, facts)| facts.free_memory)
+    }
+
+    /// A hint for a user who has left the number of workers to the hosts' lines.
+    fn idle_cores(&self, plan: &Plan) -> Option<String> {
+        let Options { workers, per_host, .. } = self.options;
+        let is_chosen = workers.is_some() || per_host.is_some() || self.worker_memory.is_some();
+        let workers = plan.processes.iter().filter(|process| process.module.slave);
+        let hosts: BTreeSet<_> = workers.clone().map(|process| process.host).collect();
+        let cores: usize = hosts.iter().filter_map(|&host| plan.hosts[host].cores).sum();
+        let busy = workers.count();
+        (!is_chosen && self.pool.origin != Origin::Local && busy * 2 < cores).then(|| {
+            format!("workers will use {busy} of {cores} cores; `--per-host cores` uses them all")
+        })
+    }
+
+    pub(crate) fn leave_out(&mut self, host: usize) {
+        self.pool.hosts[host].down = host != CONSOLE;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sng_plan::Host;
+
+    use super::*;
+
+    /// Two hosts with a slot and 8 cores each, and with 3 and 5 MiB free.
+    fn planning(options: Options) -> (Planning, Survey) {
+        let csl = b"configuration: a; m: master -> f: t (type = ts) -> m: worker (type = slave);";
+        let hosts = ["console", "a", "b"].map(Host::named).to_vec();
+        let lines = vec![(1, Slots::Count(1)), (2, Slots::Count(1))];
+        let pool = Pool { origin: Origin::HostsFile, hosts, lines };
+        let facts = |free: u64| Facts { cores: 8, free_memory: free << 20, ..Facts::default() };
+        let application = Application::parse("a.csl", csl).unwrap();
+        (Planning::new(application, pool, options), Survey::from([(1, facts(3)), (2, facts(5))]))
+    }
+
+    #[test]
+    fn idle_cores_get_one_hint_unless_the_user_chose() {
+        let (mut default, survey) = planning(Options::default());
+        assert_eq!(
+            default.plan(&survey).unwrap().warnings,
+            ["workers will use 2 of 16 cores; `--per-host cores` uses them all"]
+        );
+        let (mut chosen, _) = planning(Options { workers: Some(1), ..Options::default() });
+        let plan = chosen.plan(&survey).unwrap();
+        assert_eq!(plan.warnings, [""; 0]);
+        assert_eq!(chosen.first_hosts(&plan), [0, 1].into());
+    }
+
+    #[test]
+    fn memory_caps_each_host_and_refuses_what_cannot_fit() {
+        let options = Options { per_host: Some(Slots::Cores), ..Options::default() };
+        let (mut planning, survey) = planning(options);
+        planning.worker_memory = Some(2 << 20);
+        let plan = planning.plan(&survey).unwrap();
+        assert_eq!(Vec::from_iter(plan.processes.iter().map(|it| it.host)), [0, 1, 2, 2]);
+        planning.options.workers = Some(4);
+        assert_eq!(
+            planning.plan(&survey).unwrap_err(),
+            "the hosts have room for 3 workers, and the run needs 4: \
+             each takes 2 MiB, and the most free memory is 5 MiB, on b"
+        );
+    }
+}

@@ -1,0 +1,169 @@
+//! The first step of a run: calling its hosts, all at once, and planning for those that answer.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use sng_agent::Facts;
+use sng_agent::protocol::{Order, Report};
+use sng_plan::{CONSOLE, Origin};
+
+use crate::limits::{DESCRIPTORS_PER_HOST, FAILURES_SHOWN, HANG_UP_TIME};
+use crate::link::Link;
+use crate::network::Survey;
+use crate::reach::{Cord, Reach};
+use crate::run::{Inbox, Marker};
+use crate::supervisor::{Event, stopping_notice};
+use crate::{Job, Verdict};
+
+/// Why a run ends before it has started.
+pub type Refusal = (Verdict, String);
+
+pub struct Muster<'a> {
+    /// The hosts that have been called and have not hung up.
+    pub links: HashMap<usize, Link>,
+    pub survey: Survey,
+    called: BTreeSet<usize>,
+    down: usize,
+    reach: Arc<Reach>,
+    inbox: &'a Inbox,
+    events: &'a Receiver<(Event, Option<Marker>)>,
+    notify: &'a dyn Fn(String),
+}
+
+impl<'a> Muster<'a> {
+    pub fn new(
+        job: &Job,
+        inbox: &'a Inbox,
+        events: &'a Receiver<(Event, Option<Marker>)>,
+        notify: &'a dyn Fn(String),
+    ) -> Self {
+        let origin = job.planning.as_ref().map_or(Origin::HostsFile, |it| it.pool.origin);
+        let reach = Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout));
+        let (links, survey, called) = Default::default();
+        Self { links, survey, called, down: 0, reach, inbox, events, notify }
+    }
+
+    /// Leaves `job` with its final plan, and a link to each host that this uses.
+    pub fn gather(&mut self, job: &mut Job) -> Result<(), Refusal> {
+        let mut hosts = match &job.planning {
+            Some(planning) => planning.first_hosts(&job.plan),
+            None => job.plan.used_hosts().into_iter().collect(),
+        };
+        let needs_memory = job.planning.as_ref().is_some_and(|it| it.worker_memory.is_some());
+        if needs_memory || job.plan.hosts.len() > 1 {
+            self.survey.insert(CONSOLE, Facts::gather());
+        }
+        self.call(job, hosts)?;
+        // All the others at once, so that silent hosts cost two waits at most.
+        if let Some(planning) = job.planning.as_ref().filter(|_| self.down > 0) {
+            hosts = planning.all_hosts();
+            self.call(job, hosts)?;
+        }
+        if let unnamed @ 1.. = self.down.saturating_sub(FAILURES_SHOWN) {
+            (self.notify)(format!("warning: further hosts that are left out: {unnamed}"));
+        }
+        if let Some(planning) = &mut job.planning {
+            job.plan = planning.plan(&self.survey).map_err(|why| (Verdict::NotStarted, why))?;
+            job.plan.warnings.iter().for_each(|text| (self.notify)(format!("warning: {text}")));
+        }
+        let used = job.plan.used_hosts();
+        for (_, spare) in self.links.iter().filter(|it| used.binary_search(it.0).is_err()) {
+            spare.send(Order::Finish);
+        }
+        if used.contains(&CONSOLE) {
+            let reach = Arc::clone(&self.reach);
+            let connect = move |cord: &Cord| reach.start_here(&["agent"], cord);
+            self.links.insert(CONSOLE, Link::open(CONSOLE, connect, None, self.inbox));
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, job: &mut Job, mut hosts: BTreeSet<usize>) -> Result<(), Refusal> {
+        hosts.retain(|&host| host != CONSOLE && self.called.insert(host));
+        reserve_descriptors(self.called.len())?;
+        for &index in &hosts {
+            let (reach, host) = (Arc::clone(&self.reach), job.plan.hosts[index].clone());
+            let connect = move |cord: &Cord| reach.start(&host, &["agent"], cord);
+            let link = Link::open(index, connect, Some(job.host_timeout), self.inbox);
+            link.send(Order::Describe);
+            self.links.insert(index, link);
+        }
+        while !hosts.is_empty()
+            && let Ok((event, marker)) = self.events.recv()
+        {
+            if let Some(host) = self.handle(job, event)? {
+                hosts.remove(&host);
+            }
+            // A link that is still connecting would hold a marker back.
+            let connected = self.links.iter().filter(|it| !hosts.contains(it.0));
+            marker.inspect(|marker| connected.for_each(|(_, link)| link.mark(marker.clone())));
+        }
+        Ok(())
+    }
+
+    /// Returns the host that the event settles, if any.
+    fn handle(&mut self, job: &mut Job, event: Event) -> Result<Option<usize>, Refusal> {
+        match (event, &mut job.planning) {
+            (Event::Report(host, Report::Facts(facts)), _) => {
+                self.survey.insert(host, facts);
+                return Ok(Some(host));
+            }
+            (Event::Down(host, reason), Some(planning)) => {
+                self.links.remove(&host);
+                planning.leave_out(host);
+                self.down += 1;
+                if self.down <= FAILURES_SHOWN {
+                    let name = &job.plan.hosts[host].name;
+                    (self.notify)(format!("warning: {name} is left out: {reason}"));
+                }
+                return Ok(Some(host));
+            }
+            (Event::Down(host, reason) | Event::Closed(host, reason), _) => {
+                self.links.remove(&host);
+                let name = &job.plan.hosts[host].name;
+                return Err((Verdict::NotStarted, format!("cannot start on {name}: {reason}")));
+            }
+            (Event::Interrupt(signal), _) => {
+                return Err((Verdict::Interrupted(signal), stopping_notice(signal)));
+            }
+            (Event::Suspend, _) => self.links.values().for_each(|it| it.send(Order::Suspend)),
+            (Event::Resume, _) => self.links.values().for_each(|it| it.send(Order::Resume)),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Hangs up on every host, and waits a while for the local ends of the links to go.
+    pub fn dismiss(&mut self) {
+        self.links.values().for_each(Link::hang_up);
+        let deadline = Instant::now() + HANG_UP_TIME;
+        let left = || deadline.saturating_duration_since(Instant::now());
+        while !self.links.is_empty()
+            && let Ok((event, _)) = self.events.recv_timeout(left())
+        {
+            if let Event::Down(host, _) | Event::Closed(host, _) = event {
+                self.links.remove(&host);
+            }
+        }
+    }
+}
+
+/// Raises the soft limit no further than needed, since this host's modules inherit it.
+fn reserve_descriptors(hosts: usize) -> Result<(), Refusal> {
+    let needed = hosts as u64 * DESCRIPTORS_PER_HOST + sng_agent::limits::SPARE_DESCRIPTORS;
+    match getrlimit(Resource::RLIMIT_NOFILE) {
+        Ok((soft, hard)) if hosts > 0 && soft < needed => {
+            setrlimit(Resource::RLIMIT_NOFILE, needed, hard).map_err(|_| {
+                let text = format!(
+                    "{hosts} hosts take {needed} open files here and the hard limit is {hard}; \
+                     raise it (ulimit -Hn) or use fewer hosts"
+                );
+                (Verdict::NotStarted, text)
+            })
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,205 @@
+//! A stream to a command on some host, and the local process or socket that carries it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::{Shutdown, TcpStream};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::Pid;
+use sng_agent::protocol::Ending;
+
+use super::bootstrap::MARK;
+use super::sys;
+use crate::limits::{COMPLAINT_BYTES, COMPLAINT_LINES, LOGOUT_TIME};
+
+/// The two directions of a stream.
+pub struct Connection {
+    /// The command's standard input.
+    pub input: File,
+    /// Its standard output.
+    pub output: File,
+    /// Dropping it ends the connection.
+    pub carrier: Carrier,
+}
+
+/// Lets another thread end a connection, even one that is still being made.
+#[derive(Clone, Default)]
+pub struct Cord(Arc<Mutex<Tie>>);
+
+#[derive(Default)]
+enum Tie {
+    #[default]
+    Loose,
+    /// A process group whose leader has not been collected, so its id is still ours.
+    Group(Pid),
+    Socket(TcpStream),
+    Cut,
+}
+
+/// What a [`Connection`] runs over.
+pub struct Carrier {
+    cord: Cord,
+    process: Option<Process>,
+}
+
+struct Process {
+    child: Child,
+    name: String,
+    /// It is ssh or the like, and has nothing of its own to clean up.
+    is_remote: bool,
+    /// The end of its standard error.
+    tail: Arc<Mutex<Vec<u8>>>,
+    tail_ended: Receiver<()>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Cord {
+    /// Ends the connection, or keeps it from being made.
+    pub fn cut(&self) {
+        let mut tie = lock(&self.0);
+        match std::mem::replace(&mut *tie, Tie::Cut) {
+            Tie::Group(leader) => {
+                let _ = killpg(leader, Signal::SIGTERM);
+                let _ = killpg(leader, Signal::SIGCONT);
+            }
+            Tie::Socket(socket) => drop(socket.shutdown(Shutdown::Both)),
+            Tie::Loose | Tie::Cut => {}
+        }
+    }
+
+    fn tie(&self, tie: Tie) {
+        if matches!(std::mem::replace(&mut *lock(&self.0), tie), Tie::Cut) {
+            self.cut();
+        }
+    }
+}
+
+impl Connection {
+    /// A stream to an agent that was already running.
+    pub fn over(socket: TcpStream, cord: &Cord) -> io::Result<Self> {
+        let duplicate = || socket.try_clone().map(OwnedFd::from).map(File::from);
+        let (input, output) = (duplicate()?, duplicate()?);
+        cord.tie(Tie::Socket(socket));
+        Ok(Self { input, output, carrier: Carrier { cord: cord.clone(), process: None } })
+    }
+
+    pub(super) fn spawn(mut command: Command, is_remote: bool, cord: &Cord) -> io::Result<Self> {
+        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+        let (complaints, stderr) = io::pipe()?;
+        let (tail, tail_ended) = keep_tail(complaints)?;
+        // In a group of its own either way, so that the terminal's signals reach only the launcher.
+        if is_remote {
+            sys::isolate(&mut command);
+        } else {
+            command.process_group(0);
+        }
+        let program = command.get_program().to_string_lossy().into_owned();
+        let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
+        let child = child.map_err(|it| io::Error::other(format!("cannot run {program}: {it}")))?;
+        let name = if is_remote { program } else { "the agent".into() };
+        let process = Process { child, name, is_remote, tail, tail_ended };
+        cord.tie(Tie::Group(process.pid()));
+        Ok(Self {
+            input: OwnedFd::from(input).into(),
+            output: OwnedFd::from(output).into(),
+            carrier: Carrier { cord: cord.clone(), process: Some(process) },
+        })
+    }
+}
+
+impl Carrier {
+    /// Call it when the output has ended. An error quotes the last lines of standard error.
+    pub fn finish(mut self) -> Result<(), String> {
+        let Some(process) = &mut self.process else { return Ok(()) };
+        if process.is_remote && !process.exits_soon() {
+            self.cord.cut();
+        }
+        let ending = process.collect(&self.cord).map_err(|error| error.to_string());
+        let result = ending.and_then(|ending| {
+            if ending == Ending::Exited(0) {
+                return Ok(());
+            }
+            // A process that it left behind, such as ssh's shared connection, may hold the pipe.
+            let _ = process.tail_ended.recv_timeout(Duration::from_secs(1));
+            Err(process.complaint().unwrap_or_else(|| format!("{} {ending}", process.name)))
+        });
+        self.process = None;
+        result
+    }
+
+    /// The last lines of standard error so far.
+    pub fn complaint(&self) -> Option<String> {
+        self.process.as_ref()?.complaint()
+    }
+}
+
+impl Drop for Carrier {
+    fn drop(&mut self) {
+        self.cord.cut();
+        if let Some(process) = &mut self.process {
+            let _ = process.collect(&self.cord);
+        }
+    }
+}
+
+impl Process {
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
+    }
+
+    fn exits_soon(&self) -> bool {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        let started = Instant::now();
+        while waitid(Id::Pid(self.pid()), flags) == Ok(WaitStatus::StillAlive) {
+            if started.elapsed() > LOGOUT_TIME {
+                return false;
+            }
+            thread::sleep(Duration::from_micros(200).max(started.elapsed() / 8));
+        }
+        true
+    }
+
+    fn collect(&mut self, cord: &Cord) -> io::Result<Ending> {
+        if self.is_remote && !self.exits_soon() {
+            let _ = killpg(self.pid(), Signal::SIGKILL);
+        }
+        *lock(&cord.0) = Tie::Cut;
+        self.child.wait().map(Ending::from)
+    }
+
+    fn complaint(&self) -> Option<String> {
+        let tail = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
+        // What came before the script's last line is the chatter of a login that worked.
+        let lines = tail.lines().rev().map(str::trim).take_while(|line| !line.starts_with(MARK));
+        let mut lines: Vec<_> = lines.filter(|it| !it.is_empty()).take(COMPLAINT_LINES).collect();
+        lines.reverse();
+        (!lines.is_empty()).then(|| lines.join("; "))
+    }
+}
+
+/// Keeps the end of a stream. The channel closes when the stream does.
+fn keep_tail(mut stream: io::PipeReader) -> io::Result<(Arc<Mutex<Vec<u8>>>, Receiver<()>)> {
+    let (tail, (open, ended)) = (Arc::<Mutex<Vec<u8>>>::default(), mpsc::channel());
+    let shared = Arc::clone(&tail);
+    thread::Builder::new().spawn(move || {
+        let (_open, mut buffer) = (open, [0; COMPLAINT_BYTES]);
+        while let Ok(length @ 1..) = stream.read(&mut buffer) {
+            let mut tail = lock(&shared);
+            tail.extend(&buffer[..length]);
+            let excess = tail.len().saturating_sub(COMPLAINT_BYTES);
+            tail.drain(..excess);
+        }
+    })?;
+    Ok((tail, ended))
+}

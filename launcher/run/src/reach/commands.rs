@@ -1,0 +1,63 @@
+//! The commands that start a POSIX shell on another host.
+//!
+//! The shell reads its script from standard input. So the user's login shell, which may be csh or
+//! fish, sees no word that needs quoting.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, io};
+
+use sng_agent::environment::describes_host;
+use sng_plan::Host;
+
+const SHELL: &str = "/bin/sh";
+
+/// No prompt, and none of the settings that a user may have made for interactive logins.
+const SSH_OPTIONS: &str = "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none";
+
+/// One task that shares all that the job has on its node. Unless it is unbuffered, Slurm holds
+/// output back until a newline.
+const SRUN_OPTIONS: &str = "--nodes=1 --ntasks=1 --overlap --cpu-bind=none --mpi=none \
+    --unbuffered --quiet --export=ALL --chdir=/ --job-name=sng";
+
+/// Prefixes of the variables through which a job shapes its own tasks, or redirects their streams.
+const TASK_SETTINGS: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_CPUS_PER_ SRUN_CPUS_PER_TASK \
+    SLURM_TRES_PER_TASK SLURM_GPUS_PER_TASK SLURM_CPU_BIND SLURM_HINT SLURM_EXACT SLURM_EXCLUSIVE \
+    SLURM_DISTRIBUTION SLURM_HOSTFILE SLURM_LABELIO SLURM_STD SLURM_BCAST SLURM_PTY_";
+
+pub fn ssh(host: &Host) -> io::Result<Command> {
+    let setting = env::var_os("SNG_SSH").unwrap_or_default();
+    let words = setting.to_str().and_then(shlex::split);
+    let words = words.ok_or_else(|| io::Error::other("SNG_SSH is not a valid command line"))?;
+    let (program, options) = words.split_first().map_or(("ssh", &[][..]), |it| (it.0, it.1));
+    if host.address.starts_with('-') {
+        return Err(io::Error::other("an address cannot start with `-`"));
+    }
+    let mut command = Command::new(program);
+    // ssh keeps the first value that it gets for a setting, so the user's options win.
+    command.args(options).env("SSH_ASKPASS_REQUIRE", "never");
+    if Path::new(program).ends_with("ssh") {
+        command.args(SSH_OPTIONS.split_whitespace());
+    }
+    command.args(host.login.iter().flat_map(|login| ["-l", login]));
+    command.arg(&host.address).arg(format!("exec {SHELL}"));
+    Ok(command)
+}
+
+pub fn srun(host: &Host) -> Command {
+    let mut command = Command::new("srun");
+    command.args(SRUN_OPTIONS.split_whitespace());
+    command.arg(format!("--nodelist={}", host.address)).arg(SHELL);
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        // Slurm copies the environment to the node, and makes no login that would set these.
+        let is_needed = text.starts_with("SLURM")
+            || ["HOME", "USER", "LOGNAME", "SHELL", "XDG_CACHE_HOME"].contains(&&*text);
+        if TASK_SETTINGS.split_whitespace().any(|prefix| text.starts_with(prefix))
+            || describes_host(&name) && !is_needed
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}

@@ -1,0 +1,97 @@
+//! Running `sng` on any host of a pool, through ssh or `srun`, with nothing installed there.
+
+mod bootstrap;
+mod carrier;
+mod commands;
+mod patient;
+mod sys;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use sng_agent::protocol::{self, Order, Report};
+pub use sng_agent::{Facts, Interface};
+use sng_plan::{Host, Origin};
+
+pub use self::carrier::{Carrier, Connection, Cord};
+pub(crate) use self::patient::Patient;
+use crate::link::read_reports;
+use crate::payload::Payload;
+
+/// Why `sng` does not run on a host. It displays as the cause, without the host's name.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// The host is unknown, does not answer or refuses the login.
+    #[error("{0}")]
+    Down(String),
+    /// The host answers, but cannot run this `sng`.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Unfit(error.to_string())
+    }
+}
+
+/// The way to a pool's hosts. Its calls block, so give each host a thread and share this.
+pub struct Reach {
+    sng: PathBuf,
+    payload: OnceLock<Result<Payload, Failure>>,
+    origin: Origin,
+    patience: Duration,
+}
+
+impl Reach {
+    /// `sng` is the file that hosts are sent. One that is silent for `patience` counts as down.
+    pub fn new(sng: PathBuf, origin: Origin, patience: Duration) -> Self {
+        Self { sng, payload: OnceLock::new(), origin, patience }
+    }
+
+    /// Starts `sng ARGS` on this machine.
+    pub fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+        let mut command = Command::new(&self.sng);
+        command.args(args);
+        Ok(Connection::spawn(command, false, cord)?)
+    }
+
+    /// Starts `sng ARGS` on another host, over one connection, and sends `sng` first if need be.
+    /// What login scripts print is left out of its output. Others can see `args`.
+    ///
+    /// The connection ends with the calling thread, or when another thread cuts `cord`.
+    pub fn start(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+        let command = match self.origin {
+            Origin::Slurm => commands::srun(host),
+            Origin::Local | Origin::HostsFile => commands::ssh(host)?,
+        };
+        let connection = Connection::spawn(command, true, cord)?;
+        // Hashed while the login is under way.
+        let open = || Payload::open(&self.sng).map_err(Failure::from);
+        let sng = self.payload.get_or_init(open).as_ref().map_err(Failure::clone)?;
+        bootstrap::start(connection, sng, args, self.patience)
+    }
+
+    /// Asks another host what it has to offer. This machine's answer is [`Facts::gather`].
+    pub fn facts(&self, host: &Host) -> Result<Facts, Failure> {
+        let Connection { mut input, output, carrier } =
+            self.start(host, &["agent"], &Cord::default())?;
+        let mut orders = protocol::greeting();
+        protocol::encode(Order::Describe, &mut orders);
+        protocol::encode(Order::Finish, &mut orders);
+        // If this fails, the other direction ends too, and tells why.
+        let _ = input.write_all(&orders);
+        let mut facts = None;
+        read_reports(Patient::new(&output, Some(self.patience)), |report| {
+            if let Report::Facts(found) = report {
+                facts = Some(found);
+            }
+        })?;
+        drop(input);
+        let ending = carrier.finish();
+        facts.ok_or_else(|| Failure::Unfit(ending.err().unwrap_or("it gave no answer".into())))
+    }
+}
