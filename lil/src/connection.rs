@@ -1,19 +1,14 @@
 //! Requests and replies on one connection to `tsh`.
 
-use std::io::{self, BufReader, IoSlice, Read};
+use std::io;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
 use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
-use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
+use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
-use crate::socket::Socket;
-use crate::{Error, Result};
-
-/// Replies are read this many bytes at a time; larger bodies go straight to the caller's buffer.
-const READ_BYTES: usize = 32 * 1024;
-
-/// Requests are gathered up to this many bytes; a larger body is sent from the caller's buffer.
-const GATHER_BYTES: usize = 16 * 1024;
+use crate::batch::Batch;
+use crate::stream::Stream;
+use crate::{Error, Result, daemon};
 
 pub(crate) struct Request<'a> {
     pub(crate) op: Op,
@@ -28,6 +23,18 @@ impl Request<'_> {
     pub(crate) fn new(op: Op, object: u32) -> Self {
         Self { op, flags: 0, object, tag: 0, name: &[], body: &[] }
     }
+
+    #[inline]
+    pub(crate) fn header(&self) -> Result<Header> {
+        if self.name.len() > NAME_BYTES {
+            return Err(Error::NameTooLong);
+        }
+        if self.body.len() > VALUE_BYTES {
+            return Err(Error::TooLarge(self.body.len()));
+        }
+        let header = Header::new(self.op as u8, self.tag, self.name.len(), self.body.len());
+        Ok(Header { flags: self.flags, object: self.object.into(), ..header })
+    }
 }
 
 /// A reply whose name and body the connection still holds.
@@ -37,23 +44,28 @@ pub(crate) struct Answer {
 }
 
 pub(crate) struct Connection {
-    socket: BufReader<Socket>,
-    gathered: Vec<u8>,
+    stream: Stream,
+    /// Present if puts are written behind and gets read ahead.
+    batch: Option<Batch>,
     unanswered: usize,
-    /// The name in the last reply.
-    name: Vec<u8>,
-    /// What is left of the last reply's body.
+    /// The last reply's name and, if it was a dealt tuple, its value.
+    head: Vec<u8>,
+    name_len: usize,
+    /// What is left of that reply's body: at the end of `head`, or else in the stream.
     unread: usize,
     broken: bool,
 }
 
 impl Connection {
-    pub(crate) fn new(socket: Socket) -> Self {
+    /// Batching needs shared memory: nothing can be recalled from a busy program over a socket.
+    pub(crate) fn new(stream: Stream, wants_batch: bool) -> Self {
+        let batch = (wants_batch && matches!(stream, Stream::Ring(_))).then(Batch::default);
         Self {
-            socket: BufReader::with_capacity(READ_BYTES, socket),
-            gathered: Vec::new(),
+            stream,
+            batch,
             unanswered: 0,
-            name: Vec::new(),
+            head: Vec::new(),
+            name_len: 0,
             unread: 0,
             broken: false,
         }
@@ -62,7 +74,7 @@ impl Connection {
     /// Whether the next reply will belong to the next request.
     #[inline]
     pub(crate) fn is_reusable(&self) -> bool {
-        !self.broken && self.unanswered == 0 && !self.socket.get_ref().is_inherited()
+        !self.broken && self.unanswered == 0 && !self.stream.is_inherited()
     }
 
     #[inline]
@@ -72,7 +84,7 @@ impl Connection {
 
     #[inline]
     pub(crate) fn name(&self) -> &[u8] {
-        &self.name
+        &self.head[..self.name_len]
     }
 
     #[inline]
@@ -87,56 +99,117 @@ impl Connection {
         self.outcome()
     }
 
-    /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
-    pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
-        let &Request { op, flags, object, tag, name, body } = request;
-        if name.len() > NAME_BYTES {
-            return Err(Error::NameTooLong);
+    /// Sends a put, and waits for its answer unless it may be written behind.
+    #[inline]
+    pub(crate) fn put(&mut self, request: Request<'_>) -> Result<Outcome> {
+        if self.batch.is_none() {
+            return self.call(&request);
         }
-        if body.len() > VALUE_BYTES {
-            return Err(Error::TooLarge(body.len()));
+        self.check_earlier_puts()?;
+        self.queue(&Request { flags: flag::QUIET, ..request })?;
+        self.batch.iter_mut().for_each(|batch| batch.wrote(request.object, request.name));
+        self.flush().map(|()| Outcome::Done)
+    }
+
+    /// A get that waits for a whole tuple, which may have been read ahead.
+    #[inline]
+    pub(crate) fn get(&mut self, request: Request<'_>) -> Result<Outcome> {
+        loop {
+            if self.claim(request.object, request.name)? {
+                return Ok(Outcome::Tuple);
+            }
+            let reads_ahead =
+                self.batch.as_mut().is_some_and(|it| it.reads_ahead(request.object, request.name));
+            match self
+                .call(&Request { flags: if reads_ahead { flag::AHEAD } else { 0 }, ..request })
+            {
+                Ok(Outcome::Dealt) => {}
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => {
+                    self.batch.iter_mut().for_each(Batch::forget_deals);
+                    return Err(error);
+                }
+            }
         }
-        let header = Header {
-            flags,
-            object: object.into(),
-            ..Header::new(op as u8, tag, name.len(), body.len())
-        };
-        self.gathered.extend_from_slice(header.as_bytes());
-        self.gathered.extend_from_slice(name);
-        self.unanswered += usize::from(flags & flag::QUIET == 0);
-        if self.gathered.len() + body.len() > GATHER_BYTES {
-            return self.send(body);
-        }
-        self.gathered.extend_from_slice(body);
-        Ok(())
     }
 
     #[inline]
-    pub(crate) fn flush(&mut self) -> Result<()> {
-        if self.gathered.is_empty() { Ok(()) } else { self.send(&[]) }
+    fn claim(&mut self, object: u32, pattern: &[u8]) -> Result<bool> {
+        if !self.batch.as_ref().is_some_and(|batch| batch.deals_match(object, pattern)) {
+            return Ok(false);
+        }
+        self.check_earlier_puts()?;
+        let (Stream::Ring(ring), Some(batch)) = (&mut self.stream, &self.batch) else {
+            return Ok(false);
+        };
+        self.name_len = 0;
+        let Some(name_len) = ring.end.claim(&mut self.head, |name| !batch.may_be_stale(name))
+        else {
+            return Ok(false);
+        };
+        (self.name_len, self.unread) = (name_len, self.head.len() - name_len);
+        // If this fails, so does the next call. The tuple is ours either way.
+        let _ = ring.announce(false);
+        Ok(true)
     }
 
-    fn send(&mut self, tail: &[u8]) -> Result<()> {
-        let parts = &mut [IoSlice::new(&self.gathered), IoSlice::new(tail)];
-        let sent = self.socket.get_ref().send_all(parts);
-        self.gathered.clear();
+    /// A reply that nobody asked for says that a put has failed.
+    #[inline]
+    fn check_earlier_puts(&mut self) -> Result<()> {
+        let skipped = self.skip_body();
+        self.check(skipped)?;
+        if let Stream::Ring(ring) = &mut self.stream
+            && ring.has_reply()
+        {
+            self.answer()?;
+        }
+        Ok(())
+    }
+
+    /// Waits until the puts that were written behind have taken effect.
+    #[inline]
+    pub(crate) fn catch_up(&mut self) -> Result<()> {
+        if self.batch.as_ref().is_some_and(Batch::is_behind) && self.is_reusable() {
+            self.call(&Request::new(Op::Sync, 0))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
+    #[inline]
+    pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
+        let header = request.header()?;
+        daemon::catch_up_others()?;
+        self.unanswered += usize::from(request.flags & flag::QUIET == 0);
+        let written = self.stream.write(header.as_bytes(), request.name, request.body);
+        self.check(written)
+    }
+
+    /// Sends requests that have no answer.
+    #[inline]
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        let sent = self.stream.flush(false);
         self.check(sent)
     }
 
     /// Waits for the next reply, skipping what is left of the last.
+    #[inline]
     pub(crate) fn answer(&mut self) -> Result<Answer> {
-        self.flush()?;
         let header = self.read_head();
         let header = self.check(header)?;
-        self.unread = header.body_bytes();
+        if header.flags & flag::QUIET != 0 {
+            let reason = self.reason()?;
+            self.broken = true;
+            return Err(Error::Refused(format!("an earlier put failed: {reason}")));
+        }
         let outcome = Outcome::try_read_from_bytes(&[header.code]).ok();
-        let Some(outcome) =
-            outcome.filter(|_| self.unanswered > 0 && self.name.len() <= NAME_BYTES)
+        let Some(outcome) = outcome.filter(|_| self.unanswered > 0 && self.name_len <= NAME_BYTES)
         else {
             self.broken = true;
             return Err(Error::bad_reply());
         };
         self.unanswered -= usize::from(header.flags & flag::MORE == 0);
+        self.batch.iter_mut().for_each(Batch::caught_up);
         Ok(Answer { outcome, tag: header.tag.get() })
     }
 
@@ -156,28 +229,50 @@ impl Connection {
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
+    #[inline]
     fn read_head(&mut self) -> io::Result<Header> {
-        if self.unread > 0 {
-            io::copy(&mut self.socket.by_ref().take(self.unread as u64), &mut io::sink())?;
-        }
-        let header = Header::read_from_io(&mut self.socket)?;
-        self.name.resize(header.name_len.into(), 0);
-        self.socket.read_exact(&mut self.name)?;
-        Ok(header)
+        self.stream.flush(true)?;
+        self.skip_body()?;
+        let mut header = Header::new_zeroed();
+        self.stream.read_exact(header.as_mut_bytes())?;
+        (self.name_len, self.unread) = (header.name_len.into(), header.body_bytes());
+        self.head.resize(self.name_len, 0);
+        self.stream.read_exact(&mut self.head).map(|()| header)
+    }
+
+    #[inline]
+    fn skip_body(&mut self) -> io::Result<()> {
+        let unread = std::mem::take(&mut self.unread);
+        if self.head.len() > self.name_len { Ok(()) } else { self.stream.skip(unread) }
     }
 
     /// Moves as much of the body as fits into `buffer`, and returns how much that was.
     #[inline]
     pub(crate) fn read_body(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let count = buffer.len().min(self.unread);
+        if self.head.len() > self.name_len {
+            buffer[..count].copy_from_slice(&self.head[self.head.len() - self.unread..][..count]);
+        } else {
+            let read = self.stream.read_exact(&mut buffer[..count]);
+            self.check(read)?;
+        }
         self.unread -= count;
-        let read = self.socket.read_exact(&mut buffer[..count]);
-        self.check(read).map(|()| count)
+        Ok(count)
     }
 
     #[inline]
     fn check<T>(&mut self, result: io::Result<T>) -> Result<T> {
         self.broken |= result.is_err();
         result.map_err(Error::Lost)
+    }
+}
+
+impl Drop for Connection {
+    /// A thread that has ended has nothing on its way, and no tuple that it dropped comes back.
+    fn drop(&mut self) {
+        if self.is_reusable() && self.skip_body().is_ok() {
+            // The daemon reports a put that has failed.
+            let _ = self.catch_up();
+        }
     }
 }

@@ -1,14 +1,22 @@
 //! Reaching one daemon, and the connection that each thread keeps to it.
 
 use std::cell::RefCell;
+use std::io::IoSlice;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use sng_wire::net::Endpoint;
-use sng_wire::{Secret, handshake};
+use sng_wire::frame::{Op, flag};
+use sng_wire::net::{Address, Endpoint};
+use sng_wire::ring::Region;
+use sng_wire::ticket::Ticket;
+use sng_wire::{Secret, control, handshake};
+use zerocopy::IntoBytes;
 
-use crate::connection::Connection;
-use crate::socket::Socket;
+use crate::connection::{Connection, Request};
+use crate::ring::Ring;
+use crate::socket::{Offer, Socket};
+use crate::stream::Stream;
 use crate::{Error, Result};
 
 /// A process that is stopped during its handshake, or starved of CPU, is dropped as a stranger.
@@ -24,12 +32,38 @@ pub(crate) struct Daemon {
     endpoint: Endpoint,
     secret: Secret,
     module: u32,
+    /// This host's `tsh`, if the daemon is on another.
+    relay: Option<Arc<Self>>,
+    batch: bool,
+}
+
+/// Waits until this thread's puts on the connections that are not in use have taken effect.
+///
+/// Calls to one daemon keep their order by themselves; this keeps it between daemons.
+#[inline]
+pub(crate) fn catch_up_others() -> Result<()> {
+    let catch_up = |idle: &RefCell<Vec<(u64, Box<Connection>)>>| match idle.try_borrow_mut() {
+        Ok(mut idle) => idle.iter_mut().try_for_each(|(_, connection)| connection.catch_up()),
+        Err(_) => Ok(()),
+    };
+    IDLE.try_with(catch_up).unwrap_or(Ok(()))
 }
 
 impl Daemon {
-    pub(crate) fn new(endpoint: Endpoint, secret: Secret, module: u32) -> Self {
+    pub(crate) fn new(
+        endpoint: &Endpoint,
+        ticket: &Ticket,
+        relay: Option<&Arc<Self>>,
+    ) -> Arc<Self> {
         static KEYS: AtomicU64 = AtomicU64::new(0);
-        Self { key: KEYS.fetch_add(1, Ordering::Relaxed), endpoint, secret, module }
+        Arc::new(Self {
+            key: KEYS.fetch_add(1, Ordering::Relaxed),
+            endpoint: endpoint.clone(),
+            secret: ticket.secret.clone(),
+            module: ticket.module,
+            relay: relay.filter(|_| matches!(endpoint.address, Address::Tcp(_))).cloned(),
+            batch: ticket.batch,
+        })
     }
 
     /// A new socket, past its handshake.
@@ -48,6 +82,47 @@ impl Daemon {
         }
     }
 
+    /// The fastest stream to a `tsh`. One for `batch` goes through the relay, which has the ring.
+    pub(crate) fn stream(&self, batch: bool) -> Result<Stream> {
+        match (&self.endpoint.address, &self.relay) {
+            (Address::Unix(_), _) => self.attach(&[], batch),
+            (Address::Tcp(_), Some(relay)) if batch => {
+                match relay.attach(&self.endpoint_json(), batch)? {
+                    Stream::Socket { .. } => self.stream(false),
+                    ring @ Stream::Ring(_) => Ok(ring),
+                }
+            }
+            (Address::Tcp(_), _) => self.connect().map(Stream::from),
+        }
+    }
+
+    /// Asks for a ring, which leads to `home` if that is given. Without one, the socket serves.
+    fn attach(&self, home: &[u8], batch: bool) -> Result<Stream> {
+        let socket = self.connect()?;
+        let request = Request {
+            flags: if batch { flag::LAZY } else { 0 },
+            body: home,
+            ..Request::new(Op::Attach, 0)
+        };
+        let header = request.header()?;
+        let parts = &mut [IoSlice::new(header.as_bytes()), IoSlice::new(home)];
+        socket.send_all(parts).map_err(Error::Lost)?;
+        match socket.receive_descriptor(Region::open).map_err(Error::Lost)? {
+            Offer::Opened(region) => Ok(Stream::Ring(Ring::new(region, socket))),
+            Offer::None => Ok(socket.into()),
+            // The daemon has made that socket the ring's bell.
+            Offer::Unusable => self.connect().map(Stream::from),
+        }
+    }
+
+    pub(crate) fn relay(&self) -> Option<&Self> {
+        self.relay.as_deref()
+    }
+
+    pub(crate) fn endpoint_json(&self) -> Vec<u8> {
+        control::line(&self.endpoint)
+    }
+
     /// This thread's connection, made on first use.
     #[inline]
     pub(crate) fn lease(&self) -> Result<Lease> {
@@ -59,7 +134,7 @@ impl Daemon {
         });
         let connection = match idle.ok().flatten() {
             Some(connection) if connection.is_reusable() => connection,
-            _ => Box::new(Connection::new(self.connect()?)),
+            _ => Box::new(Connection::new(self.stream(self.batch)?, self.batch)),
         };
         Ok(Lease { key: self.key, connection: Some(connection) })
     }

@@ -11,6 +11,7 @@
 //! The library starts no thread and touches no signal. Each thread has its own connection, so a
 //! call that waits holds up no other thread, and a forked child makes connections of its own.
 
+mod batch;
 #[cfg(feature = "c-abi")]
 mod capi;
 mod connection;
@@ -21,8 +22,10 @@ mod fork;
 mod module;
 mod pipe;
 mod pipeline;
+mod ring;
 mod socket;
 mod space;
+mod stream;
 
 pub use error::{Error, Result};
 pub use file::File;

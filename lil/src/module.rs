@@ -50,9 +50,9 @@ impl Module {
     /// For Synergy's own tools, which start their daemons themselves.
     #[doc(hidden)]
     pub fn with_ticket(ticket: Ticket) -> Result<Self> {
-        let daemons: Vec<_> = (ticket.daemons.iter().cloned())
-            .map(|endpoint| Arc::new(Daemon::new(endpoint, ticket.secret.clone(), ticket.module)))
-            .collect();
+        let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None));
+        let daemons: Vec<_> =
+            ticket.daemons.iter().map(|it| Daemon::new(it, &ticket, relay.as_ref())).collect();
         let object = |binding: &Binding| {
             let daemon = daemons.get(binding.daemon)?.clone();
             let remote = Remote { daemon, object: binding.object };

@@ -40,7 +40,7 @@ impl End {
         Ok(match link {
             Some(link) => link,
             None => {
-                let connection = Connection::new(self.remote.daemon.connect()?);
+                let connection = Connection::new(self.remote.daemon.stream(false)?, false);
                 link.insert(Link { connection, credit: 0 })
             }
         })

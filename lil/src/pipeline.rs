@@ -61,7 +61,7 @@ impl Pipeline {
             Outcome::Tuple => Reply::Tuple(Incoming::borrowed(&mut self.lease)),
             Outcome::Miss => Reply::Miss,
             Outcome::Refused => Reply::Refused(self.lease.reason()?),
-            Outcome::Message | Outcome::End => return Err(Error::bad_reply()),
+            _ => return Err(Error::bad_reply()),
         };
         Ok(Some((answer.tag, reply)))
     }

@@ -1,17 +1,26 @@
 //! A blocking stream socket that is safe inside someone else's program: no SIGPIPE, no EINTR.
 
-use std::io::{self, IoSlice, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 use nix::sys::socket::{
-    self, AddressFamily, MsgFlags, SockFlag, SockType, SockaddrLike, SockaddrStorage, UnixAddr,
+    self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, SockaddrLike,
+    SockaddrStorage, UnixAddr,
 };
 use sng_wire::net::{Address, tune_tcp};
 
 use crate::fork::Descriptor;
 
 pub(crate) struct Socket(Descriptor);
+
+/// What came with a byte that may carry a descriptor.
+pub(crate) enum Offer<T> {
+    None,
+    Opened(T),
+    /// This process had no descriptor to spare, or could not use the one that it got.
+    Unusable,
+}
 
 impl Socket {
     pub(crate) fn connect(address: &Address) -> io::Result<Self> {
@@ -58,15 +67,42 @@ impl Socket {
         }
         Ok(())
     }
+
+    /// Reads one byte, and gives any descriptor that comes with it to `open`.
+    #[allow(unsafe_code, reason = "taking ownership of a received descriptor")]
+    pub(crate) fn receive_descriptor<T>(
+        &self,
+        open: impl FnOnce(OwnedFd) -> io::Result<T>,
+    ) -> io::Result<Offer<T>> {
+        let (fd, mut control) = (self.0.get()?.as_raw_fd(), nix::cmsg_space!(RawFd));
+        let (count, received) = retry(|| {
+            let byte = &mut [0];
+            let parts = &mut [IoSliceMut::new(byte)];
+            let message =
+                socket::recvmsg::<()>(fd, parts, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
+            Ok((message.bytes, message.cmsgs().map(|mut all| all.next())))
+        })?;
+        Ok(match received {
+            _ if count == 0 => return Err(closed()),
+            Ok(None) => Offer::None,
+            Ok(Some(ControlMessageOwned::ScmRights(fds))) if !fds.is_empty() => {
+                // SAFETY: the kernel has just made this descriptor, for us alone.
+                open(unsafe { OwnedFd::from_raw_fd(fds[0]) }).map_or(Offer::Unusable, Offer::Opened)
+            }
+            _ => Offer::Unusable,
+        })
+    }
+}
+
+fn closed() -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, "the daemon closed it")
 }
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let fd = self.0.get()?;
         match retry(|| nix::unistd::read(fd, buffer))? {
-            0 if !buffer.is_empty() => {
-                Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the daemon closed it"))
-            }
+            0 if !buffer.is_empty() => Err(closed()),
             count => Ok(count),
         }
     }

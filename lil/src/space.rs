@@ -1,9 +1,9 @@
 //! Tuple spaces, one call at a time.
 
-use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::frame::{Op, Outcome, Reference, flag};
 
 use crate::connection::{Connection, Request};
-use crate::daemon::Lease;
+use crate::daemon::{Daemon, Lease};
 use crate::module::Remote;
 use crate::{Error, Pipeline, Result};
 
@@ -74,11 +74,11 @@ impl Space {
         self.0.daemon.lease().map(drop)
     }
 
-    /// Stores a tuple. It is in the space when this returns.
+    /// Stores a tuple. It is in the space when this returns, unless the run has `--batch`.
     pub fn put(&self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<Put> {
         let request =
             Request { name: name.as_ref(), body: value, ..Request::new(Op::Put, self.0.object) };
-        match self.0.daemon.lease()?.call(&request)? {
+        match self.0.daemon.lease()?.put(request)? {
             Outcome::Done => Ok(Put::Stored),
             Outcome::Replaced => Ok(Put::Replaced),
             _ => Err(Error::bad_reply()),
@@ -112,11 +112,19 @@ impl Space {
         how: Fetch,
     ) -> Result<Option<Incoming<'static>>> {
         let mut lease = self.0.daemon.lease()?;
-        match lease.call(&how.request(self.0.object, pattern.as_ref()))? {
-            Outcome::Tuple => Ok(Some(Incoming(Source::Leased(lease)))),
-            Outcome::Miss => Ok(None),
-            _ => Err(Error::bad_reply()),
+        let mut request = how.request(self.0.object, pattern.as_ref());
+        let relay = self.0.daemon.relay().filter(|_| how.op == Op::Read);
+        if relay.is_some() {
+            request.flags |= flag::REFER;
         }
+        let outcome = if how == Fetch::GET { lease.get(request) } else { lease.call(&request) };
+        let lease = match (outcome?, relay) {
+            (Outcome::Tuple, _) => lease,
+            (Outcome::Reference, Some(relay)) => self.follow_reference(lease, relay)?,
+            (Outcome::Miss, _) => return Ok(None),
+            _ => return Err(Error::bad_reply()),
+        };
+        Ok(Some(Incoming(Source::Leased(lease))))
     }
 
     /// Discards every stored tuple. Calls that are waiting go on waiting.
@@ -127,6 +135,24 @@ impl Space {
     /// Starts a series of requests that do not wait for each other's replies.
     pub fn pipeline(&self) -> Result<Pipeline> {
         Ok(Pipeline::new(self.0.daemon.lease()?, self.0.object))
+    }
+
+    /// Fetches the value that the home has named on `home`: from this host's cache if that can have it.
+    fn follow_reference(&self, mut home: Lease, relay: &Daemon) -> Result<Lease> {
+        let mut reference = [0; size_of::<Reference>()];
+        home.read_body(&mut reference)?;
+        let (name, body) =
+            (home.name().to_vec(), [&reference[..], &self.0.daemon.endpoint_json()].concat());
+        let request = |op, body| Request { name: &name, body, ..Request::new(op, self.0.object) };
+        if let Ok(mut cache) = relay.lease()
+            && matches!(cache.call(&request(Op::CachedValue, &body)), Ok(Outcome::Tuple))
+        {
+            return Ok(cache);
+        }
+        match home.call(&request(Op::Value, &reference))? {
+            Outcome::Tuple => Ok(home),
+            _ => Err(Error::bad_reply()),
+        }
     }
 
     fn tuple(&self, pattern: &[u8], how: Fetch) -> Result<Option<Tuple>> {

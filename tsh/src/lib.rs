@@ -3,6 +3,7 @@
 mod driver;
 mod heap;
 mod managed;
+mod polling;
 mod resources;
 
 pub use managed::serve_run;

@@ -1,17 +1,21 @@
-//! A run's daemon: the server, and the orders of the agent that started it.
+//! A run's daemon: the node, and the orders of the agent that started it.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sng_wire::control::{self, Order, Ready, Report, Setup};
 use sng_wire::net;
-use tsh_space::Server;
 use tsh_space::link::{Body, Idle, Origin, Peer, Peers, Service};
+use tsh_space::{Activity, Node};
 
 use crate::driver::{Driver, Sockets};
 use crate::heap::{self, Trimmer};
+use crate::polling::Poller;
 use crate::resources;
+
+/// How long a finished run's rings are read, should a stray process keep writing to one.
+const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 /// Serves one run, as [`sng_wire::control`] describes, until `parent` finishes it or hangs up.
 pub fn serve_run(mut parent: UnixStream) -> io::Result<()> {
@@ -36,8 +40,7 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     let memory_limit = (setup.memory_limit).map_or_else(resources::default_memory_limit, |bytes| {
         bytes.try_into().unwrap_or(usize::MAX)
     });
-    let server = Server::new(setup.secret, setup.identity, setup.objects, memory_limit)
-        .map_err(io::Error::other)?;
+    let node = Node::new(&setup, memory_limit, Instant::now()).map_err(io::Error::other)?;
 
     let (unix_listener, unix) = net::bind_unix()?;
     let mut sockets =
@@ -50,12 +53,19 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     }
     let (driver, fallback) = Driver::new(setup.io, sockets)?;
     let ready = Ready { unix, tcp, io: driver.io(), fallback };
-    let service = Managed { server, parent: None, orders: Vec::new(), trimmer: Trimmer::default() };
+    let service = Managed {
+        node,
+        poller: Poller::new(Instant::now()),
+        parent: None,
+        orders: Vec::new(),
+        trimmer: Trimmer::default(),
+    };
     Ok((driver, service, ready))
 }
 
 struct Managed {
-    server: Server,
+    node: Node,
+    poller: Poller,
     /// `None` once the agent has gone.
     parent: Option<Peer>,
     /// The start of an order's line.
@@ -70,15 +80,27 @@ impl Managed {
             if !piece.ends_with(b"\n") {
                 break;
             }
-            let report = match serde_json::from_slice(&std::mem::take(&mut self.orders)) {
+            let order = serde_json::from_slice(&std::mem::take(&mut self.orders));
+            if matches!(order, Ok(Order::Finish)) {
+                // The final counts include what the modules left in their rings.
+                let start = Instant::now();
+                while self.node.poll(start, u64::MAX, peers) != Activity::None
+                    && start.elapsed() < DRAIN_TIME
+                {}
+            }
+            let report = match order {
                 Ok(Order::ModuleEnded(module)) => {
-                    self.server.module_ended(module, peers);
+                    self.node.module_ended(module);
                     continue;
                 }
-                Ok(Order::Status) => Report::Status(self.server.status()),
+                Ok(Order::GiveUp) => {
+                    self.node.give_up();
+                    continue;
+                }
+                Ok(Order::Status) => Report::Status(self.node.status()),
                 Ok(Order::Finish) => {
                     peers.finish(parent);
-                    Report::Finished(self.server.status())
+                    Report::Finished(self.node.status())
                 }
                 Err(error) => Report::Fault(format!("tsh cannot read its agent's order: {error}")),
             };
@@ -88,7 +110,7 @@ impl Managed {
     }
 
     fn pass_on_reports(&mut self, parent: Peer, peers: &mut Peers) {
-        for report in self.server.take_reports() {
+        for report in self.node.take_reports() {
             peers.to(parent).push(&control::line(&report));
         }
     }
@@ -98,7 +120,7 @@ impl Service for Managed {
     fn opened(&mut self, peer: Peer, origin: Origin, now: Instant, peers: &mut Peers) {
         match origin {
             Origin::Parent => self.parent = Some(peer),
-            _ => self.server.opened(peer, origin, now, peers),
+            _ => self.node.opened(peer, origin, now, peers),
         }
     }
 
@@ -106,38 +128,44 @@ impl Service for Managed {
         if self.parent == Some(peer) {
             self.obey(peer, bytes, peers);
         } else {
-            self.server.received(peer, bytes, peers);
+            self.node.received(peer, bytes, peers);
         }
     }
 
     fn missing_body(&self, peer: Peer) -> usize {
-        self.server.missing_body(peer)
+        self.node.missing_body(peer)
     }
 
     fn lend_body(&mut self, peer: Peer) -> Option<Body> {
-        self.server.lend_body(peer)
+        self.node.lend_body(peer)
     }
 
     fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
-        self.server.return_body(peer, body, peers);
+        self.node.return_body(peer, body, peers);
     }
 
     fn sent(&mut self, peer: Peer, total: u64, peers: &mut Peers) {
-        self.server.sent(peer, total, peers);
+        self.node.sent(peer, total, peers);
     }
 
     fn closed(&mut self, peer: Peer, peers: &mut Peers) {
         self.parent.take_if(|parent| *parent == peer);
-        self.server.closed(peer, peers);
+        self.node.closed(peer, peers);
     }
 
     fn cannot_accept(&mut self, error: &io::Error, peers: &mut Peers) {
-        self.server.cannot_accept(error, peers);
+        self.node.cannot_accept(error, peers);
     }
 
     fn idle(&mut self, now: Instant, peers: &mut Peers) -> Idle {
         let Some(parent) = self.parent else { return Idle::Stop };
+        let idle = self.poller.serve(&mut self.node, now, peers);
         self.pass_on_reports(parent, peers);
-        self.server.idle(now, peers).no_later_than(self.trimmer.observe(self.server.memory(), now))
+        let trim = self.trimmer.observe(self.node.memory(), now);
+        match self.node.idle(now, peers) {
+            Idle::WaitUntil(deadline) => idle.no_later_than(Some(deadline)),
+            _ => idle,
+        }
+        .no_later_than(trim)
     }
 }

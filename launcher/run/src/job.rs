@@ -33,6 +33,8 @@ pub struct Job {
     pub environment: Vec<(OsString, OsString)>,
     /// How modules reach the daemons.
     pub transport: Transport,
+    /// Whether puts are written behind and gets read ahead.
+    pub batch: bool,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
     pub memory_limit: Option<u64>,
     /// The I/O driver that daemons must use. `None` prefers io_uring and falls back.
@@ -72,6 +74,7 @@ impl Job {
             working_directory_is_required: false,
             environment: Vec::new(),
             transport: Transport::Auto,
+            batch: false,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,
             sng: std::env::current_exe()?,

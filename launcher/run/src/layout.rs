@@ -1,6 +1,7 @@
 //! A job in the terms of agents, daemons and tickets.
 
 mod cluster;
+mod relays;
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
@@ -43,14 +44,18 @@ pub struct Layout {
     /// For each host, and each daemon that it needs on another, the address once it is found.
     routes: BTreeMap<(usize, usize), Option<SocketAddr>>,
     survey: Survey,
+    /// For each host that has one, the daemon that relays for its modules.
+    relays: HashMap<usize, usize>,
 }
 
 impl Layout {
     pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
-        let (daemons, homes, program_of, routes, survey) = Default::default();
-        let mut layout = Self { job, daemons, secret, homes, programs, program_of, routes, survey };
+        let (daemons, homes, program_of, routes, survey, relays) = Default::default();
+        let mut layout =
+            Self { job, daemons, secret, homes, programs, program_of, routes, survey, relays };
         layout.assign_objects();
+        layout.assign_relays();
         layout.assign_programs();
         layout
     }
@@ -124,6 +129,7 @@ impl Layout {
             tcp: self.listener(identity),
             io: self.job.io,
             memory_limit: self.job.memory_limit,
+            processors: self.job.plan.processors,
             objects: daemon.objects.iter().map(|&object| self.object(object)).collect(),
         };
         protocol::Daemon { kind: daemon.kind, clients: daemon.clients, setup }
@@ -169,6 +175,8 @@ impl Layout {
             args: module.args.clone(),
             daemons: daemons.iter().map(|&it| self.endpoint(*host, it, &ready[it])).collect(),
             objects: module.bindings.iter().map(bind).collect(),
+            relay: self.relay(*host, ready),
+            batch: self.job.batch,
         };
         Ok(Launch {
             module: number(process),

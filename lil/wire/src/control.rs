@@ -34,6 +34,8 @@ pub struct Setup {
     pub io: Option<Io>,
     /// The most bytes to hold. `None` is half of what the host or its cgroup allows.
     pub memory_limit: Option<u64>,
+    /// The run's processor count: so many of the newest tuples may be end markers.
+    pub processors: usize,
     /// Requests name an object by its index here.
     pub objects: Vec<Object>,
 }
@@ -107,6 +109,8 @@ pub enum Order {
     Status,
     /// This module's process has ended, which ends its pipes.
     ModuleEnded(u32),
+    /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
+    GiveUp,
     /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.
     Finish,
 }

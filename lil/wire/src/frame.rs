@@ -1,6 +1,6 @@
 //! The frames that follow the handshake with `tsh`: a [`Header`], a name, then a body.
 
-use zerocopy::little_endian::U32;
+use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
 
 /// The start of every request and reply.
@@ -69,6 +69,15 @@ pub enum Op {
     Receive = 6,
     /// End a pipe's data.
     Close = 7,
+    /// Move this connection to shared memory. The body, if any, is the JSON endpoint of the daemon
+    /// to relay it to. The reply is one byte, which carries the ring's descriptor if there is one.
+    Attach = 8,
+    /// Do nothing, so that the answer shows that earlier requests have taken effect.
+    Sync = 9,
+    /// Send the value that a [`Reference`] names. The body is its version.
+    Value = 10,
+    /// The same through the relay's cache. The body is the version, then the home's JSON endpoint.
+    CachedValue = 11,
 }
 
 /// How a request ended.
@@ -89,16 +98,34 @@ pub enum Outcome {
     End = 133,
     /// It was not carried out, and the body says why, in UTF-8.
     Refused = 134,
+    /// Tuples have been dealt to this client: claim one.
+    Dealt = 135,
+    /// The name is a tuple's, and the body a [`Reference`] to its value.
+    Reference = 136,
+}
+
+/// Names a large value, which its home keeps for this connection until its next request.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Reference {
+    /// Differs for each value ever put in the object.
+    pub version: U64,
 }
 
 /// The bits of [`Header::flags`].
 pub mod flag {
     /// On a get or a read: answer a miss instead of waiting.
     pub const NO_WAIT: u8 = 1;
-    /// On a send: do not answer. A pipe's writer may send [`PIPE_WINDOW`](super::PIPE_WINDOW) so.
+    /// On a put or a send: do not answer. On a refusal: it is of such a put.
     pub const QUIET: u8 = 2;
     /// On a message: another reply to the same receive follows.
     pub const MORE: u8 = 4;
+    /// On a get through a ring: deal further matches ahead of time.
+    pub const AHEAD: u8 = 8;
+    /// On a read: a large value may come as a reference.
+    pub const REFER: u8 = 16;
+    /// On an attach: what is written without waiting may be left for up to a millisecond.
+    pub const LAZY: u8 = 32;
 }
 
 /// Frame bytes that a pipe's writer may send quietly after each answered send.

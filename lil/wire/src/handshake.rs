@@ -138,6 +138,25 @@ impl Hello {
         Self { claim, proof: secret.sign(&[b"hello", greeting.as_bytes(), claim.as_bytes()]) }
     }
 
+    /// This build's answer to a greeting that should come from the server numbered `identity`.
+    pub fn answer(
+        greeting: &Greeting,
+        secret: &Secret,
+        identity: u32,
+        module: u32,
+    ) -> Result<Self, Error> {
+        if greeting.magic != MAGIC || greeting.identity.get() != identity {
+            return Err(Error::Stranger);
+        }
+        Ok(Self::new(greeting, secret, module, VERSIONS, random_bytes()?))
+    }
+
+    /// Checks the server's welcome, and returns the agreed version.
+    pub fn conclude(&self, welcome: &Welcome, secret: &Secret) -> Result<u16, Error> {
+        let theirs = self.check(welcome, secret).ok_or(Error::Stranger)?;
+        VERSIONS.agree(theirs).ok_or(Error::Incompatible(theirs))
+    }
+
     /// The server's versions, if its welcome proves the secret.
     fn check(&self, welcome: &Welcome, secret: &Secret) -> Option<Versions> {
         secret
@@ -170,11 +189,7 @@ pub fn join(
     identity: u32,
     module: u32,
 ) -> Result<u16, Error> {
-    let greeting = Greeting::read_from_io(&mut *stream)?;
-    if greeting.magic != MAGIC || greeting.identity.get() != identity {
-        return Err(Error::Stranger);
-    }
-    let hello = Hello::new(&greeting, secret, module, VERSIONS, random_bytes()?);
+    let hello = Hello::answer(&Greeting::read_from_io(&mut *stream)?, secret, identity, module)?;
     let welcome = stream
         .write_all(hello.as_bytes())
         .and_then(|()| Welcome::read_from_io(&mut *stream))
@@ -184,8 +199,7 @@ pub fn join(
             | io::ErrorKind::ConnectionReset => Error::Refused,
             _ => Error::Io(error),
         })?;
-    let theirs = hello.check(&welcome, secret).ok_or(Error::Stranger)?;
-    VERSIONS.agree(theirs).ok_or(Error::Incompatible(theirs))
+    hello.conclude(&welcome, secret)
 }
 
 #[cfg(test)]

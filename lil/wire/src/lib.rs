@@ -6,6 +6,7 @@ pub mod frame;
 pub mod handshake;
 pub mod limits;
 pub mod net;
+pub mod ring;
 mod secret;
 pub mod ticket;
 

@@ -39,6 +39,12 @@ pub struct Ticket {
     pub daemons: Vec<Endpoint>,
     /// The objects that this module may open.
     pub objects: Vec<Binding>,
+    /// The `tsh` of this module's host, if it is to relay for those that are reached by TCP.
+    #[serde(default)]
+    pub relay: Option<Endpoint>,
+    /// Whether puts are written behind and gets read ahead.
+    #[serde(default)]
+    pub batch: bool,
 }
 
 /// An object under the name that one module knows it by.

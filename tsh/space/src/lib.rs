@@ -1,10 +1,12 @@
 //! Tuple spaces and pipes, without I/O: bytes and the time go in, and bytes come out.
 
+mod decoder;
 pub mod limits;
 pub mod link;
+mod node;
 pub mod pattern;
 mod pipe;
 mod server;
 mod space;
 
-pub use server::Server;
+pub use node::{Activity, Node, Rest};

@@ -1,5 +1,7 @@
 //! What bounds each of the daemon's queues and tables, and what happens at the bound.
 
+use std::time::Duration;
+
 use sng_wire::frame::{HEADER_BYTES, PIPE_WINDOW};
 use sng_wire::limits::{NAME_BYTES, WAITING_REQUESTS};
 
@@ -24,6 +26,44 @@ pub const COPIED_VALUE_BYTES: usize = 1024;
 
 /// Memory that the unsent replies of one connection may take. Past it, the connection is dropped.
 pub const BACKLOG_BYTES: usize = 128 * 1024 * 1024;
+
+/// One part in this many of the memory limit is kept for the puts of those who have taken a task.
+pub const RESERVE_SHARE: usize = 8;
+
+/// Puts that may use that reserve after each take.
+pub const RESERVED_PUTS: u8 = 64;
+
+/// A client is dealt about as many tuples as it takes in this time.
+pub const DEAL_HORIZON: Duration = Duration::from_millis(4);
+
+/// Tuples that one client is dealt at most.
+pub const DEALT_TUPLES: usize = 1024;
+
+/// A larger tuple is never dealt ahead of time.
+pub const DEALT_TUPLE_BYTES: usize = 32 * 1024;
+
+/// Patterns that one space stays ready to deal by, though nobody is using them.
+pub const IDLE_TABLES: usize = 16;
+
+/// Rings of one daemon, each of which is a mapping. Further clients use their sockets.
+pub const RINGS: usize = 16_384;
+
+/// A ring that has been quiet for this long is no longer polled.
+pub const RING_IDLE_TIME: Duration = Duration::from_millis(5);
+
+/// Bytes of one module that a relay's link carries each way before the other end must take them.
+pub const CHANNEL_WINDOW: u64 = 1024 * 1024;
+
+/// A read of a value this large, from another host, goes through that host's cache.
+pub const SHARED_VALUE_BYTES: usize = 16 * 1024;
+
+/// A relay caches values in one part in this many of its memory limit, least recently read out first.
+pub const CACHE_SHARE: usize = 4;
+
+/// Values in that cache.
+pub const CACHED_VALUES: usize = 4096;
+
+const _: () = assert!(2 * (HEADER_BYTES + DEALT_TUPLE_BYTES) <= sng_wire::ring::LANE_BYTES);
 
 // A client within its own limit is never dropped, and a full window never fills a pipe alone.
 const _: () =

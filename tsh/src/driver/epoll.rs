@@ -9,9 +9,9 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 use nix::libc::{MSG_NOSIGNAL, SOCK_CLOEXEC, SOCK_NONBLOCK};
 use socket2::{SockRef, Socket};
-use tsh_space::link::{Body, Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_space::link::{Body, ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
-use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, entry, sockets};
+use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, sockets};
 
 /// The token of every listener. A peer's token is its number.
 const LISTENERS: Token = Token(usize::MAX);
@@ -25,6 +25,8 @@ struct Connection {
     is_full: bool,
     awaits_room: bool,
     is_queued: bool,
+    /// It may have input, which was left because the service had paused it.
+    is_held: bool,
     /// The other side has ended its input, so a short read does not mean that all is read.
     hung_up: bool,
 }
@@ -35,7 +37,7 @@ struct Loop<'a, S> {
     peers: Peers,
     listeners: Vec<OwnedFd>,
     accept_again: Option<Instant>,
-    connections: Vec<Option<Connection>>,
+    connections: ByPeer<Connection>,
     /// Each gets one read a turn, so that a flood on one cannot starve the others.
     readable: VecDeque<Peer>,
     buffer: Box<[u8]>,
@@ -57,7 +59,7 @@ pub(super) fn run(sockets: Sockets, service: &mut impl Service) -> io::Result<()
         peers: Peers::default(),
         listeners: sockets.listeners,
         accept_again: None,
-        connections: Vec::new(),
+        connections: ByPeer::default(),
         readable: VecDeque::new(),
         buffer: vec![0; BUFFER_BYTES].into(),
     };
@@ -84,6 +86,7 @@ impl<S: Service> Loop<'_, S> {
         };
         let timeout = match idle.no_later_than(self.accept_again) {
             Idle::Stop => return Ok(false),
+            Idle::Poll => Some(Duration::ZERO),
             _ if !self.readable.is_empty() => Some(Duration::ZERO),
             Idle::WaitUntil(deadline) => Some(deadline.saturating_duration_since(now)),
             Idle::Wait => None,
@@ -107,7 +110,7 @@ impl<S: Service> Loop<'_, S> {
             };
         }
         let peer = Peer::numbered(event.token().0);
-        let Some(connection) = &mut self.connections[peer.number()] else { return };
+        let Some(connection) = self.connections.get_mut(peer) else { return };
         connection.hung_up |= event.is_read_closed() || event.is_error();
         if (event.is_readable() || connection.hung_up) && !connection.is_queued {
             connection.is_queued = true;
@@ -115,7 +118,7 @@ impl<S: Service> Loop<'_, S> {
         }
         if connection.is_full && (event.is_writable() || connection.hung_up) {
             connection.is_full = false;
-            self.peers.to(peer);
+            self.peers.touch(peer);
         }
     }
 
@@ -150,21 +153,25 @@ impl<S: Service> Loop<'_, S> {
     fn attach(&mut self, peer: Peer, socket: OwnedFd) -> io::Result<()> {
         let source = &mut SourceFd(&socket.as_raw_fd());
         self.poll.registry().register(source, Token(peer.number()), Interest::READABLE)?;
-        *entry(&mut self.connections, peer.number()) = Some(Connection {
+        *self.connections.place(peer) = Some(Connection {
             socket: socket.into(),
             is_full: false,
             awaits_room: false,
             is_queued: false,
+            is_held: false,
             hung_up: false,
         });
         Ok(())
     }
 
     fn read(&mut self, peer: Peer) {
-        let Some(connection) = self.connections[peer.number()].as_mut().filter(|it| it.is_queued)
-        else {
+        let Some(connection) = self.connections.get_mut(peer).filter(|it| it.is_queued) else {
             return;
         };
+        if self.peers.is_paused(peer) {
+            (connection.is_queued, connection.is_held) = (false, true);
+            return;
+        }
         let is_kept = self.peers.intent(peer) == Intent::Keep;
         let is_large = is_kept && self.service.missing_body(peer) >= IN_PLACE_BYTES;
         let (result, room) = match is_large.then(|| self.service.lend_body(peer)).flatten() {
@@ -209,7 +216,14 @@ impl<S: Service> Loop<'_, S> {
     }
 
     fn send(&mut self, peer: Peer) -> io::Result<()> {
-        let Some(connection) = &mut self.connections[peer.number()] else { return Ok(()) };
+        let Some(connection) = self.connections.get_mut(peer) else { return Ok(()) };
+        if connection.is_held && !self.peers.is_paused(peer) {
+            connection.is_held = false;
+            if !std::mem::replace(&mut connection.is_queued, true) {
+                self.readable.push_back(peer);
+            }
+        }
+        sockets::pass(&connection.socket, self.peers.take_descriptors(peer))?;
         if connection.hung_up && self.peers.intent(peer) == Intent::Keep {
             // It is about to be closed, and TCP would accept a tuple that nobody reads.
             return Ok(());
@@ -247,7 +261,7 @@ impl<S: Service> Loop<'_, S> {
     }
 
     fn close(&mut self, peer: Peer) {
-        *entry(&mut self.connections, peer.number()) = None;
+        *self.connections.place(peer) = None;
         self.service.closed(peer, &mut self.peers);
         self.peers.remove(peer);
     }

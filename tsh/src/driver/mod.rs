@@ -61,11 +61,3 @@ impl Driver {
         }
     }
 }
-
-/// The entry for `number`, in a table that grows as needed.
-fn entry<T>(table: &mut Vec<Option<T>>, number: usize) -> &mut Option<T> {
-    if table.len() <= number {
-        table.resize_with(number + 1, || None);
-    }
-    &mut table[number]
-}

@@ -1,9 +1,10 @@
 //! Socket calls that do not depend on the event loop.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::net::SocketAddr;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 
+use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use socket2::{Domain, SockRef, Socket, Type};
 use tsh_space::link::Origin;
 
@@ -20,6 +21,16 @@ pub(super) fn dial(address: SocketAddr) -> io::Result<OwnedFd> {
         Err(error) if error.raw_os_error() != Some(nix::libc::EINPROGRESS) => Err(error),
         _ => Ok(socket.into()),
     }
+}
+
+/// Sends each descriptor with one zero byte. A client that has let its socket fill up is an error.
+pub(super) fn pass(socket: &impl AsRawFd, descriptors: Vec<OwnedFd>) -> io::Result<()> {
+    for descriptor in descriptors {
+        let rights = [ControlMessage::ScmRights(&[descriptor.as_raw_fd()])];
+        let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
+        sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(&[0])], &rights, flags, None)?;
+    }
+    Ok(())
 }
 
 /// Whether accepting failed for that one connection only.

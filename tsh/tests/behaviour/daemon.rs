@@ -48,6 +48,7 @@ impl Daemon {
                 .then(|| TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
             io: Some(io),
             memory_limit: None,
+            processors: 1,
             objects: objects.map(|(name, kind)| Object { name: name.into(), kind }).into(),
         };
         ours.write_all(&control::line(&setup)).unwrap();
@@ -80,6 +81,8 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
+            relay: None,
+            batch: false,
             daemons: vec![Endpoint { identity: 5, address: self.address.clone() }],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })

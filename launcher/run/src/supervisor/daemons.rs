@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use sng_agent::protocol::{Ending, Order};
+use sng_agent::protocol::{DaemonKind, Ending, Order};
 use sng_wire::control::{self, Ready, Report};
 use sng_wire::handshake::VERSIONS;
 
+use super::monitor::Shortage;
 use super::{Phase, Show, Supervisor};
 use crate::Verdict;
 use crate::layout::number;
@@ -130,6 +131,14 @@ impl Supervisor {
         }
     }
 
+    fn give_up(&mut self) {
+        for daemon in 0..self.daemons.count {
+            if self.layout.daemons[daemon].kind == DaemonKind::Tsh {
+                self.order_daemon(daemon, control::Order::GiveUp);
+            }
+        }
+    }
+
     fn conclude_survey(&mut self) {
         if self.daemons.answers_due == 0 {
             self.ledger.refreshing.clear();
@@ -144,6 +153,11 @@ impl Supervisor {
             self.monitor.stir(self.now);
         }
         let progress = self.monitor.progress(plan, &running, self.now - self.started);
+        match self.monitor.shortage(plan, &running, self.now) {
+            Some(Shortage::GiveUp) => return self.give_up(),
+            Some(Shortage::Stuck(text)) => return self.fail(Verdict::Broken, text),
+            None => {}
+        }
         if let Some(warning) = self.monitor.warning(plan, &running, self.now) {
             self.show(Show::Notice(format!("warning: {warning}")));
         }

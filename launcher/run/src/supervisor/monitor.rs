@@ -3,12 +3,20 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use sng_plan::{PlacedKind, Plan};
+use sng_plan::{Placed, PlacedKind, Plan};
 use sng_wire::control::{ObjectStatus, Status, Wait};
 
 use crate::Progress;
 use crate::layout::{Daemon, number};
 use crate::limits::{ITEMS_LISTED, JOIN_TIME, STALL_TIME};
+
+/// A run that has stalled at a daemon's memory limit.
+pub enum Shortage {
+    /// Nobody can make room, so the waiting puts must fail.
+    GiveUp,
+    /// They have failed, and the program waits for their tuples all the same.
+    Stuck(String),
+}
 
 pub struct Monitor {
     /// Under the plan's indexes.
@@ -16,6 +24,8 @@ pub struct Monitor {
     joined: HashSet<u32>,
     /// The last sign of life.
     moved: Instant,
+    /// Whether puts have been failed for want of memory.
+    gave_up: bool,
     warned_of_stall: bool,
     warned_of_absence: bool,
 }
@@ -26,6 +36,7 @@ impl Monitor {
             objects: vec![ObjectStatus::default(); plan.objects.len()],
             joined: HashSet::new(),
             moved: now,
+            gave_up: false,
             warned_of_stall: false,
             warned_of_absence: false,
         }
@@ -71,6 +82,33 @@ impl Monitor {
         progress.busy = workers.filter(|&&it| !blocked.contains(&number(it))).count();
         progress.workers = if slaves == 0 { plan.processes.len() } else { slaves };
         progress
+    }
+
+    /// What to do about a run whose every module has been blocked for a while, if memory is why.
+    pub fn shortage(&mut self, plan: &Plan, running: &[usize], now: Instant) -> Option<Shortage> {
+        if now - self.moved < STALL_TIME || running.is_empty() {
+            return None;
+        }
+        let blocked = self.blocked();
+        if !running.iter().all(|&process| blocked.contains(&number(process))) {
+            return None;
+        }
+        let lacks_room = |(object, status): (&Placed, &ObjectStatus)| {
+            matches!(object.kind, PlacedKind::Space)
+                && status.waiting.iter().any(|call| call.wait == Wait::Room)
+        };
+        if plan.objects.iter().zip(&self.objects).any(lacks_room) {
+            self.gave_up = true;
+            self.stir(now);
+            return Some(Shortage::GiveUp);
+        }
+        let waits = || listed(self.waits(plan), "\n  ");
+        self.gave_up.then(|| {
+            Shortage::Stuck(format!(
+                "puts failed for want of memory, and now every module is waiting:\n  {}",
+                waits()
+            ))
+        })
     }
 
     /// A warning, if the run has stalled in a way not yet reported.

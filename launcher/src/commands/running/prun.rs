@@ -24,6 +24,9 @@ pub struct Prun {
     /// How modules reach the objects
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     transport: Transport,
+    /// Write puts behind and read gets ahead: much faster for short tasks
+    #[arg(long)]
+    batch: bool,
     /// The most that a daemon may hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
@@ -75,6 +78,7 @@ impl Prun {
             job.working_directory_is_required = true;
             job.working_directory = path::absolute(directory)?;
         }
+        job.batch = self.batch;
         job.memory_limit = self.memory;
         job.transport = match self.transport {
             Transport::Auto => sng_run::Transport::Auto,

@@ -118,8 +118,9 @@ pub fn named(sandbox: &Sandbox, suffix: &str) -> Vec<Process> {
     processes(sandbox).into_iter().filter(|process| process.command.ends_with(suffix)).collect()
 }
 
+/// The home of the objects, which starts before any relay.
 pub fn tsh(sandbox: &Sandbox) -> Process {
-    named(sandbox, "tsh --managed").pop().unwrap()
+    named(sandbox, "tsh --managed").into_iter().min_by_key(|process| process.pid).unwrap()
 }
 
 #[track_caller]

@@ -1,5 +1,6 @@
 //! The boundary between a protocol's logic and the driver that does its I/O.
 
+mod by_peer;
 mod outbox;
 mod payload;
 mod peers;
@@ -7,8 +8,10 @@ mod peers;
 use std::net::IpAddr;
 use std::time::Instant;
 
+pub use by_peer::ByPeer;
 pub use outbox::Outbox;
 pub use payload::{Body, Payload};
+pub(crate) use peers::Carrier;
 pub use peers::{Intent, Peer, Peers};
 
 /// Where a connection came from.
@@ -25,6 +28,8 @@ pub enum Origin {
 /// What a driver does when it has no event left to handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Idle {
+    /// Handle any events, but do not wait for one.
+    Poll,
     /// Wait for an event.
     Wait,
     /// Wait for an event, but no later than this.

@@ -42,6 +42,12 @@ impl Outbox {
         self.queued
     }
 
+    /// Bytes ever sent.
+    #[inline]
+    pub(crate) fn sent(&self) -> u64 {
+        self.sent
+    }
+
     /// Whether everything queued has been sent.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -75,6 +81,40 @@ impl Outbox {
             self.chunks.pop_front();
         }
         self.sent
+    }
+
+    /// Offers the unsent bytes to `take`, which returns how many it took, until it leaves some.
+    #[inline]
+    pub(crate) fn drain<E>(
+        &mut self,
+        mut take: impl FnMut(&[u8]) -> Result<usize, E>,
+    ) -> Result<(), E> {
+        while let Some((chunk, _)) = self.chunks.front() {
+            let (len, count) = (chunk.len(), take(chunk)?);
+            self.advance(count);
+            if count < len {
+                return Ok(());
+            }
+        }
+        let count = if self.gathering.is_empty() { 0 } else { take(&self.gathering)? };
+        self.sent += count as u64;
+        if count == self.gathering.len() {
+            self.gathering.clear();
+        } else {
+            self.gathering.advance(count);
+        }
+        Ok(())
+    }
+
+    /// Moves the first `count` unsent bytes to the end of `other`.
+    pub(crate) fn forward(&mut self, mut count: usize, other: &mut Self) {
+        self.seal();
+        while let Some((chunk, _)) = self.chunks.front().filter(|_| count > 0) {
+            let len = chunk.len().min(count);
+            other.push_shared(chunk, len);
+            self.advance(len);
+            count -= len;
+        }
     }
 
     fn seal(&mut self) {

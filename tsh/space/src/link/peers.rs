@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
 
 use slab::Slab;
 
@@ -34,18 +35,43 @@ pub enum Intent {
     Abort,
 }
 
+/// What moves a connection's bytes. Drivers see only sockets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    Socket,
+    /// Shared memory with a module.
+    Ring,
+    /// A share of the link from another host's relay.
+    Channel,
+    /// This relay's own cache.
+    Cache,
+}
+
+/// What goes to a client beside its replies, and ahead of them.
+#[derive(Default)]
+pub(crate) struct Deals {
+    pub(crate) frames: Vec<u8>,
+    /// After adding the frames, take back all that are unclaimed.
+    pub(crate) recall: bool,
+}
+
 struct Entry {
     outbox: Outbox,
+    deals: Deals,
     intent: Intent,
+    carrier: Carrier,
     dial: Option<SocketAddr>,
+    descriptors: Vec<OwnedFd>,
     is_changed: bool,
+    is_paused: bool,
 }
 
 /// Services queue work here, and drivers carry it out.
 #[derive(Default)]
 pub struct Peers {
     entries: Slab<Entry>,
-    changed: VecDeque<Peer>,
+    /// By carrier.
+    changed: [VecDeque<Peer>; 4],
 }
 
 impl Peers {
@@ -53,6 +79,12 @@ impl Peers {
     #[inline]
     pub fn to(&mut self, peer: Peer) -> &mut Outbox {
         &mut self.change(peer).outbox
+    }
+
+    /// Has the connection looked at again.
+    #[inline]
+    pub fn touch(&mut self, peer: Peer) {
+        self.change(peer);
     }
 
     /// Closes the connection once its outbox is sent. Further input is ignored.
@@ -75,21 +107,44 @@ impl Peers {
         peer
     }
 
+    /// Stops or restarts the connection's input. What is on its way still arrives.
+    pub(crate) fn set_paused(&mut self, peer: Peer, is_paused: bool) {
+        if self.is_paused(peer) != is_paused {
+            self.change(peer).is_paused = is_paused;
+        }
+    }
+
+    /// Sends one zero byte on a Unix socket, with a descriptor attached, ahead of its outbox.
+    pub(crate) fn pass(&mut self, peer: Peer, descriptor: OwnedFd) {
+        self.change(peer).descriptors.push(descriptor);
+    }
+
+    #[inline]
+    pub(crate) fn deals_to(&mut self, peer: Peer) -> &mut Deals {
+        &mut self.change(peer).deals
+    }
+
     /// What has been asked for the connection.
     #[inline]
     pub fn intent(&self, peer: Peer) -> Intent {
         self.entries[peer.0].intent
     }
 
+    /// Whether the connection's input is to be left unread for now.
+    #[inline]
+    pub fn is_paused(&self, peer: Peer) -> bool {
+        self.entries[peer.0].is_paused
+    }
+
+    /// Whether a socket may need the driver's attention.
+    #[inline]
+    pub fn has_socket_work(&self) -> bool {
+        !self.changed[Carrier::Socket as usize].is_empty()
+    }
+
     /// For drivers: numbers a new connection.
     pub fn add(&mut self) -> Peer {
-        let entry = Entry {
-            outbox: Outbox::default(),
-            intent: Intent::Keep,
-            dial: None,
-            is_changed: false,
-        };
-        Peer(self.entries.insert(entry))
+        self.add_carried(Carrier::Socket)
     }
 
     /// For drivers: frees the number of a connection that the service knows is closed.
@@ -100,13 +155,8 @@ impl Peers {
     /// For drivers: the next connection that needs attention, and where to connect it if it is new.
     #[inline]
     pub fn next_changed(&mut self) -> Option<(Peer, Option<SocketAddr>)> {
-        loop {
-            let peer = self.changed.pop_front()?;
-            if let Some(entry) = self.entries.get_mut(peer.0).filter(|entry| entry.is_changed) {
-                entry.is_changed = false;
-                return Some((peer, entry.dial.take()));
-            }
-        }
+        let peer = self.next_carried(Carrier::Socket)?;
+        Some((peer, self.entries[peer.0].dial.take()))
     }
 
     /// For drivers: the outbox to send from.
@@ -115,12 +165,64 @@ impl Peers {
         &mut self.entries[peer.0].outbox
     }
 
+    /// For drivers: the descriptors to pass, each with one zero byte.
+    #[inline]
+    pub fn take_descriptors(&mut self, peer: Peer) -> Vec<OwnedFd> {
+        std::mem::take(&mut self.entries[peer.0].descriptors)
+    }
+
+    pub(crate) fn add_carried(&mut self, carrier: Carrier) -> Peer {
+        Peer(self.entries.insert(Entry {
+            outbox: Outbox::default(),
+            deals: Deals::default(),
+            intent: Intent::Keep,
+            carrier,
+            dial: None,
+            descriptors: Vec::new(),
+            is_changed: false,
+            is_paused: false,
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn next_carried(&mut self, carrier: Carrier) -> Option<Peer> {
+        loop {
+            let peer = self.changed[carrier as usize].pop_front()?;
+            let entry = self.entries.get_mut(peer.0);
+            if let Some(entry) = entry.filter(|it| it.is_changed && it.carrier == carrier) {
+                entry.is_changed = false;
+                return Some(peer);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn carrier(&self, peer: Peer) -> Carrier {
+        self.entries[peer.0].carrier
+    }
+
+    #[inline]
+    pub(crate) fn deals(&mut self, peer: Peer) -> &mut Deals {
+        &mut self.entries[peer.0].deals
+    }
+
+    /// What is queued for `from`, and the outbox of `to` to move it to.
+    pub(crate) fn forwarding(
+        &mut self,
+        from: Peer,
+        to: Peer,
+    ) -> (&mut Outbox, &mut Deals, &mut Outbox) {
+        self.change(to);
+        let (from, to) = self.entries.get2_mut(from.0, to.0).expect("two open connections");
+        (&mut from.outbox, &mut from.deals, &mut to.outbox)
+    }
+
     #[inline]
     fn change(&mut self, peer: Peer) -> &mut Entry {
         let entry = &mut self.entries[peer.0];
         if !entry.is_changed {
             entry.is_changed = true;
-            self.changed.push_back(peer);
+            self.changed[entry.carrier as usize].push_back(peer);
         }
         entry
     }

@@ -2,14 +2,18 @@
 
 use std::collections::VecDeque;
 
-use sng_wire::frame::{Header, Outcome, flag};
+use bytes::Bytes;
+use hashbrown::HashMap;
+use sng_wire::frame::{Header, Outcome, Reference, flag};
 use zerocopy::IntoBytes;
 
-use crate::link::{Peer, Peers};
+use super::dealing::Hand;
+use crate::limits::{RESERVED_PUTS, SHARED_VALUE_BYTES};
+use crate::link::{ByPeer, Peer, Peers};
 use crate::pipe::{Caller, Event};
 use crate::space::{Asker, Tuple};
 
-/// A tuple that has left its space but not this daemon. If its getter dies now, it goes back.
+/// A tuple that has left its space but has not reached its getter. If that dies now, it goes back.
 pub(super) struct Loan {
     /// Where its reply ends in the connection's output.
     end: u64,
@@ -17,16 +21,29 @@ pub(super) struct Loan {
     pub(super) tuple: Tuple,
 }
 
+/// An object, and the version of one of its values.
+type ValueKey = (usize, u64);
+
 #[derive(Default)]
 pub(super) struct Client {
     pub(super) module: u32,
-    /// Requests that wait for a tuple, a message or room.
+    /// It is on a Unix socket, so it can be given a ring.
+    pub(super) is_local: bool,
+    /// It has a ring, here or at a relay, so it can write behind and read ahead.
+    pub(super) has_ring: bool,
+    /// Requests that wait for a tuple, a message or room in a pipe.
     pub(super) waiting: usize,
     /// The objects that may remember this connection.
     pub(super) known_to: Vec<usize>,
     /// Memory set aside for a body that is arriving.
     pub(super) reserved: usize,
+    /// How many more of its puts count as the results of a task.
+    pub(super) reserved_puts: u8,
+    pub(super) has_lost_a_put: bool,
     pub(super) loans: VecDeque<Loan>,
+    pub(super) hand: Hand,
+    /// The value that it has been sent a reference to.
+    pub(super) pin: Option<ValueKey>,
 }
 
 impl Client {
@@ -42,25 +59,47 @@ impl Client {
     }
 }
 
-/// By peer number. The entry of a peer that is no client is blank.
 #[derive(Default)]
-pub(super) struct Clients(Vec<Client>);
+pub(super) struct Clients {
+    clients: ByPeer<Client>,
+    /// Values that references name, and how many references there are.
+    pins: HashMap<ValueKey, (Bytes, usize)>,
+}
 
 impl Clients {
-    pub(super) fn add(&mut self, peer: Peer, module: u32) {
-        if self.0.len() <= peer.number() {
-            self.0.resize_with(peer.number() + 1, Client::default);
-        }
-        self.0[peer.number()] = Client { module, ..Client::default() };
+    pub(super) fn add(&mut self, peer: Peer, client: Client) {
+        *self.clients.place(peer) = Some(client);
+    }
+
+    pub(super) fn remove(&mut self, peer: Peer) -> Client {
+        self.unpin(peer);
+        self.clients.place(peer).take().unwrap_or_default()
     }
 
     #[inline]
     pub(super) fn get(&mut self, peer: Peer) -> &mut Client {
-        &mut self.0[peer.number()]
+        &mut self.clients[peer]
     }
 
     pub(super) fn module(&self, peer: Peer) -> u32 {
-        self.0[peer.number()].module
+        self.clients[peer].module
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Peer, &Client)> {
+        self.clients.iter()
+    }
+
+    pub(super) fn pinned(&self, object: usize, version: u64) -> Option<&Bytes> {
+        self.pins.get(&(object, version)).map(|(value, _)| value)
+    }
+
+    #[inline]
+    pub(super) fn unpin(&mut self, peer: Peer) {
+        if let Some(key) = self.get(peer).pin.take() {
+            self.pins.entry(key).and_replace_entry_with(|_, (value, count)| {
+                (count > 1).then_some((value, count - 1))
+            });
+        }
     }
 
     #[inline]
@@ -73,16 +112,33 @@ impl Clients {
     ) {
         let (name, len) = (tuple.name(), tuple.value().len().min(asker.limit));
         let outbox = peers.to(asker.peer);
-        outbox.push(Header::new(Outcome::Tuple as u8, asker.tag, name.len(), len).as_bytes());
+        let header = |outcome, len| Header::new(outcome as u8, asker.tag, name.len(), len);
         match &tuple {
-            Tuple::Inline { bytes, .. } => outbox.push(&bytes[..name.len() + len]),
+            Tuple::Inline { bytes, .. } => {
+                outbox.push(header(Outcome::Tuple, len).as_bytes());
+                outbox.push(&bytes[..name.len() + len]);
+            }
+            Tuple::Spilled { value, version, .. }
+                if asker.refers && len == value.len() && len >= SHARED_VALUE_BYTES =>
+            {
+                let reference = Reference { version: (*version).into() };
+                outbox.push(header(Outcome::Reference, size_of::<Reference>()).as_bytes());
+                outbox.push(name);
+                outbox.push(reference.as_bytes());
+                self.unpin(asker.peer);
+                self.pins.entry((object, *version)).or_insert_with(|| (value.clone(), 0)).1 += 1;
+                self.get(asker.peer).pin = Some((object, *version));
+            }
             Tuple::Spilled { value, .. } => {
+                outbox.push(header(Outcome::Tuple, len).as_bytes());
                 outbox.push(name);
                 outbox.push_shared(value, len);
             }
         }
         if asker.takes {
-            self.get(asker.peer).loans.push_back(Loan { end: outbox.queued(), object, tuple });
+            let client = self.get(asker.peer);
+            client.reserved_puts = RESERVED_PUTS;
+            client.loans.push_back(Loan { end: outbox.queued(), object, tuple });
         }
     }
 
@@ -96,7 +152,7 @@ impl Clients {
         match event {
             Event::Room => answer(caller, Outcome::Done, peers),
             Event::End => answer(caller, Outcome::End, peers),
-            Event::ReaderEnded => refuse(caller, &reader_ended(pipe), peers),
+            Event::ReaderEnded => refuse(caller, 0, &reader_ended(pipe), peers),
             Event::Message { message, more } => {
                 let header = Header::new(Outcome::Message as u8, caller.tag, 0, message.len());
                 let outbox = peers.to(caller.peer);
@@ -122,9 +178,19 @@ pub(super) fn answer(caller: Caller, outcome: Outcome, peers: &mut Peers) {
     peers.to(caller.peer).push(Header::new(outcome as u8, caller.tag, 0, 0).as_bytes());
 }
 
-#[cold]
-pub(super) fn refuse(caller: Caller, reason: &str, peers: &mut Peers) {
+pub(crate) fn send_value(caller: Caller, name: &[u8], value: &Bytes, peers: &mut Peers) {
     let outbox = peers.to(caller.peer);
-    outbox.push(Header::new(Outcome::Refused as u8, caller.tag, 0, reason.len()).as_bytes());
+    outbox.push(Header::new(Outcome::Tuple as u8, caller.tag, name.len(), value.len()).as_bytes());
+    outbox.push(name);
+    outbox.push_shared(value, value.len());
+}
+
+#[cold]
+pub(crate) fn refuse(caller: Caller, flags: u8, reason: &str, peers: &mut Peers) {
+    let outbox = peers.to(caller.peer);
+    outbox.push(
+        Header { flags, ..Header::new(Outcome::Refused as u8, caller.tag, 0, reason.len()) }
+            .as_bytes(),
+    );
     outbox.push(reason.as_bytes());
 }

@@ -1,76 +1,83 @@
-//! The whole of a run's `tsh`, as a state machine: the handshake, then requests on its objects.
+//! The objects that a daemon is home to, and the clients that use them, however they are connected.
 
+mod admission;
 mod clients;
-mod decoder;
-mod gate;
+mod dealing;
 mod objects;
 mod requests;
-#[cfg(test)]
-mod tests;
+mod stalls;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use clients::Clients;
-use decoder::Decoder;
-use gate::Gate;
+use clients::{Client, Clients};
+pub(crate) use clients::{refuse, send_value};
 use objects::{Held, Object};
 use requests::Requests;
-use sng_wire::Secret;
-use sng_wire::control::{self, Report, Status};
-use sng_wire::handshake::{Admission, VERSIONS};
+use sng_wire::control::{Report, Setup, Status, Wait, Waiting};
+use sng_wire::net::Endpoint;
+use stalls::Stalls;
 
-use crate::link::{Body, Idle, Origin, Peer, Peers, Service};
+use crate::decoder::Decoder;
+use crate::limits::BACKLOG_BYTES;
+use crate::link::{Body, ByPeer, Carrier, Peer, Peers};
+use crate::pipe::Caller;
 
-/// The spaces and pipes of one daemon, and its clients.
-pub struct Server {
-    gate: Gate,
-    /// By peer number; present for each client.
-    decoders: Vec<Option<Decoder>>,
+/// A request that is for another part of the daemon.
+pub(crate) enum Handoff {
+    /// Give this socket a ring, which leads here or to another `home`.
+    Attach { socket: Peer, module: u32, home: Option<Endpoint>, is_lazy: bool },
+    /// Answer from the relay's cache.
+    Value { caller: Caller, home: Endpoint, object: u32, name: Box<[u8]>, version: u64 },
+}
+
+pub(crate) struct Server {
+    /// Present for each client.
+    decoders: ByPeer<Decoder>,
     state: State,
     /// The pipes that each module has an end of.
     pipes_of: BTreeMap<u32, Vec<usize>>,
     joined: BTreeSet<u32>,
-    reports: Vec<Report>,
-    has_warned: bool,
 }
 
 /// What requests act on.
 struct State {
     objects: Vec<Object>,
     clients: Clients,
+    stalls: Stalls,
     /// The objects' cost, and the room reserved for arriving bodies.
     memory: usize,
     memory_limit: usize,
-    /// Pipes to settle once the bytes in hand are handled, so that a reader gets a batch.
+    /// Puts fail rather than wait, until there is room again.
+    has_given_up: bool,
+    processors: usize,
+    now: Instant,
+    /// Objects to settle once the bytes in hand are handled, so that deals and messages go in batches.
     stirred: Vec<usize>,
+    handoffs: Vec<Handoff>,
+    reports: Vec<Report>,
 }
 
 impl State {
-    /// Changes an object outside a request, and answers whoever that unblocks.
-    fn change(
-        &mut self,
-        index: usize,
-        peers: &mut Peers,
-        change: impl FnOnce(&mut Object, &mut Clients, &mut Peers),
-    ) {
+    #[inline]
+    fn stir(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.objects[index].is_stirred, true) {
+            self.stirred.push(index);
+        }
+    }
+
+    /// Changes an object outside a request.
+    fn change(&mut self, index: usize, change: impl FnOnce(&mut Object, &mut Clients)) {
         let object = &mut self.objects[index];
         self.memory -= object.cost();
-        change(object, &mut self.clients, peers);
-        object.settle(&mut self.clients, peers);
+        change(object, &mut self.clients);
         self.memory += object.cost();
     }
 }
 
 impl Server {
-    /// A daemon numbered `identity` that holds `objects` in at most `memory_limit` bytes.
-    pub fn new(
-        secret: Secret,
-        identity: u32,
-        objects: Vec<control::Object>,
-        memory_limit: usize,
-    ) -> Result<Self, String> {
-        let objects: Vec<_> = objects.into_iter().map(Object::new).collect::<Result<_, _>>()?;
+    pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
+        let objects: Vec<_> = setup.objects.iter().map(Object::new).collect::<Result<_, _>>()?;
         let mut pipes_of = BTreeMap::<_, Vec<_>>::new();
         for (index, object) in objects.iter().enumerate() {
             if let Held::Pipe(pipe) = &object.held {
@@ -78,41 +85,43 @@ impl Server {
                 pipes_of.entry(pipe.reader).or_default().push(index);
             }
         }
-        Ok(Self {
-            gate: Gate::new(secret, identity),
-            decoders: Vec::new(),
-            state: State {
-                objects,
-                clients: Clients::default(),
-                memory: 0,
-                memory_limit,
-                stirred: Vec::new(),
-            },
-            pipes_of,
-            joined: BTreeSet::new(),
+        let state = State {
+            objects,
+            clients: Clients::default(),
+            stalls: Stalls::default(),
+            memory: 0,
+            memory_limit,
+            has_given_up: false,
+            processors: setup.processors,
+            now,
+            stirred: Vec::new(),
+            handoffs: Vec::new(),
             reports: Vec::new(),
-            has_warned: false,
-        })
+        };
+        Ok(Self { decoders: ByPeer::default(), state, pipes_of, joined: BTreeSet::new() })
     }
 
-    /// The bytes that count against the memory limit.
-    pub fn memory(&self) -> usize {
+    pub(crate) fn memory(&self) -> usize {
         self.state.memory
     }
 
-    /// The counts and waiters of every object.
-    pub fn status(&self) -> Status {
-        let State { objects, clients, .. } = &self.state;
-        Status {
-            objects: objects.iter().map(|object| object.status(clients)).collect(),
-            joined: self.joined.iter().copied().collect(),
-        }
+    pub(crate) fn set_time(&mut self, now: Instant) {
+        self.state.now = now;
     }
 
-    /// A module's process has ended, and with it its ends of pipes.
-    pub fn module_ended(&mut self, module: u32, peers: &mut Peers) {
+    pub(crate) fn status(&self) -> Status {
+        let State { objects, clients, stalls, .. } = &self.state;
+        let mut objects: Vec<_> = objects.iter().map(|object| object.status(clients)).collect();
+        for &(peer, index) in stalls.for_room() {
+            objects[index].waiting.push(Waiting { module: clients.module(peer), wait: Wait::Room });
+        }
+        Status { objects, joined: self.joined.iter().copied().collect() }
+    }
+
+    pub(crate) fn module_ended(&mut self, module: u32) {
         for index in self.pipes_of.remove(&module).unwrap_or_default() {
-            self.state.change(index, peers, |object, _, _| {
+            self.state.stir(index);
+            self.state.change(index, |object, _| {
                 if let Held::Pipe(pipe) = &mut object.held {
                     pipe.module_ended(module);
                 }
@@ -120,83 +129,83 @@ impl Server {
         }
     }
 
-    /// What the user should be told since the last call.
-    pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(&mut self.reports)
+    pub(crate) fn give_up(&mut self) {
+        self.state.has_given_up = !self.state.stalls.for_room().is_empty();
+        self.state.stalls.retry_room();
+    }
+
+    pub(crate) fn reports(&mut self) -> &mut Vec<Report> {
+        &mut self.state.reports
     }
 
     #[inline]
-    fn decoder(&mut self, peer: Peer) -> Option<&mut Decoder> {
-        self.decoders.get_mut(peer.number())?.as_mut()
+    pub(crate) fn take_handoffs(&mut self) -> Vec<Handoff> {
+        std::mem::take(&mut self.state.handoffs)
     }
 
-    fn admit(
-        &mut self,
-        peer: Peer,
-        Admission { module, versions, .. }: Admission,
-        peers: &mut Peers,
-    ) {
+    /// Takes on a connection that has proved the secret.
+    pub(crate) fn add_client(&mut self, peer: Peer, module: u32, is_local: bool, peers: &Peers) {
         self.joined.insert(module);
-        if VERSIONS.agree(versions).is_none() {
-            self.reports.push(Report::Incompatible { module, versions });
-            return peers.finish(peer);
-        }
-        if self.decoders.len() <= peer.number() {
-            self.decoders.resize_with(peer.number() + 1, || None);
-        }
-        self.decoders[peer.number()] = Some(Decoder::default());
-        self.state.clients.add(peer, module);
-    }
-}
-
-impl Service for Server {
-    fn opened(&mut self, peer: Peer, _: Origin, now: Instant, peers: &mut Peers) {
-        self.gate.greet(peer, now, peers);
+        *self.decoders.place(peer) = Some(Decoder::default());
+        let has_ring = peers.carrier(peer) != Carrier::Socket;
+        self.state.clients.add(peer, Client { module, is_local, has_ring, ..Client::default() });
     }
 
-    fn received(&mut self, peer: Peer, mut bytes: &[u8], peers: &mut Peers) {
-        if self.decoder(peer).is_none()
-            && let Some(admission) = self.gate.receive(peer, &mut bytes, peers)
-        {
-            self.admit(peer, admission, peers);
-        }
-        if let Some(Some(decoder)) = self.decoders.get_mut(peer.number()) {
-            decoder.feed(bytes, &mut Requests { peer, state: &mut self.state, peers });
-            while let Some(index) = self.state.stirred.pop() {
-                self.state.change(index, peers, |_, _, _| {});
+    #[inline]
+    pub(crate) fn has_client(&self, peer: Peer) -> bool {
+        self.decoders.get(peer).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        let decoder = &mut self.decoders[peer];
+        decoder.feed(bytes, &mut Requests { peer, state: &mut self.state, peers });
+        if decoder.is_stalled() {
+            peers.set_paused(peer, true);
+            if decoder.backlog() > BACKLOG_BYTES {
+                peers.abort(peer);
             }
         }
     }
 
-    fn missing_body(&self, peer: Peer) -> usize {
-        self.decoders.get(peer.number()).and_then(Option::as_ref).map_or(0, Decoder::missing_body)
+    #[inline]
+    pub(crate) fn missing_body(&self, peer: Peer) -> usize {
+        self.decoders.get(peer).map_or(0, Decoder::missing_body)
     }
 
-    fn lend_body(&mut self, peer: Peer) -> Option<Body> {
-        self.decoder(peer)?.body().map(std::mem::take)
+    /// The body being received. After adding to it, call [`Self::received`], if only with nothing.
+    pub(crate) fn body(&mut self, peer: Peer) -> Option<&mut Body> {
+        self.decoders.get_mut(peer)?.body()
     }
 
-    fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
-        if let Some(place) = self.decoder(peer).and_then(Decoder::body) {
-            *place = body;
-            self.received(peer, &[], peers);
-        }
+    /// The first `total` bytes of the client's replies are beyond recall.
+    #[inline]
+    pub(crate) fn sent(&mut self, peer: Peer, total: u64) {
+        self.state.clients.get(peer).settle_loans(total);
     }
 
-    fn sent(&mut self, peer: Peer, total: u64, _: &mut Peers) {
-        if self.decoder(peer).is_some() {
-            self.state.clients.get(peer).settle_loans(total);
-        }
+    #[inline]
+    pub(crate) fn claimed(&mut self, peer: Peer, position: u64) {
+        self.state.claimed(peer, position);
     }
 
-    fn closed(&mut self, peer: Peer, peers: &mut Peers) {
-        if self.decoders.get_mut(peer.number()).and_then(Option::take).is_none() {
-            return self.gate.forget(peer);
-        }
-        let client = std::mem::take(self.state.clients.get(peer));
-        self.state.memory -= client.reserved;
+    /// The client had claimed up to `position`, and cannot claim the rest.
+    pub(crate) fn recalled(&mut self, peer: Peer, position: u64) {
+        self.state.claimed(peer, position);
+        self.state.recalled(peer);
+    }
+
+    pub(crate) fn closed(&mut self, peer: Peer, peers: &mut Peers) {
+        *self.decoders.place(peer) = None;
+        let state = &mut self.state;
+        state.stalls.forget(peer);
+        state.recalled(peer);
+        state.leave_table(peer);
+        let client = state.clients.remove(peer);
+        state.memory -= client.reserved;
         for index in client.known_to {
-            self.state.change(index, peers, |object, _, _| match &mut object.held {
+            state.stir(index);
+            state.change(index, |object, _| match &mut object.held {
                 Held::Space(space) if client.waiting > 0 => space.cancel(peer),
                 Held::Space(_) => {}
                 Held::Pipe(pipe) => pipe.disconnect(peer),
@@ -207,20 +216,37 @@ impl Service for Server {
             unsent.entry(loan.object).or_default().push(loan.tuple);
         }
         for (index, tuples) in unsent {
-            self.state.change(index, peers, |object, clients, peers| {
-                object.restore(index, tuples, clients, peers)
+            state.stir(index);
+            state.change(index, |object, clients| object.restore(index, tuples, clients, peers));
+        }
+    }
+
+    /// Does what the last requests have made possible: resumes, deals and answers.
+    #[inline]
+    pub(crate) fn settle(&mut self, peers: &mut Peers) {
+        loop {
+            let state = &mut self.state;
+            let due = state.stalls.due(state.memory);
+            for &peer in &due {
+                let decoder = &mut self.decoders[peer];
+                decoder.resume(&mut Requests { peer, state, peers });
+                peers.set_paused(peer, decoder.is_stalled());
+            }
+            let memory = state.memory;
+            let may_deal = !state.stalls.awaits_recall();
+            let mut stirred = std::mem::take(&mut state.stirred);
+            stirred.retain(|&index| {
+                state.change(index, |object, clients| object.settle(clients, peers));
+                if may_deal {
+                    state.deal(index, peers);
+                }
+                state.objects[index].is_stirred = !may_deal;
+                !may_deal
             });
+            state.stirred = stirred;
+            if due.is_empty() && state.memory == memory {
+                return;
+            }
         }
-    }
-
-    fn cannot_accept(&mut self, error: &std::io::Error, _: &mut Peers) {
-        if !std::mem::replace(&mut self.has_warned, true) {
-            let line = format!("tsh cannot accept a connection, and new ones must wait: {error}");
-            self.reports.push(Report::Warning(line));
-        }
-    }
-
-    fn idle(&mut self, now: Instant, peers: &mut Peers) -> Idle {
-        self.gate.expire(now, peers).map_or(Idle::Wait, Idle::WaitUntil)
     }
 }

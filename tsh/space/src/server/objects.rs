@@ -22,10 +22,12 @@ pub(super) struct Counts {
 }
 
 impl Counts {
+    /// Returns the put's number.
     #[inline]
-    pub(super) fn put(&mut self, bytes: usize) {
+    pub(super) fn put(&mut self, bytes: usize) -> u64 {
         self.puts += 1;
         self.bytes_in += bytes as u64;
+        self.puts
     }
 
     #[inline]
@@ -39,6 +41,7 @@ pub(super) struct Object {
     pub(super) name: String,
     pub(super) held: Held,
     pub(super) counts: Counts,
+    pub(super) is_stirred: bool,
 }
 
 /// What a space calls to hand a tuple to an asker that was waiting.
@@ -57,13 +60,13 @@ pub(super) fn hand_over<'a>(
 }
 
 impl Object {
-    pub(super) fn new(object: control::Object) -> Result<Self, String> {
+    pub(super) fn new(object: &control::Object) -> Result<Self, String> {
         let held = match object.kind {
             Kind::Space => Held::Space(Box::default()),
             Kind::Pipe { writer, reader } => Held::Pipe(Pipe::new(writer, reader)),
             Kind::File { .. } => return Err(format!("tsh cannot hold the file {:?}", object.name)),
         };
-        Ok(Self { name: object.name, held, counts: Counts::default() })
+        Ok(Self { name: object.name.clone(), held, counts: Counts::default(), is_stirred: false })
     }
 
     /// The memory that its contents take.

@@ -1,20 +1,20 @@
-//! Checks each request of one connection and carries it out.
+//! Carries out the requests of one connection.
 
-use sng_wire::frame::{Header, Op, Outcome, flag};
-use sng_wire::limits::{NAME_BYTES, VALUE_BYTES, WAITING_REQUESTS};
-use zerocopy::TryFromBytes;
+use sng_wire::control::Report;
+use sng_wire::frame::{Header, Op, Outcome, Reference, flag};
+use sng_wire::net::Endpoint;
+use zerocopy::FromBytes;
 
-use super::State;
-use super::clients::{answer, reader_ended, refuse};
-use super::decoder::{Frame, Handler};
+use super::admission::{Refusal, op_of};
+use super::clients::{answer, reader_ended, refuse, send_value};
+use super::dealing::Turn;
 use super::objects::{Held, Object, hand_over};
-use crate::limits::{BACKLOG_BYTES, PIPE_BYTES, TUPLES};
+use super::{Handoff, State};
+use crate::decoder::{Frame, Handler, Verdict};
+use crate::limits::BACKLOG_BYTES;
 use crate::link::{Body, Intent, Peer, Peers};
 use crate::pipe::{Caller, Rejection};
 use crate::space::{Asker, Tuple};
-
-/// Why a request is refused, in words for the user.
-type Refusal = String;
 
 pub(super) struct Requests<'a> {
     pub(super) peer: Peer,
@@ -23,30 +23,52 @@ pub(super) struct Requests<'a> {
 }
 
 impl Handler for Requests<'_> {
+    #[inline]
+    fn admit(&mut self, header: &Header, name: &[u8]) -> Verdict {
+        if self.peers.outbox(self.peer).memory() > BACKLOG_BYTES {
+            self.peers.abort(self.peer);
+        }
+        if self.peers.intent(self.peer) != Intent::Keep {
+            return Verdict::Skip;
+        }
+        match self.state.admit(self.peer, header, name) {
+            Ok(true) => Verdict::Accept,
+            Ok(false) => Verdict::Stall,
+            Err(reason) => {
+                self.refuse(header, &reason);
+                Verdict::Skip
+            }
+        }
+    }
+
     fn make_room(&mut self, header: &Header) -> Option<Body> {
         let len = header.body_bytes();
-        let room = self.check(header).and_then(|_| {
-            Body::with_room(len).ok_or_else(|| format!("the daemon cannot allocate {len} bytes"))
-        });
-        match &room {
-            Ok(_) => self.reserve(len),
-            Err(reason) => self.refuse(header, reason),
+        let body = Body::with_room(len);
+        match body {
+            Some(_) => self.reserve(len),
+            None => self.refuse(header, &format!("the daemon cannot allocate {len} bytes")),
         }
-        room.ok()
+        body
+    }
+
+    #[inline]
+    fn is_ready_for(&mut self, header: &Header, name: &[u8]) -> bool {
+        let Some(holder) = self.holder_in_the_way(header, name) else { return true };
+        self.state.recall(holder, self.peers);
+        self.state.stalls.wait_for_recall(self.peer);
+        false
     }
 
     #[inline]
     fn frame(&mut self, frame: Frame<'_>) {
         self.reserve(0);
-        if self.peers.intent(self.peer) != Intent::Keep {
-            return;
-        }
         let header = frame.header;
-        if let Err(reason) = self.check(&header).and_then(|op| self.carry_out(op, frame)) {
-            self.refuse(&header, &reason);
+        let Some(op) = op_of(&header) else { return };
+        if op != Op::Value {
+            self.state.clients.unpin(self.peer);
         }
-        if self.peers.outbox(self.peer).memory() > BACKLOG_BYTES {
-            self.peers.abort(self.peer);
+        if let Err(reason) = self.carry_out(op, frame) {
+            self.refuse(&header, &reason);
         }
     }
 }
@@ -59,122 +81,142 @@ impl Requests<'_> {
         self.state.memory = self.state.memory - before + bytes;
     }
 
+    #[inline]
+    fn caller(&self, header: &Header) -> Caller {
+        Caller { peer: self.peer, tag: header.tag.get() }
+    }
+
+    #[cold]
     fn refuse(&mut self, header: &Header, reason: &str) {
+        let (caller, client) = (self.caller(header), self.state.clients.get(self.peer));
         if header.flags & flag::QUIET == 0 {
-            refuse(Caller { peer: self.peer, tag: header.tag.get() }, reason, self.peers);
-        } else {
+            refuse(caller, 0, reason, self.peers);
+        } else if op_of(header) != Some(Op::Put) || !client.has_ring {
             // No reply is awaited, and going on would lose the message in silence.
             self.peers.abort(self.peer);
+        } else if !std::mem::replace(&mut client.has_lost_a_put, true) {
+            refuse(caller, flag::QUIET, reason, self.peers);
+            self.state
+                .reports
+                .push(Report::Fault(format!("a put failed after its call had returned: {reason}")));
         }
     }
 
-    /// All that the header alone can show to be wrong.
+    /// The client that has been dealt a tuple which this request must see as it really is.
     #[inline]
-    fn check(&mut self, header: &Header) -> Result<Op, Refusal> {
-        let State { objects, clients, memory, memory_limit, .. } = &mut *self.state;
-        let op = Op::try_read_from_bytes(&[header.code])
-            .map_err(|_| format!("{} is not an operation", header.code))?;
-        let Some(Object { name, held, .. }) = objects.get(header.object.get() as usize) else {
-            return Err(format!("there is no object number {}", header.object));
-        };
-        let (name_len, len, client) =
-            (usize::from(header.name_len), header.body_bytes(), clients.get(self.peer));
-        let (flags, body_fits) = match op {
-            Op::Put => (0, len <= VALUE_BYTES),
-            Op::Send => (flag::QUIET, len <= VALUE_BYTES),
-            Op::Get | Op::Read => (flag::NO_WAIT, len == 0 || len == size_of::<u32>()),
-            Op::Clear | Op::Receive | Op::Close => (0, len == 0),
-        };
-        if header.flags & !flags != 0 || header.reserved != 0 {
-            return Err(format!(
-                "{op:?} does not take the flags {:#04x}{:02x}",
-                header.reserved, header.flags
-            ));
-        }
-        if !body_fits {
-            return Err(format!("{op:?} does not take a body of {len} bytes"));
-        }
-        if name_len > NAME_BYTES {
-            return Err(format!("the name is longer than the limit of {NAME_BYTES} bytes"));
-        }
-        if client.waiting >= WAITING_REQUESTS && op != Op::Put {
-            return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
-        }
-        let needs = match (op, held) {
-            (Op::Put, Held::Space(space)) if space.len() >= TUPLES => {
-                return Err(format!("space {name:?} holds {TUPLES} tuples, which is the limit"));
+    fn holder_in_the_way(&mut self, header: &Header, name: &[u8]) -> Option<Peer> {
+        let (op, index) = (op_of(header)?, header.object.get() as usize);
+        if header.flags == flag::AHEAD {
+            match self.state.turn(self.peer, index, name) {
+                Turn::RecallOwn => return Some(self.peer),
+                Turn::Claim | Turn::TakeNext(_) => return None,
+                Turn::InOrder => {}
             }
-            (Op::Put, Held::Space(_)) => Tuple::cost_of(name_len, len),
-            (Op::Get | Op::Read | Op::Clear, Held::Space(_)) => return Ok(op),
-            (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => return Ok(op),
-            (Op::Receive, Held::Pipe(pipe)) if pipe.reader == client.module => return Ok(op),
-            (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module => {
-                // A pipe bounds itself, except for the size of one message.
-                if len <= PIPE_BYTES {
-                    return Ok(op);
-                }
-                len
-            }
-            _ => return Err(format!("this module cannot use {name:?} for {op:?}")),
-        };
-        if *memory + needs > *memory_limit {
-            return Err(format!(
-                "no room for {len} bytes in {name:?}: the daemon holds {memory} bytes and its limit is \
-                 {memory_limit}, which `sng prun --memory` sets"
-            ));
         }
-        Ok(op)
+        match (op, &mut self.state.objects.get_mut(index)?.held) {
+            (_, Held::Space(space)) if !space.has_dealt() => None,
+            (Op::Put, Held::Space(space)) => space.holder_of_name(name),
+            (Op::Get | Op::Read, Held::Space(space)) => space.holder_of_match(name),
+            (Op::Clear, _) => self.state.any_holder(index),
+            _ => None,
+        }
     }
 
     #[inline]
     fn carry_out(&mut self, op: Op, frame: Frame<'_>) -> Result<(), Refusal> {
+        if matches!(op, Op::Attach | Op::Sync | Op::Value | Op::CachedValue) {
+            return self.on_connection(op, &frame);
+        }
         let index = frame.header.object.get() as usize;
         let before = self.state.objects[index].cost();
-        let result = match op {
-            Op::Put | Op::Get | Op::Read | Op::Clear => {
-                self.on_space(op, index, frame);
-                Ok(())
-            }
-            Op::Send | Op::Receive | Op::Close => self.on_pipe(op, index, frame),
-        };
+        let mut result = Ok(());
+        match op {
+            Op::Put => self.put(index, frame),
+            Op::Get if frame.header.flags == flag::AHEAD => self.get_ahead(index, &frame),
+            Op::Get | Op::Read => self.fetch(op, index, &frame),
+            Op::Clear => self.clear(index, &frame),
+            _ => result = self.on_pipe(op, index, frame),
+        }
         self.state.memory = self.state.memory - before + self.state.objects[index].cost();
+        self.state.stir(index);
         result
     }
 
     #[inline]
-    fn on_space(&mut self, op: Op, index: usize, Frame { header, name, body }: Frame<'_>) {
+    fn put(&mut self, index: usize, Frame { header, name, body }: Frame<'_>) {
         let State { objects, clients, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
-        let caller = Caller { peer: self.peer, tag: header.tag.get() };
-        let outcome = match op {
-            Op::Put => {
-                counts.put(body.len());
-                let replaced = space
-                    .put(Tuple::new(name, body), hand_over(index, counts, clients, self.peers));
-                if replaced { Outcome::Replaced } else { Outcome::Done }
+        let client = clients.get(self.peer);
+        client.reserved_puts = client.reserved_puts.saturating_sub(1);
+        let version = counts.put(body.len());
+        let replaced = space
+            .put(Tuple::new(name, body, version), hand_over(index, counts, clients, self.peers));
+        if header.flags & flag::QUIET == 0 {
+            answer(
+                self.caller(&header),
+                if replaced { Outcome::Replaced } else { Outcome::Done },
+                self.peers,
+            );
+        }
+    }
+
+    #[inline]
+    fn asker(&self, op: Op, Frame { header, body, .. }: &Frame<'_>) -> Asker {
+        Asker {
+            peer: self.peer,
+            tag: header.tag.get(),
+            takes: op == Op::Get,
+            limit: body.first_chunk().map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize),
+            refers: header.flags & flag::REFER != 0,
+        }
+    }
+
+    #[inline]
+    fn fetch(&mut self, op: Op, index: usize, frame: &Frame<'_>) {
+        let (asker, caller) = (self.asker(op, frame), self.caller(&frame.header));
+        let State { objects, clients, stalls, .. } = &mut *self.state;
+        let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
+        if let Some(tuple) = space.fetch(frame.name, asker.takes) {
+            counts.deliver(asker.takes, tuple.value().len());
+            clients.send_tuple(asker, index, tuple, self.peers);
+        } else if frame.header.flags & flag::NO_WAIT != 0 {
+            answer(caller, Outcome::Miss, self.peers);
+        } else {
+            let client = clients.get(self.peer);
+            client.waiting += 1;
+            client.meet(index);
+            space.wait(frame.name, asker);
+            stalls.retry_room();
+        }
+    }
+
+    fn get_ahead(&mut self, index: usize, frame: &Frame<'_>) {
+        match self.state.turn(self.peer, index, frame.name) {
+            Turn::Claim | Turn::RecallOwn => {
+                return answer(self.caller(&frame.header), Outcome::Dealt, self.peers);
             }
-            Op::Clear => {
-                space.clear();
-                Outcome::Done
+            Turn::InOrder => self.fetch(Op::Get, index, frame),
+            Turn::TakeNext(seat) => {
+                let asker = self.asker(Op::Get, frame);
+                let Object { held: Held::Space(space), counts, .. } =
+                    &mut self.state.objects[index]
+                else {
+                    return;
+                };
+                let id = space.deal(seat, self.peer);
+                let tuple = space.claim(id);
+                counts.deliver(true, tuple.value().len());
+                self.state.clients.send_tuple(asker, index, tuple, self.peers);
             }
-            _ => {
-                let limit =
-                    body.first_chunk().map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize);
-                let asker = Asker { peer: self.peer, tag: caller.tag, takes: op == Op::Get, limit };
-                if let Some(tuple) = space.fetch(name, asker.takes) {
-                    counts.deliver(asker.takes, tuple.value().len());
-                    return clients.send_tuple(asker, index, tuple, self.peers);
-                }
-                if header.flags & flag::NO_WAIT == 0 {
-                    let client = clients.get(self.peer);
-                    client.waiting += 1;
-                    client.meet(index);
-                    return space.wait(name, asker);
-                }
-                Outcome::Miss
-            }
-        };
-        answer(caller, outcome, self.peers);
+        }
+        self.state.took(self.peer, 1);
+    }
+
+    fn clear(&mut self, index: usize, frame: &Frame<'_>) {
+        if let Held::Space(space) = &mut self.state.objects[index].held {
+            space.clear();
+        }
+        answer(self.caller(&frame.header), Outcome::Done, self.peers);
     }
 
     fn on_pipe(
@@ -183,16 +225,13 @@ impl Requests<'_> {
         index: usize,
         Frame { header, body, .. }: Frame<'_>,
     ) -> Result<(), Refusal> {
-        let State { objects, clients, stirred, .. } = &mut *self.state;
-        let Object { name, held: Held::Pipe(pipe), counts } = &mut objects[index] else {
+        let caller = self.caller(&header);
+        let Object { name, held: Held::Pipe(pipe), counts, .. } = &mut self.state.objects[index]
+        else {
             return Ok(());
         };
-        let (caller, client) =
-            (Caller { peer: self.peer, tag: header.tag.get() }, clients.get(self.peer));
+        let client = self.state.clients.get(self.peer);
         client.meet(index);
-        if stirred.last() != Some(&index) {
-            stirred.push(index);
-        }
         match op {
             Op::Send => {
                 let (len, quiet) = (body.len(), header.flags & flag::QUIET != 0);
@@ -216,6 +255,51 @@ impl Requests<'_> {
                 pipe.close();
                 answer(caller, Outcome::Done, self.peers);
             }
+        }
+        Ok(())
+    }
+
+    /// The requests that change no object.
+    fn on_connection(
+        &mut self,
+        op: Op,
+        Frame { header, name, body }: &Frame<'_>,
+    ) -> Result<(), Refusal> {
+        let (caller, object) = (self.caller(header), header.object.get());
+        let endpoint = |json| {
+            serde_json::from_slice::<Endpoint>(json)
+                .map_err(|error| format!("bad endpoint: {error}"))
+        };
+        let reference =
+            || Reference::read_from_prefix(body).map_err(|_| "the reference is cut short");
+        let client = self.state.clients.get(self.peer);
+        match op {
+            Op::Attach if !client.is_local => {
+                return Err("only a Unix socket can be given a ring".into());
+            }
+            Op::Attach => {
+                let home = (!body.is_empty()).then(|| endpoint(body)).transpose()?;
+                let (module, is_lazy) = (client.module, header.flags & flag::LAZY != 0);
+                client.is_local = false;
+                self.state.handoffs.push(Handoff::Attach {
+                    socket: self.peer,
+                    module,
+                    home,
+                    is_lazy,
+                });
+            }
+            Op::Value => {
+                let value =
+                    self.state.clients.pinned(object as usize, reference()?.0.version.get());
+                send_value(caller, name, value.ok_or("that value is no longer kept")?, self.peers);
+            }
+            Op::CachedValue => {
+                let (reference, home) = reference()?;
+                let (home, name, version) =
+                    (endpoint(home)?, (*name).into(), reference.version.get());
+                self.state.handoffs.push(Handoff::Value { caller, home, object, name, version });
+            }
+            _ => answer(caller, Outcome::Done, self.peers),
         }
         Ok(())
     }

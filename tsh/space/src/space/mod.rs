@@ -1,16 +1,23 @@
 //! One tuple space. No stored tuple ever matches a waiter's pattern.
+//!
+//! A tuple that has been dealt ahead of time is still stored. Before a put, a fetch or a clear, the
+//! caller recalls any that is in the way.
 
 mod arena;
 mod indexes;
 mod pattern_map;
 mod store;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod tuple;
 mod waiters;
 
 use indexes::Indexes;
-use store::{End, NameHash, Store, TupleId};
+pub(crate) use store::TupleId;
+use store::{End, NameHash, Store};
+pub(crate) use tables::Seat;
+use tables::Tables;
 pub(crate) use tuple::Tuple;
 pub(crate) use waiters::Asker;
 use waiters::Waiters;
@@ -23,6 +30,7 @@ pub(crate) struct Space {
     store: Store,
     indexes: Indexes,
     waiters: Waiters,
+    tables: Tables,
 }
 
 impl Space {
@@ -73,11 +81,16 @@ impl Space {
         if !take {
             return self.store.get(id).cloned();
         }
-        let tuple = self.store.remove(id);
-        if self.indexes.outgrew(&self.store) {
-            self.indexes.sweep(&self.store);
+        Some(self.remove(id))
+    }
+
+    /// The bytes that putting this tuple would add: none if it is taken at once.
+    pub(crate) fn growth(&mut self, name: &[u8], value_len: usize) -> usize {
+        let old = self.store.named(name, self.store.hash(name)).and_then(|id| self.store.get(id));
+        match old.map(Tuple::cost) {
+            None if self.waiters.would_take(name) => 0,
+            old => Tuple::cost_of(name.len(), value_len).saturating_sub(old.unwrap_or(0)),
         }
-        Some(tuple)
     }
 
     /// Queues an asker for whom [`Self::fetch`] has just found nothing.
@@ -92,6 +105,7 @@ impl Space {
     pub(crate) fn clear(&mut self) {
         self.store = Store::default();
         self.indexes = Indexes::default();
+        self.tables.forget_tuples();
     }
 
     pub(crate) fn waiters(&self) -> impl Iterator<Item = (&[u8], &Asker)> {
@@ -105,6 +119,15 @@ impl Space {
         } else {
             self.indexes.oldest(pattern, &self.store)
         }
+    }
+
+    #[inline]
+    fn remove(&mut self, id: TupleId) -> Tuple {
+        let tuple = self.store.remove(id);
+        if self.indexes.outgrew(&self.store) {
+            self.indexes.sweep(&self.store);
+        }
+        tuple
     }
 
     /// Returns the tuple if no getter took it.
@@ -123,5 +146,6 @@ impl Space {
     fn insert(&mut self, tuple: Tuple, hash: NameHash, end: End) {
         let id = self.store.insert(tuple, hash, end);
         self.indexes.add(id, end, &self.store);
+        self.tables.add(id, end, &self.store);
     }
 }

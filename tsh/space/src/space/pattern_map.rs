@@ -11,7 +11,7 @@ use slab::Slab;
 
 use crate::pattern::{fixed_ends, matches};
 
-pub(super) type Key = usize;
+pub(crate) type Key = usize;
 
 pub(super) struct PatternMap<V> {
     entries: Slab<(Box<[u8]>, V)>,
@@ -44,6 +44,11 @@ impl<V> PatternMap<V> {
     pub(super) fn key(&self, pattern: &[u8]) -> Option<Key> {
         let is_it = |&key: &Key| *self.entries[key].0 == *pattern;
         self.by_pattern.find(self.hasher.hash_one(pattern), is_it).copied()
+    }
+
+    #[inline]
+    pub(super) fn pattern(&self, key: Key) -> &[u8] {
+        &self.entries[key].0
     }
 
     /// Adds a pattern that is not in the map.

@@ -6,6 +6,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::arena::{Arena, Slot};
 use super::tuple::Tuple;
+use crate::link::Peer;
 
 const NONE: Slot = Slot::MAX;
 
@@ -26,7 +27,7 @@ pub(super) enum End {
     Newest,
 }
 
-/// The hash of a name. Tuples and table entries keep it, so no name is hashed twice.
+/// The hash of a name. Table entries keep it, so that resizing the table visits no tuple.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct NameHash(u32);
 
@@ -41,7 +42,8 @@ struct Node {
     older: Slot,
     newer: Slot,
     serial: u32,
-    hash: NameHash,
+    /// The number of the peer that it has been dealt to, or [`NONE`].
+    holder: u32,
     tuple: Tuple,
 }
 
@@ -103,6 +105,24 @@ impl Store {
         self.nodes.get(id.slot).filter(|node| node.serial == id.serial).map(|node| &node.tuple)
     }
 
+    /// A tuple that is stored and has not been dealt.
+    #[inline]
+    pub(super) fn undealt(&self, id: TupleId) -> Option<&Tuple> {
+        self.get(id).filter(|_| self.holder(id).is_none())
+    }
+
+    #[inline]
+    pub(super) fn holder(&self, id: TupleId) -> Option<Peer> {
+        let holder = self.nodes[id.slot].holder;
+        (holder != NONE).then(|| Peer::numbered(holder as usize))
+    }
+
+    #[inline]
+    pub(super) fn set_holder(&mut self, id: TupleId, holder: Option<Peer>) {
+        let number = |peer: Peer| u32::try_from(peer.number()).expect("each peer is a descriptor");
+        self.nodes[id.slot].holder = holder.map_or(NONE, number);
+    }
+
     /// Oldest first.
     #[inline]
     pub(super) fn iter(&self) -> impl Iterator<Item = (TupleId, &Tuple)> {
@@ -123,7 +143,8 @@ impl Store {
             End::Oldest => (NONE, self.oldest),
             End::Newest => (self.newest, NONE),
         };
-        let slot = self.nodes.insert(Node { older, newer, serial: self.serial, hash, tuple });
+        let slot =
+            self.nodes.insert(Node { older, newer, serial: self.serial, holder: NONE, tuple });
         self.join(older, slot);
         self.join(slot, newer);
         self.names.insert_unique(hash.wide(), (hash, slot), |(hash, _)| hash.wide());
@@ -139,7 +160,8 @@ impl Store {
 
     #[inline]
     pub(super) fn remove(&mut self, id: TupleId) -> Tuple {
-        let Node { older, newer, hash, tuple, .. } = self.nodes.remove(id.slot);
+        let Node { older, newer, tuple, .. } = self.nodes.remove(id.slot);
+        let hash = self.hash(tuple.name());
         self.join(older, newer);
         if let Ok(entry) = self.names.find_entry(hash.wide(), |&(_, slot)| slot == id.slot) {
             entry.remove();

@@ -6,7 +6,7 @@ use crate::pattern::tests::{naive, word};
 type Pair = (Vec<u8>, Vec<u8>);
 
 fn tuple(name: impl AsRef<[u8]>, value: &[u8]) -> Tuple {
-    Tuple::new(name.as_ref(), Payload::Borrowed(value))
+    Tuple::new(name.as_ref(), Payload::Borrowed(value), 0)
 }
 
 fn pair(tuple: &Tuple) -> Pair {
@@ -97,7 +97,7 @@ fn behaves_like_a_plain_list() {
                         "seed {seed}"
                     );
                     if found.is_none() && random.bool() {
-                        let asker = Asker { peer, tag, takes, limit: usize::MAX };
+                        let asker = Asker { peer, tag, takes, limit: usize::MAX, refers: false };
                         space.wait(&pattern, asker);
                         model.waiters.push((pattern, asker));
                     }

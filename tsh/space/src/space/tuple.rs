@@ -13,13 +13,22 @@ const OVERHEAD_BYTES: usize = 128;
 /// A small tuple needs no allocation of its own, and pins no receive buffer.
 #[derive(Clone)]
 pub(crate) enum Tuple {
-    Inline { name_len: u8, len: u8, bytes: [u8; INLINE_BYTES] },
-    Spilled { name: Box<[u8]>, value: Bytes },
+    Inline {
+        name_len: u8,
+        len: u8,
+        bytes: [u8; INLINE_BYTES],
+    },
+    /// The version tells this value from every other ever put in its space.
+    Spilled {
+        name: Box<[u8]>,
+        value: Bytes,
+        version: u64,
+    },
 }
 
 impl Tuple {
     #[inline]
-    pub(crate) fn new(name: &[u8], value: Payload<'_>) -> Self {
+    pub(crate) fn new(name: &[u8], value: Payload<'_>, version: u64) -> Self {
         let total = name.len() + value.len();
         match (u8::try_from(name.len()), u8::try_from(total)) {
             (Ok(name_len), Ok(len)) if total <= INLINE_BYTES => {
@@ -28,7 +37,7 @@ impl Tuple {
                 bytes[name.len()..total].copy_from_slice(&value);
                 Self::Inline { name_len, len, bytes }
             }
-            _ => Self::Spilled { name: name.into(), value: value.into() },
+            _ => Self::Spilled { name: name.into(), value: value.into(), version },
         }
     }
 

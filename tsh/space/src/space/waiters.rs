@@ -13,6 +13,8 @@ pub(crate) struct Asker {
     pub(crate) takes: bool,
     /// The most bytes to deliver.
     pub(crate) limit: usize,
+    /// Whether a large value may be sent as a reference.
+    pub(crate) refers: bool,
 }
 
 /// Patterns that stay in the map with nobody waiting, so that a farm's few cost no allocation.
@@ -60,6 +62,12 @@ impl Waiters {
         };
         self.drop_found_if_empty();
         getter
+    }
+
+    /// Whether a tuple of this name would be taken at once.
+    pub(super) fn would_take(&mut self, name: &[u8]) -> bool {
+        self.queues.matching(name, &mut self.found);
+        self.found.iter().any(|&key| self.queues[key].iter().any(|(_, asker)| asker.takes))
     }
 
     pub(super) fn cancel(&mut self, peer: Peer) {

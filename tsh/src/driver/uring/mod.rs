@@ -10,9 +10,9 @@ use std::time::Instant;
 use nix::libc::{ECANCELED, ENOBUFS};
 use ring::Event;
 pub(super) use ring::Ring;
-use tsh_space::link::{Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_space::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
-use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, entry, sockets};
+use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, sockets};
 
 /// After a large body, this many receives are made singly in case another follows: a multishot
 /// receive would pull it through the pool before it could be cancelled.
@@ -43,7 +43,7 @@ struct Loop<'a, S> {
     /// The listeners that are not accepting, and when they are to start.
     paused: Vec<usize>,
     accept_again: Option<Instant>,
-    connections: Vec<Option<Connection>>,
+    connections: ByPeer<Connection>,
     closed_one: bool,
 }
 
@@ -55,7 +55,7 @@ pub(super) fn run(ring: Ring, sockets: Sockets, service: &mut impl Service) -> i
         paused: (0..sockets.listeners.len()).collect(),
         accept_again: Some(Instant::now()),
         listeners: sockets.listeners,
-        connections: Vec::new(),
+        connections: ByPeer::default(),
         closed_one: false,
     };
     if let Some(parent) = sockets.parent {
@@ -81,11 +81,14 @@ impl<S: Service> Loop<'_, S> {
                 break idle;
             }
         };
-        self.ring.wait(match idle.no_later_than(self.accept_again) {
+        match idle.no_later_than(self.accept_again) {
             Idle::Stop => return Ok(false),
-            Idle::WaitUntil(deadline) => Some(deadline.saturating_duration_since(now)),
-            Idle::Wait => None,
-        })?;
+            Idle::Poll => self.ring.poll()?,
+            Idle::WaitUntil(deadline) => {
+                self.ring.wait(Some(deadline.saturating_duration_since(now)))?
+            }
+            Idle::Wait => self.ring.wait(None)?,
+        }
         while let Some(event) = self.ring.next_event() {
             self.handle(event)?;
         }
@@ -125,7 +128,7 @@ impl<S: Service> Loop<'_, S> {
                     Err(_) => self.peers.abort(peer),
                 }
                 // Not sent at once: the rest of this batch may add to the outbox.
-                self.peers.to(peer);
+                self.peers.touch(peer);
                 Ok(())
             }
         }
@@ -164,29 +167,24 @@ impl<S: Service> Loop<'_, S> {
     }
 
     fn attach(&mut self, peer: Peer, socket: OwnedFd) -> io::Result<()> {
-        *entry(&mut self.connections, peer.number()) =
-            Some(Connection { phase: Phase::Open, singles_left: 0 });
+        *self.connections.place(peer) = Some(Connection { phase: Phase::Open, singles_left: 0 });
         self.ring.attach(peer, socket);
         self.ring.receive(peer, true)
     }
 
-    fn connection(&mut self, peer: Peer) -> &mut Connection {
-        self.connections[peer.number()].as_mut().expect("a connection stays while it is in use")
-    }
-
     fn is_heard(&mut self, peer: Peer) -> bool {
-        self.connection(peer).phase == Phase::Open && self.peers.intent(peer) == Intent::Keep
+        self.connections[peer].phase == Phase::Open && self.peers.intent(peer) == Intent::Keep
     }
 
     /// `has_more` is false at the end of input.
     fn after_receive(&mut self, peer: Peer, has_more: io::Result<bool>) -> io::Result<()> {
-        let is_open = self.connection(peer).phase == Phase::Open;
+        let is_open = self.connections[peer].phase == Phase::Open;
         match has_more.map_err(|error| error.raw_os_error()) {
             Ok(true) | Err(Some(ENOBUFS | ECANCELED)) if is_open => {
                 return self.keep_receiving(peer);
             }
             Ok(false) if is_open && self.peers.intent(peer) == Intent::Finish => {
-                self.connection(peer).phase = Phase::Draining;
+                self.connections[peer].phase = Phase::Draining;
             }
             _ => self.close(peer),
         }
@@ -194,10 +192,17 @@ impl<S: Service> Loop<'_, S> {
     }
 
     fn keep_receiving(&mut self, peer: Peer) -> io::Result<()> {
+        if self.peers.is_paused(peer) {
+            return if self.ring.is_receiving(peer) {
+                self.ring.cancel_receive(peer)
+            } else {
+                Ok(())
+            };
+        }
         let is_large = self.service.missing_body(peer) >= IN_PLACE_BYTES && self.is_heard(peer);
-        let singles_left = self.connection(peer).singles_left;
+        let singles_left = self.connections[peer].singles_left;
         if is_large {
-            self.connection(peer).singles_left = SINGLE_RECEIVES;
+            self.connections[peer].singles_left = SINGLE_RECEIVES;
         }
         if self.ring.is_receiving(peer) {
             return if is_large && singles_left == 0 {
@@ -209,7 +214,7 @@ impl<S: Service> Loop<'_, S> {
         if let Some(body) = is_large.then(|| self.service.lend_body(peer)).flatten() {
             return self.ring.receive_in_place(peer, body);
         }
-        self.connection(peer).singles_left = singles_left.saturating_sub(1);
+        self.connections[peer].singles_left = singles_left.saturating_sub(1);
         self.ring.receive(peer, singles_left <= 1)
     }
 
@@ -225,13 +230,22 @@ impl<S: Service> Loop<'_, S> {
                 }
                 None => {}
             }
-            let is_ending = matches!(self.connection(peer).phase, Phase::Closing | Phase::Closed);
-            let (intent, outbox) = (self.peers.intent(peer), self.peers.outbox(peer));
-            if is_ending || intent == Intent::Abort || intent == Intent::Finish && outbox.is_empty()
-            {
+            let is_ending = matches!(self.connections[peer].phase, Phase::Closing | Phase::Closed);
+            let intent = self.peers.intent(peer);
+            let is_over = is_ending
+                || intent == Intent::Abort
+                || intent == Intent::Finish && self.peers.outbox(peer).is_empty()
+                || sockets::pass(self.ring.fd(peer), self.peers.take_descriptors(peer)).is_err();
+            if is_over {
                 self.close(peer);
-            } else if !self.ring.is_sending(peer) {
-                self.ring.send(peer, outbox.chunks().take(SEND_CHUNKS))?;
+                continue;
+            }
+            if !self.ring.is_sending(peer) {
+                self.ring.send(peer, self.peers.outbox(peer).chunks().take(SEND_CHUNKS))?;
+            }
+            // A pause has ended.
+            if self.connections[peer].phase == Phase::Open && !self.ring.is_receiving(peer) {
+                self.keep_receiving(peer)?;
             }
         }
         Ok(())
@@ -239,16 +253,16 @@ impl<S: Service> Loop<'_, S> {
 
     /// Takes a connection as far towards its end as the operations in flight allow.
     fn close(&mut self, peer: Peer) {
-        if matches!(self.connection(peer).phase, Phase::Open | Phase::Draining) {
-            self.connection(peer).phase = Phase::Closing;
+        if matches!(self.connections[peer].phase, Phase::Open | Phase::Draining) {
+            self.connections[peer].phase = Phase::Closing;
             self.ring.shut_down(peer);
         }
-        if self.connection(peer).phase == Phase::Closing && !self.ring.is_sending(peer) {
-            self.connection(peer).phase = Phase::Closed;
+        if self.connections[peer].phase == Phase::Closing && !self.ring.is_sending(peer) {
+            self.connections[peer].phase = Phase::Closed;
             self.tell_closed(peer);
         }
         if self.ring.detach(peer) {
-            self.connections[peer.number()] = None;
+            *self.connections.place(peer) = None;
             self.peers.remove(peer);
         }
     }

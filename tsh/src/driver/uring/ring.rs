@@ -9,10 +9,9 @@ use bytes::Bytes;
 use io_uring::types::{CancelBuilder, Fd, SubmitArgs, Timespec};
 use io_uring::{IoUring, cqueue, opcode, squeue};
 use nix::libc;
-use tsh_space::link::{Body, Peer};
+use tsh_space::link::{Body, ByPeer, Peer};
 
 use super::pool::{BUFFER_BYTES, Filled, GROUP, Pool};
-use crate::driver::entry;
 
 /// Small, since older kernels count the rings against the locked-memory limit.
 const SUBMISSIONS: u32 = 256;
@@ -62,8 +61,8 @@ struct Socket {
 pub(in crate::driver) struct Ring {
     uring: IoUring,
     pub(super) pool: Pool,
-    /// By peer number. Boxed, since the kernel is given the address of `message`.
-    sockets: Vec<Option<Box<Socket>>>,
+    /// Boxed, since the kernel is given the address of `message`.
+    sockets: ByPeer<Box<Socket>>,
 }
 
 fn label(number: usize, kind: u8) -> u64 {
@@ -81,15 +80,16 @@ impl Ring {
         let uring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()
+            .setup_taskrun_flag()
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
             .build(SUBMISSIONS)?;
         let pool = Pool::register(&uring)?;
-        Ok(Self { uring, pool, sockets: Vec::new() })
+        Ok(Self { uring, pool, sockets: ByPeer::default() })
     }
 
     pub(super) fn attach(&mut self, peer: Peer, fd: OwnedFd) {
-        let place = entry(&mut self.sockets, peer.number());
+        let place = self.sockets.place(peer);
         assert!(place.is_none(), "a peer has one socket");
         // SAFETY: all zeros is an empty message header.
         let message = unsafe { std::mem::zeroed() };
@@ -105,7 +105,7 @@ impl Ring {
 
     /// Closes the socket if nothing is in flight on it, and says whether it is gone.
     pub(super) fn detach(&mut self, peer: Peer) -> bool {
-        let place = entry(&mut self.sockets, peer.number());
+        let place = self.sockets.place(peer);
         place.take_if(|socket| !socket.is_receiving && socket.chunks.is_empty());
         place.is_none()
     }
@@ -123,6 +123,10 @@ impl Ring {
     #[inline]
     pub(super) fn is_sending(&mut self, peer: Peer) -> bool {
         !self.socket(peer).chunks.is_empty()
+    }
+
+    pub(super) fn fd(&self, peer: Peer) -> &OwnedFd {
+        &self.sockets[peer].fd
     }
 
     pub(super) fn accept(&mut self, number: usize, listener: &OwnedFd) -> io::Result<()> {
@@ -207,6 +211,20 @@ impl Ring {
         forgive(entered)
     }
 
+    /// Submits what is queued and collects the events that are ready, if there is either.
+    #[inline]
+    pub(super) fn poll(&mut self) -> io::Result<()> {
+        let queue = self.uring.submission();
+        let (queued, has_events) = (queue.len(), queue.taskrun() || queue.cq_overflow());
+        drop(queue);
+        if queued == 0 && !has_events {
+            return Ok(());
+        }
+        let flags = io_uring::EnterFlags::GETEVENTS.bits();
+        // SAFETY: no argument is passed, and the queued operations were checked when pushed.
+        forgive(unsafe { self.uring.submitter().enter::<()>(clamp(queued), 0, flags, None) })
+    }
+
     #[inline]
     pub(super) fn next_event(&mut self) -> Option<Event> {
         loop {
@@ -263,7 +281,7 @@ impl Ring {
 
     #[inline]
     fn socket(&mut self, peer: Peer) -> &mut Socket {
-        self.sockets[peer.number()].as_mut().expect("a socket stays while it is in use")
+        &mut self.sockets[peer]
     }
 
     /// # Safety

@@ -81,6 +81,7 @@ impl Daemon {
             kind: Kind::File { path: sandbox.path(name).into() },
         };
         let setup = Setup {
+            processors: 1,
             secret: SECRET.into(),
             identity: 1,
             tcp: Some(TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
@@ -127,6 +128,8 @@ impl Daemon {
             object,
         };
         Ticket {
+            relay: None,
+            batch: false,
             format: ticket::FORMAT,
             secret: SECRET.into(),
             module: 5,

@@ -1,8 +1,9 @@
-//! The server on a made-up network and clock.
+//! A daemon's sockets, on a made-up network and clock.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use sng_wire::control::{Kind, Wait};
+use sng_wire::control::{self, Kind, Wait};
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome, PIPE_WINDOW, flag};
 use sng_wire::handshake::{Greeting, Hello, Versions, Welcome};
 use sng_wire::limits::{HANDSHAKE_TIME, WAITING_REQUESTS};
@@ -21,7 +22,7 @@ const READER: u32 = 2;
 type Reply = (Outcome, Vec<u8>, Vec<u8>);
 
 struct World {
-    server: Server,
+    node: Node,
     peers: Peers,
     now: Instant,
 }
@@ -55,13 +56,22 @@ impl World {
         let objects =
             [("tasks", Kind::Space), ("flow", Kind::Pipe { writer: WRITER, reader: READER })]
                 .map(|(name, kind)| control::Object { name: name.into(), kind });
-        let server = Server::new(SECRET.into(), 0, objects.into(), memory_limit).unwrap();
-        Self { server, peers: Peers::default(), now: Instant::now() }
+        let setup = Setup {
+            secret: SECRET.into(),
+            identity: 0,
+            tcp: None,
+            io: None,
+            memory_limit: None,
+            processors: 1,
+            objects: objects.into(),
+        };
+        let now = Instant::now();
+        Self { node: Node::new(&setup, memory_limit, now).unwrap(), peers: Peers::default(), now }
     }
 
     fn accept(&mut self) -> (Peer, Greeting) {
         let peer = self.peers.add();
-        self.server.opened(peer, Origin::Local, self.now, &mut self.peers);
+        self.node.opened(peer, Origin::Local, self.now, &mut self.peers);
         (peer, Greeting::read_from_bytes(&self.drain(peer, usize::MAX)).unwrap())
     }
 
@@ -81,7 +91,8 @@ impl World {
     }
 
     fn feed(&mut self, peer: Peer, bytes: &[u8]) {
-        self.server.received(peer, bytes, &mut self.peers);
+        self.node.received(peer, bytes, &mut self.peers);
+        self.node.poll(self.now, 0, &mut self.peers);
     }
 
     /// Sends at most `limit` bytes of the outbox.
@@ -90,7 +101,7 @@ impl World {
         let mut bytes = outbox.chunks().map(|chunk| &chunk[..]).collect::<Vec<_>>().concat();
         bytes.truncate(limit);
         let total = outbox.advance(bytes.len());
-        self.server.sent(peer, total, &mut self.peers);
+        self.node.sent(peer, total, &mut self.peers);
         bytes
     }
 
@@ -112,8 +123,9 @@ impl World {
     }
 
     fn close(&mut self, peer: Peer) {
-        self.server.closed(peer, &mut self.peers);
+        self.node.closed(peer, &mut self.peers);
         self.peers.remove(peer);
+        self.node.poll(self.now, 0, &mut self.peers);
     }
 }
 
@@ -156,14 +168,14 @@ fn strangers_are_dropped_without_a_word() {
         assert_eq!(world.peers.intent(peer), Intent::Abort);
         assert!(world.peers.outbox(peer).is_empty());
     }
-    assert_eq!(world.server.status().objects[0].puts, 0);
+    assert_eq!(world.node.status().objects[0].puts, 0);
 
     let ((silent, _), member) = (world.accept(), world.join(0));
     let deadline = world.now + HANDSHAKE_TIME;
     let early = deadline - Duration::from_millis(1);
-    assert_eq!(world.server.idle(early, &mut world.peers), Idle::WaitUntil(deadline));
+    assert_eq!(world.node.idle(early, &mut world.peers), Idle::WaitUntil(deadline));
     assert_eq!(world.peers.intent(silent), Intent::Keep);
-    assert_eq!(world.server.idle(deadline, &mut world.peers), Idle::Wait);
+    assert_eq!(world.node.idle(deadline, &mut world.peers), Idle::Wait);
     assert_eq!(
         [silent, member].map(|peer| world.peers.intent(peer)),
         [Intent::Abort, Intent::Keep]
@@ -177,7 +189,7 @@ fn a_library_of_another_version_is_reported() {
     let peer = world.hello(SECRET, 4, future);
     assert_eq!(world.peers.intent(peer), Intent::Finish);
     assert!(
-        matches!(world.server.take_reports()[..], [Report::Incompatible { module: 4, versions }] if versions == future)
+        matches!(world.node.take_reports()[..], [Report::Incompatible { module: 4, versions }] if versions == future)
     );
 }
 
@@ -205,7 +217,7 @@ fn a_bad_request_is_refused_and_costs_no_tuple() {
     }
     let kept = world.call(peer, &frame(Op::Get, 0, SPACE, b"*", b""));
     assert_eq!(kept, [(Outcome::Tuple, b"kept".to_vec(), b"value".to_vec())]);
-    assert_eq!(world.server.memory(), 0);
+    assert_eq!(world.node.memory(), 0);
 }
 
 #[test]
@@ -215,7 +227,7 @@ fn waiting_requests_are_limited_and_shown() {
     let read = frame(Op::Read, 0, SPACE, b"a*", b"");
     assert_eq!(world.call(peer, &read.repeat(WAITING_REQUESTS)), []);
     world.assert_refused(peer, &read, "which is the limit");
-    let waiting = world.server.status().objects.remove(0).waiting;
+    let waiting = world.node.status().objects.remove(0).waiting;
     assert_eq!((waiting.len(), waiting[0].module), (WAITING_REQUESTS, 3));
     assert_eq!(waiting[0].wait, Wait::Read("a*".into()));
 }
@@ -254,7 +266,7 @@ fn a_pipe_ends_only_after_the_messages_still_on_their_way() {
     let (writer, reader) = (world.join(WRITER), world.join(READER));
     let receive = frame(Op::Receive, 0, PIPE, b"", b"");
     assert_eq!(world.outcomes(writer, &frame(Op::Send, 0, PIPE, b"", b"1")), [Outcome::Done]);
-    world.server.module_ended(WRITER, &mut world.peers);
+    world.node.module_ended(WRITER);
     assert_eq!(world.outcomes(reader, &receive.repeat(2)), [Outcome::Message]);
     world.feed(writer, &frame(Op::Send, flag::QUIET, PIPE, b"", b"2").repeat(2));
     world.close(writer);
@@ -271,12 +283,12 @@ fn a_full_pipe_holds_its_writer_until_the_reader_reads_or_ends() {
     let (writer, reader) = (world.join(WRITER), world.join(READER));
     let send = frame(Op::Send, 0, PIPE, b"", &vec![0; PIPE_BYTES]);
     assert_eq!(world.outcomes(writer, &send), []);
-    assert_eq!(world.server.status().objects[1].waiting[0].wait, Wait::Room);
+    assert_eq!(world.node.status().objects[1].waiting[0].wait, Wait::Room);
     world.call(reader, &frame(Op::Receive, 0, PIPE, b"", b""));
     assert_eq!(world.outcomes(writer, &send), [Outcome::Done]);
-    world.server.module_ended(READER, &mut world.peers);
+    world.node.module_ended(READER);
     world.assert_refused(writer, b"", "the reader of pipe \"flow\" has ended");
-    assert_eq!(world.server.memory(), 0);
+    assert_eq!(world.node.memory(), 0);
 }
 
 #[test]
@@ -325,10 +337,10 @@ fn no_tuple_is_lost_or_doubled_by_split_frames_and_deaths() {
                     program.unsent.extend(frame(Op::Get, random.u8(..2), SPACE, pattern, b""));
                 }
                 12..16 => {
-                    if let Some(mut body) = world.server.lend_body(program.peer) {
+                    if let Some(mut body) = world.node.lend_body(program.peer) {
                         let count = amount.min(body.missing()).min(program.unsent.len());
                         body.bytes.extend(program.unsent.drain(..count));
-                        world.server.return_body(program.peer, body, &mut world.peers);
+                        world.node.return_body(program.peer, body, &mut world.peers);
                     }
                 }
                 16..32 => {
@@ -343,7 +355,7 @@ fn no_tuple_is_lost_or_doubled_by_split_frames_and_deaths() {
             world.close(program.peer);
             replies.extend(parse(&program.received));
         }
-        let (last, puts) = (world.join(0), world.server.status().objects[0].puts);
+        let (last, puts) = (world.join(0), world.node.status().objects[0].puts);
         replies
             .extend(world.call(last, &frame(Op::Get, flag::NO_WAIT, SPACE, b"*", b"").repeat(400)));
         let mut seen = BTreeSet::new();
@@ -351,7 +363,7 @@ fn no_tuple_is_lost_or_doubled_by_split_frames_and_deaths() {
             assert_eq!(value, value_of(&name), "seed {seed}");
             assert!(seen.insert(name), "seed {seed}: taken twice");
         }
-        assert_eq!((seen.len() as u64, world.server.memory()), (puts, 0), "seed {seed}");
+        assert_eq!((seen.len() as u64, world.node.memory()), (puts, 0), "seed {seed}");
     }
 }
 
@@ -378,7 +390,7 @@ fn random_frames_never_panic() {
         }
         peers.into_iter().for_each(|peer| world.close(peer));
         assert!(
-            world.server.status().objects.iter().all(|object| object.waiting.is_empty()),
+            world.node.status().objects.iter().all(|object| object.waiting.is_empty()),
             "seed {seed}"
         );
     }

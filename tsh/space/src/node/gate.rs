@@ -14,6 +14,7 @@ struct Stranger {
     greeting: Greeting,
     hello: Vec<u8>,
     deadline: Instant,
+    is_local: bool,
 }
 
 pub(super) struct Gate {
@@ -37,23 +38,26 @@ impl Gate {
         }
     }
 
-    pub(super) fn greet(&mut self, peer: Peer, now: Instant, peers: &mut Peers) {
+    pub(super) fn greet(&mut self, peer: Peer, is_local: bool, now: Instant, peers: &mut Peers) {
         self.next_nonce += 1;
         let greeting = Greeting::new(self.identity, self.next_nonce.to_le_bytes());
         peers.to(peer).push(greeting.as_bytes());
         let deadline = now + HANDSHAKE_TIME;
-        self.strangers.insert(peer, Stranger { greeting, hello: Vec::new(), deadline });
+        self.strangers.insert(peer, Stranger { greeting, hello: Vec::new(), deadline, is_local });
         self.deadlines.push_back((deadline, peer));
     }
 
     /// Consumes the hello from `input`. A wrong one ends the connection without a word.
+    ///
+    /// Also says whether the connection is on a Unix socket.
     pub(super) fn receive(
         &mut self,
         peer: Peer,
         input: &mut &[u8],
         peers: &mut Peers,
-    ) -> Option<Admission> {
-        let Stranger { greeting, hello, .. } = self.strangers.get_mut(&peer)?;
+    ) -> Option<(Admission, bool)> {
+        let &mut Stranger { greeting, ref mut hello, is_local, .. } =
+            self.strangers.get_mut(&peer)?;
         let (mine, rest) = input.split_at(input.len().min(size_of::<Hello>() - hello.len()));
         hello.extend_from_slice(mine);
         *input = rest;
@@ -67,7 +71,7 @@ impl Gate {
             None => peers.abort(peer),
         }
         self.forget(peer);
-        admission
+        Some((admission?, is_local))
     }
 
     pub(super) fn forget(&mut self, peer: Peer) {

@@ -1,0 +1,91 @@
+//! A blocking stream on shared memory: spin while the answer is near, then give way, then sleep.
+
+use std::io::{self, Read, Write};
+use std::time::{Duration, Instant};
+
+use sng_wire::ring::{ClientEnd, Corrupt, LANE_BYTES, Region, Want};
+
+use crate::socket::Socket;
+
+/// How long a daemon on another processor is awaited without giving way.
+const SPIN_TIME: Duration = Duration::from_micros(3);
+
+/// How long it is awaited without sleeping.
+const POLL_TIME: Duration = Duration::from_micros(60);
+
+/// Bytes moved at a time, so that both sides of a large transfer copy at once.
+const STEP_BYTES: usize = LANE_BYTES / 4;
+
+pub(crate) struct Ring {
+    pub(crate) end: ClientEnd,
+    /// Each side wakes the other with a byte on it, and its end tells of the other's.
+    pub(crate) bell: Socket,
+}
+
+fn corrupt(error: Corrupt) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, error)
+}
+
+impl Ring {
+    pub(crate) fn new(region: Region, bell: Socket) -> Self {
+        Self { end: ClientEnd::new(region), bell }
+    }
+
+    /// The daemon sees the bytes after the next [`Self::announce`] or read.
+    #[inline]
+    pub(crate) fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        loop {
+            let count = self.end.write(&bytes[..bytes.len().min(STEP_BYTES)]).map_err(corrupt)?;
+            bytes = &bytes[count..];
+            match count {
+                _ if bytes.is_empty() => return Ok(()),
+                STEP_BYTES => self.announce(true)?,
+                _ => self.wait(Want::Room)?,
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read_exact(&mut self, mut buffer: &mut [u8]) -> io::Result<()> {
+        let is_large = buffer.len() > STEP_BYTES;
+        while !buffer.is_empty() {
+            let step = buffer.len().min(STEP_BYTES);
+            match self.end.read(&mut buffer[..step]).map_err(corrupt)? {
+                0 => self.wait(Want::Reply)?,
+                count => buffer = &mut buffer[count..],
+            }
+        }
+        // The daemon keeps a tuple until it sees that we have it all.
+        if is_large { self.announce(false) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn has_reply(&mut self) -> bool {
+        self.end.has(Want::Reply).unwrap_or(true)
+    }
+
+    #[inline]
+    pub(crate) fn announce(&mut self, is_waiting: bool) -> io::Result<()> {
+        if self.end.announce(is_waiting) { self.bell.write_all(&[0]) } else { Ok(()) }
+    }
+
+    fn wait(&mut self, want: Want) -> io::Result<()> {
+        self.announce(true)?;
+        let cpu = nix::sched::sched_getcpu().map_or(u64::MAX, |cpu| cpu as u64);
+        let start = Instant::now();
+        while !self.end.has(want).map_err(corrupt)? {
+            let waited = start.elapsed();
+            if waited < SPIN_TIME && self.end.daemon_cpu() != cpu {
+                std::hint::spin_loop();
+            } else if waited < POLL_TIME {
+                std::thread::yield_now();
+            } else if self.end.may_sleep(want).map_err(corrupt)?
+                && let Err(error) = self.bell.read(&mut [0; 64])
+                && !self.end.has(want).map_err(corrupt)?
+            {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}

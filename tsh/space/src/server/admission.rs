@@ -1,0 +1,132 @@
+//! Whether a request makes sense, and whether there is room for it.
+
+use sng_wire::frame::{Header, Op, Reference, flag};
+use sng_wire::limits::{NAME_BYTES, VALUE_BYTES, WAITING_REQUESTS};
+use zerocopy::TryFromBytes;
+
+use super::State;
+use super::objects::{Held, Object};
+use crate::limits::{PIPE_BYTES, RESERVE_SHARE, TUPLES};
+use crate::link::Peer;
+use crate::space::Tuple;
+
+/// Why a request is refused, in words for the user.
+pub(super) type Refusal = String;
+
+/// More than any endpoint takes as JSON.
+const ENDPOINT_BYTES: usize = 1024;
+
+#[inline]
+pub(super) fn op_of(header: &Header) -> Option<Op> {
+    Op::try_read_from_bytes(&[header.code]).ok()
+}
+
+#[inline]
+fn check_shape(header: &Header, has_ring: bool) -> Result<Op, Refusal> {
+    let op = op_of(header).ok_or_else(|| format!("{} is not an operation", header.code))?;
+    let len = header.body_bytes();
+    let (flags, body_fits) = match op {
+        Op::Put => (if has_ring { flag::QUIET } else { 0 }, len <= VALUE_BYTES),
+        Op::Send => (flag::QUIET, len <= VALUE_BYTES),
+        Op::Get if has_ring && header.flags == flag::AHEAD => (flag::AHEAD, len == 0),
+        Op::Get => (flag::NO_WAIT, len == 0 || len == size_of::<u32>()),
+        Op::Read => (flag::NO_WAIT | flag::REFER, len == 0 || len == size_of::<u32>()),
+        Op::Clear | Op::Receive | Op::Close | Op::Sync => (0, len == 0),
+        Op::Attach => (flag::LAZY, len <= ENDPOINT_BYTES),
+        Op::Value => (0, len == size_of::<Reference>()),
+        Op::CachedValue => (0, len <= ENDPOINT_BYTES),
+    };
+    if header.flags & !flags != 0 || header.reserved != 0 {
+        return Err(format!(
+            "{op:?} does not take the flags {:#04x}{:02x}",
+            header.reserved, header.flags
+        ));
+    }
+    if !body_fits {
+        return Err(format!("{op:?} does not take a body of {len} bytes"));
+    }
+    if usize::from(header.name_len) > NAME_BYTES {
+        return Err(format!("the name is longer than the limit of {NAME_BYTES} bytes"));
+    }
+    Ok(op)
+}
+
+impl State {
+    /// Checks a request by its header and name. False if it must wait for room.
+    #[inline]
+    pub(super) fn admit(
+        &mut self,
+        peer: Peer,
+        header: &Header,
+        name: &[u8],
+    ) -> Result<bool, Refusal> {
+        let client = self.clients.get(peer);
+        let op = check_shape(header, client.has_ring)?;
+        if client.waiting >= WAITING_REQUESTS && op != Op::Put {
+            return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
+        }
+        if matches!(op, Op::Attach | Op::Sync | Op::CachedValue) {
+            return Ok(true);
+        }
+        let (index, len) = (header.object.get() as usize, header.body_bytes());
+        let Some(Object { name: object, held, .. }) = self.objects.get(index) else {
+            return Err(format!("there is no object number {index}"));
+        };
+        let needs = match (op, held) {
+            (Op::Put, Held::Space(space)) if space.len() >= TUPLES => {
+                return Err(format!("space {object:?} holds {TUPLES} tuples, which is the limit"));
+            }
+            (Op::Put, Held::Space(_)) => Tuple::cost_of(name.len(), len),
+            (Op::Get | Op::Read | Op::Clear | Op::Value, Held::Space(_)) => return Ok(true),
+            (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => return Ok(true),
+            (Op::Receive, Held::Pipe(pipe)) if pipe.reader == client.module => return Ok(true),
+            // A pipe bounds itself, except for the size of one message.
+            (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module && len <= PIPE_BYTES => {
+                return Ok(true);
+            }
+            (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module => len,
+            _ => return Err(format!("this module cannot use {object:?} for {op:?}")),
+        };
+        if self.memory + needs <= self.memory_limit - self.memory_limit / RESERVE_SHARE {
+            self.has_given_up = false;
+            return Ok(true);
+        }
+        self.admit_near_limit(peer, index, name, len, needs)
+    }
+
+    /// The reserve is for puts that keep the run moving: the results of a task in hand, and those
+    /// that add nothing because they replace a tuple or go straight to a waiter.
+    #[cold]
+    fn admit_near_limit(
+        &mut self,
+        peer: Peer,
+        index: usize,
+        name: &[u8],
+        len: usize,
+        needs: usize,
+    ) -> Result<bool, Refusal> {
+        let Self { memory, memory_limit: limit, .. } = *self;
+        let Object { name: object, held, .. } = &mut self.objects[index];
+        let growth = match held {
+            Held::Space(space) => space.growth(name, len),
+            Held::Pipe(_) => needs,
+        };
+        let too_large_to_share = needs > limit - limit / RESERVE_SHARE;
+        let may_use_reserve =
+            self.clients.get(peer).reserved_puts > 0 || too_large_to_share || self.has_given_up;
+        let cause = if needs > limit {
+            "it can never fit"
+        } else if growth == 0 || may_use_reserve && memory + growth <= limit {
+            return Ok(true);
+        } else if self.has_given_up {
+            "every module is waiting, so nobody can make room"
+        } else {
+            self.stalls.wait_for_room(peer, index, memory);
+            return Ok(false);
+        };
+        Err(format!(
+            "no room for {len} bytes in {object:?}: {cause}; the daemon holds {memory} bytes and its \
+             limit is {limit}, which `sng prun --memory` sets"
+        ))
+    }
+}
