@@ -62,7 +62,9 @@ impl Layout {
             let forced = forced.and_then(|(network, facts)| network.address_of(facts).ok());
             forced.unwrap_or_else(|| network::any_address(&self.survey, host))
         } else {
-            (self.job.transport == Transport::Tcp).then_some(Ipv4Addr::LOCALHOST.into())?
+            let is_home = !self.daemons[daemon].objects.is_empty();
+            (is_home && self.job.transport == Transport::Tcp)
+                .then_some(Ipv4Addr::LOCALHOST.into())?
         };
         Some(TcpListen { ip, ports: self.job.ports.clone() })
     }
