@@ -1,3 +1,9 @@
 //! Runs across test hosts.
 
+mod faults;
 pub mod fixture;
+mod lab;
+mod launch;
+mod network;
+mod slurm;
+mod staging;

@@ -3,7 +3,7 @@
 mod cleanup;
 mod failures;
 pub mod fixture;
-mod output;
+pub mod output;
 mod process_model;
 mod resources;
 pub mod terminal;

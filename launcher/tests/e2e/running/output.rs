@@ -11,7 +11,7 @@ use super::fixture::*;
 use crate::support::{run, wait_until};
 
 /// Checks that each process's lines count up from 0, and returns how many each wrote.
-fn count_lines<'a>(lines: impl Iterator<Item = &'a str>, stream: &str) -> Vec<usize> {
+pub fn count_lines<'a>(lines: impl Iterator<Item = &'a str>, stream: &str) -> Vec<usize> {
     let mut counts = HashMap::new();
     for line in lines {
         let pid = line.split(' ').nth(1).unwrap_or_default();

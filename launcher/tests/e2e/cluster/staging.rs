@@ -1,0 +1,133 @@
+//! What hosts are sent, and what they cannot run.
+
+use std::fs;
+
+use super::lab::Lab;
+use super::launch::answers;
+use crate::running::fixture::{SUM, farm, script};
+use crate::support::{Sandbox, run};
+
+/// Each cached program, with what would change if it were sent again.
+const CACHED: &str = "find .cache/sng -type f ! -name .used -printf '%f %i %C@\\n' | sort";
+
+fn names(listing: &str) -> Vec<&str> {
+    listing.lines().map(|line| line.split(' ').next().unwrap()).collect()
+}
+
+#[test]
+fn what_a_host_lacks_is_sent_once_and_mended_if_damaged() {
+    let Some(lab) = Lab::bare(1, &[], farm()) else { return };
+    lab.run("sng prun app").succeeds().prints(SUM);
+    let first = lab.user("node1", CACHED);
+    assert_eq!(names(&first), ["sng", "squarer"]);
+    assert_eq!(lab.user("node1", "stat -c %a .cache/sng"), "700\n");
+    lab.run("sng prun app").succeeds().prints(SUM);
+    assert_eq!(lab.user("node1", CACHED), first);
+
+    let damage =
+        "chmod u+w */s*; truncate -s 9 */sng; printf x | dd conv=notrunc of=$(ls */squarer)";
+    lab.user("node1", &format!("cd .cache/sng; {damage}"));
+    lab.run("sng prun app").succeeds().prints(SUM);
+}
+
+#[test]
+fn a_stale_copy_never_runs_unless_exec_loc_asks_for_it() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    let build = |text: &str| script(&lab.bench, "job", &format!("echo {text}:${{0%/*/job}}"));
+    build("old");
+    lab.copy("job", "node1", ".");
+    build("new");
+    lab.copy("job", "node2", ".");
+    lab.deliver();
+    lab.csl("m: job (type = slave);");
+    assert_eq!(answers(lab.run("sng prun app")), "new:/home new:/home/tester/.cache/sng");
+    lab.csl("m: job (exec_loc = node1::/home/tester);");
+    assert_eq!(answers(lab.run("sng prun app")), "old:/home");
+    lab.csl("m: job (exec_loc = gone::/opt);");
+    let finished = lab.run("sng prun app").says("/opt/job cannot be run, so /home/tester/.cache");
+    assert_eq!(answers(finished), "new:/home/tester/.cache/sng");
+    lab.csl("m: job (exec_loc = node1::/);");
+    assert_eq!(answers(lab.run("rm job; sng prun app")), "old:/home");
+    lab.csl("m: absent (exec_loc = node2::/);");
+    lab.run("sng prun app").exits(4).says("on node2, cannot run the program absent");
+}
+
+#[test]
+fn the_cache_is_kept_to_its_size() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    let sng = fs::metadata(crate::support::SNG).unwrap().len();
+    for name in ["first", "second", "third"] {
+        script(&lab.bench, name, &format!("#{}", name.repeat(100_000 / name.len())));
+        lab.deliver();
+        lab.csl(&format!("m: {name} (type = slave);"));
+        lab.run(&format!("SNG_CACHE_SIZE={} sng prun app", sng + 250_000)).succeeds();
+    }
+    assert_eq!(names(&lab.user("node1", CACHED)), ["second", "sng", "third"]);
+}
+
+#[test]
+fn hosts_that_share_a_cache_fill_it_together() {
+    let Some(lab) = Lab::bare(3, &[], farm()) else { return };
+    // One directory of the fixture's is seen by all hosts.
+    lab.root("console", "install -d -o tester /run/cluster/shared");
+    lab.run("SNG_CACHE=/run/cluster/shared sng prun app").succeeds().prints(SUM);
+    assert_eq!(lab.user("node2", "ls -A /run/cluster/shared/* | grep -c '^s\\|part'"), "2\n");
+}
+
+#[test]
+fn a_home_that_runs_no_programs_is_avoided_and_a_full_one_is_named() {
+    let Some(lab) = Lab::bare(1, &[], farm()) else { return };
+    let mount = |options: &str| {
+        let cache = "/home/tester/.cache";
+        lab.root("node1", &format!("mkdir -p {cache}; mount -t tmpfs -o {options} none {cache}"))
+    };
+    mount("size=1m");
+    lab.run("sng prun app").exits(4).says("node1: cannot copy sng into").says("No space left");
+    assert_eq!(lab.user("node1", CACHED), "");
+    mount("noexec");
+    lab.run("sng prun app").succeeds().prints(SUM);
+    lab.user("node1", "test -x /tmp/sng-cache-tester/*/squarer");
+    lab.root("node1", "chown root /tmp/sng-cache-tester; chmod 777 /tmp/sng-cache-tester");
+    lab.run("sng prun app").exits(4).says("node1: programs cannot be written and run in");
+}
+
+#[test]
+fn a_missing_library_is_named_before_anything_starts() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    lab.bench.write("rare.c", "int rare(void) { return 0; }");
+    lab.bench.write("job.c", "int rare(void); int main(void) { return rare(); }");
+    let build = "cc -shared -fPIC -o librare.so rare.c && cc -o job job.c -L. -lrare";
+    run(lab.bench.command("sh").args(["-c", build])).succeeds();
+    script(&lab.bench, "master", "echo started");
+    lab.cast("master", "job");
+    let prun = || lab.run("LD_LIBRARY_PATH=$HOME sng prun app");
+    let refused = prun().exits(4).says("on node1, cannot run the program job").says("librare.so");
+    assert_eq!(refused.stdout, "");
+    lab.copy("librare.so", "node1", ".");
+    prun().succeeds();
+}
+
+#[test]
+fn another_architecture_runs_its_own_builds_if_they_fit() {
+    let Some(lab) = Lab::bare(1, &[], farm()) else { return };
+    lab.wrap_logins("node1", "linux32");
+    let machine = lab.user("node1", "linux32 uname -m");
+    let own = format!("bin/{}", machine.trim());
+    let prun = || lab.run("sng prun app");
+    prun().exits(4).says(&format!("node1: it is {}", machine.trim())).says(&own);
+
+    lab.user("node1", &format!("mkdir -p {own}"));
+    script(&lab.bench, "later", "echo sng-agent 99");
+    lab.copy("later", "node1", &format!("{own}/sng"));
+    prun().exits(4).says("node1: the other side speaks agent protocol 99, and this one 1");
+
+    lab.copy(crate::support::SNG, "node1", &format!("{own}/sng"));
+    let mut foreign = fs::read(lab.bench.path("squarer")).unwrap();
+    // The header's machine, as 64-bit PowerPC.
+    foreign[18..20].copy_from_slice(&21_u16.to_ne_bytes());
+    lab.write("node1", "squarer", foreign);
+    lab.user("node1", "chmod +x squarer");
+    prun().exits(4).says("on node1, cannot run the program squarer").says("is built for ppc64");
+    lab.copy("squarer", "node1", "bin");
+    prun().succeeds().prints(SUM);
+}
