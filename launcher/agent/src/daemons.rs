@@ -12,6 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sng_wire::control;
 
+use crate::binding::Binding;
 use crate::channel::{Outbox, receive};
 use crate::limits::{FINISH_TIME, FRAME_BYTES};
 use crate::output::Outputs;
@@ -41,6 +42,7 @@ impl Daemons {
         &mut self,
         mut daemon: protocol::Daemon,
         home: &Path,
+        binding: &Binding,
         registry: &Registry,
         outputs: &mut Outputs,
     ) -> io::Result<()> {
@@ -56,6 +58,7 @@ impl Daemons {
         let mut command = Command::new(std::env::current_exe()?);
         command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
         command.stdout(log.try_clone()?).stderr(log);
+        sys::pin(&mut command, binding.cpu(Source::Daemon(identity)))?;
         let pid = sys::spawn(command, None)?;
         let (received, held, mut outbox) = (Vec::new(), Some(Vec::new()), Outbox::default());
         outbox.push(&control::line(&daemon.setup));

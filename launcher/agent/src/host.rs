@@ -12,6 +12,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 
+use crate::binding::Binding;
 use crate::channel::{Outbox, receive};
 use crate::daemons::Daemons;
 use crate::limits::{FINISH_TIME, LINGER_TIME};
@@ -188,13 +189,19 @@ impl Host {
         }
         preparation.environment.splice(..0, environment::local());
         let programs = programs::check(&preparation, &home, hard)?;
+        self.modules.binding = Binding::new(&preparation).map_err(|problem| vec![problem])?;
         let Preparation { directory, environment, daemons, .. } = preparation;
         let open_files = Some((soft, hard));
         self.modules.surroundings = Surroundings { programs, directory, environment, open_files };
         for daemon in daemons {
             let name = daemon.kind.name();
-            let started =
-                self.daemons.start(daemon, &home, self.poll.registry(), &mut self.outputs);
+            let started = self.daemons.start(
+                daemon,
+                &home,
+                &self.modules.binding,
+                self.poll.registry(),
+                &mut self.outputs,
+            );
             started.map_err(|error| vec![format!("cannot start {name}: {error}")])?;
         }
         Ok(self.modules.surroundings.programs.iter().map(Into::into).collect())

@@ -4,6 +4,7 @@
 //! agent's lifeline: when it ends, so does every process that the agent started.
 
 mod binaries;
+mod binding;
 mod cache;
 mod channel;
 mod daemons;
@@ -25,6 +26,7 @@ mod staging;
 mod sys;
 mod watch;
 
+pub use binding::Cast;
 pub use facts::{Facts, Interface, architecture};
 pub use guard::serve;
 pub use programs::locate;

@@ -11,6 +11,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid};
 use sng_wire::ticket;
 
+use crate::binding::Binding;
 use crate::input::Input;
 use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
@@ -30,6 +31,7 @@ pub struct Surroundings {
 #[derive(Default)]
 pub struct Modules {
     pub surroundings: Surroundings,
+    pub binding: Binding,
     pub input: Input,
     waiting: VecDeque<Launch>,
     running: HashMap<Pid, u32>,
@@ -90,6 +92,7 @@ impl Modules {
         command.env_clear().envs(environment.iter().cloned());
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
         command.stdin(stdin).stdout(output(Stream::Out)?).stderr(output(Stream::Err)?);
+        sys::pin(&mut command, self.binding.cpu(Source::Module(launch.module)))?;
         sys::spawn(command, *open_files).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",

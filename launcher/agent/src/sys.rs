@@ -6,6 +6,7 @@ use std::process::{Command, ExitStatus};
 use std::{fs, io};
 
 use nix::errno::Errno;
+use nix::sched::{CpuSet, sched_setaffinity};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
@@ -44,6 +45,16 @@ pub fn spawn(mut command: Command, open_files: Option<(u64, u64)>) -> io::Result
     // SAFETY: the closure only makes system calls; it neither allocates nor locks.
     let child = unsafe { command.process_group(0).pre_exec(set_up) }.spawn()?;
     Ok(Pid::from_raw(child.id().cast_signed()))
+}
+
+/// Has the child start on this processor alone, if one is given.
+pub fn pin(command: &mut Command, cpu: Option<usize>) -> io::Result<()> {
+    let Some(cpu) = cpu else { return Ok(()) };
+    let mut set = CpuSet::new();
+    set.set(cpu)?;
+    // SAFETY: the closure only makes a system call.
+    unsafe { command.pre_exec(move || Ok(sched_setaffinity(Pid::from_raw(0), &set)?)) };
+    Ok(())
 }
 
 /// The result of looking for an ended child.

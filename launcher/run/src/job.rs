@@ -35,6 +35,8 @@ pub struct Job {
     pub transport: Transport,
     /// Whether puts are written behind and gets read ahead.
     pub batch: bool,
+    /// Whether each daemon and module is pinned to a core.
+    pub bind: bool,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
     pub memory_limit: Option<u64>,
     /// The I/O driver that daemons must use. `None` prefers io_uring and falls back.
@@ -75,6 +77,7 @@ impl Job {
             environment: Vec::new(),
             transport: Transport::Auto,
             batch: false,
+            bind: false,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,
             sng: std::env::current_exe()?,

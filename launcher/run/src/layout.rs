@@ -1,5 +1,6 @@
 //! A job in the terms of agents, daemons and tickets.
 
+mod cast;
 mod cluster;
 mod relays;
 
@@ -116,6 +117,7 @@ impl Layout {
             directory: self.job.working_directory.clone().into(),
             environment: environment::portable().chain(self.job.environment.clone()).collect(),
             remote: self.remote(host),
+            bind: self.job.bind.then(|| self.cast(host)),
             programs: self.programs[host].clone(),
             modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),

@@ -17,7 +17,7 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use sng_wire::control;
 
-use crate::Facts;
+use crate::{Cast, Facts};
 pub(crate) use cluster::is_digest;
 pub use cluster::{Original, Probe, Remote, digest};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
@@ -74,6 +74,9 @@ pub struct Preparation {
     pub daemons: Vec<Daemon>,
     /// Set unless the host is the launcher's.
     pub remote: Option<Remote>,
+    /// Set if the daemons and modules are to be pinned to cores.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bind: Option<Cast>,
 }
 
 /// A program, and where to look for it.

@@ -27,6 +27,9 @@ pub struct Prun {
     /// Write puts behind and read gets ahead: much faster for short tasks
     #[arg(long)]
     batch: bool,
+    /// Pin each daemon and module to one of the cores that its host allows
+    #[arg(long)]
+    bind: bool,
     /// The most that a daemon may hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
@@ -79,6 +82,7 @@ impl Prun {
             job.working_directory = path::absolute(directory)?;
         }
         job.batch = self.batch;
+        job.bind = self.bind;
         job.memory_limit = self.memory;
         job.transport = match self.transport {
             Transport::Auto => sng_run::Transport::Auto,

@@ -1,5 +1,6 @@
 //! `sng prun` on one machine.
 
+mod binding;
 mod cleanup;
 mod failures;
 pub mod fixture;
