@@ -164,7 +164,10 @@ impl Host {
                 self.pulse.suspended = matches!(order, Order::Suspend);
                 self.modules.suspend(self.pulse.suspended);
             }
-            Order::Terminate => self.modules.stop(Signal::SIGTERM),
+            Order::Terminate => {
+                self.pulse.suspended = false;
+                self.modules.stop(Signal::SIGTERM);
+            }
             Order::Kill => {
                 self.hurried = true;
                 self.modules.stop(Signal::SIGKILL);

@@ -52,10 +52,7 @@ impl Planning {
             let fit = |each: u64| usize::try_from(facts.free_memory / each.max(1)).ok();
             host.max_workers = self.worker_memory.and_then(fit).or(host.max_workers);
         }
-        let mut plan = Plan::new(&self.application, &self.pool, &self.options);
-        if let Ok(plan) = &mut plan {
-            plan.warnings.extend(self.idle_cores(plan));
-        }
+        let plan = Plan::new(&self.application, &self.pool, &self.options);
         plan.map_err(|error| match (&error, self.worker_memory, self.roomiest(survey)) {
             (PlacementError::NoRoom { .. }, Some(each), Some((host, facts))) => format!(
                 "{error}: each takes {} MiB, and the most free memory is {} MiB, on {}",
@@ -73,7 +70,7 @@ impl Planning {
     }
 
     /// A hint for a user who has left the number of workers to the hosts' lines.
-    fn idle_cores(&self, plan: &Plan) -> Option<String> {
+    pub(crate) fn idle_cores(&self, plan: &Plan) -> Option<String> {
         let Options { workers, per_host, .. } = self.options;
         let is_chosen = workers.is_some() || per_host.is_some() || self.worker_memory.is_some();
         let workers = plan.processes.iter().filter(|process| process.module.slave);
@@ -110,13 +107,14 @@ mod tests {
     #[test]
     fn idle_cores_get_one_hint_unless_the_user_chose() {
         let (mut default, survey) = planning(Options::default());
+        let plan = default.plan(&survey).unwrap();
         assert_eq!(
-            default.plan(&survey).unwrap().warnings,
-            ["workers will use 2 of 16 cores; `--per-host cores` uses them all"]
+            default.idle_cores(&plan).unwrap(),
+            "workers will use 2 of 16 cores; `--per-host cores` uses them all"
         );
         let (mut chosen, _) = planning(Options { workers: Some(1), ..Options::default() });
         let plan = chosen.plan(&survey).unwrap();
-        assert_eq!(plan.warnings, [""; 0]);
+        assert_eq!(chosen.idle_cores(&plan), None);
         assert_eq!(chosen.first_hosts(&plan), [0, 1].into());
     }
 

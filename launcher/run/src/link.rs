@@ -79,7 +79,7 @@ impl Link {
     }
 
     pub fn send(&self, order: Order) {
-        if let Order::Suspend | Order::Resume = order {
+        if let Order::Suspend | Order::Resume | Order::Terminate = order {
             self.suspended.store(matches!(order, Order::Suspend), Ordering::Relaxed);
         }
         let _ = self.outgoing.send(Outgoing::Order(order));

@@ -68,6 +68,7 @@ impl<'a> Muster<'a> {
         if let Some(planning) = &mut job.planning {
             job.plan = planning.plan(&self.survey).map_err(|why| (Verdict::NotStarted, why))?;
             job.plan.warnings.iter().for_each(|text| (self.notify)(format!("warning: {text}")));
+            planning.idle_cores(&job.plan).inspect(|text| (self.notify)(format!("hint: {text}")));
         }
         let used = job.plan.used_hosts();
         for (_, spare) in self.links.iter().filter(|it| used.binary_search(it.0).is_err()) {

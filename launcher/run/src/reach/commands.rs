@@ -13,7 +13,9 @@ use sng_plan::Host;
 const SHELL: &str = "/bin/sh";
 
 /// No prompt, and none of the settings that a user may have made for interactive logins.
-const SSH_OPTIONS: &str = "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none";
+/// A shared connection is used but never offered: others' sessions would end with this run.
+const SSH_OPTIONS: &str =
+    "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none -oControlMaster=no";
 
 /// One task that shares all that the job has on its node. Unless it is unbuffered, Slurm holds
 /// output back until a newline.
