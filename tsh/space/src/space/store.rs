@@ -32,9 +32,10 @@ pub(super) enum End {
 pub(super) struct NameHash(u32);
 
 impl NameHash {
-    /// The table looks at both the highest and the lowest bits.
+    /// The table takes its place from the lowest bits, and a tag from the highest.
+    #[inline]
     fn wide(self) -> u64 {
-        u64::from(self.0).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        u64::from(self.0.wrapping_mul(0x9e37_79b9)) << 32 | u64::from(self.0)
     }
 }
 
@@ -88,9 +89,12 @@ impl Store {
         self.cost
     }
 
+    /// Names that differ only in their last byte, as numbered ones do, get neighbouring places.
+    /// In a large space that saves most cache misses, which would otherwise be most of the work.
     #[inline]
     pub(super) fn hash(&self, name: &[u8]) -> NameHash {
-        NameHash((self.hasher.hash_one(name) >> 32) as u32)
+        let (&last, stem) = name.split_last().unwrap_or((&0, &[]));
+        NameHash(((self.hasher.hash_one(stem) >> 32) as u32).wrapping_add(last.into()))
     }
 
     #[inline]
