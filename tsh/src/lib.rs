@@ -1,5 +1,6 @@
 //! The daemon that holds tuple spaces and pipes: one thread, on io_uring or epoll.
 
+pub mod classic;
 mod driver;
 mod heap;
 mod managed;

@@ -1,0 +1,212 @@
+//! The classic protocol without I/O: one request a connection, and call-backs to those who wait.
+
+use std::collections::{HashSet, VecDeque};
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
+
+use tsh_space::link::{Idle, Origin, Peer, Peers, Service};
+use zerocopy::IntoBytes;
+
+use super::Ending;
+use super::budget::Budget;
+use super::connections::{Connections, Stage};
+use super::decoder::{Decoder, Request};
+use super::limits::{REQUEST_TIME, SHELL_TIME};
+use super::matching::Rule;
+use super::records::{GetRequest, Status, TupleHeader};
+use super::store::{Miss, Placed, Store, Tuple, Waiter};
+
+const NOTHING_HELD: Stage = Stage::Sending { tuple: None, takes: false };
+
+pub(super) struct Classic<N> {
+    store: Store,
+    budget: Budget,
+    connections: Connections,
+    /// The most clients at once, and also the most call-backs.
+    capacity: usize,
+    /// Call-backs that have not been dialled yet.
+    due: VecDeque<(Waiter, Placed)>,
+    notify: N,
+    noticed: HashSet<&'static str>,
+    pub(super) ending: Option<Ending>,
+}
+
+impl<N: FnMut(&str)> Classic<N> {
+    pub(super) fn new(rule: Rule, budget: Budget, capacity: usize, notify: N) -> Self {
+        Self {
+            store: Store::new(rule, budget.clone()),
+            budget,
+            connections: Connections::default(),
+            capacity,
+            due: VecDeque::new(),
+            notify,
+            noticed: HashSet::new(),
+            ending: None,
+        }
+    }
+
+    /// Each kind is told once, so that no client can fill a pipe on standard error and block us.
+    fn notice(&mut self, kind: &'static str, detail: impl std::fmt::Display) {
+        if self.noticed.insert(kind) {
+            (self.notify)(&format!("{kind}: {detail} (said only once)"));
+        }
+    }
+
+    /// Queues the reply, and returns the connection's next stage.
+    fn answer(&mut self, peer: Peer, from: IpAddr, request: Request, peers: &mut Peers) -> Stage {
+        match request {
+            Request::Put(tuple) => {
+                let overwrites = self.store.holds(&tuple.name);
+                reply(peer, if overwrites { Status::Overwritten } else { Status::Done }, peers);
+                let placed = self.store.place(tuple);
+                self.offer(placed);
+                NOTHING_HELD
+            }
+            Request::TooLarge(bytes) => {
+                self.notice("refused a put", "it is 2 GiB or more, or past the memory limit");
+                reply(peer, Status::NoMemory, peers);
+                Stage::Discarding { bytes, patience: REQUEST_TIME }
+            }
+            Request::Get { request, takes } => self.get(peer, from, &request, takes, peers),
+            Request::Exit => {
+                reply(peer, Status::Done, peers);
+                Stage::Exiting
+            }
+            Request::Shell { has_command } => {
+                self.notice("refused a shell request", "this server runs no commands");
+                reply(peer, Status::Refused, peers);
+                Stage::Discarding { bytes: usize::from(!has_command), patience: SHELL_TIME }
+            }
+            Request::Unknown => NOTHING_HELD,
+        }
+    }
+
+    fn get(
+        &mut self,
+        peer: Peer,
+        from: IpAddr,
+        request: &GetRequest,
+        takes: bool,
+        peers: &mut Peers,
+    ) -> Stage {
+        let (pattern, port, len) = (request.pattern.get(), request.port.get(), request.len.get());
+        let call_back = (len != -1 && port != 0).then_some(SocketAddr::new(from, port));
+        let status = match self.store.fetch(pattern, takes, call_back) {
+            Ok(placed) => {
+                let cap = usize::try_from(len).ok().filter(|&cap| cap > 0);
+                reply(peer, Status::Done, peers);
+                send_tuple(peer, &placed.tuple, cap, peers);
+                return Stage::Sending { tuple: Some(placed), takes };
+            }
+            Err(Miss::Queued | Miss::NotQueued) => Status::NoTuple,
+            Err(Miss::BadPattern) => {
+                self.notice(
+                    "a bad pattern matches nothing",
+                    String::from_utf8_lossy(pattern).escape_debug(),
+                );
+                Status::NoTuple
+            }
+            Err(Miss::NoRoomToWait) => {
+                self.notice("refused a call-back", "too many wait, or the memory limit is reached");
+                Status::NoMemory
+            }
+        };
+        reply(peer, status, peers);
+        NOTHING_HELD
+    }
+
+    fn offer(&mut self, placed: Placed) {
+        let woken = self.store.offer(placed.clone());
+        self.due.extend(woken.into_iter().map(|waiter| (waiter, placed.clone())));
+    }
+
+    fn call_back(&mut self, peers: &mut Peers) {
+        while self.connections.call_backs() < self.capacity
+            && let Some((Waiter { address, takes }, placed)) = self.due.pop_front()
+        {
+            let peer = peers.dial(address);
+            send_tuple(peer, &placed.tuple, None, peers);
+            peers.finish(peer);
+            self.connections.insert(peer, Stage::Sending { tuple: Some(placed), takes }, true);
+        }
+    }
+}
+
+fn reply(peer: Peer, status: Status, peers: &mut Peers) {
+    peers.to(peer).push(status.record().as_bytes());
+}
+
+fn send_tuple(peer: Peer, tuple: &Tuple, cap: Option<usize>, peers: &mut Peers) {
+    let length = tuple.value.len().min(cap.unwrap_or(usize::MAX));
+    peers.to(peer).push(TupleHeader::new(tuple.name.bare(), length, tuple.priority).as_bytes());
+    peers.to(peer).push_shared(&tuple.value, length);
+}
+
+impl<N: FnMut(&str)> Service for Classic<N> {
+    fn opened(&mut self, peer: Peer, origin: Origin, now: Instant, peers: &mut Peers) {
+        match origin {
+            // It is the one connection that is not in the table.
+            Origin::Parent => {}
+            // It was reset before it could be asked for its address.
+            Origin::Local => {
+                self.connections.insert(peer, NOTHING_HELD, false);
+                peers.abort(peer);
+            }
+            Origin::Remote(from) => {
+                if self.connections.clients() >= self.capacity {
+                    self.connections.displace_one(now, peers);
+                }
+                let stage =
+                    Stage::Receiving { from: from.to_canonical(), decoder: Decoder::default() };
+                self.connections.insert(peer, stage, false);
+            }
+        }
+    }
+
+    fn received(&mut self, peer: Peer, input: &[u8], peers: &mut Peers) {
+        let next = match self.connections.stir(peer) {
+            None => return self.ending = self.ending.or(Some(Ending::Stopped)),
+            Some(Stage::Receiving { from, decoder }) => {
+                let Some(request) = decoder.feed(input, &self.budget) else { return };
+                let from = *from;
+                self.answer(peer, from, request, peers)
+            }
+            Some(&mut Stage::Discarding { bytes, patience }) => {
+                Stage::Discarding { bytes: bytes.saturating_sub(input.len()), patience }
+            }
+            Some(Stage::Sending { .. } | Stage::Exiting) => return,
+        };
+        if !matches!(next, Stage::Discarding { bytes: 1.., .. }) {
+            peers.finish(peer);
+        }
+        self.connections.insert(peer, next, false);
+    }
+
+    fn sent(&mut self, peer: Peer, total: u64, peers: &mut Peers) {
+        if let Some(Stage::Sending { tuple, .. }) = self.connections.stir(peer) {
+            tuple.take_if(|_| total == peers.outbox(peer).queued());
+        }
+    }
+
+    fn closed(&mut self, peer: Peer, _: &mut Peers) {
+        match self.connections.remove(peer) {
+            Some(Stage::Sending { tuple: Some(placed), takes: true }) => self.offer(placed),
+            Some(Stage::Exiting) => self.ending = Some(Ending::ExitRequest),
+            Some(_) => {}
+            None => self.ending = self.ending.or(Some(Ending::Stopped)),
+        }
+    }
+
+    fn cannot_accept(&mut self, error: &io::Error, _: &mut Peers) {
+        self.notice("cannot accept a client for now", error);
+    }
+
+    fn idle(&mut self, now: Instant, peers: &mut Peers) -> Idle {
+        if self.ending.is_some() {
+            return Idle::Stop;
+        }
+        self.call_back(peers);
+        Idle::Wait.no_later_than(self.connections.expire(now, peers))
+    }
+}
