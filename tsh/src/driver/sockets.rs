@@ -19,6 +19,10 @@ pub(super) fn dial(address: SocketAddr) -> io::Result<OwnedFd> {
     sng_wire::net::tune_tcp(&socket)?;
     match socket.connect(&address.into()) {
         Err(error) if error.raw_os_error() != Some(nix::libc::EINPROGRESS) => Err(error),
+        // The kernel can pick a closed local port as our own, and TCP then connects it to itself.
+        _ if socket.local_addr()?.as_socket() == Some(address) => {
+            Err(io::ErrorKind::ConnectionRefused.into())
+        }
         _ => Ok(socket.into()),
     }
 }
