@@ -56,7 +56,7 @@ struct Process {
     /// It is ssh or the like, and has nothing of its own to clean up.
     is_remote: bool,
     /// The end of its standard error.
-    tail: Arc<Mutex<Vec<u8>>>,
+    tail: Tail,
     tail_ended: Receiver<()>,
 }
 
@@ -188,9 +188,11 @@ impl Process {
     }
 }
 
+type Tail = Arc<Mutex<Vec<u8>>>;
+
 /// Keeps the end of a stream. The channel closes when the stream does.
-fn keep_tail(mut stream: io::PipeReader) -> io::Result<(Arc<Mutex<Vec<u8>>>, Receiver<()>)> {
-    let (tail, (open, ended)) = (Arc::<Mutex<Vec<u8>>>::default(), mpsc::channel());
+fn keep_tail(mut stream: io::PipeReader) -> io::Result<(Tail, Receiver<()>)> {
+    let (tail, (open, ended)) = (Tail::default(), mpsc::channel());
     let shared = Arc::clone(&tail);
     thread::Builder::new().spawn(move || {
         let (_open, mut buffer) = (open, [0; COMPLAINT_BYTES]);
