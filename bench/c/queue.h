@@ -1,0 +1,18 @@
+/* A queue of payloads of one size, used a call at a time. A program written against it is linked
+ * once with each queue_*.c, so that all sides run the same code. */
+#ifndef QUEUE_H
+#define QUEUE_H
+
+#include "bench.h"
+
+struct queue;
+
+struct queue *queue_open(const char *name, size_t size);
+
+/* No two payloads in a queue may have the same number. */
+void queue_put(struct queue *queue, long number, const char *payload);
+
+/* Waits for the oldest payload, which stays valid until the queue's next take. */
+const char *queue_take(struct queue *queue);
+
+#endif

@@ -1,0 +1,44 @@
+//! The time from start to exit.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::OURS;
+use crate::child::Figures;
+use crate::contest::{Contest, Missing};
+use crate::lab::{Lab, module, run, slave};
+use crate::peers::mpi::mpirun;
+use crate::verdict::{Target, Unit};
+
+pub fn trivial_run() -> Contest {
+    let work = "Start to exit of a trivial run of three processes";
+    Contest::new("start")
+        .side(OURS, |lab| time(hello(lab)?))
+        .side("mpirun", |lab| time(mpirun(lab, "hello_mpi", 3, "vader")?))
+        .row(work, "time", Unit::Seconds, Target::AtMost(0.1))
+}
+
+/// Skips a side where `prun`, left to choose, says that it has to do without io_uring.
+pub fn require_uring(lab: &Lab) -> Result<()> {
+    let output = hello(lab)?.env_remove("SNG_IO").output()?;
+    let refused = String::from_utf8_lossy(&output.stderr).contains("epoll");
+    ensure!(!refused, Missing("it is refused here".into()));
+    Ok(())
+}
+
+fn hello(lab: &Lab) -> Result<Command> {
+    let program = lab.cc(&["hello"])?;
+    let (master, worker) =
+        (module("master", &program, "master"), slave("worker", &program, "worker"));
+    lab.prun_workers(&format!("{worker} -> f: greetings (type = ts) -> {master};"), 2)
+}
+
+fn time(command: Command) -> Result<Figures> {
+    let start = Instant::now();
+    let mut figures = run(command)?;
+    figures.insert("time".into(), start.elapsed().as_secs_f64());
+    ensure!(figures.get("heard") == Some(&2.0), "the master did not hear from both workers");
+    Ok(figures)
+}

@@ -1,0 +1,129 @@
+//! The scratch directory in which programs are built and run, and the `sng` under test.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::symlink;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::child::{Child, Figures};
+use crate::{Options, modules};
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+pub struct Lab {
+    directory: TempDir,
+    sng: PathBuf,
+    pub redis: PathBuf,
+    pub valkey: PathBuf,
+    pub quick: bool,
+}
+
+impl Lab {
+    pub fn new(options: &Options) -> Result<Self> {
+        let sng = options.sng.as_deref().map_or_else(build_sng, |sng| Ok(as_typed(sng)))?;
+        Child::start(Command::new(&sng).arg("--help"))?.output()?;
+        let directory = tempfile::Builder::new().prefix("sng-bench-").tempdir()?;
+        symlink(env::current_exe()?, directory.path().join(modules::PROGRAM))?;
+        let (redis, valkey) = (as_typed(&options.redis), as_typed(&options.valkey));
+        Ok(Self { directory, sng, redis, valkey, quick: options.quick })
+    }
+
+    /// The `full` size of some work, or the `tiny` one in a quick run.
+    pub fn size(&self, full: usize, tiny: usize) -> usize {
+        if self.quick { tiny } else { full }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    /// A command that runs in the scratch directory.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.directory);
+        command
+    }
+
+    /// A command for a program that was built here, with arguments split at blanks.
+    pub fn program(&self, name: &str, args: &str) -> Command {
+        let mut command = self.command(self.path(name));
+        command.args(args.split_whitespace());
+        command
+    }
+
+    /// Builds a program from files of `c/` with `sng cc`, and returns its name.
+    pub fn cc(&self, sources: &[&str]) -> Result<String> {
+        let mut compiler = self.command(&self.sng);
+        compiler.arg("cc");
+        self.build(compiler, sources, &[])
+    }
+
+    /// The same with any compiler. A program is built only once.
+    pub fn build(&self, mut compiler: Command, sources: &[&str], flags: &[&str]) -> Result<String> {
+        let name = sources.join("+");
+        if !self.path(&name).exists() {
+            let sources = sources.iter().map(|source| format!("{PACKAGE}/c/{source}.c"));
+            Child::start(compiler.args(["-O2", "-o", &name]).args(sources).args(flags))?
+                .output()?;
+        }
+        Ok(name)
+    }
+
+    /// The command that runs an application over TCP. `chains` is its CSL, less the first line.
+    pub fn prun(&self, chains: &str) -> Result<Command> {
+        fs::write(self.path("bench.csl"), format!("configuration: bench;\n{chains}\n"))?;
+        let mut command = self.command(&self.sng);
+        command.args(["prun", "bench.csl", "--local", "--transport", "tcp"]);
+        Ok(command)
+    }
+
+    /// The same for an application with a slave.
+    pub fn prun_workers(&self, chains: &str, workers: usize) -> Result<Command> {
+        let mut command = self.prun(chains)?;
+        command.args(["-n", &workers.to_string()]);
+        Ok(command)
+    }
+}
+
+/// Runs a command to its end, and returns the figures that it printed.
+pub fn run(mut command: Command) -> Result<Figures> {
+    Child::start(&mut command)?.figures()
+}
+
+/// A module's CSL item, with arguments split at blanks.
+pub fn module(name: &str, program: &str, args: &str) -> String {
+    format!("m: {name} = {program} ({})", attributes(args))
+}
+
+/// The same for a module that runs as one copy for each worker.
+pub fn slave(name: &str, program: &str, args: &str) -> String {
+    format!("m: {name} = {program} (type = slave {})", attributes(args))
+}
+
+fn attributes(args: &str) -> String {
+    args.split_whitespace().zip(1..).map(|(arg, place)| format!("p{place} = \"{arg}\" ")).collect()
+}
+
+/// A program as the user's shell would find it. Cargo starts benches in their package's directory.
+fn as_typed(program: &Path) -> PathBuf {
+    if program.components().count() == 1 {
+        return program.into();
+    }
+    let typed = env::var_os("PWD").map(PathBuf::from).unwrap_or_default().join(program);
+    path::absolute(&typed).unwrap_or(typed)
+}
+
+fn build_sng() -> Result<PathBuf> {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(PACKAGE).args(["build", "--release", "--package=sng"]);
+    let messages = Child::start(cargo.arg("--message-format=json-render-diagnostics"))?.output()?;
+    let executable = |line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    };
+    messages.lines().rev().find_map(executable).context("Cargo built no `sng`")
+}

@@ -1,0 +1,100 @@
+//! What the kernel tells of the processes of a run.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use nix::time::clock_getcpuclockid;
+use nix::unistd::Pid;
+use procfs::net::TcpState;
+use procfs::process::{FDTarget, Process, all_processes};
+
+use crate::child::{Child, Figures};
+
+const SAMPLING: Duration = Duration::from_millis(2);
+
+/// The `tsh` that is home to the objects of the run that this `prun` started.
+pub fn daemon(prun: Pid) -> Result<Pid> {
+    // One that only relays looks the same, but has no TCP port.
+    let mut daemons = in_role(prun, "sng tsh")?;
+    daemons.sort_by_cached_key(|daemon| listens_on_tcp(daemon) != Some(true));
+    daemons.first().map(|home| Pid::from_raw(home.pid)).context("the run has no tsh")
+}
+
+fn in_role(root: Pid, wanted: &str) -> Result<Vec<Process>> {
+    let mut members = family(root)?;
+    members.retain(|process| role(process).is_some_and(|role| role == wanted));
+    Ok(members)
+}
+
+/// In all its threads, the kernel's share included.
+pub fn cpu_seconds(process: Pid) -> Result<f64> {
+    Ok(Duration::from(clock_getcpuclockid(process)?.now()?).as_secs_f64())
+}
+
+pub fn resident_bytes(process: Pid) -> Result<f64> {
+    let kib = Process::new(process.as_raw())?.status()?.vmrss.context("the process has ended")?;
+    Ok(kib as f64 * 1024.0)
+}
+
+/// Runs `prun` to its end. The figure `private.ROLE` is the most anonymous memory, resident or
+/// swapped, that a process in that role was seen to hold.
+pub fn private_peaks(prun: Child) -> Result<Figures> {
+    let (root, ended) = (prun.pid(), AtomicBool::new(false));
+    let sample = || {
+        let mut peaks = Figures::new();
+        while !ended.load(Ordering::Relaxed) {
+            for (role, kib) in family(root)?.iter().filter_map(private_kib) {
+                let peak = peaks.entry(format!("private.{role}")).or_default();
+                *peak = peak.max(kib as f64 * 1024.0);
+            }
+            thread::sleep(SAMPLING);
+        }
+        Ok(peaks)
+    };
+    thread::scope(|scope| {
+        let sampler = scope.spawn(sample);
+        let outcome = prun.figures();
+        ended.store(true, Ordering::Relaxed);
+        outcome.and(sampler.join().map_err(|_| anyhow!("sampling failed"))?)
+    })
+}
+
+fn private_kib(process: &Process) -> Option<(String, u64)> {
+    let (role, status) = (role(process)?, process.status().ok()?);
+    // Between fork and exec, a child has its parent's command line and memory.
+    let forked_only = process.stat().ok()?.flags & nix::libc::PF_FORKNOEXEC.cast_unsigned() != 0;
+    (!forked_only).then_some((role, status.rssanon? + status.vmswap?))
+}
+
+/// A process's program and first argument, such as `sng tsh`.
+fn role(process: &Process) -> Option<String> {
+    let words = process.cmdline().ok()?;
+    let program = Path::new(words.first()?).file_name()?.to_str()?;
+    let is_sng = ["prun", "agent", "tsh", "fah"].contains(&words.get(1).map_or("", |word| word));
+    let program = if is_sng { "sng" } else { program.split('+').next()? };
+    let verb = words.get(1).filter(|word| word.starts_with(char::is_alphabetic));
+    Some(verb.map_or(program.into(), |verb| format!("{program} {verb}")))
+}
+
+fn listens_on_tcp(process: &Process) -> Option<bool> {
+    let mut ports = process.tcp().ok()?;
+    ports.retain(|port| port.state == TcpState::Listen);
+    let is_port = |inode| ports.iter().any(|port| port.inode == inode);
+    let mut files = process.fd().ok()?.flatten();
+    Some(files.any(|file| matches!(file.target, FDTarget::Socket(inode) if is_port(inode))))
+}
+
+/// A process and its descendants.
+fn family(root: Pid) -> Result<Vec<Process>> {
+    let stats: Vec<_> = all_processes()?.filter_map(|process| process.ok()?.stat().ok()).collect();
+    let mut members = vec![root.as_raw()];
+    let mut next = 0;
+    while let Some(&parent) = members.get(next) {
+        members.extend(stats.iter().filter(|stat| stat.ppid == parent).map(|stat| stat.pid));
+        next += 1;
+    }
+    Ok(members.into_iter().filter_map(|pid| Process::new(pid).ok()).collect())
+}

@@ -1,0 +1,48 @@
+//! The programs that Synergy is compared with. Servers listen on loopback, on a free port.
+
+pub mod iperf;
+pub mod mpi;
+pub mod redis;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::contest::Missing;
+use crate::lab::Lab;
+
+/// The name and version of each peer that is installed.
+pub fn versions(lab: &Lab) -> Vec<String> {
+    let peers = [
+        ("Redis", lab.redis.as_path()),
+        ("Valkey", lab.valkey.as_path()),
+        ("Open MPI", Path::new("mpirun")),
+        ("iperf", Path::new("iperf3")),
+    ];
+    let describe = |(name, program)| Some(format!("{name} {}", version(program).ok()?));
+    peers.into_iter().filter_map(describe).collect()
+}
+
+/// Asking for it also shows whether the program is there.
+fn version(program: impl AsRef<Path>) -> Result<String, Missing> {
+    let program = program.as_ref();
+    let output = Command::new(program).arg("--version").output();
+    let output = output.map_err(|_| Missing(format!("no `{}`", program.display())))?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let number = text.split([' ', '=', '\n']).find(|word| word.starts_with(char::is_numeric));
+    Ok(number.unwrap_or_default().into())
+}
+
+/// Whether a compiler finds a peer's header.
+fn require_header(compiler: &str, header: &str) -> Result<(), Missing> {
+    let output =
+        Command::new(compiler).args(["-E", "-include", header, "-xc", "/dev/null"]).output();
+    let found = output.is_ok_and(|output| output.status.success());
+    found.then_some(()).ok_or_else(|| Missing(format!("no `{header}`")))
+}
+
+fn free_port() -> Result<String> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port().to_string())
+}

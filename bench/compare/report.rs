@@ -1,0 +1,182 @@
+//! The results, as a Markdown table or as JSON.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use procfs::{CpuInfo, Current, Meminfo};
+use serde::Serialize;
+
+use crate::contest::{Contest, Record, Row};
+use crate::lab::Lab;
+use crate::peers;
+use crate::verdict::{Spread, Target, Unit, three_digits};
+
+#[derive(Serialize)]
+pub struct Report {
+    format: u32,
+    quick: bool,
+    machine: String,
+    versions: Vec<String>,
+    rows: Vec<Line>,
+    failures: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    name: &'static str,
+    work: String,
+    figure: String,
+    unit: Unit,
+    /// The judged side first.
+    sides: Vec<Side>,
+    /// The best of the other sides.
+    against: Option<&'static str>,
+    ratio: Option<Spread>,
+    target: Target,
+    met: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct Side {
+    name: &'static str,
+    skipped: Option<String>,
+    spread: Option<Spread>,
+    rounds: Vec<f64>,
+}
+
+impl Report {
+    pub fn new(lab: &Lab) -> Result<Self> {
+        let processors = CpuInfo::current()?;
+        let machine = format!(
+            "{} cores of {}, {} GiB, Linux {}",
+            std::thread::available_parallelism()?,
+            processors.model_name(0).unwrap_or(std::env::consts::ARCH),
+            Meminfo::current()?.mem_total >> 30,
+            std::fs::read_to_string("/proc/sys/kernel/osrelease")?.trim(),
+        );
+        let (quick, versions) = (lab.quick, peers::versions(lab));
+        Ok(Self { format: 1, quick, machine, versions, rows: Vec::new(), failures: Vec::new() })
+    }
+
+    pub fn add(&mut self, contest: &Contest, outcome: Result<Vec<Record>>) {
+        let lines = outcome.and_then(|records| {
+            contest.rows.iter().map(|row| Line::worst(contest.name, row, &records)).collect()
+        });
+        match lines {
+            Ok::<Vec<_>, _>(mut lines) => {
+                lines.iter_mut().for_each(|line| line.met = line.met.filter(|_| !self.quick));
+                self.rows.extend(lines);
+            }
+            Err(error) => self.failures.push(format!("`{}` failed: {error:#}", contest.name)),
+        }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    pub fn table(&self) -> Result<String> {
+        let mut text = format!("Machine: {}.\n", self.machine);
+        if !self.versions.is_empty() {
+            writeln!(text, "Peers: {}.", self.versions.join(", "))?;
+        }
+        if self.quick {
+            text += "A quick run: the sizes are tiny, so the figures mean nothing.\n";
+        }
+        text +=
+            "\n| Row | Work | Ours | Against | Rounds | Ratio (quartiles) | Target | Result |\n";
+        text += "| --- | --- | --- | --- | --- | --- | --- | --- |\n";
+        for line in &self.rows {
+            writeln!(text, "| {} |", line.cells().join(" | "))?;
+        }
+        for failure in &self.failures {
+            writeln!(text, "\n{failure}")?;
+        }
+        Ok(text)
+    }
+}
+
+impl Line {
+    /// The row's line or, if it names a family of figures, that of the one with the worst ratio.
+    fn worst(name: &'static str, row: &Row, records: &[Record]) -> Result<Self> {
+        let first_round = records.first().and_then(|ours| ours.rounds.first());
+        let Some((family, figures)) = row.figure.strip_suffix('*').zip(first_round) else {
+            return Self::new(name, row, row.figure, records);
+        };
+        let mut lines = Vec::new();
+        for (figure, member) in figures.keys().filter_map(|f| Some((f, f.strip_prefix(family)?))) {
+            // A process that lives briefly is not always seen.
+            if records.iter().flat_map(|side| &side.rounds).any(|it| !it.contains_key(figure)) {
+                continue;
+            }
+            let work = format!("{} (`{member}`)", row.work);
+            lines.push(Self { work, ..Self::new(name, row, figure, records)? });
+        }
+        let badness = |line: &Self| row.unit.badness(line.ratio.map_or(1.0, |ratio| ratio.median));
+        let worst = lines.into_iter().max_by(|a, b| badness(a).total_cmp(&badness(b)));
+        worst.with_context(|| format!("no figure matches `{}`", row.figure))
+    }
+
+    fn new(name: &'static str, row: &Row, figure: &str, records: &[Record]) -> Result<Self> {
+        let Row { unit, target, .. } = *row;
+        let sides = records.iter().map(|record| Side::new(record, figure));
+        let sides = sides.collect::<Result<Vec<_>>>()?;
+        let (ours, others) = sides.split_first().context("the contest has no side")?;
+        let measured = others.iter().filter_map(|side| Some((side, side.spread?.median)));
+        let best = measured.min_by(|a, b| unit.badness(a.1).total_cmp(&unit.badness(b.1)));
+        let ratio = best.and_then(|(best, _)| Spread::of_ratios(&ours.rounds, &best.rounds));
+        let judge =
+            |ours: Spread| target.is_met(unit, ours.median, ratio.map(|ratio| ratio.median));
+        let (met, against) = (ours.spread.and_then(judge), best.map(|(best, _)| best.name));
+        let (work, figure) = (row.work.clone(), figure.into());
+        Ok(Self { name, work, figure, unit, sides, against, ratio, target, met })
+    }
+
+    fn cells(&self) -> [String; 8] {
+        let sides: Vec<_> = self.sides.iter().map(|side| side.cell(self.unit)).collect();
+        let ratio = self.ratio.map(|Spread { lower, median, upper }| {
+            let [lower, median, upper] = [lower, median, upper].map(three_digits);
+            if self.sides[0].rounds.len() > 1 {
+                format!("{median} ({lower}–{upper})")
+            } else {
+                median
+            }
+        });
+        let result = match self.met {
+            Some(true) => "met",
+            Some(false) => "**missed**",
+            None if self.against.is_none() || self.sides[0].skipped.is_some() => "skipped",
+            None => "",
+        };
+        [
+            format!("`{}`", self.name),
+            self.work.clone(),
+            sides[0].clone(),
+            sides[1..].join("; "),
+            self.sides[0].rounds.len().to_string(),
+            ratio.unwrap_or_default(),
+            self.target.show(self.unit).to_string(),
+            result.into(),
+        ]
+    }
+}
+
+impl Side {
+    fn new(record: &Record, figure: &str) -> Result<Self> {
+        let rounds: Option<Vec<_>> = record.rounds.iter().map(|r| r.get(figure).copied()).collect();
+        let rounds = rounds.with_context(|| format!("{} gave no `{figure}`", record.side))?;
+        let (name, skipped) = (record.side, record.skipped.clone());
+        Ok(Self { name, skipped, spread: Spread::of(&rounds), rounds })
+    }
+
+    fn cell(&self, unit: Unit) -> String {
+        let Some(Spread { lower, median, upper }) = self.spread else {
+            return format!("{} skipped: {}", self.name, self.skipped.as_deref().unwrap_or(""));
+        };
+        let mut cell = format!("{} {}", self.name, unit.show(median));
+        if self.rounds.len() > 1 && median > 0.0 {
+            cell += &format!(" ±{:.0}%", 50.0 * (upper - lower) / median);
+        }
+        cell
+    }
+}

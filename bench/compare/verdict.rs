@@ -1,0 +1,145 @@
+//! From rounds of figures to a verdict: quartiles, paired ratios and targets.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// A median, between its quartiles.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) struct Spread {
+    pub(crate) lower: f64,
+    pub(crate) median: f64,
+    pub(crate) upper: f64,
+}
+
+impl Spread {
+    pub(crate) fn of(values: &[f64]) -> Option<Self> {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let last = sorted.len().checked_sub(1)?;
+        let quartile = |which: usize| {
+            let (index, quarters) = (last * which / 4, last * which % 4);
+            let step = sorted[last.min(index + 1)] - sorted[index];
+            sorted[index] + step * quarters as f64 / 4.0
+        };
+        Some(Self { lower: quartile(1), median: quartile(2), upper: quartile(3) })
+    }
+
+    /// Of the ratios within each round, which drift between rounds leaves alone.
+    pub(crate) fn of_ratios(ours: &[f64], theirs: &[f64]) -> Option<Self> {
+        let ratios = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs);
+        Self::of(&ratios.filter(|ratio| ratio.is_finite()).collect::<Vec<_>>())
+    }
+}
+
+/// What a figure counts.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unit {
+    PerSecond,
+    BytesPerSecond,
+    Seconds,
+    Bytes,
+    Percent,
+}
+
+impl Unit {
+    /// Orders figures from the best to the worst.
+    pub(crate) fn badness(self, value: f64) -> f64 {
+        if matches!(self, Self::PerSecond | Self::BytesPerSecond) { -value } else { value }
+    }
+
+    /// Three significant digits, with a prefix.
+    pub(crate) fn show(self, value: f64) -> String {
+        let scales: &[(f64, &str)] = match self {
+            Self::PerSecond => &[(1.0, "/s"), (1e3, "k/s"), (1e6, "M/s")],
+            Self::BytesPerSecond => &[(1e6, " MB/s"), (1e9, " GB/s")],
+            Self::Seconds => &[(1e-9, " ns"), (1e-6, " µs"), (1e-3, " ms"), (1.0, " s")],
+            Self::Bytes => &[(1.0, " B"), (1e3, " kB"), (1e6, " MB"), (1e9, " GB")],
+            Self::Percent => &[(1.0, "%")],
+        };
+        let (scale, suffix) =
+            scales.iter().rfind(|(scale, _)| value >= *scale).unwrap_or(&scales[0]);
+        format!("{}{suffix}", three_digits(value / scale))
+    }
+}
+
+/// Three significant digits, or three decimals for the smallest.
+pub(crate) fn three_digits(value: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&bound| value < bound).count();
+    format!("{value:.decimals$}")
+}
+
+/// What a row must reach. All but `Ceiling` concern the ratio of the first side to the best other.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Target {
+    AtLeast(f64),
+    AtMost(f64),
+    /// Better, by any margin.
+    Ahead,
+    /// A bound on the first side's own figure.
+    Ceiling(f64),
+    /// The row only informs.
+    None,
+}
+
+impl Target {
+    /// `None` if there is no target, or no ratio to hold against it.
+    pub(crate) fn is_met(self, unit: Unit, ours: f64, ratio: Option<f64>) -> Option<bool> {
+        match self {
+            Self::AtLeast(bound) => Some(ratio? >= bound),
+            Self::AtMost(bound) => Some(ratio? <= bound),
+            Self::Ahead => Some(unit.badness(ratio?) < unit.badness(1.0)),
+            Self::Ceiling(bound) => Some(ours <= bound),
+            Self::None => None,
+        }
+    }
+
+    pub(crate) fn show(self, unit: Unit) -> impl fmt::Display {
+        match self {
+            Self::AtLeast(bound) => format!("≥ {bound}"),
+            Self::AtMost(bound) => format!("≤ {bound}"),
+            Self::Ahead => if unit.badness(1.0) < 0.0 { "> 1" } else { "< 1" }.into(),
+            Self::Ceiling(bound) => format!("≤ {}", unit.show(bound)),
+            Self::None => String::new(),
+        }
+    }
+}
+
+#[test]
+fn quartiles_interpolate_between_sorted_values() {
+    let spread = |lower, median, upper| Some(Spread { lower, median, upper });
+    assert_eq!(Spread::of(&[]), None);
+    assert_eq!(Spread::of(&[7.0]), spread(7.0, 7.0, 7.0));
+    assert_eq!(Spread::of(&[4.0, 1.0, 3.0, 2.0]), spread(1.75, 2.5, 3.25));
+    assert_eq!(Spread::of(&[90.0, 1.0, 3.0, 2.0, 4.0]), spread(2.0, 3.0, 4.0));
+}
+
+#[test]
+fn ratios_pair_the_rounds() {
+    let ratio = Spread::of_ratios(&[2.0, 10.0, 40.0], &[1.0, 20.0, 20.0]);
+    assert_eq!(ratio.map(|ratio| ratio.median), Some(2.0));
+    assert_eq!(Spread::of_ratios(&[1.0], &[]), None);
+    assert_eq!(Spread::of_ratios(&[1.0], &[0.0]), None);
+}
+
+#[test]
+fn targets_know_which_way_is_better() {
+    assert_eq!(Target::Ahead.is_met(Unit::PerSecond, 5.0, Some(1.1)), Some(true));
+    assert_eq!(Target::Ahead.is_met(Unit::Seconds, 5.0, Some(1.1)), Some(false));
+    assert_eq!(Target::Ahead.show(Unit::Seconds).to_string(), "< 1");
+    assert_eq!(Target::AtLeast(1.2).is_met(Unit::PerSecond, 5.0, Some(1.19)), Some(false));
+    assert_eq!(Target::AtLeast(1.2).is_met(Unit::PerSecond, 5.0, None), None);
+    assert_eq!(Target::None.is_met(Unit::Seconds, 5.0, Some(2.0)), None);
+    assert_eq!(Target::AtMost(2.0).is_met(Unit::Seconds, 5.0, Some(2.0)), Some(true));
+    assert_eq!(Target::Ceiling(140.0).is_met(Unit::Bytes, 141.0, None), Some(false));
+}
+
+#[test]
+fn figures_have_three_digits_and_a_prefix() {
+    assert_eq!(Unit::PerSecond.show(24_680.0), "24.7k/s");
+    assert_eq!(Unit::Seconds.show(0.000_123_4), "123 µs");
+    assert_eq!(Unit::BytesPerSecond.show(2.2e9), "2.20 GB/s");
+    assert_eq!(Unit::Percent.show(0.25), "0.250%");
+}
