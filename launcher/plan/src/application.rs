@@ -35,6 +35,8 @@ pub struct Module {
     pub slave: bool,
     /// What `cnf_getf` returns.
     pub factor: i32,
+    /// Whether it has no factor of its own, and so takes the file's first.
+    pub inherits_factor: bool,
     /// What `cnf_gett` returns.
     pub threshold: i32,
     /// The trace level, from 0 to 3.

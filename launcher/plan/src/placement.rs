@@ -8,8 +8,8 @@ use crate::diagnostic::{listed, quoted};
 use crate::limits::{MODULES, SLOTS};
 use crate::pool::short_name;
 use crate::{
-    Application, CONSOLE, Kind, Location, Module, Object, Placed, PlacedKind, Plan, Pool, Process,
-    Slots,
+    Application, CONSOLE, Kind, Location, Module, Object, Override, Placed, PlacedKind, Plan, Pool,
+    Process, Slots,
 };
 
 /// What the command line can change. The cap on a host's workers is [`crate::Host::max_workers`].
@@ -19,10 +19,10 @@ pub struct Options {
     pub workers: Option<usize>,
     /// The slots of every host, in place of those that the pool gives it.
     pub per_host: Option<Slots>,
-    /// The `factor` of every module.
-    pub factor: Option<i32>,
-    /// The `threshold` of every module.
-    pub threshold: Option<i32>,
+    /// Values for `factor`.
+    pub factor: Vec<Override>,
+    /// Values for `threshold`.
+    pub threshold: Vec<Override>,
     /// Runs masters beside a worker on another host, and not on the console.
     pub master_off_console: bool,
 }
@@ -48,6 +48,14 @@ pub enum PlacementError {
         /// The slave copies asked for.
         needed: usize,
     },
+    /// A factor or a threshold is for a module that the application lacks.
+    #[error("no module is named {name}; there are {known}")]
+    UnknownModule {
+        /// The name given, quoted.
+        name: String,
+        /// The application's modules.
+        known: String,
+    },
     /// A slave with several copies is at one end of a pipe.
     #[error(
         "pipe `{pipe}` takes one writer and one reader, but the slave `{slave}` runs as {copies} \
@@ -68,6 +76,11 @@ pub(crate) fn place(
     pool: &Pool,
     options: &Options,
 ) -> Result<Plan, PlacementError> {
+    let names = || application.modules.iter().map(|module| module.name.as_str());
+    let mut named = options.factor.iter().chain(&options.threshold).flat_map(|it| &it.module);
+    if let Some(name) = named.find(|name| !names().any(|known| known == *name)) {
+        return Err(PlacementError::UnknownModule { name: quoted(name), known: listed(names()) });
+    }
     let mut placer = Placer::new(application, pool, options)?;
     let (processors, mut hosts) = placer.place_slaves()?;
     placer.place_others(&mut hosts);
@@ -236,9 +249,10 @@ impl<'a> Placer<'a> {
         for (index, (module, hosts)) in modules.iter().zip(hosts).enumerate() {
             let location = module.location.as_ref();
             let displaced = location.is_some() && self.host_at(location).is_none();
+            let given = |overrides| Override::pick(overrides, &module.name);
             let module = Arc::new(Module {
-                factor: self.options.factor.unwrap_or(module.factor),
-                threshold: self.options.threshold.unwrap_or(module.threshold).max(1),
+                factor: given(&self.options.factor).unwrap_or(module.factor),
+                threshold: given(&self.options.threshold).unwrap_or(module.threshold).max(1),
                 ..module.clone()
             });
             copies.push(processes.len()..processes.len() + hosts.len());

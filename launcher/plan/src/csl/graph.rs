@@ -146,6 +146,7 @@ impl<'a> Graph<'a> {
             location: item.location,
             slave: attributes.kind == Some(Type::Slave),
             factor: attributes.factor.unwrap_or(0),
+            inherits_factor: attributes.factor.unwrap_or(0) == 0,
             threshold: attributes.threshold.unwrap_or(1).max(1),
             debug: attributes.debug.unwrap_or(0),
             args: values.cloned().collect(),
@@ -247,7 +248,7 @@ impl<'a> Graph<'a> {
         let shared_factor = self.modules.iter().map(|module| module.factor).find(|f| *f != 0);
         for (module, bindings) in self.modules.iter_mut().zip(bindings) {
             module.bindings = bindings;
-            if module.factor == 0 {
+            if module.inherits_factor {
                 module.factor = shared_factor.unwrap_or(0);
             }
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use sng_plan::limits::{FILE_BYTES, MODULES};
-use sng_plan::{Application, Options, Origin, Plan, Pool, Slots, slurm};
+use sng_plan::{Application, Options, Origin, Override, Plan, Pool, Slots, slurm};
 
 use super::hosts_file;
 use super::machine::Machine;
@@ -19,12 +19,12 @@ pub struct Placement {
     #[arg(short = 'n', value_name = "P")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MODULES as u64))]
     pub workers: Option<usize>,
-    /// The factor of every module, in place of the CSL file's
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
-    pub factor: Option<i32>,
-    /// The threshold of every module, in place of the CSL file's
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
-    pub threshold: Option<i32>,
+    /// The factor of every module or of one, in place of the CSL file's
+    #[arg(long, value_name = "[MODULE=]N")]
+    pub factor: Vec<Override>,
+    /// The threshold of every module or of one, in place of the CSL file's
+    #[arg(long, value_name = "[MODULE=]N")]
+    pub threshold: Vec<Override>,
     /// The hosts to use [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
     #[arg(long, value_name = "FILE")]
     pub hosts: Option<PathBuf>,
@@ -86,8 +86,8 @@ impl Placement {
         Options {
             workers: self.workers,
             per_host: self.per_host,
-            factor: self.factor,
-            threshold: self.threshold,
+            factor: self.factor.clone(),
+            threshold: self.threshold.clone(),
             master_off_console: self.remote_master,
         }
     }

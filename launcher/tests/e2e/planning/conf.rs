@@ -182,3 +182,16 @@ fn a_node_list_expands_as_scontrol_expands_it() {
         assert_eq!(worker_hosts(&plan), expected.lines().collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn a_factor_or_threshold_may_name_a_module() {
+    let sandbox = Sandbox::new();
+    sandbox.write("farm.csl", FARM);
+    let flags = ["farm", "--local", "--factor=worker=7", "--factor=3", "--threshold=master=9"];
+    let modules = &conf_json(&sandbox, &flags)["modules"];
+    assert_eq!([&modules[0]["factor"], &modules[1]["factor"]], [3, 7]);
+    assert_eq!([&modules[0]["threshold"], &modules[1]["threshold"]], [9, 1]);
+    run(&mut sandbox.sng(&["conf", "farm", "--factor=crunch=7"]))
+        .exits(1)
+        .says("no module is named `crunch`; there are `master`");
+}
