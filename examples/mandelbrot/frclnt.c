@@ -1,4 +1,4 @@
-/* The master: hands out columns in shrinking chunks, checks the picture and saves it. */
+/* The master: hands out columns in chunks, checks the picture and saves it. */
 #include <sng.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,21 +19,18 @@ static void put_task(int coords, int first, int columns) {
     if (cnf_tsput(coords, name, &task, sizeof task) < 0) exit(1);
 }
 
-/* Factoring: each wave shares a percentage of what is left among the workers.
- * Early tasks are large, for few messages; late ones small, so all end together. */
+/* The CSL file's p1 names the schedule, unless the environment does. */
 static int put_tasks(int coords) {
-    int workers = cnf_getP(), percent = cnf_getf() < 100 ? cnf_getf() : 100;
-    int left = SIZE, tasks = 0;
+    const char *name = getenv("SCHEDULE") ? getenv("SCHEDULE") : cnf_getarg(0);
+    sng_schedule *schedule = sng_schedule_new(name, SIZE, cnf_getP(), cnf_getf(), cnf_gett());
+    long first, columns;
+    int tasks = 0;
 
-    while (left > cnf_gett()) {
-        int columns = left * percent / 100 / workers;
-        if (columns <= 0) break;
-        for (int i = 0; i < workers; i++, tasks++, left -= columns)
-            put_task(coords, SIZE - left, columns);
-    }
-    if (left == 0) return tasks;
-    put_task(coords, SIZE - left, left);
-    return tasks + 1;
+    if (!schedule) exit(1);
+    for (; (columns = sng_schedule_next(schedule, &first)) > 0; tasks++)
+        put_task(coords, first, columns);
+    sng_schedule_free(schedule);
+    return tasks;
 }
 
 static int save_picture(const char *path) {

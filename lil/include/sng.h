@@ -87,6 +87,32 @@ int cnf_fwrite(int /* id */, const void * /* data */, int /* item size */, int /
 int cnf_fseek(int /* id */, int /* whence */, int /* offset */);
 int cnf_fflush(int /* id */);
 
+/* ---- Chunk schedules ----
+ * They cut a loop over 0 to items - 1 into chunks, and need no application. */
+
+typedef struct sng_schedule sng_schedule;
+
+/* "fixed":     factor items in each chunk.
+ * "guided":    what remains, over the number of workers.
+ * "factoring": waves of a chunk for each worker, which share factor percent of
+ *              what remains.
+ * "trapezoid": from half of a worker's share, down by equal steps.
+ * Chunks shrink no further than the threshold. Returns NULL on failure. The
+ * caller frees the schedule. */
+sng_schedule *sng_schedule_new(const char * /* name */, long /* items */, int /* workers */,
+                               int /* factor */, int /* threshold */);
+
+/* Factoring with chunks in proportion to the workers' speeds, which it copies. */
+sng_schedule *sng_schedule_weighted(const double * /* speeds */, long /* items */,
+                                    int /* workers */, int /* factor */, int /* threshold */);
+
+/* Store the next chunk's first item and return its size: 0 at the end, and -1
+ * on failure. The first serves the workers in turn, the second a given one. */
+long sng_schedule_next(sng_schedule *, long * /* first */);
+long sng_schedule_next_for(sng_schedule *, int /* worker */, long * /* first */);
+
+void sng_schedule_free(sng_schedule *);
+
 /* ---- XDR ----
  * The same calls on arrays that are big-endian inside the object. The added
  * last argument is the element type, one of SNG_XDR_*. */

@@ -1,7 +1,7 @@
 //! The classic C functions, as a thin layer on the safe API. `docs/c-api.md` describes each.
 //!
 //! Every pointer is either null or as the header describes it; that is each export's whole
-//! safety contract, and `pointers` alone relies on it.
+//! safety contract, and only `pointers` and `schedules` rely on it.
 #![allow(unsafe_code, reason = "exported symbols that take C pointers")]
 
 mod files;
@@ -11,6 +11,7 @@ mod open_file;
 mod pipes;
 mod pointers;
 mod report;
+mod schedules;
 mod startup;
 mod tuples;
 mod xdr;

@@ -57,14 +57,28 @@ fn matrix() {
 }
 
 #[test]
+fn albm() {
+    let example = Example::build("albm");
+    example.always_prints("--threshold master=150", "tasks: correct");
+    example.run("-n 5 --threshold master=3").succeeds().prints("3 x 3 in 3 tasks: correct");
+    example.fails_after_replacing("worker.c", "int k = 0", "int k = 2");
+}
+
+#[test]
 fn mandelbrot() {
     let example = Example::build("mandelbrot");
     // The original's sum. Fused multiplication, as on Arm, rounds to another.
     let answer = if cfg!(target_arch = "x86_64") { "35771500 iterations" } else { "correct" };
     example.always_prints("", answer);
     example.run("-n 4 --factor 100").succeeds().prints("in 4 tasks: correct");
-    // Waves of 150, 75 and 37 columns leave 76, which is within the threshold.
-    example.run("-n 2 --factor 50 --threshold 80").succeeds().prints("in 7 tasks: correct");
+    let scheduled = |name: &str| {
+        example
+            .shell(&format!("SCHEDULE={name} sng prun mandelbrot -n 2 --factor 50 --threshold 80"))
+    };
+    for (name, tasks) in [("fixed", 12), ("guided", 4), ("factoring", 6), ("trapezoid", 5)] {
+        scheduled(name).succeeds().prints(&format!("in {tasks} tasks: correct"));
+    }
+    scheduled("best").exits(3).says("\"best\" is not one of the schedules");
     example.fails_after_replacing("frwrk.c", "column, row)", "row, column)");
 }
 

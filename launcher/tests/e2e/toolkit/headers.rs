@@ -47,6 +47,7 @@ fn the_header_declares_exactly_what_the_libraries_export() {
         .filter(|word| {
             word.starts_with("cnf_") || word.starts_with("sng_") || *word == "wall_clock"
         })
+        .filter(|word| *word != "sng_schedule") // A type.
         .collect();
     for library in ["-g kit/obj/libsng.a", "-D kit/lib/libsng.so"] {
         let listed = shell(&sandbox, &format!("nm -PA --defined-only {library}")).succeeds().stdout;

@@ -88,3 +88,13 @@ fn an_overrun_of_a_global_array_misses_the_librarys_variables() {
         assert!(address(next) >= end + 1024, "{array}: {next} follows the array");
     }
 }
+
+#[test]
+fn schedules_need_no_application_and_refuse_bad_arguments() {
+    let sandbox = installed();
+    fetch(&sandbox, "schedules.c");
+    shell(&sandbox, &format!("cc schedules.c {LINK}; ./a.out"))
+        .succeeds()
+        .says("sng_schedule_new: the number of items, -1, is negative")
+        .says("sng_schedule_next_for: worker 2 is not from 0 to 1");
+}
