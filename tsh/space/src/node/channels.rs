@@ -94,6 +94,8 @@ impl Channels {
             Signal::Close => {
                 open.remove(&number);
                 channel.link = None;
+                // A recall that crossed this on the link will never be answered.
+                server.recalled(peer, 0);
             }
             _ => return Err(Garbled),
         }

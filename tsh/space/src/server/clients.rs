@@ -39,6 +39,8 @@ pub(super) struct Client {
     pub(super) reserved: usize,
     /// How many more of its puts count as the results of a task.
     pub(super) reserved_puts: u8,
+    /// Request bytes that may have been written before its last claim, and so use none of those.
+    pub(super) bytes_before_claim: usize,
     pub(super) has_lost_a_put: bool,
     pub(super) loans: VecDeque<Loan>,
     pub(super) hand: Hand,
@@ -51,6 +53,14 @@ impl Client {
         if !self.known_to.contains(&object) {
             self.known_to.push(object);
         }
+    }
+
+    /// Counts a put whose frame had `bytes`.
+    #[inline]
+    pub(super) fn has_put(&mut self, bytes: usize) {
+        self.reserved_puts =
+            self.reserved_puts.saturating_sub((self.bytes_before_claim == 0).into());
+        self.bytes_before_claim = self.bytes_before_claim.saturating_sub(bytes);
     }
 
     #[inline]
@@ -137,7 +147,7 @@ impl Clients {
         }
         if asker.takes {
             let client = self.get(asker.peer);
-            client.reserved_puts = RESERVED_PUTS;
+            (client.reserved_puts, client.bytes_before_claim) = (RESERVED_PUTS, 0);
             client.loans.push_back(Loan { end: outbox.queued(), object, tuple });
         }
     }

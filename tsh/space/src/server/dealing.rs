@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::State;
 use super::objects::{Held, Object};
-use crate::limits::{DEAL_HORIZON, DEALT_TUPLE_BYTES, DEALT_TUPLES, RESERVED_PUTS};
+use crate::limits::{DEAL_HORIZON, DEALT_TUPLE_BYTES, DEALT_TUPLES, RESERVE_SHARE, RESERVED_PUTS};
 use crate::link::{Peer, Peers};
 use crate::space::{Seat, Space, Tuple, TupleId};
 
@@ -22,6 +22,9 @@ pub(super) struct Hand {
     dealt: VecDeque<(TupleId, u64)>,
     start: u64,
     end: u64,
+    /// The memory that they take, and the most that they may.
+    cost: usize,
+    budget: usize,
     is_recalling: bool,
     is_hungry: bool,
     pace: Pace,
@@ -59,6 +62,7 @@ impl Hand {
         !self.is_recalling
             && 2 * self.dealt.len() < self.pace.window
             && 2 * self.bytes() <= LANE_BYTES as u64
+            && 2 * self.cost <= self.budget
     }
 
     fn bytes(&self) -> u64 {
@@ -83,7 +87,7 @@ impl Hand {
             };
             let (name, value) = (tuple.name(), tuple.value());
             let len = (HEADER_BYTES + name.len() + value.len()) as u64;
-            if self.bytes() + len > LANE_BYTES as u64 {
+            if self.bytes() + len > LANE_BYTES as u64 || self.cost + tuple.cost() > self.budget {
                 return;
             }
             frames.extend_from_slice(
@@ -92,6 +96,7 @@ impl Hand {
             frames.extend_from_slice(name);
             frames.extend_from_slice(value);
             self.end += len;
+            self.cost += tuple.cost();
             self.dealt.push_back((space.deal(seat, peer), self.end));
         }
     }
@@ -135,7 +140,10 @@ impl State {
                 None => {
                     self.leave_table(peer);
                     let seat = space_of(&mut self.objects, index).sit(pattern);
-                    self.clients.get(peer).hand.seat = Some((index, seat));
+                    let hand = &mut self.clients.get(peer).hand;
+                    hand.seat = Some((index, seat));
+                    // A producer may fill the room that claims make before their results come.
+                    hand.budget = self.memory_limit / RESERVE_SHARE / (2 * self.processors.max(1));
                     seat
                 }
             };
@@ -158,24 +166,27 @@ impl State {
         }
     }
 
-    /// The client has claimed its deals up to `position`.
+    /// The client has claimed its deals up to `position`, and `backlog` bytes of its requests wait.
     #[inline]
-    pub(super) fn claimed(&mut self, peer: Peer, position: u64) {
+    pub(super) fn claimed(&mut self, peer: Peer, position: u64, backlog: usize) {
         let client = self.clients.get(peer);
-        let Some((index, _)) = client.hand.seat else { return };
+        let Some((index, seat)) = client.hand.seat else { return };
         let Object { held: Held::Space(space), counts, .. } = &mut self.objects[index] else {
             return;
         };
         let held = client.hand.dealt.len();
         while let Some((id, end)) = client.hand.dealt.pop_front_if(|(_, end)| *end <= position) {
-            let tuple = space.claim(id);
+            let tuple = space.claim(seat, id);
             counts.deliver(true, tuple.value().len());
             self.memory -= tuple.cost();
+            client.hand.cost -= tuple.cost();
             client.hand.start = end;
-            client.reserved_puts = RESERVED_PUTS;
         }
         let count = held - client.hand.dealt.len();
         if count > 0 {
+            // Claims overtake the ring's requests, among which are the earlier tasks' results.
+            (client.reserved_puts, client.bytes_before_claim) =
+                (RESERVED_PUTS, backlog + LANE_BYTES);
             self.took(peer, count);
         }
     }
@@ -191,10 +202,10 @@ impl State {
     pub(super) fn recalled(&mut self, peer: Peer) {
         let hand = &mut self.clients.get(peer).hand;
         hand.is_recalling = false;
-        hand.start = hand.end;
-        if let Some((index, _)) = hand.seat {
+        (hand.start, hand.cost) = (hand.end, 0);
+        if let Some((index, seat)) = hand.seat {
             let space = space_of(&mut self.objects, index);
-            hand.dealt.drain(..).rev().for_each(|(id, _)| space.recall(id));
+            hand.dealt.drain(..).rev().for_each(|(id, _)| space.recall(seat, id));
             self.stir(index);
         }
         self.stalls.recall_ended();

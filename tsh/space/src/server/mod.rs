@@ -186,12 +186,12 @@ impl Server {
 
     #[inline]
     pub(crate) fn claimed(&mut self, peer: Peer, position: u64) {
-        self.state.claimed(peer, position);
+        self.state.claimed(peer, position, self.decoders[peer].backlog());
     }
 
     /// The client had claimed up to `position`, and cannot claim the rest.
     pub(crate) fn recalled(&mut self, peer: Peer, position: u64) {
-        self.state.claimed(peer, position);
+        self.claimed(peer, position);
         self.state.recalled(peer);
     }
 

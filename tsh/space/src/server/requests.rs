@@ -1,7 +1,7 @@
 //! Carries out the requests of one connection.
 
 use sng_wire::control::Report;
-use sng_wire::frame::{Header, Op, Outcome, Reference, flag};
+use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome, Reference, flag};
 use sng_wire::net::Endpoint;
 use zerocopy::FromBytes;
 
@@ -146,8 +146,7 @@ impl Requests<'_> {
     fn put(&mut self, index: usize, Frame { header, name, body }: Frame<'_>) {
         let State { objects, clients, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
-        let client = clients.get(self.peer);
-        client.reserved_puts = client.reserved_puts.saturating_sub(1);
+        clients.get(self.peer).has_put(HEADER_BYTES + name.len() + body.len());
         let version = counts.put(body.len());
         let replaced = space
             .put(Tuple::new(name, body, version), hand_over(index, counts, clients, self.peers));
@@ -204,7 +203,7 @@ impl Requests<'_> {
                     return;
                 };
                 let id = space.deal(seat, self.peer);
-                let tuple = space.claim(id);
+                let tuple = space.claim(seat, id);
                 counts.deliver(true, tuple.value().len());
                 self.state.clients.send_tuple(asker, index, tuple, self.peers);
             }

@@ -81,7 +81,9 @@ impl Space {
         if !take {
             return self.store.get(id).cloned();
         }
-        Some(self.remove(id))
+        let tuple = self.remove(id);
+        self.tables.count_out(tuple.name(), None);
+        Some(tuple)
     }
 
     /// The bytes that putting this tuple would add: none if it is taken at once.

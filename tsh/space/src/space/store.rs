@@ -109,12 +109,6 @@ impl Store {
         self.nodes.get(id.slot).filter(|node| node.serial == id.serial).map(|node| &node.tuple)
     }
 
-    /// A tuple that is stored and has not been dealt.
-    #[inline]
-    pub(super) fn undealt(&self, id: TupleId) -> Option<&Tuple> {
-        self.get(id).filter(|_| self.holder(id).is_none())
-    }
-
     #[inline]
     pub(super) fn holder(&self, id: TupleId) -> Option<Peer> {
         let holder = self.nodes[id.slot].holder;

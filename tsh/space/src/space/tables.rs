@@ -17,8 +17,10 @@ const SLACK: usize = 4096;
 pub(crate) struct Seat(Key);
 
 struct Table {
-    /// The matches in order, among entries for some that have since gone or been dealt.
+    /// The matches that this table has not dealt, in order, among entries for some that have gone.
     undealt: VecDeque<TupleId>,
+    /// How many of those are still stored.
+    stored: usize,
     members: usize,
     /// Members who want more, in the order they asked.
     hungry: VecDeque<Peer>,
@@ -32,29 +34,50 @@ pub(super) struct Tables {
     stirred: Vec<Key>,
     found: Vec<Key>,
     dealt: usize,
+    /// Some tuple has been at two tables.
+    overlap: bool,
 }
 
 impl Tables {
-    /// Files a tuple that has just been stored or recalled.
+    /// Files a tuple that has just been stored.
     #[inline]
     pub(super) fn add(&mut self, id: TupleId, end: End, store: &Store) {
         let Some(tuple) = store.get(id).filter(|_| self.tables.len() > 0) else { return };
         self.tables.matching(tuple.name(), &mut self.found);
+        self.overlap |= self.found.len() > 1;
         while let Some(key) = self.found.pop() {
-            let undealt = &mut self.tables[key].undealt;
-            if undealt.len() > SLACK + 2 * store.len() {
-                undealt.retain(|&id| store.undealt(id).is_some());
-            }
-            match end {
-                End::Oldest => undealt.push_front(id),
-                End::Newest => undealt.push_back(id),
-            }
-            self.stir(key);
+            self.file(key, id, end, store);
+        }
+    }
+
+    /// Counts out a tuple that has left the space, except at the table that dealt it.
+    #[inline]
+    pub(super) fn count_out(&mut self, name: &[u8], dealer: Option<Key>) {
+        if self.tables.len() == 0 || dealer.is_some() && !self.overlap {
+            return;
+        }
+        self.tables.matching(name, &mut self.found);
+        for &key in self.found.iter().filter(|&&key| Some(key) != dealer) {
+            self.tables[key].stored -= 1;
         }
     }
 
     pub(super) fn forget_tuples(&mut self) {
-        self.tables.values_mut().for_each(|table| table.undealt = VecDeque::new());
+        self.tables.values_mut().for_each(|it| (it.undealt, it.stored) = (VecDeque::new(), 0));
+    }
+
+    #[inline]
+    fn file(&mut self, key: Key, id: TupleId, end: End, store: &Store) {
+        let Table { undealt, stored, .. } = &mut self.tables[key];
+        if undealt.len() > SLACK + 2 * *stored {
+            undealt.retain(|&id| store.get(id).is_some());
+        }
+        match end {
+            End::Oldest => undealt.push_front(id),
+            End::Newest => undealt.push_back(id),
+        }
+        *stored += 1;
+        self.stir(key);
     }
 
     #[inline]
@@ -73,12 +96,15 @@ impl Tables {
         if idle.len() >= IDLE_TABLES {
             idle.into_iter().for_each(|key| drop(self.tables.remove(key)));
         }
-        let undealt =
-            store.iter().filter(|(_, it)| matches(pattern, it.name())).map(|(id, _)| id).collect();
-        self.tables.insert(
-            pattern,
-            Table { undealt, members: 0, hungry: VecDeque::new(), is_stirred: false },
-        )
+        let mut undealt = VecDeque::new();
+        for (id, tuple) in store.iter().filter(|(_, it)| matches(pattern, it.name())) {
+            self.tables.matching(tuple.name(), &mut self.found);
+            self.overlap |= !self.found.is_empty();
+            undealt.push_back(id);
+        }
+        let (stored, hungry) = (undealt.len(), VecDeque::new());
+        self.tables
+            .insert(pattern, Table { undealt, stored, members: 0, hungry, is_stirred: false })
     }
 }
 
@@ -123,17 +149,19 @@ impl Space {
     /// The next tuple that may leave the table out of turn, and at most how many may.
     ///
     /// Among several takers the `markers` newest may not: an end marker must not overtake work.
+    /// Nor may one that is behind a tuple which another table has dealt.
     #[inline]
     pub(crate) fn dealable(&mut self, Seat(key): Seat, markers: usize) -> Option<(&Tuple, usize)> {
         let table = &mut self.tables.tables[key];
         let kept = if table.members > 1 { markers.max(table.members) } else { 0 };
-        while table.undealt.len() > kept {
-            if let Some(tuple) = self.store.undealt(table.undealt[0]) {
-                return Some((tuple, table.undealt.len() - kept));
+        while table.stored > kept {
+            let id = *table.undealt.front()?;
+            if let Some(tuple) = self.store.get(id) {
+                return self.store.holder(id).is_none().then_some((tuple, table.stored - kept));
             }
             table.undealt.pop_front();
         }
-        if table.undealt.capacity() > SLACK.max(4 * kept) {
+        if table.undealt.capacity() > SLACK.max(4 * table.undealt.len()) {
             table.undealt.shrink_to(SLACK);
         }
         None
@@ -142,23 +170,27 @@ impl Space {
     /// Deals the tuple that [`Self::dealable`] has just shown.
     #[inline]
     pub(crate) fn deal(&mut self, Seat(key): Seat, peer: Peer) -> TupleId {
-        let id = self.tables.tables[key].undealt.pop_front().expect("a tuple was shown");
+        let table = &mut self.tables.tables[key];
+        let id = table.undealt.pop_front().expect("a tuple was shown");
+        table.stored -= 1;
         self.store.set_holder(id, Some(peer));
         self.tables.dealt += 1;
         id
     }
 
     #[inline]
-    pub(crate) fn claim(&mut self, id: TupleId) -> Tuple {
+    pub(crate) fn claim(&mut self, Seat(key): Seat, id: TupleId) -> Tuple {
         self.tables.dealt -= 1;
-        self.remove(id)
+        let tuple = self.remove(id);
+        self.tables.count_out(tuple.name(), Some(key));
+        tuple
     }
 
     /// Makes a dealt tuple the next to be dealt again.
-    pub(crate) fn recall(&mut self, id: TupleId) {
+    pub(crate) fn recall(&mut self, Seat(key): Seat, id: TupleId) {
         self.tables.dealt -= 1;
         self.store.set_holder(id, None);
-        self.tables.add(id, End::Oldest, &self.store);
+        self.tables.file(key, id, End::Oldest, &self.store);
     }
 
     /// Puts a member in line for more tuples.
