@@ -10,6 +10,7 @@ mod channel;
 mod daemons;
 mod descendants;
 pub mod environment;
+pub mod examination;
 mod facts;
 mod guard;
 mod host;
@@ -23,6 +24,7 @@ mod programs;
 pub mod protocol;
 mod pulse;
 mod staging;
+pub mod standing;
 mod sys;
 mod watch;
 

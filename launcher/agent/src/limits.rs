@@ -45,3 +45,22 @@ pub const PROBE_TIME: Duration = Duration::from_secs(8);
 pub const HEAD_START: Duration = Duration::from_millis(200);
 
 const _: () = assert!(LINE_BYTES + READ_BYTES < FRAME_BYTES);
+
+/// How long a host's speed is measured.
+pub const SPEED_TIME: Duration = Duration::from_millis(50);
+
+/// From which a new key's port is drawn. Linux gives out none of them by itself.
+pub const STANDING_PORTS: std::ops::Range<u16> = 20_000..32_000;
+
+/// Bytes in a key's file.
+pub const KEY_FILE_BYTES: u64 = 4096;
+
+/// Bytes in a standing agent's first line.
+pub const GREETING_BYTES: u64 = 256;
+
+/// How long a standing agent and its client wait for each other's greeting, and again for the
+/// proof of the key.
+pub const GREETING_TIME: Duration = Duration::from_secs(10);
+
+/// Connections to a standing agent that have yet to prove the key. Further ones are closed.
+pub const STRANGERS: usize = 256;

@@ -71,7 +71,7 @@ fn first_to_answer(probe: &Probe) -> Result<SocketAddr, Vec<String>> {
 }
 
 /// The handshake tells the daemon from whatever else has that address, as seen from here.
-fn attempt(address: SocketAddr, secret: &Secret, identity: u32) -> Result<(), String> {
+pub fn attempt(address: SocketAddr, secret: &Secret, identity: u32) -> Result<(), String> {
     let join = || {
         let mut stream = TcpStream::connect_timeout(&address, PROBE_TIME)?;
         stream.set_read_timeout(Some(PROBE_TIME))?;

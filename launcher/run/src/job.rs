@@ -51,6 +51,9 @@ pub struct Job {
     pub host_timeout: Duration,
     /// The size that each other host's cache of programs is kept to.
     pub cache_bytes: u64,
+    /// Starts only the objects, for modules that are started by hand. It takes a plan for this
+    /// machine alone, and the automatic transport.
+    pub debug: bool,
 }
 
 /// How modules reach a daemon on their own host.
@@ -84,6 +87,7 @@ impl Job {
             ports: 0..=0,
             network: None,
             host_timeout: HOST_TIME,
+            debug: false,
             cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })
     }

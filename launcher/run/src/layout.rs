@@ -118,7 +118,7 @@ impl Layout {
             environment: environment::portable().chain(self.job.environment.clone()).collect(),
             remote: self.remote(host),
             bind: self.job.bind.then(|| self.cast(host)),
-            programs: self.programs[host].clone(),
+            programs: if self.job.debug { Vec::new() } else { self.programs[host].clone() },
             modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
         }
@@ -212,7 +212,7 @@ impl Layout {
     }
 }
 
-fn program(process: &Process, beside_csl: &Path) -> Program {
+pub fn program(process: &Process, beside_csl: &Path) -> Program {
     let name = process.module.program.clone();
     let mut directories = Vec::from_iter(process.module.directory().map(Path::new));
     if directories.is_empty() || process.displaced {

@@ -5,7 +5,9 @@
 //! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.
 
 mod admission;
+mod debugging;
 mod door;
+pub mod fleet;
 mod job;
 mod layout;
 pub mod limits;

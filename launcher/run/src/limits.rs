@@ -35,6 +35,9 @@ pub const ITEMS_LISTED: usize = 8;
 /// Bytes kept of what an agent, or the command that starts it, last wrote to standard error.
 pub const COMPLAINT_BYTES: usize = 2048;
 
+/// Lines of that which are quoted.
+pub const COMPLAINT_LINES: usize = 3;
+
 /// How long a run and one who watches it wait for each other.
 pub const ANSWER_TIME: Duration = Duration::from_secs(10);
 
@@ -50,9 +53,6 @@ pub const REQUEST_BYTES: u64 = 64 << 10;
 /// How long one who kills a run waits for its end.
 pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 
-/// Lines of that which are quoted.
-pub const COMPLAINT_LINES: usize = 3;
-
 /// How long another host may be silent, by default, before it counts as down or lost.
 pub const HOST_TIME: Duration = Duration::from_secs(20);
 
@@ -64,3 +64,28 @@ pub const CACHE_BYTES: u64 = 512 << 20;
 
 /// Open files that the launcher needs for each other host, while it starts the connection.
 pub const DESCRIPTORS_PER_HOST: u64 = 8;
+
+/// Modules in a debug run, each of which has files, sockets and threads of its own.
+pub const DEBUG_MODULES: usize = 256;
+
+/// Between two looks at whether a module that was started by hand, and has hung up, has ended.
+pub const DEBUG_POLL_TIME: Duration = Duration::from_millis(50);
+
+/// How long a connection to a standing agent may take, before a run turns to ssh. Only a host that
+/// is down, or a firewall, takes so long to say that there is none.
+pub const STANDING_TIME: Duration = Duration::from_millis(250);
+
+/// The same for the commands whose business the agents are.
+pub const FINDING_TIME: Duration = Duration::from_secs(3);
+
+/// Hosts that a command such as `cds` visits at once.
+pub const HOSTS_AT_ONCE: usize = 64;
+
+/// The same for `doctor`, which makes a run for each.
+pub const TRIALS_AT_ONCE: usize = 16;
+
+/// How long such a run may take, with the sending of its program.
+pub const TRIAL_TIME: Duration = Duration::from_secs(120);
+
+/// The least limit on open files, or on processes, of which `doctor` does not warn.
+pub const AMPLE_LIMIT: u64 = 1024;

@@ -130,6 +130,9 @@ impl<'a> Muster<'a> {
             (Event::Interrupt(signal), _) => {
                 return Err((Verdict::Interrupted(signal), stopping_notice(signal)));
             }
+            (Event::Request(request, reply), _) => {
+                let _ = reply.send(crate::watch::answer_early(job, &request, self.inbox));
+            }
             (Event::Suspend, _) => self.links.values().for_each(|it| it.send(Order::Suspend)),
             (Event::Resume, _) => self.links.values().for_each(|it| it.send(Order::Resume)),
             _ => {}

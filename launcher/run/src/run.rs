@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use sng_agent::limits::READ_BYTES;
 use sng_wire::Secret;
 
+use crate::debugging::Offer;
 use crate::layout::Layout;
 use crate::limits::HANG_UP_TIME;
 use crate::link::Link;
@@ -90,7 +91,7 @@ impl Run {
         let secret = Secret::random()?;
         let shows = serve_observer(observer, inbox.clone())?;
         let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
-        let _listing = Listing::open(inbox.clone())?;
+        let listing = Listing::open(inbox.clone())?;
         let notify = |text| drop(shows.send((Show::Notice(text), None)));
         let mut muster = Muster::new(&job, &inbox, &events, &notify);
         let (layout, stock) = match lay_out(job, secret, &mut muster) {
@@ -99,6 +100,7 @@ impl Run {
         };
         let links = muster.links;
         let mut supervisor = Supervisor::new(layout, console, started);
+        let mut offers = Vec::new();
         let mut marker: Option<Marker> = None;
         loop {
             for action in supervisor.take_actions() {
@@ -112,6 +114,9 @@ impl Run {
                         if let Some((link, contents)) = links.get(&host).zip(stock.reader(&path)) {
                             link.upload(program, contents);
                         }
+                    }
+                    Action::Offer(job, tickets) => {
+                        offers.extend(Offer::make(&job, &listing.id, &tickets, &inbox));
                     }
                     Action::Show(show) => drop(shows.send((show, marker.clone()))),
                     Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),

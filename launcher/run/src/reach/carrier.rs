@@ -1,8 +1,7 @@
-//! A stream to a command on some host, and the local process or socket that carries it.
+//! A stream to a command on some host, and the local process that carries it.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::net::{Shutdown, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -40,7 +39,6 @@ enum Tie {
     Loose,
     /// A process group whose leader has not been collected, so its id is still ours.
     Group(Pid),
-    Socket(TcpStream),
     Cut,
 }
 
@@ -64,17 +62,32 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+impl Tie {
+    fn terminate(&self) {
+        if let Self::Group(leader) = *self {
+            let _ = killpg(leader, Signal::SIGTERM);
+            let _ = killpg(leader, Signal::SIGCONT);
+        }
+    }
+}
+
 impl Cord {
     /// Ends the connection, or keeps it from being made.
     pub fn cut(&self) {
         let mut tie = lock(&self.0);
-        match std::mem::replace(&mut *tie, Tie::Cut) {
-            Tie::Group(leader) => {
-                let _ = killpg(leader, Signal::SIGTERM);
-                let _ = killpg(leader, Signal::SIGCONT);
-            }
-            Tie::Socket(socket) => drop(socket.shutdown(Shutdown::Both)),
-            Tie::Loose | Tie::Cut => {}
+        tie.terminate();
+        *tie = Tie::Cut;
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        matches!(*lock(&self.0), Tie::Cut)
+    }
+
+    /// Frees it for another connection, unless it has been cut.
+    fn untie(&self) {
+        let mut tie = lock(&self.0);
+        if let Tie::Group(_) = *tie {
+            *tie = Tie::Loose;
         }
     }
 
@@ -86,14 +99,6 @@ impl Cord {
 }
 
 impl Connection {
-    /// A stream to an agent that was already running.
-    pub fn over(socket: TcpStream, cord: &Cord) -> io::Result<Self> {
-        let duplicate = || socket.try_clone().map(OwnedFd::from).map(File::from);
-        let (input, output) = (duplicate()?, duplicate()?);
-        cord.tie(Tie::Socket(socket));
-        Ok(Self { input, output, carrier: Carrier { cord: cord.clone(), process: None } })
-    }
-
     pub(super) fn spawn(mut command: Command, is_remote: bool, cord: &Cord) -> io::Result<Self> {
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
         let (complaints, stderr) = io::pipe()?;
@@ -123,7 +128,7 @@ impl Carrier {
     pub fn finish(mut self) -> Result<(), String> {
         let Some(process) = &mut self.process else { return Ok(()) };
         if process.is_remote && !process.exits_soon() {
-            self.cord.cut();
+            lock(&self.cord.0).terminate();
         }
         let ending = process.collect(&self.cord).map_err(|error| error.to_string());
         let result = ending.and_then(|ending| {
@@ -146,8 +151,8 @@ impl Carrier {
 
 impl Drop for Carrier {
     fn drop(&mut self) {
-        self.cord.cut();
         if let Some(process) = &mut self.process {
+            lock(&self.cord.0).terminate();
             let _ = process.collect(&self.cord);
         }
     }
@@ -174,7 +179,7 @@ impl Process {
         if self.is_remote && !self.exits_soon() {
             let _ = killpg(self.pid(), Signal::SIGKILL);
         }
-        *lock(&cord.0) = Tie::Cut;
+        cord.untie();
         self.child.wait().map(Ending::from)
     }
 

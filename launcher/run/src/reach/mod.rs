@@ -1,11 +1,13 @@
-//! Running `sng` on any host of a pool, through ssh or `srun`, with nothing installed there.
+//! Running `sng` on any host of a pool, through ssh, `srun` or a standing agent.
 
 mod bootstrap;
 mod carrier;
 mod commands;
 mod patient;
+mod standing;
 mod sys;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
@@ -13,11 +15,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use sng_agent::protocol::{self, Order, Report};
+use sng_agent::standing::{Absence, Key};
 pub use sng_agent::{Facts, Interface};
 use sng_plan::{Host, Origin};
 
 pub use self::carrier::{Carrier, Connection, Cord};
 pub(crate) use self::patient::Patient;
+use crate::limits::{FINDING_TIME, STANDING_TIME};
 use crate::link::read_reports;
 use crate::payload::Payload;
 
@@ -32,6 +36,15 @@ pub enum Failure {
     Unfit(String),
 }
 
+impl Failure {
+    fn without_agent(self, cause: impl Display) -> Self {
+        match self {
+            Self::Down(reason) => Self::Down(format!("{reason} (and no standing agent: {cause})")),
+            unfit => unfit,
+        }
+    }
+}
+
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Self::Unfit(error.to_string())
@@ -42,6 +55,7 @@ impl From<io::Error> for Failure {
 pub struct Reach {
     sng: PathBuf,
     payload: OnceLock<Result<Payload, Failure>>,
+    key: OnceLock<Result<Option<Key>, String>>,
     origin: Origin,
     patience: Duration,
 }
@@ -49,7 +63,7 @@ pub struct Reach {
 impl Reach {
     /// `sng` is the file that hosts are sent. One that is silent for `patience` counts as down.
     pub fn new(sng: PathBuf, origin: Origin, patience: Duration) -> Self {
-        Self { sng, payload: OnceLock::new(), origin, patience }
+        Self { sng, payload: OnceLock::new(), key: OnceLock::new(), origin, patience }
     }
 
     /// Starts `sng ARGS` on this machine.
@@ -64,10 +78,39 @@ impl Reach {
     ///
     /// The connection ends with the calling thread, or when another thread cuts `cord`.
     pub fn start(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
-        let command = match self.origin {
-            Origin::Slurm => commands::srun(host),
-            Origin::Local | Origin::HostsFile => commands::ssh(host)?,
+        let start = |command| self.start_by(command, args, cord);
+        if self.origin == Origin::Slurm {
+            return start(commands::srun(host));
+        }
+        let through_ssh = || start(commands::ssh(host)?);
+        let key = match self.key.get_or_init(|| Key::load().map_err(|it| it.to_string())) {
+            Ok(Some(key)) => key,
+            Ok(None) => return through_ssh(),
+            Err(problem) => return through_ssh().map_err(|it| it.without_agent(problem)),
         };
+        let (failure, absence) = match standing::find(key, host, STANDING_TIME) {
+            Ok(agent) => return start(standing::dial(&self.sng, agent)),
+            Err(absence) => match through_ssh() {
+                Err(failure @ Failure::Down(_)) => (failure, absence),
+                result => return result,
+            },
+        };
+        // One lost packet must not cost a run the host whose only way in is its agent.
+        let second_try = matches!(absence, Absence::Silent(_)) && !cord.is_cut();
+        match second_try.then(|| standing::find(key, host, FINDING_TIME.min(self.patience))) {
+            Some(Ok(agent)) => start(standing::dial(&self.sng, agent)),
+            _ if matches!(absence, Absence::Unreachable(_)) => Err(failure),
+            _ => Err(failure.without_agent(absence)),
+        }
+    }
+
+    /// `command` leads to a shell.
+    fn start_by(
+        &self,
+        command: Command,
+        args: &[&str],
+        cord: &Cord,
+    ) -> Result<Connection, Failure> {
         let connection = Connection::spawn(command, true, cord)?;
         // Hashed while the login is under way.
         let open = || Payload::open(&self.sng).map_err(Failure::from);

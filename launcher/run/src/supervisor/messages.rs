@@ -6,8 +6,9 @@ use std::sync::mpsc::Sender;
 
 use sng_agent::protocol::{Order, Report};
 
+use crate::debugging::News;
 use crate::watch::{Answer, Request};
-use crate::{Outcome, Progress, Stream};
+use crate::{Job, Outcome, Progress, Stream};
 
 /// Hosts are indexes into the plan's.
 #[derive(Debug)]
@@ -29,6 +30,7 @@ pub enum Event {
     Resume,
     /// One who watches the run asks something.
     Request(Request, Sender<Answer>),
+    Debugging(News),
     /// The deadline has come.
     Timer,
 }
@@ -39,6 +41,8 @@ pub enum Action {
     /// Sends a host its program with this index, which is the file at this path.
     Upload(usize, usize, OsString),
     Show(Show),
+    /// Lets modules that are started by hand join, with these tickets.
+    Offer(Box<Job>, Vec<String>),
     ReadInput,
     /// Breaks the lifeline of a host's agent.
     HangUp(usize),

@@ -1,6 +1,7 @@
 //! The decisions of a run on any number of hosts: events in, actions out, no I/O and no clock.
 
 mod daemons;
+mod debugging;
 mod ledger;
 mod messages;
 mod modules;
@@ -141,6 +142,7 @@ impl Supervisor {
             Event::Suspend => self.suspend(true),
             Event::Resume => self.suspend(false),
             Event::Request(request, reply) => self.on_request(request, reply),
+            Event::Debugging(news) => self.on_news(news),
             Event::Timer => {}
         }
         if self.deadline().is_some_and(|deadline| deadline <= now) {
@@ -158,11 +160,15 @@ impl Supervisor {
             self.phase = Phase::Running;
             self.monitor.stir(self.now);
             self.report_fallbacks();
-            self.start(self.schedule.first());
+            if self.layout.job.debug {
+                self.offer_modules()
+            } else {
+                self.start(self.schedule.first())
+            }
         }
         let no_more_starts =
             self.phase == Phase::Running || self.phase == Phase::Preparing && self.stop.is_some();
-        if no_more_starts && !self.schedule.any_running() {
+        if no_more_starts && !self.schedule.any_running() && !self.is_debugging() {
             self.phase = Phase::Finishing;
             self.broadcast(|| Order::Finish);
         }

@@ -55,11 +55,15 @@ impl Supervisor {
     fn obey(&mut self, control: Control) -> Result<(), String> {
         let notice = |text: &str| Show::Notice(text.into());
         match control {
+            Control::Kill if self.is_debugging() => self.end_debugging(),
             Control::Kill => {
                 self.show(notice("killed from pcheck"));
                 self.on_interrupt(SIGTERM);
             }
             _ if self.state() == RunState::Ending => return Err("the run is ending".into()),
+            _ if self.layout.job.debug => {
+                return Err("the modules of a debug run are started by hand, and stopped so".into());
+            }
             Control::Suspend if !self.suspended => {
                 self.suspend(true);
                 self.show(notice("suspended from pcheck"));
@@ -88,24 +92,15 @@ impl Supervisor {
             _ if self.stop.is_some() => RunState::Ending,
             Phase::Finishing | Phase::Showing(_) | Phase::Ended(_) => RunState::Ending,
             _ if self.suspended => RunState::Suspended,
+            _ if self.is_debugging() => RunState::Debugging,
             Phase::Running => RunState::Running,
             _ => RunState::Starting,
         }
     }
 
     fn summary(&self) -> Summary {
-        let job = &self.layout.job;
-        let hosts = job.plan.used_hosts().into_iter();
-        Summary {
-            application: job.plan.name.clone(),
-            state: self.state(),
-            directory: job.working_directory.to_string_lossy().into(),
-            elapsed_s: (self.now - self.started).as_secs_f64(),
-            hosts: hosts.map(|host| self.layout.host_name(host).into()).collect(),
-            modules: job.plan.processes.len(),
-            running: self.ledger.lives.iter().filter(|life| life.is_running()).count(),
-            ..Summary::default()
-        }
+        let running = self.ledger.lives.iter().filter(|life| life.is_running()).count();
+        Summary { state: self.state(), running, ..Summary::starting(&self.layout.job) }
     }
 
     fn snapshot(&self) -> Snapshot {

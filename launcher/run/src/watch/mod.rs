@@ -14,7 +14,7 @@ use nix::unistd::{Pid, geteuid};
 use serde::{Deserialize, Serialize};
 
 pub use client::{Control, control, inspect, list};
-pub(crate) use server::Listing;
+pub(crate) use server::{Listing, answer_early};
 pub use snapshot::{
     Blocked, Object, ObjectKind, Process, ProcessState, Purpose, Rates, RunState, Snapshot, Summary,
 };

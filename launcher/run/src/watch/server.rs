@@ -4,11 +4,12 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::mpsc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use sng_wire::control::line;
 
-use super::{Answer, Request, Summary, name_prefix};
+use super::{Answer, Control, Request, Summary, name_prefix};
+use crate::Job;
 use crate::door::Door;
 use crate::limits::{ANSWER_TIME, REFRESH_TIME, REQUEST_BYTES};
 use crate::run::Inbox;
@@ -16,6 +17,7 @@ use crate::supervisor::Event;
 
 /// A run's entry in its user's list, for as long as this lives.
 pub struct Listing {
+    pub id: String,
     _door: Door,
 }
 
@@ -24,15 +26,30 @@ impl Listing {
         let id = format!("{:08x}", getrandom::u32().map_err(io::Error::other)?);
         let address = SocketAddr::from_abstract_name(name_prefix() + &id)?;
         let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let desk = Desk { id, started, inbox };
+        let desk = Desk { id: id.clone(), started, since: Instant::now(), inbox };
         let serve = move |stream, _| drop(desk.serve(&stream));
-        Ok(Self { _door: Door::open(UnixListener::bind_addr(&address)?, serve)? })
+        Ok(Self { id, _door: Door::open(UnixListener::bind_addr(&address)?, serve)? })
+    }
+}
+
+/// Answers for a run that is still calling its hosts, and so has no supervisor yet.
+pub fn answer_early(job: &Job, request: &Request, inbox: &Inbox) -> Answer {
+    match request {
+        Request::Summary => Answer::Summary(Summary::starting(job)),
+        Request::Snapshot => Answer::Snapshot(Summary::starting(job).into()),
+        Request::Refresh => Answer::Done,
+        Request::Control(Control::Kill) => {
+            inbox.post(Event::Interrupt(nix::libc::SIGTERM));
+            Answer::Done
+        }
+        Request::Control(_) => Answer::Refused("the run is still calling its hosts".into()),
     }
 }
 
 struct Desk {
     id: String,
     started: u64,
+    since: Instant,
     inbox: Inbox,
 }
 
@@ -69,8 +86,8 @@ impl Desk {
         answer.recv_timeout(patience).ok()
     }
 
-    /// Adds what the supervisor, which has no clock and no process, cannot know.
     fn sign(&self, summary: &mut Summary) {
+        summary.elapsed_s = self.since.elapsed().as_secs_f64();
         summary.id.clone_from(&self.id);
         (summary.pid, summary.started) = (std::process::id(), self.started);
     }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Job;
+
 /// A run in brief.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +29,21 @@ pub struct Summary {
     pub modules: usize,
     /// How many of them have started and not ended.
     pub running: usize,
+}
+
+impl Summary {
+    /// What the job alone tells.
+    pub(crate) fn starting(job: &Job) -> Self {
+        let hosts = job.plan.used_hosts().into_iter();
+        Self {
+            application: job.plan.name.clone(),
+            state: RunState::Starting,
+            directory: job.working_directory.to_string_lossy().into(),
+            hosts: hosts.map(|host| job.plan.hosts[host].name.clone()).collect(),
+            modules: job.plan.processes.len(),
+            ..Self::default()
+        }
+    }
 }
 
 /// What a run is doing.

@@ -156,12 +156,18 @@ pub struct Chosts {
     /// Print the list as JSON, and ask nothing
     #[arg(long, conflicts_with_all = ["select", "deselect"])]
     json: bool,
+    /// First ask every host for its state, as `cds -a` does
+    #[arg(short = 'v', conflicts_with = "json")]
+    verbose: bool,
     #[command(flatten)]
     target: Target,
 }
 
 impl Chosts {
     pub fn run(self) -> anyhow::Result<()> {
+        if self.verbose {
+            crate::commands::running::print_states(self.target.path()?)?;
+        }
         if self.json || self.list {
             let file = self.target.read()?;
             return print(

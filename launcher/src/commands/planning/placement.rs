@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use sng_plan::limits::{FILE_BYTES, MODULES};
-use sng_plan::{Application, Options, Origin, Override, Plan, Pool, Slots, slurm};
+use sng_plan::{Application, Entry, Options, Origin, Override, Plan, Pool, Slots, slurm};
 
 use super::hosts_file;
 use super::machine::Machine;
@@ -94,6 +94,11 @@ impl Placement {
 
     /// The hosts that these flags choose.
     pub fn pool(&self) -> anyhow::Result<Pool> {
+        self.pool_of(|entry| entry.selected)
+    }
+
+    /// The same, with another choice among the lines of a hosts file.
+    pub fn pool_of(&self, chosen: impl Fn(&Entry) -> bool) -> anyhow::Result<Pool> {
         let machine = Machine::new()?;
         let local = Pool::local(&machine.name, machine.cores);
         let console = Pool::console(&machine.name, machine.cores);
@@ -113,7 +118,7 @@ impl Placement {
             }
         };
         let file = hosts_file::read(&path)?;
-        let selected = file.entries().filter(|entry| entry.selected);
+        let selected = file.entries().filter(|entry| chosen(entry));
         let lines = selected.map(|entry| (entry.host.clone(), entry.slots));
         let pool = Pool::new(Origin::HostsFile, console, lines, |host| machine.is(host));
         let advice = "add one with `sng addhost`, or use --local";

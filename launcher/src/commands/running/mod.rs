@@ -1,10 +1,19 @@
 //! Commands that start and watch runs.
 
 mod agent;
+mod cid;
+mod doctor;
+mod fleet;
 mod pcheck;
 mod prun;
+mod trial;
 
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+pub use fleet::print_states;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -12,6 +21,25 @@ pub enum Command {
     Prun(prun::Prun),
     /// List, inspect, suspend, resume and kill your runs
     Pcheck(pcheck::Pcheck),
+    /// Say what works on each host, and how to mend what does not
+    Doctor(doctor::Doctor),
+    /// Show each host's state, cores, load, free memory and speed
+    Cds(fleet::Cds),
+    /// Start a standing agent on each host, for runs that start faster
+    Sds(fleet::Hosts),
+    /// Stop the standing agents, and the runs that they serve
+    Kds(fleet::Hosts),
+    /// Be your standing agent on this host
+    Cid(cid::Cid),
+    /// Run a shell through a standing agent
+    #[command(hide = true)]
+    Dial { agent: SocketAddr },
+    /// Answer questions about this host, on standard input and output
+    #[command(hide = true)]
+    Examine,
+    /// Be a module of the run that `doctor` makes
+    #[command(hide = true)]
+    Trial { file: Option<PathBuf> },
     /// Serve one host of a run, on standard input and output
     #[command(hide = true)]
     Agent,
@@ -22,6 +50,17 @@ impl Command {
         match self {
             Self::Prun(command) => command.run(),
             Self::Pcheck(command) => command.run(),
+            Self::Doctor(command) => command.run(),
+            Self::Cds(command) => command.run(),
+            Self::Sds(hosts) => hosts.start_agents(),
+            Self::Kds(hosts) => hosts.stop_agents(),
+            Self::Cid(command) => command.run(),
+            Self::Dial { agent } => cid::dial(agent),
+            Self::Examine => {
+                sng_agent::examination::serve(io::stdin().lock(), io::stdout())?;
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::Trial { file } => trial::run(file),
             Self::Agent => agent::run(),
         }
     }

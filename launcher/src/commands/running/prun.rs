@@ -18,6 +18,10 @@ Exit status: 0 the work was done, 1 bad CSL file or setting, 2 bad command line,
 pub struct Prun {
     /// The application: its CSL file, with or without `.csl`
     app: PathBuf,
+    /// Start only the objects, on this machine, for modules that you start by hand
+    #[arg(value_name = "debug", value_parser = ["debug"], hide_possible_values = true)]
+    #[arg(conflicts_with = "transport")]
+    debug: Option<String>,
     /// Start the modules in this directory [default: the current one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -67,7 +71,11 @@ enum Transport {
 }
 
 impl Prun {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(mut self) -> anyhow::Result<ExitCode> {
+        if self.debug.is_some() {
+            self.placement.local = true;
+            self.placement.workers.get_or_insert(1);
+        }
         let Some(planned) = self.placement.draft(&self.app)? else { return Ok(ExitCode::FAILURE) };
         let mut job = Job::new(planned.plan, &planned.csl)?;
         let mut planning =
@@ -83,6 +91,7 @@ impl Prun {
         }
         job.batch = self.batch;
         job.bind = self.bind;
+        job.debug = self.debug.is_some();
         job.memory_limit = self.memory;
         job.transport = match self.transport {
             Transport::Auto => sng_run::Transport::Auto,

@@ -1,5 +1,6 @@
 //! Runs across test hosts.
 
+mod doctor;
 mod faults;
 pub mod fixture;
 mod lab;
@@ -7,3 +8,4 @@ mod launch;
 mod network;
 mod slurm;
 mod staging;
+mod standing;

@@ -1,0 +1,78 @@
+//! Starting and stopping standing agents.
+
+use std::io::{self, Read, Write};
+use std::net::SocketAddr;
+
+use sng_agent::standing::{self, Absence, Key};
+use sng_plan::CONSOLE;
+
+use super::Fleet;
+use crate::limits::{FINDING_TIME, HOSTS_AT_ONCE};
+use crate::reach::{Connection, Cord, Patient};
+
+/// What became of a host's standing agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Change {
+    /// It was started, or stopped.
+    Made,
+    /// It was as wanted already.
+    Needless,
+    /// The host is this machine, where runs need none.
+    Here,
+    /// Why it is not as wanted.
+    Failed(String),
+}
+
+impl Fleet {
+    /// Starts an agent, through ssh, wherever none answers. The user gets a key if they have none.
+    pub fn start_agents(&self) -> io::Result<Vec<Change>> {
+        let key = Key::load_or_create()?;
+        Ok(self.visit_all(HOSTS_AT_ONCE, |host| match host {
+            CONSOLE => Change::Here,
+            _ if self.find_agent(&key, host).is_ok() => Change::Needless,
+            _ => self.start_agent(&key, host).map_or_else(Change::Failed, |()| Change::Made),
+        }))
+    }
+
+    /// Stops the agents, and with them the runs that they serve.
+    pub fn stop_agents(&self) -> io::Result<Vec<Change>> {
+        let key = Key::load()?;
+        let stop = |key, host| match self.find_agent(key, host) {
+            Ok(agent) => match standing::stop(key, agent) {
+                // Two of the hosts may be one machine.
+                Err(error) if self.find_agent(key, host).is_ok() => {
+                    Change::Failed(error.to_string())
+                }
+                _ => Change::Made,
+            },
+            Err(Absence::NotRunning(_) | Absence::Foreign(_)) => Change::Needless,
+            Err(absence) => Change::Failed(absence.to_string()),
+        };
+        Ok(self.visit_all(HOSTS_AT_ONCE, |host| {
+            key.as_ref().map_or(Change::Needless, |key| stop(key, host))
+        }))
+    }
+
+    pub(super) fn find_agent(&self, key: &Key, host: usize) -> Result<SocketAddr, Absence> {
+        let host = &self.pool.hosts[host];
+        standing::find(key, &host.address, host.login.as_deref(), FINDING_TIME.min(self.patience))
+    }
+
+    /// The key travels inside ssh, and is not written down there.
+    fn start_agent(&self, key: &Key, host: usize) -> Result<(), String> {
+        let args = ["cid", "--detach", "--key-on-stdin"];
+        let connection = self.reach.start(&self.pool.hosts[host], &args, &Cord::default());
+        let Connection { mut input, output, carrier } = connection.map_err(|it| it.to_string())?;
+        // If this fails, the command's end tells why.
+        let _ = input.write_all(&key.to_bytes());
+        drop(input);
+        let mut said = Patient::new(&output, Some(self.patience)).take(1 << 16);
+        io::copy(&mut said, &mut io::sink()).map_err(|error| error.to_string())?;
+        let started = carrier.finish().map_err(|said| said.trim_start_matches("sng: ").to_owned());
+        self.find_agent(key, host).map(drop).or_else(|absence| {
+            started?;
+            Err(format!("its agent has started, but {absence}; is a firewall in the way?"))
+        })
+    }
+}

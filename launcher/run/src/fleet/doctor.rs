@@ -1,0 +1,147 @@
+//! What works on each host, and how to mend what does not.
+
+use std::net::SocketAddr;
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+use sng_agent::examination::{Attempt, Description, Question};
+use sng_agent::protocol::{Probe, VERSION};
+use sng_agent::standing::Key;
+use sng_plan::CONSOLE;
+use sng_wire::Secret;
+use sng_wire::control::{Io, Ready, Setup};
+use sng_wire::net::TcpListen;
+
+use super::examiner::Examiner;
+use super::{Fleet, Way, findings};
+use crate::limits::TRIALS_AT_ONCE;
+use crate::network::{self, Survey};
+
+/// How a check came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Health {
+    /// All is well.
+    Ok,
+    /// Runs work, but could be faster or larger.
+    Warning,
+    /// Runs do not work.
+    Failed,
+}
+
+/// One thing that was checked on one host.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// `key`, `login`, `version`, `io_uring`, `limits`, `inbound`, `outbound`, `space`, `pipe` or
+    /// `file`.
+    pub name: &'static str,
+    /// How it came out.
+    pub health: Health,
+    /// What was seen.
+    pub finding: String,
+    /// What to do, unless all is well.
+    pub remedy: Option<String>,
+}
+
+/// One end of the connections that are tried.
+struct End {
+    host: usize,
+    examiner: Examiner,
+}
+
+impl Fleet {
+    /// Each host's checks. They stop at a failure that the later ones would only repeat.
+    /// Daemons listen within `ports`, where `0..=0` is any.
+    pub fn diagnose(&self, ports: &RangeInclusive<u16>) -> Vec<Vec<Check>> {
+        // This machine has a daemon for each host under way, and one for itself.
+        let at_once = if *ports == (0..=0) { TRIALS_AT_ONCE } else { ports.len() / 2 };
+        self.visit_all(at_once.min(TRIALS_AT_ONCE), |host| {
+            let mut checks = Vec::new();
+            let broke_off = self.examine(host, ports, &mut checks).err();
+            checks.extend(broke_off);
+            if checks.iter().all(|check| check.health < Health::Failed) {
+                checks.extend(findings::trial(&self.trial(host, ports)));
+            }
+            checks
+        })
+    }
+
+    /// An error is the check at which the examination broke off.
+    fn examine(
+        &self,
+        host: usize,
+        ports: &RangeInclusive<u16>,
+        checks: &mut Vec<Check>,
+    ) -> Result<(), Check> {
+        let key = Key::load();
+        checks.extend(key.as_ref().err().filter(|_| host == CONSOLE).map(findings::bad_key));
+        let (way, absence) = self.way_to(key.ok().flatten().as_ref(), host);
+        let examiner = self.examiner(host);
+        let examiner =
+            examiner.map_err(|it| findings::no_login(&self.pool.hosts[host], way, &it))?;
+        checks.extend((way != Way::Local).then(|| findings::login(way, absence)));
+        let mut there = End { host, examiner };
+        let description: Description =
+            there.examiner.ask(&Question::Describe).map_err(findings::no_version)?;
+        if description.protocol != VERSION {
+            let (version, protocol) = (&description.version, description.protocol);
+            let text =
+                format!("sng {version} speaks agent protocol {protocol}, and this one {VERSION}");
+            return Err(findings::no_version(text));
+        }
+        checks.extend([findings::version(&description), findings::limits(&description)]);
+
+        let secret = Secret::random().map_err(|error| findings::no_daemon(error.to_string()))?;
+        let survey =
+            Survey::from([(CONSOLE, sng_agent::Facts::gather()), (host, description.facts)]);
+        let listen = |end: &mut End| {
+            let ip = network::any_address(&survey, end.host);
+            let tcp = (host != CONSOLE).then(|| TcpListen { ip, ports: ports.clone() });
+            end.listen(&secret, tcp).map_err(findings::no_daemon)
+        };
+        let ready_there = listen(&mut there)?;
+        checks.push(findings::io_uring(&ready_there));
+        if host == CONSOLE {
+            return Ok(());
+        }
+        let examiner = self.examiner(CONSOLE).map_err(|it| findings::no_daemon(it.to_string()))?;
+        let mut here = End { host: CONSOLE, examiner };
+        let ready_here = listen(&mut here)?;
+        let try_all = |from: &mut End, to: usize, ready: &Ready| {
+            let ips = network::candidates(&survey, &self.pool.hosts, from.host, to);
+            let addresses = ready.tcp.iter().flat_map(|listening| {
+                let usable = ips.iter().filter(|ip| ip.is_ipv4() || listening.is_ipv6());
+                usable.map(|&ip| SocketAddr::new(ip, listening.port()))
+            });
+            let (identity, secret) = (crate::layout::number(to), secret.clone());
+            let probe = Probe { identity, secret, addresses: addresses.collect() };
+            from.examiner.ask::<Vec<Attempt>>(&Question::Try(probe))
+        };
+        let [near, far] = [CONSOLE, host].map(|host| &self.pool.hosts[host].name);
+        checks.push(findings::addresses("inbound", far, try_all(&mut here, host, &ready_there)));
+        checks.push(findings::addresses(
+            "outbound",
+            near,
+            try_all(&mut there, CONSOLE, &ready_here),
+        ));
+        Ok(())
+    }
+}
+
+impl End {
+    /// Starts a daemon that holds nothing, as a run would start it.
+    fn listen(&mut self, secret: &Secret, tcp: Option<TcpListen>) -> Result<Ready, String> {
+        let setup = Setup {
+            secret: secret.clone(),
+            identity: crate::layout::number(self.host),
+            tcp,
+            io: Io::from_environment()?,
+            memory_limit: None,
+            processors: Default::default(),
+            objects: Vec::new(),
+        };
+        self.examiner.ask(&Question::Listen(setup.into()))?
+    }
+}

@@ -1,0 +1,58 @@
+//! Putting questions to one host.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use sng_agent::examination::Question;
+use sng_agent::limits::{BANNER_BYTES, PROBE_TIME};
+use sng_plan::CONSOLE;
+use sng_wire::control::line;
+
+use super::Fleet;
+use crate::reach::{Connection, Cord, Failure, Patient};
+
+/// A running `sng examine`. Dropping this waits for it to end, along with what it started.
+pub struct Examiner {
+    connection: Option<Connection>,
+    patience: Duration,
+}
+
+impl Fleet {
+    pub(super) fn examiner(&self, host: usize) -> Result<Examiner, Failure> {
+        let (args, cord) = (["examine"], Cord::default());
+        let connection = match host {
+            CONSOLE => self.reach.start_here(&args, &cord),
+            _ => self.reach.start(&self.pool.hosts[host], &args, &cord),
+        };
+        // Trying an address takes a wait for the connection, and one for the handshake.
+        Ok(Examiner { connection: Some(connection?), patience: self.patience + 2 * PROBE_TIME })
+    }
+}
+
+impl Examiner {
+    pub fn ask<T: DeserializeOwned>(&mut self, question: &Question) -> Result<T, String> {
+        let mut connection = self.connection.take().ok_or("the connection has ended")?;
+        // If this fails, the other direction ends too, and tells why.
+        let _ = connection.input.write_all(&line(question));
+        let output = Patient::new(&connection.output, Some(self.patience));
+        let mut answer = String::new();
+        let length = BufReader::new(output.take(BANNER_BYTES as u64)).read_line(&mut answer);
+        if length.map_err(|error| error.to_string())? == 0 {
+            return Err(connection.carrier.finish().err().unwrap_or("it gave no answer".into()));
+        }
+        self.connection = Some(connection);
+        serde_json::from_str(&answer).map_err(|_| "its sng gave an unknown answer".into())
+    }
+}
+
+impl Drop for Examiner {
+    fn drop(&mut self) {
+        if let Some(Connection { input, output, carrier }) = self.connection.take() {
+            drop(input);
+            if Patient::new(&output, Some(self.patience)).read(&mut [0]).is_ok_and(|it| it == 0) {
+                let _ = carrier.finish();
+            }
+        }
+    }
+}

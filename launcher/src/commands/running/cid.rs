@@ -1,0 +1,76 @@
+//! `sng cid`, the standing agent, and `sng dial`, by which a run speaks to one.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{IpAddr, SocketAddr};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use sng_agent::standing::{self, Key, Server};
+
+const READY: &str = "CID ready.";
+
+#[derive(clap::Args)]
+pub struct Cid {
+    /// A number above 1 means --detach, as in the original
+    #[arg(value_name = "N", default_value_t = 1, hide_default_value = true)]
+    level: u32,
+    /// Go on in the background, and return once it is ready
+    #[arg(long)]
+    detach: bool,
+    /// Listen only on this address [default: all of this host's]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<IpAddr>,
+    /// Read the key from standard input, and not from ~/.sng_key
+    #[arg(long, hide = true)]
+    key_on_stdin: bool,
+    /// This is the process that --detach started
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+impl Cid {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let key = if self.key_on_stdin { Key::read(io::stdin())? } else { Key::load_or_create()? };
+        if self.detach || self.level > 1 {
+            return self.start_detached(&key);
+        }
+        if self.detached {
+            nix::unistd::setsid()?;
+        }
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(true.into()))?;
+        }
+        let server = Server::bind(key, self.listen)?;
+        let _ = writeln!(io::stdout(), "{READY}");
+        server.serve()
+    }
+
+    fn start_detached(&self, key: &Key) -> anyhow::Result<ExitCode> {
+        let (said, says) = io::pipe()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["cid", "--detached", "--key-on-stdin"]).current_dir("/");
+        command.args(self.listen.map(|address| format!("--listen={address}")));
+        let mut agent =
+            command.stdin(Stdio::piped()).stdout(says.try_clone()?).stderr(says).spawn()?;
+        drop(command);
+        agent.stdin.take().context("the agent has no input")?.write_all(&key.to_bytes())?;
+        let mut line = String::new();
+        BufReader::new(said).read_line(&mut line)?;
+        let line = line.trim().trim_start_matches("sng: ");
+        ensure!(line == READY, "the agent did not start: {line}");
+        let _ = writeln!(io::stdout(), "{READY}");
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn dial(agent: SocketAddr) -> anyhow::Result<ExitCode> {
+    let key = Key::load()?.context("there is no key")?;
+    let status = standing::shell(&key, agent, io::stdin(), io::stdout(), io::stderr());
+    // The launcher quotes this line.
+    Ok(status
+        .inspect_err(|error| drop(writeln!(io::stderr(), "{error}")))
+        .unwrap_or(u8::MAX)
+        .into())
+}

@@ -1,0 +1,62 @@
+//! `sng doctor`.
+
+use std::io::{self, Write};
+use std::ops::RangeInclusive;
+use std::process::ExitCode;
+
+use serde_json::json;
+use sng_run::fleet::{Check, Health};
+
+use super::fleet::Hosts;
+use crate::commands::planning::print;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 runs work on every host, 1 a check failed")]
+pub struct Doctor {
+    #[command(flatten)]
+    hosts: Hosts,
+    /// The TCP ports that daemons may listen on [default: any]
+    #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
+    ports: Option<RangeInclusive<u16>>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Doctor {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let fleet = self.hosts.fleet()?.with_console();
+        let hosts: Vec<_> =
+            fleet.hosts().zip(fleet.diagnose(&self.ports.unwrap_or(0..=0))).collect();
+        let has_failed = |checks: &[Check]| checks.iter().any(|it| it.health == Health::Failed);
+        let failed = hosts.iter().filter(|(_, checks)| has_failed(checks)).count();
+        print(|out| {
+            if self.json {
+                let hosts = hosts.iter().map(|(host, checks)| {
+                    json!({ "name": host.name, "address": host.address, "checks": checks })
+                });
+                return writeln!(
+                    out,
+                    "{:#}",
+                    json!({ "format": 1, "hosts": Vec::from_iter(hosts) })
+                );
+            }
+            for (host, checks) in &hosts {
+                writeln!(out, "{} ({})", host.name, host.address)?;
+                checks.iter().try_for_each(|check| write_check(out, check))?;
+            }
+            writeln!(out, "Hosts on which runs work: {} of {}.", hosts.len() - failed, hosts.len())
+        })?;
+        Ok(u8::from(failed > 0).into())
+    }
+}
+
+fn write_check(out: &mut dyn Write, check: &Check) -> io::Result<()> {
+    let health = match check.health {
+        Health::Ok => "ok",
+        Health::Warning => "warning",
+        _ => "FAILED",
+    };
+    writeln!(out, "  {health:8} {:9} {}", check.name, check.finding)?;
+    check.remedy.iter().try_for_each(|remedy| writeln!(out, "  {:8} {:9} {remedy}", "", "remedy:"))
+}

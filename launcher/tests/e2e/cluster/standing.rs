@@ -1,0 +1,130 @@
+//! Standing agents: `cid`, `sds`, `kds` and `cds`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::faults::{stubborn, under_way};
+use super::lab::{IMPATIENT, Lab};
+use super::launch::{answers, check_awkward_bytes, roll_call};
+use crate::running::fixture::{SUM, farm};
+use crate::support::{Sandbox, start, wait_until};
+
+/// Starts the agents, and then makes the nodes refuse ssh.
+fn through_agents(lab: Option<Lab>) -> Option<Lab> {
+    lab.inspect(|lab| {
+        lab.run("sng sds").succeeds();
+        lab.nodes().for_each(|node| lab.write(&node, ".ssh/authorized_keys", ""));
+    })
+}
+
+fn await_only_agents_left(lab: &Lab) {
+    let is_agent = |command: &String| command.contains("sng cid");
+    for host in lab.nodes().chain(["console".into()]) {
+        wait_until("only agents are left", || lab.leftovers(&host).iter().all(is_agent));
+    }
+}
+
+fn key(lab: &Lab) -> Value {
+    serde_json::from_str(&lab.user("console", "cat .sng_key")).unwrap()
+}
+
+#[test]
+fn agents_are_started_used_shown_and_stopped() {
+    let Some(lab) = Lab::up(3, &[], farm()) else { return };
+    lab.run("sng kds").succeeds().prints("(node1) agent was not running");
+    lab.write("node3", ".ssh/authorized_keys", "");
+    lab.run("sng sds").exits(1).prints("(node2) agent started").prints("** (node3) failed: ");
+    lab.run("sng delhost node3; sng sds").succeeds().prints("(node1) agent is running already");
+    assert_eq!(lab.user("console", "stat -c %a .sng_key"), "600\n");
+    let secret = key(&lab)["key"].as_str().unwrap().to_owned();
+    assert!(!lab.root("node1", "ps -eww e -o args").contains(&secret));
+    assert!(!lab.home("node1").join(".sng_key").exists());
+
+    lab.run("SNG_SSH=false sng prun app").succeeds().prints(&format!("P=2 threshold=1 {SUM}"));
+    lab.run("echo node2 >two; sng kds --hosts two").succeeds().prints("(node2) agent stopped");
+    lab.run("sng prun app").succeeds().prints(&format!("P=2 threshold=1 {SUM}"));
+
+    lab.run("sng cds -a")
+        .succeeds()
+        .prints("++ (node1) ready. Cores ")
+        .prints("(node2) is up through ssh; its agent is down")
+        .prints("** (node3) is down: tester@10.77.0.3: Permission denied");
+    let shown = lab.run("sng uhost all >&2; sng cds -f --json").succeeds().stdout;
+    let hosts = &serde_json::from_str::<Value>(&shown).unwrap()["hosts"];
+    assert_eq!([&hosts[0]["way"], &hosts[1]["way"], &hosts[2]["state"]], ["agent", "ssh", "down"]);
+    assert_eq!(hosts[0]["cores"].to_string(), lab.user("node1", "nproc").trim());
+    assert!(["score", "free_memory"].iter().all(|it| hosts[0][it].as_u64().unwrap() > 0));
+    lab.run("sng prun app --hosts .snghosts 2>&1 | grep -v epoll | grep -c 'P=2\\|left out'")
+        .prints("1\n");
+
+    lab.run("sng kds").succeeds().prints("(node1) agent stopped");
+    lab.await_nothing_left();
+}
+
+#[test]
+fn a_host_without_ssh_is_served_by_an_agent_started_there() {
+    let Some(lab) = Lab::bare(1, &[], roll_call()) else { return };
+    lab.root("node1", "kill $(cat /run/sshd.pid)");
+    fs::hard_link(lab.commands("console").join("sng"), lab.commands("node1").join("sng")).unwrap();
+    let first = start(&mut lab.command("node1", &["sng", "cid"]));
+    wait_until("the agent is ready", || first.stdout() == "CID ready.\n");
+    lab.write("console", ".sng_key", lab.user("node1", "cat .sng_key"));
+    lab.run("sng prun app").exits(4).says(".sng_key: it must be yours, and closed to others");
+    assert_eq!(answers(lab.run("chmod 600 .sng_key; sng prun app")), "node1");
+
+    assert_eq!(lab.user("node1", "sng cid 2"), "CID ready.\n");
+    first.finish().succeeds();
+    assert_eq!(answers(lab.run("sng prun app")), "node1");
+    lab.signal("node1", "sng cid", "TERM");
+    lab.await_nothing_left();
+    lab.run("sng prun app").exits(4).says("Connection refused").says("nothing listens on port");
+}
+
+#[test]
+fn an_agent_obeys_only_its_key_and_outlasts_strangers() {
+    let Some(lab) = through_agents(Lab::up(1, &[], roll_call())) else { return };
+    let (ours, mut theirs) = (key(&lab), key(&lab));
+    theirs["key"] = "ab".repeat(32).into();
+    lab.write("console", ".sng_key", theirs.to_string());
+    lab.run("sng prun app").exits(4).says("belongs to another program, key or login");
+    lab.run("sng kds").prints("was not running");
+
+    lab.write("console", ".sng_key", ours.to_string());
+    let port = format!("/dev/tcp/node1/{}", ours["port"]);
+    let strangers = format!(
+        "for n in {{10..60}}; do eval \"exec $n<>{port}\"; done
+         for words in 'touch entered\\n' 'GET / HTTP/1.0\\r\\n\\r\\n' '\\0\\060%048d' '\\377\\377'; do
+             exec 3<>{port}; printf \"$words\" >&3; cat <&3 &>/dev/null
+         done"
+    );
+    assert_eq!(answers(lab.run(&format!("{strangers}; sng prun app"))), "node1");
+    assert!(!lab.home("node1").join("entered").exists());
+    lab.run("echo nobody@node1 >other; sng prun app --hosts other").exits(4).says("denied");
+}
+
+#[test]
+fn names_and_variables_arrive_exactly_through_an_agent() {
+    let Some(lab) = through_agents(Lab::up(1, &[], Sandbox::new())) else { return };
+    check_awkward_bytes(&lab, "");
+}
+
+#[test]
+fn a_run_through_agents_ends_with_prun_an_agent_or_the_network() {
+    let Some(lab) = through_agents(stubborn(&[])) else { return };
+    let started = under_way(&lab, "sng prun app");
+    lab.signal("console", "sng prun", "KILL");
+    started.finish().exits(137);
+    await_only_agents_left(&lab);
+
+    let started = under_way(&lab, &format!("sng prun app {IMPATIENT}"));
+    lab.drop_packets("node2", "");
+    started.finish().exits(5).says("lost the host node2: no answer for 6 s");
+    await_only_agents_left(&lab);
+    lab.root("node2", "nft flush ruleset");
+
+    let started = under_way(&lab, "sng prun app");
+    lab.signal("node2", "sng cid", "KILL");
+    started.finish().exits(5).says("lost the host node2: its standing agent hung up");
+    await_only_agents_left(&lab);
+}
