@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -86,8 +86,24 @@ fn outside(facts: &Facts) -> impl Iterator<Item = IpAddr> {
     facts.interfaces.iter().map(|it| it.address).filter(|address| !address.is_loopback())
 }
 
+/// Where the host `from` should look for a daemon that is `listening` on the host `to`.
+pub fn ways_to(
+    listening: SocketAddr,
+    survey: &Survey,
+    hosts: &[Host],
+    from: usize,
+    to: usize,
+) -> Vec<SocketAddr> {
+    if !listening.ip().is_unspecified() {
+        return vec![listening];
+    }
+    let ips = candidates(survey, hosts, from, to).into_iter();
+    let usable = ips.filter(|ip| ip.is_ipv4() || listening.is_ipv6());
+    usable.map(|ip| SocketAddr::new(ip, listening.port())).collect()
+}
+
 /// The addresses that may lead from the host `from` to the host `to`, the likeliest first.
-pub fn candidates(survey: &Survey, hosts: &[Host], from: usize, to: usize) -> Vec<IpAddr> {
+fn candidates(survey: &Survey, hosts: &[Host], from: usize, to: usize) -> Vec<IpAddr> {
     let unknown = Facts::default();
     let [here, there] = [from, to].map(|host| survey.get(&host).unwrap_or(&unknown));
     let mut own: Vec<_> = outside(there).collect();

@@ -1,6 +1,5 @@
 //! What works on each host, and how to mend what does not.
 
-use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
@@ -15,7 +14,7 @@ use sng_wire::net::TcpListen;
 use super::examiner::Examiner;
 use super::{Fleet, Way, findings};
 use crate::limits::TRIALS_AT_ONCE;
-use crate::network::{self, Survey};
+use crate::network::{self, Network, Survey};
 
 /// How a check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,16 +52,20 @@ struct End {
 
 impl Fleet {
     /// Each host's checks. They stop at a failure that the later ones would only repeat.
-    /// Daemons listen within `ports`, where `0..=0` is any.
-    pub fn diagnose(&self, ports: &RangeInclusive<u16>) -> Vec<Vec<Check>> {
+    /// Daemons listen within `ports`, where `0..=0` is any, and only on `network` if it is given.
+    pub fn diagnose(
+        &self,
+        ports: &RangeInclusive<u16>,
+        network: Option<&Network>,
+    ) -> Vec<Vec<Check>> {
         // This machine has a daemon for each host under way, and one for itself.
         let at_once = if *ports == (0..=0) { TRIALS_AT_ONCE } else { ports.len() / 2 };
         self.visit_all(at_once.min(TRIALS_AT_ONCE), |host| {
             let mut checks = Vec::new();
-            let broke_off = self.examine(host, ports, &mut checks).err();
+            let broke_off = self.examine(host, ports, network, &mut checks).err();
             checks.extend(broke_off);
             if checks.iter().all(|check| check.health < Health::Failed) {
-                checks.extend(findings::trial(&self.trial(host, ports)));
+                checks.extend(findings::trial(&self.trial(host, ports, network)));
             }
             checks
         })
@@ -73,6 +76,7 @@ impl Fleet {
         &self,
         host: usize,
         ports: &RangeInclusive<u16>,
+        network: Option<&Network>,
         checks: &mut Vec<Check>,
     ) -> Result<(), Check> {
         let key = Key::load();
@@ -97,7 +101,12 @@ impl Fleet {
         let survey =
             Survey::from([(CONSOLE, sng_agent::Facts::gather()), (host, description.facts)]);
         let listen = |end: &mut End| {
-            let ip = network::any_address(&survey, end.host);
+            let ip = match network.filter(|_| host != CONSOLE) {
+                Some(network) => network
+                    .address_of(&survey[&end.host])
+                    .map_err(|why| findings::no_interface(&self.pool.hosts[end.host], &why))?,
+                None => network::any_address(&survey, end.host),
+            };
             let tcp = (host != CONSOLE).then(|| TcpListen { ip, ports: ports.clone() });
             end.listen(&secret, tcp).map_err(findings::no_daemon)
         };
@@ -110,10 +119,8 @@ impl Fleet {
         let mut here = End { host: CONSOLE, examiner };
         let ready_here = listen(&mut here)?;
         let try_all = |from: &mut End, to: usize, ready: &Ready| {
-            let ips = network::candidates(&survey, &self.pool.hosts, from.host, to);
-            let addresses = ready.tcp.iter().flat_map(|listening| {
-                let usable = ips.iter().filter(|ip| ip.is_ipv4() || listening.is_ipv6());
-                usable.map(|&ip| SocketAddr::new(ip, listening.port()))
+            let addresses = ready.tcp.into_iter().flat_map(|listening| {
+                network::ways_to(listening, &survey, &self.pool.hosts, from.host, to)
             });
             let (identity, secret) = (crate::layout::number(to), secret.clone());
             let probe = Probe { identity, secret, addresses: addresses.collect() };
@@ -139,7 +146,7 @@ impl End {
             tcp,
             io: Io::from_environment()?,
             memory_limit: None,
-            processors: Default::default(),
+            processors: 1,
             objects: Vec::new(),
         };
         self.examiner.ask(&Question::Listen(setup.into()))?

@@ -107,6 +107,11 @@ pub fn no_daemon(problem: String) -> Check {
         .fails("unset SNG_IO if it is set, and give --ports a range with free ports")
 }
 
+pub fn no_interface(host: &Host, problem: &str) -> Check {
+    ok("inbound", format!("on {}, {problem}", host.name))
+        .fails("give --interface a name or a network that every host has")
+}
+
 pub fn io_uring(ready: &Ready) -> Check {
     match (&ready.fallback, ready.io) {
         (Some(reason), io) => ok("io_uring", format!("refused, so daemons use {io}: {reason}")).warns(

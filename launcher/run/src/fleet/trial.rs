@@ -9,7 +9,7 @@ use sng_plan::{Application, CONSOLE, Options, Plan, Pool, Slots};
 
 use super::Fleet;
 use crate::limits::TRIAL_TIME;
-use crate::{Job, Observer, Planning, Run, Stream, Verdict};
+use crate::{Job, Network, Observer, Planning, Run, Stream, Verdict};
 
 /// What a trial showed.
 #[derive(Default)]
@@ -42,13 +42,22 @@ impl Observer for Collector {
 }
 
 impl Fleet {
-    pub(super) fn trial(&self, host: usize, ports: &RangeInclusive<u16>) -> Trial {
+    pub(super) fn trial(
+        &self,
+        host: usize,
+        ports: &RangeInclusive<u16>,
+        network: Option<&Network>,
+    ) -> Trial {
         let failed = |error: io::Error| Trial { passed: vec![], failure: Some(error.to_string()) };
-        self.trial_job(host, ports).and_then(execute).unwrap_or_else(failed)
+        let job = self.trial_job(host).map(|mut job| {
+            (job.ports, job.network) = (ports.clone(), network.cloned());
+            job
+        });
+        job.and_then(execute).unwrap_or_else(failed)
     }
 
     /// `near` is on this machine. `far`, the space, the file and the pipe `there` are on the host.
-    fn trial_job(&self, host: usize, ports: &RangeInclusive<u16>) -> io::Result<Job> {
+    fn trial_job(&self, host: usize) -> io::Result<Job> {
         let mut hosts = vec![self.pool.hosts[CONSOLE].clone()];
         hosts.extend((host != CONSOLE).then(|| self.pool.hosts[host].clone()));
         let lines = vec![(CONSOLE, Slots::Count(1)), (hosts.len() - 1, Slots::Count(1))];
@@ -67,7 +76,7 @@ impl Fleet {
         let plan = Plan::new(&application, &pool, &options).map_err(io::Error::other)?;
         let mut job = Job::new(plan, &self.sng)?;
         job.planning = Some(Planning::new(application, pool, options));
-        (job.ports, job.host_timeout) = (ports.clone(), self.patience);
+        job.host_timeout = self.patience;
         Ok(job)
     }
 }

@@ -72,14 +72,8 @@ impl Layout {
     /// What each host must try, to find the daemons that it needs on others.
     pub fn probes(&self, ready: &[Ready]) -> Vec<(usize, Probe)> {
         let probe = |&(from, daemon): &(usize, usize)| {
-            let listening = ready[daemon].tcp?;
-            let mut ips = vec![listening.ip()];
-            if listening.ip().is_unspecified() {
-                let to = self.daemons[daemon].host;
-                ips = network::candidates(&self.survey, &self.job.plan.hosts, from, to);
-                ips.retain(|ip| ip.is_ipv4() || listening.is_ipv6());
-            }
-            let addresses = ips.iter().map(|&ip| SocketAddr::new(ip, listening.port())).collect();
+            let (hosts, to) = (&self.job.plan.hosts, self.daemons[daemon].host);
+            let addresses = network::ways_to(ready[daemon].tcp?, &self.survey, hosts, from, to);
             Some((from, Probe { identity: number(daemon), secret: self.secret.clone(), addresses }))
         };
         self.routes.keys().filter_map(probe).collect()

@@ -18,6 +18,9 @@ pub struct Doctor {
     /// The TCP ports that daemons may listen on [default: any]
     #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
     ports: Option<RangeInclusive<u16>>,
+    /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: all are tried]
+    #[arg(long, value_name = "NAME|NETWORK")]
+    interface: Option<sng_run::Network>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -26,8 +29,8 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let fleet = self.hosts.fleet()?.with_console();
-        let hosts: Vec<_> =
-            fleet.hosts().zip(fleet.diagnose(&self.ports.unwrap_or(0..=0))).collect();
+        let checks = fleet.diagnose(&self.ports.unwrap_or(0..=0), self.interface.as_ref());
+        let hosts: Vec<_> = fleet.hosts().zip(checks).collect();
         let has_failed = |checks: &[Check]| checks.iter().any(|it| it.health == Health::Failed);
         let failed = hosts.iter().filter(|(_, checks)| has_failed(checks)).count();
         print(|out| {

@@ -55,10 +55,11 @@ fn a_firewall_is_found_and_its_remedy_works() {
         .prints("FAILED   outbound  to console: 10.77.0.254:")
         .prints("in the firewall of console, and name them with --ports")
         .prints("runs work: 1 of 2.");
-    lab.run("sng sds; sng doctor --ports 7000..7003")
+    lab.run("sng sds; sng doctor --ports 7000..7003 --interface eth0")
         .succeeds()
         .prints("through its standing agent")
         .prints("runs work: 2 of 2.");
+    lab.run("sng doctor --interface ib0").exits(1).prints("on node1, no interface matches ib0");
 }
 
 #[test]
