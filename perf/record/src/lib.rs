@@ -1,0 +1,16 @@
+//! What a run recorded of itself, and the file that holds it.
+//!
+//! Times are nanoseconds. A moment counts from the start of the run.
+
+mod file;
+mod histogram;
+pub mod limits;
+mod log;
+mod profile;
+
+pub use file::{Error, FORMAT};
+pub use histogram::{Distribution, Histogram, histogram, percentile};
+pub use log::write_log;
+pub use profile::{
+    Calls, Host, Module, Object, ObjectKind, Operation, Profile, Role, Run, Span, Tasks, Thread,
+};

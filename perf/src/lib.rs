@@ -1,0 +1,8 @@
+//! What a profile says about a run, and the pages that show it.
+
+pub mod page;
+mod speeds;
+mod summary;
+pub mod units;
+
+pub use summary::{HostSummary, Position, Split, Summary, Worker};
