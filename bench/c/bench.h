@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <time.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
@@ -17,11 +18,13 @@ static inline void fail(const char *file, int line, const char *condition) {
     exit(1);
 }
 
-static inline double seconds(void) {
+static inline double seconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+static inline double seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
 
 static inline void figure(const char *name, double value) {
     printf("figure %s %.9g\n", name, value);
@@ -33,6 +36,13 @@ static inline void checkpoint(void) {
     puts("checkpoint");
     fflush(stdout);
     REQUIRE(getchar() == '\n');
+}
+
+/* For a name that no other process uses. A process id may repeat on another host. */
+static inline long random_number(void) {
+    uint64_t number;
+    REQUIRE(getentropy(&number, sizeof number) == 0);
+    return (long)(number >> 1);
 }
 
 /* A letter and eleven digits. */

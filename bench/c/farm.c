@@ -1,27 +1,23 @@
-/* farm master|worker TASKS WORKERS [timed]
- *
- * The master puts distinct tasks, then collects and checks every result. With `timed`, it stops at
- * a checkpoint on either side of that, and every process leaves its calls' durations in a file. */
-#include <unistd.h>
-
+/* The farm of farm.h, a call at a time. In the mode `timed`, every process leaves its calls'
+ * durations in a file. */
+#include "farm.h"
 #include "queue.h"
-
-enum { END = -1, RESULT_OFFSET = 1000000007 };
 
 struct durations {
     const char *kind;
     uint64_t *nanoseconds; /* NULL unless timed */
-    size_t count;
+    long count;
 };
 
 static struct queue *tasks, *results;
 static struct durations put_times = {"put", 0, 0}, get_times = {"get", 0, 0};
-static long measured; /* Tasks with a higher number are the warm-up. */
 
 static double begin(const struct durations *times) { return times->nanoseconds ? seconds() : 0; }
 
+/* Only the first wave after the warm-up counts. */
 static void note(struct durations *times, long task, double start) {
-    if (times->nanoseconds && task >= 0 && task < measured)
+    long first = farm.wave / 10 + 1;
+    if (times->nanoseconds && task >= first && task < first + farm.wave)
         times->nanoseconds[times->count++] = (uint64_t)((seconds() - start) * 1e9);
 }
 
@@ -29,70 +25,59 @@ static void save(const struct durations *times) {
     char path[64];
     snprintf(path, sizeof path, "durations/%s.%d", times->kind, (int)getpid());
     FILE *file = fopen(path, "w");
-    REQUIRE(file && fwrite(times->nanoseconds, 8, times->count, file) == times->count);
+    REQUIRE(file && (long)fwrite(times->nanoseconds, 8, times->count, file) == times->count);
     REQUIRE(fclose(file) == 0);
 }
 
-static void put(struct queue *queue, long task, long offset) {
-    char payload[SMALL];
-    stamp(payload, SMALL, task + offset);
+static void put(struct queue *queue, long task, const char *payload) {
     double start = begin(&put_times);
     queue_put(queue, task, payload);
     note(&put_times, task, start);
 }
 
-static long take(struct queue *queue, long offset) {
+static const char *take(struct queue *queue, long offset, long *task) {
     double start = begin(&get_times);
-    long task = stamped_number(queue_take(queue), SMALL) - offset;
-    note(&get_times, task, start);
-    return task;
+    const char *payload = queue_take(queue);
+    memcpy(task, payload, sizeof *task);
+    note(&get_times, *task -= offset, start);
+    return payload;
 }
 
-static void farm_out(long first, long count) {
-    char *seen = calloc(count, 1);
-    REQUIRE(seen);
-    for (long task = 0; task < count; task++) put(tasks, first + task, 0);
-    for (long left = count; left > 0; left--) {
-        long task = take(results, RESULT_OFFSET) - first;
-        REQUIRE(task >= 0 && task < count && !seen[task]);
-        seen[task] = 1;
+void farm_out(void) {
+    char payload[SMALL];
+    long task;
+    for (task = wave.first; task < wave.first + wave.count; task++) {
+        stamp(payload, SMALL, task);
+        put(tasks, task, payload);
     }
-    free(seen);
+    while (wave.collected < wave.count) collect(take(results, RESULT_OFFSET, &task));
 }
 
-static void master(long workers, int timed) {
+static void master(void) {
     char end[SMALL];
-    for (long worker = 0; worker < workers; worker++) queue_take(results);
-    farm_out(measured, measured / 10 + workers);
-
-    if (timed) checkpoint();
-    double start = seconds();
-    farm_out(0, measured);
-    figure("rate", measured / (seconds() - start));
-    if (timed) checkpoint();
-
+    for (long worker = 0; worker < farm.workers; worker++) queue_take(results);
+    measure();
     stamp(end, SMALL, END);
-    for (long worker = 0; worker < workers; worker++) queue_put(tasks, worker, end);
+    for (long worker = 0; worker < farm.workers; worker++) queue_put(tasks, worker, end);
 }
 
 static void worker(void) {
-    char ready[SMALL] = "";
-    queue_put(results, getpid(), ready);
-    for (long task; (task = take(tasks, 0)) != END;) put(results, task, RESULT_OFFSET);
+    char result[SMALL] = "";
+    long task;
+    queue_put(results, random_number(), result);
+    while (work(take(tasks, 0, &task), result)) put(results, task, result);
 }
 
 int main(int argc, char **argv) {
-    int timed = argc > 4;
-    REQUIRE(argc >= 4);
-    measured = atol(argv[2]);
+    read_arguments(argc, argv);
     tasks = queue_open("tasks", SMALL);
     results = queue_open("results", SMALL);
-    if (timed) {
-        REQUIRE(put_times.nanoseconds = malloc(8 * measured));
-        REQUIRE(get_times.nanoseconds = malloc(8 * measured));
+    if (mode_is("timed")) {
+        REQUIRE(put_times.nanoseconds = malloc(8 * farm.wave));
+        REQUIRE(get_times.nanoseconds = malloc(8 * farm.wave));
     }
-    if (strcmp(argv[1], "master") == 0) master(atol(argv[3]), timed);
+    if (strcmp(farm.role, "master") == 0) master();
     else worker();
-    if (timed) save(&put_times), save(&get_times);
+    if (mode_is("timed")) save(&put_times), save(&get_times);
     return 0;
 }

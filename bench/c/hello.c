@@ -1,6 +1,5 @@
 /* hello master|worker: the least that shows that every process started and joined. */
 #include <sng.h>
-#include <unistd.h>
 
 #include "bench.h"
 
@@ -9,7 +8,7 @@ int main(int argc, char **argv) {
     int greetings = cnf_open("greetings", 0), heard = 0;
     REQUIRE(argc == 2);
     if (strcmp(argv[1], "worker") == 0) {
-        make_name(name, 'w', getpid());
+        make_name(name, 'w', random_number());
         return cnf_tsput(greetings, name, "\1", 1) != TSH_ER_NOERROR;
     }
     for (int worker = 0; worker < cnf_getP(); worker++, heard += greeting)

@@ -1,22 +1,31 @@
 //! The scratch directory in which programs are built and run, and the `sng` under test.
 
+use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::child::{Child, Figures};
+use crate::cluster::Cluster;
+use crate::contest::Missing;
+use crate::farm::TCP;
 use crate::{Options, modules};
 
-const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+pub const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
 pub struct Lab {
+    /// Dropped first, since test hosts keep their state in the directory.
+    cluster: RefCell<Option<Rc<Cluster>>>,
     directory: TempDir,
-    sng: PathBuf,
+    pub sng: PathBuf,
+    /// The user's hosts file, if test hosts are not wanted.
+    pub hosts: Option<PathBuf>,
     pub redis: PathBuf,
     pub valkey: PathBuf,
     pub quick: bool,
@@ -28,8 +37,19 @@ impl Lab {
         Child::start(Command::new(&sng).arg("--help"))?.output()?;
         let directory = tempfile::Builder::new().prefix("sng-bench-").tempdir()?;
         symlink(env::current_exe()?, directory.path().join(modules::PROGRAM))?;
-        let (redis, valkey) = (as_typed(&options.redis), as_typed(&options.valkey));
-        Ok(Self { directory, sng, redis, valkey, quick: options.quick })
+        let [redis, valkey] = [&options.redis, &options.valkey].map(|server| program(server));
+        let (cluster, hosts) = (RefCell::default(), options.hosts.as_deref().map(as_typed));
+        Ok(Self { cluster, directory, sng, hosts, redis, valkey, quick: options.quick })
+    }
+
+    /// A cluster with at least this many hosts beside the console. It is kept for later rounds.
+    pub fn cluster(&self, hosts: usize) -> Result<Rc<Cluster>> {
+        let mut kept = self.cluster.borrow_mut();
+        kept.take_if(|cluster| cluster.is_virtual() && cluster.size() < hosts);
+        let cluster = kept.take().map_or_else(|| Cluster::new(self, hosts).map(Rc::new), Ok)?;
+        let is_enough = kept.insert(cluster.clone()).size() >= hosts;
+        ensure!(is_enough, Missing(format!("it takes {hosts} other hosts")));
+        Ok(cluster)
     }
 
     /// The `full` size of some work, or the `tiny` one in a quick run.
@@ -64,7 +84,7 @@ impl Lab {
 
     /// The same with any compiler. A program is built only once.
     pub fn build(&self, mut compiler: Command, sources: &[&str], flags: &[&str]) -> Result<String> {
-        let name = sources.join("+");
+        let name = [sources, flags].concat().join("+").replace(['-', '='], "");
         if !self.path(&name).exists() {
             let sources = sources.iter().map(|source| format!("{PACKAGE}/c/{source}.c"));
             Child::start(compiler.args(["-O2", "-o", &name]).args(sources).args(flags))?
@@ -73,18 +93,21 @@ impl Lab {
         Ok(name)
     }
 
-    /// The command that runs an application over TCP. `chains` is its CSL, less the first line.
-    pub fn prun(&self, chains: &str) -> Result<Command> {
+    /// Writes an application's CSL file, whose text is `chains` after the first line.
+    pub fn csl(&self, chains: &str) -> Result<&'static str> {
         fs::write(self.path("bench.csl"), format!("configuration: bench;\n{chains}\n"))?;
-        let mut command = self.command(&self.sng);
-        command.args(["prun", "bench.csl", "--local", "--transport", "tcp"]);
-        Ok(command)
+        Ok("bench.csl")
     }
 
-    /// The same for an application with a slave.
-    pub fn prun_workers(&self, chains: &str, workers: usize) -> Result<Command> {
-        let mut command = self.prun(chains)?;
-        command.args(["-n", &workers.to_string()]);
+    /// The command that runs an application on this machine, over TCP.
+    pub fn prun(&self, chains: &str) -> Result<Command> {
+        self.prun_with(chains, TCP)
+    }
+
+    /// The same with any flags.
+    pub fn prun_with(&self, chains: &str, flags: &[&str]) -> Result<Command> {
+        let mut command = self.command(&self.sng);
+        command.args(["prun", self.csl(chains)?, "--local"]).args(flags);
         Ok(command)
     }
 }
@@ -108,13 +131,15 @@ fn attributes(args: &str) -> String {
     args.split_whitespace().zip(1..).map(|(arg, place)| format!("p{place} = \"{arg}\" ")).collect()
 }
 
-/// A program as the user's shell would find it. Cargo starts benches in their package's directory.
-fn as_typed(program: &Path) -> PathBuf {
-    if program.components().count() == 1 {
-        return program.into();
-    }
-    let typed = env::var_os("PWD").map(PathBuf::from).unwrap_or_default().join(program);
+/// A path as the user meant it. Cargo starts benches in their package's directory.
+pub fn as_typed(path: &Path) -> PathBuf {
+    let typed = env::var_os("PWD").map(PathBuf::from).unwrap_or_default().join(path);
     path::absolute(&typed).unwrap_or(typed)
+}
+
+/// The same, but a bare name is left for `PATH`.
+fn program(path: &Path) -> PathBuf {
+    if path.components().count() == 1 { path.into() } else { as_typed(path) }
 }
 
 fn build_sng() -> Result<PathBuf> {

@@ -1,13 +1,16 @@
 //! Measures Synergy against its peers, side by side. `docs/performance.md` has the method.
 
 mod child;
+mod cluster;
 mod contest;
 mod contests;
+mod farm;
 mod lab;
 mod modules;
 mod observe;
 mod payload;
 mod peers;
+mod plot;
 mod report;
 mod verdict;
 
@@ -16,23 +19,27 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
 
+use crate::contest::Section;
 use crate::lab::Lab;
 use crate::report::Report;
 
-/// Measures Synergy against Redis, Valkey, Open MPI and iperf3, and prints a Markdown table.
+const PLOT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/efficiency.svg");
+
+/// Measures Synergy against Redis, Valkey, Open MPI and iperf3, and prints Markdown tables.
 #[derive(Parser)]
 #[command(name = "compare")]
 struct Options {
-    /// Run only the rows whose name contains one of these
+    /// Run only the rows with these names, or else whose names contain them
     filters: Vec<String>,
     /// Print the rows' names, and run nothing
     #[arg(long)]
     list: bool,
-    /// Rounds of each row [default: 15, and fewer for the memory rows]
+    /// Rounds of each row [default: 9, and fewer for the slow ones]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroUsize>,
     /// One round with tiny sizes, which checks results and judges no speed
@@ -41,6 +48,12 @@ struct Options {
     /// Print JSON, with every round's figure
     #[arg(long)]
     json: bool,
+    /// Run the cluster rows between this machine and these hosts [default: test hosts, as root]
+    #[arg(long, value_name = "FILE")]
+    hosts: Option<PathBuf>,
+    /// Where `metg` draws efficiency against task length
+    #[arg(long, value_name = "FILE", default_value = PLOT)]
+    plot: PathBuf,
     /// The `sng` to measure [default: build this checkout's, for release]
     #[arg(long, value_name = "PATH")]
     sng: Option<PathBuf>,
@@ -71,34 +84,55 @@ fn main() -> Result<ExitCode> {
 }
 
 fn compare(options: &Options) -> Result<ExitCode> {
-    let mut contests = contests::all();
-    for filter in &options.filters {
-        let known = contests.iter().any(|contest| contest.name.contains(filter));
-        ensure!(known, "no row's name contains `{filter}`; --list shows the names");
-    }
-    if !options.filters.is_empty() {
-        contests.retain(|contest| options.filters.iter().any(|part| contest.name.contains(part)));
-    }
+    let sections = chosen(&options.filters)?;
     if options.list {
-        contests.iter().try_for_each(|contest| writeln!(io::stdout(), "{}", contest.name))?;
+        for Section { title, contests } in &sections {
+            let names: Vec<_> = contests.iter().map(|contest| contest.name).collect();
+            writeln!(io::stdout(), "{title}: {}", names.join(" "))?;
+        }
         return Ok(ExitCode::SUCCESS);
     }
 
     child::catch_signals()?;
     let lab = Lab::new(options)?;
     let mut report = Report::new(&lab)?;
-    for contest in &contests {
-        let usual = if options.quick { 1 } else { contest.rounds };
-        let rounds = options.rounds.map_or(usual, NonZeroUsize::get);
-        eprintln!("{} (rounds: {rounds})", contest.name);
-        let outcome = contest.hold(&lab, rounds);
-        if let Some(signal) = child::interruption() {
-            return Ok(ExitCode::from(128 + signal));
+    let start = Instant::now();
+    for Section { title, contests } in &sections {
+        for contest in contests {
+            let usual = if options.quick { 1 } else { contest.rounds };
+            let rounds = options.rounds.map_or(usual, NonZeroUsize::get);
+            eprintln!("{:4} s  {} (rounds: {rounds})", start.elapsed().as_secs(), contest.name);
+            let outcome = contest.hold(&lab, rounds).and_then(|records| {
+                report.add(title, contest, &records)?;
+                plot::draw(&records, &lab::as_typed(&options.plot))
+            });
+            if let Some(signal) = child::interruption() {
+                return Ok(ExitCode::from(128 + signal));
+            }
+            if let Err(error) = outcome {
+                report.failures.push(format!("`{}` failed: {error:#}", contest.name));
+            }
         }
-        report.add(contest, outcome);
     }
     let text =
-        if options.json { serde_json::to_string_pretty(&report)? } else { report.table()? };
+        if options.json { serde_json::to_string_pretty(&report)? } else { report.markdown()? };
     writeln!(io::stdout(), "{}", text.trim_end())?;
-    Ok(if report.has_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if report.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn chosen(filters: &[String]) -> Result<Vec<Section>> {
+    let mut sections = contests::all();
+    let names: Vec<_> = sections.iter().flat_map(|it| &it.contests).map(|it| it.name).collect();
+    let selects = |filter: &str, name: &str| {
+        if names.contains(&filter) { name == filter } else { name.contains(filter) }
+    };
+    for filter in filters {
+        let known = names.iter().any(|name| selects(filter, name));
+        ensure!(known, "no row's name contains `{filter}`; --list shows the names");
+    }
+    for Section { contests, .. } in &mut sections {
+        contests.retain(|it| filters.is_empty() || filters.iter().any(|f| selects(f, it.name)));
+    }
+    sections.retain(|section| !section.contests.is_empty());
+    Ok(sections)
 }

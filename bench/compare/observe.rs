@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use nix::time::clock_getcpuclockid;
@@ -32,6 +32,26 @@ fn in_role(root: Pid, wanted: &str) -> Result<Vec<Process>> {
 /// In all its threads, the kernel's share included.
 pub fn cpu_seconds(process: Pid) -> Result<f64> {
     Ok(Duration::from(clock_getcpuclockid(process)?.now()?).as_secs_f64())
+}
+
+/// The share of one core, in percent, that these processes and their descendants use.
+pub fn cpu_percent(roots: &[Pid], period: Duration) -> Result<f64> {
+    let mut members = Vec::new();
+    for &root in roots {
+        members.extend(family(root)?.iter().map(|process| Pid::from_raw(process.pid)));
+    }
+    let read = || members.iter().map(|&member| cpu_seconds(member).ok()).collect::<Vec<_>>();
+    let (start, before) = (Instant::now(), read());
+    thread::sleep(period);
+    let period = start.elapsed().as_secs_f64();
+    let spent = read().into_iter().zip(before).filter_map(|(after, before)| Some(after? - before?));
+    Ok(100.0 * spent.sum::<f64>() / period)
+}
+
+/// The most that the `prun` at or below `root` has had resident.
+pub fn launcher_bytes(root: Pid) -> Result<f64> {
+    let prun = in_role(root, "sng prun")?.into_iter().next().context("there is no prun")?;
+    Ok(prun.status()?.vmhwm.context("prun has ended")? as f64 * 1024.0)
 }
 
 pub fn resident_bytes(process: Pid) -> Result<f64> {

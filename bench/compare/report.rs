@@ -1,15 +1,18 @@
-//! The results, as a Markdown table or as JSON.
+//! The results, as Markdown tables or as JSON.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use anyhow::{Context, Result};
 use procfs::{CpuInfo, Current, Meminfo};
 use serde::Serialize;
 
-use crate::contest::{Contest, Record, Row};
+use crate::contest::{Contest, Grid, Record, Row};
 use crate::lab::Lab;
 use crate::peers;
 use crate::verdict::{Spread, Target, Unit, three_digits};
+
+const HEADINGS: [&str; 8] =
+    ["Row", "Work", "Ours", "Against", "Rounds", "Ratio (quartiles)", "Target", "Result"];
 
 #[derive(Serialize)]
 pub struct Report {
@@ -17,8 +20,31 @@ pub struct Report {
     quick: bool,
     machine: String,
     versions: Vec<String>,
+    hosts: &'static str,
+    sections: Vec<Section>,
+    pub failures: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Section {
+    title: &'static str,
     rows: Vec<Line>,
-    failures: Vec<String>,
+    grids: Vec<Table>,
+}
+
+#[derive(Serialize)]
+struct Table {
+    name: &'static str,
+    corner: &'static str,
+    columns: Vec<Column>,
+}
+
+#[derive(Serialize)]
+struct Column {
+    heading: &'static str,
+    figure: &'static str,
+    unit: Unit,
+    sides: Vec<Side>,
 }
 
 #[derive(Serialize)]
@@ -30,7 +56,7 @@ struct Line {
     /// The judged side first.
     sides: Vec<Side>,
     /// The best of the other sides.
-    against: Option<&'static str>,
+    against: Option<String>,
     ratio: Option<Spread>,
     target: Target,
     met: Option<bool>,
@@ -38,7 +64,7 @@ struct Line {
 
 #[derive(Serialize)]
 struct Side {
-    name: &'static str,
+    name: String,
     skipped: Option<String>,
     spread: Option<Spread>,
     rounds: Vec<f64>,
@@ -55,39 +81,54 @@ impl Report {
             std::fs::read_to_string("/proc/sys/kernel/osrelease")?.trim(),
         );
         let (quick, versions) = (lab.quick, peers::versions(lab));
-        Ok(Self { format: 1, quick, machine, versions, rows: Vec::new(), failures: Vec::new() })
+        let hosts = match lab.hosts {
+            Some(_) => "those of the hosts file, on their own network",
+            None => "namespaces of this machine, on virtual links",
+        };
+        let (sections, failures) = Default::default();
+        Ok(Self { format: 1, quick, machine, versions, hosts, sections, failures })
     }
 
-    pub fn add(&mut self, contest: &Contest, outcome: Result<Vec<Record>>) {
-        let lines = outcome.and_then(|records| {
-            contest.rows.iter().map(|row| Line::worst(contest.name, row, &records)).collect()
-        });
-        match lines {
-            Ok::<Vec<_>, _>(mut lines) => {
-                lines.iter_mut().for_each(|line| line.met = line.met.filter(|_| !self.quick));
-                self.rows.extend(lines);
-            }
-            Err(error) => self.failures.push(format!("`{}` failed: {error:#}", contest.name)),
+    pub fn add(
+        &mut self,
+        section: &'static str,
+        contest: &Contest,
+        records: &[Record],
+    ) -> Result<()> {
+        if self.sections.last().is_none_or(|last| last.title != section) {
+            self.sections.push(Section { title: section, rows: Vec::new(), grids: Vec::new() });
         }
+        let section = self.sections.last_mut().context("no section")?;
+        for row in &contest.rows {
+            let named = |name: &String| records.iter().find(|record| record.side == *name);
+            let sides = match row.sides.as_slice() {
+                [] => records.iter().collect(),
+                names => names.iter().filter_map(named).collect::<Vec<_>>(),
+            };
+            let line = Line::worst(contest.name, row, &sides)?;
+            section.rows.push(Line { met: line.met.filter(|_| !self.quick), ..line });
+        }
+        if let Some(grid) = &contest.grid {
+            section.grids.push(Table::new(contest.name, grid, records)?);
+        }
+        Ok(())
     }
 
-    pub fn has_failures(&self) -> bool {
-        !self.failures.is_empty()
-    }
-
-    pub fn table(&self) -> Result<String> {
+    pub fn markdown(&self) -> Result<String> {
         let mut text = format!("Machine: {}.\n", self.machine);
         if !self.versions.is_empty() {
             writeln!(text, "Peers: {}.", self.versions.join(", "))?;
         }
+        writeln!(text, "Other hosts: {}.", self.hosts)?;
         if self.quick {
             text += "A quick run: the sizes are tiny, so the figures mean nothing.\n";
         }
-        text +=
-            "\n| Row | Work | Ours | Against | Rounds | Ratio (quartiles) | Target | Result |\n";
-        text += "| --- | --- | --- | --- | --- | --- | --- | --- |\n";
-        for line in &self.rows {
-            writeln!(text, "| {} |", line.cells().join(" | "))?;
+        for Section { title, rows, grids } in &self.sections {
+            writeln!(text, "\n### {title}")?;
+            if !rows.is_empty() {
+                write_table(&mut text, &HEADINGS, rows.iter().map(|line| line.cells().into()))?;
+            }
+            grids.iter().try_for_each(|grid| grid.write(&mut text))?;
         }
         for failure in &self.failures {
             writeln!(text, "\n{failure}")?;
@@ -96,9 +137,40 @@ impl Report {
     }
 }
 
+fn write_table(
+    text: &mut String,
+    headings: &[&str],
+    mut lines: impl Iterator<Item = Vec<String>>,
+) -> fmt::Result {
+    writeln!(text, "\n| {} |\n|{}", headings.join(" | "), " --- |".repeat(headings.len()))?;
+    lines.try_for_each(|cells| writeln!(text, "| {} |", cells.join(" | ")))
+}
+
+impl Table {
+    fn new(name: &'static str, grid: &Grid, records: &[Record]) -> Result<Self> {
+        let column = |&(heading, figure, unit)| {
+            let sides = records.iter().map(|record| Side::new(record, figure));
+            Ok(Column { heading, figure, unit, sides: sides.collect::<Result<_>>()? })
+        };
+        let columns = grid.columns.iter().map(column).collect::<Result<_>>()?;
+        Ok(Self { name, corner: grid.corner, columns })
+    }
+
+    fn write(&self, text: &mut String) -> fmt::Result {
+        let corner = format!("{} (`{}`)", self.corner, self.name);
+        let mut headings = vec![corner.as_str()];
+        headings.extend(self.columns.iter().map(|column| column.heading));
+        let line = |(index, side): (usize, &Side)| {
+            let cells = self.columns.iter().map(|column| column.sides[index].value(column.unit));
+            std::iter::once(side.name.clone()).chain(cells).collect()
+        };
+        write_table(text, &headings, self.columns[0].sides.iter().enumerate().map(line))
+    }
+}
+
 impl Line {
     /// The row's line or, if it names a family of figures, that of the one with the worst ratio.
-    fn worst(name: &'static str, row: &Row, records: &[Record]) -> Result<Self> {
+    fn worst(name: &'static str, row: &Row, records: &[&Record]) -> Result<Self> {
         let first_round = records.first().and_then(|ours| ours.rounds.first());
         let Some((family, figures)) = row.figure.strip_suffix('*').zip(first_round) else {
             return Self::new(name, row, row.figure, records);
@@ -117,7 +189,7 @@ impl Line {
         worst.with_context(|| format!("no figure matches `{}`", row.figure))
     }
 
-    fn new(name: &'static str, row: &Row, figure: &str, records: &[Record]) -> Result<Self> {
+    fn new(name: &'static str, row: &Row, figure: &str, records: &[&Record]) -> Result<Self> {
         let Row { unit, target, .. } = *row;
         let sides = records.iter().map(|record| Side::new(record, figure));
         let sides = sides.collect::<Result<Vec<_>>>()?;
@@ -127,7 +199,7 @@ impl Line {
         let ratio = best.and_then(|(best, _)| Spread::of_ratios(&ours.rounds, &best.rounds));
         let judge =
             |ours: Spread| target.is_met(unit, ours.median, ratio.map(|ratio| ratio.median));
-        let (met, against) = (ours.spread.and_then(judge), best.map(|(best, _)| best.name));
+        let (met, against) = (ours.spread.and_then(judge), best.map(|(best, _)| best.name.clone()));
         let (work, figure) = (row.work.clone(), figure.into());
         Ok(Self { name, work, figure, unit, sides, against, ratio, target, met })
     }
@@ -165,18 +237,23 @@ impl Side {
     fn new(record: &Record, figure: &str) -> Result<Self> {
         let rounds: Option<Vec<_>> = record.rounds.iter().map(|r| r.get(figure).copied()).collect();
         let rounds = rounds.with_context(|| format!("{} gave no `{figure}`", record.side))?;
-        let (name, skipped) = (record.side, record.skipped.clone());
+        let (name, skipped) = (record.side.clone(), record.skipped.clone());
         Ok(Self { name, skipped, spread: Spread::of(&rounds), rounds })
     }
 
     fn cell(&self, unit: Unit) -> String {
+        format!("{}: {}", self.name, self.value(unit))
+    }
+
+    /// The median, and half the distance between the quartiles.
+    fn value(&self, unit: Unit) -> String {
         let Some(Spread { lower, median, upper }) = self.spread else {
-            return format!("{} skipped: {}", self.name, self.skipped.as_deref().unwrap_or(""));
+            return format!("skipped, {}", self.skipped.as_deref().unwrap_or(""));
         };
-        let mut cell = format!("{} {}", self.name, unit.show(median));
+        let mut value = unit.show(median);
         if self.rounds.len() > 1 && median > 0.0 {
-            cell += &format!(" ±{:.0}%", 50.0 * (upper - lower) / median);
+            value += &format!(" ±{:.0}%", 50.0 * (upper - lower) / median);
         }
-        cell
+        value
     }
 }

@@ -41,12 +41,18 @@ pub(crate) enum Unit {
     Seconds,
     Bytes,
     Percent,
+    /// A plain number, of which more is better.
+    Number,
 }
 
 impl Unit {
     /// Orders figures from the best to the worst.
     pub(crate) fn badness(self, value: f64) -> f64 {
-        if matches!(self, Self::PerSecond | Self::BytesPerSecond) { -value } else { value }
+        if matches!(self, Self::PerSecond | Self::BytesPerSecond | Self::Number) {
+            -value
+        } else {
+            value
+        }
     }
 
     /// Three significant digits, with a prefix.
@@ -57,6 +63,7 @@ impl Unit {
             Self::Seconds => &[(1e-9, " ns"), (1e-6, " µs"), (1e-3, " ms"), (1.0, " s")],
             Self::Bytes => &[(1.0, " B"), (1e3, " kB"), (1e6, " MB"), (1e9, " GB")],
             Self::Percent => &[(1.0, "%")],
+            Self::Number => &[(1.0, ""), (1e3, "k"), (1e6, "M")],
         };
         let (scale, suffix) =
             scales.iter().rfind(|(scale, _)| value >= *scale).unwrap_or(&scales[0]);
@@ -107,6 +114,29 @@ impl Target {
     }
 }
 
+/// The shortest task from which on efficiency is 50% or more, given lengths that rise and the
+/// percentage at each. Between two lengths, the time lost for each task is taken to move evenly.
+pub(crate) fn shortest_efficient(curve: &[(f64, f64)]) -> Option<f64> {
+    // At 50%, a task loses as much time as it takes.
+    let excess = |(length, percent): (f64, f64)| length * (100.0 / percent - 2.0);
+    let Some(last_poor) = curve.iter().rposition(|&point| excess(point) > 0.0) else {
+        return curve.first().map(|&point| point.0 + excess(point));
+    };
+    let (poor, good) = (curve[last_poor], *curve.get(last_poor + 1)?);
+    Some(poor.0 + (good.0 - poor.0) * excess(poor) / (excess(poor) - excess(good)))
+}
+
+#[test]
+fn the_shortest_efficient_task_is_as_long_as_a_constant_overhead() {
+    let with_overhead = |overhead: f64| {
+        shortest_efficient(&[1.0, 2.0, 4.0, 8.0].map(|it| (it, 100.0 * it / (it + overhead))))
+    };
+    for overhead in [0.25, 1.0, 3.0, 7.5] {
+        assert!(with_overhead(overhead).is_some_and(|found| (found - overhead).abs() < 1e-9));
+    }
+    assert_eq!(with_overhead(9.0), None);
+}
+
 #[test]
 fn quartiles_interpolate_between_sorted_values() {
     let spread = |lower, median, upper| Some(Spread { lower, median, upper });
@@ -142,4 +172,5 @@ fn figures_have_three_digits_and_a_prefix() {
     assert_eq!(Unit::Seconds.show(0.000_123_4), "123 µs");
     assert_eq!(Unit::BytesPerSecond.show(2.2e9), "2.20 GB/s");
     assert_eq!(Unit::Percent.show(0.25), "0.250%");
+    assert_eq!(Unit::Number.show(1250.0), "1.25k");
 }

@@ -1,62 +1,107 @@
-//! The farm: a master puts distinct 64-byte tasks, and collects the workers' results with `*`.
+//! The farm of empty tasks, on one host.
 
 use std::fs;
-use std::process::Command;
 
 use anyhow::Result;
 use hdrhistogram::Histogram;
 
 use super::{OURS, start};
-use crate::child::{Child, Figures};
+use crate::child::Figures;
 use crate::contest::Contest;
-use crate::lab::{Lab, module, run, slave};
-use crate::observe;
-use crate::peers::redis::Flavour::Redis;
-use crate::verdict::{Target, Unit};
+use crate::farm::System::{Mpi, RedisCalls, RedisPipelined, Synergy};
+use crate::farm::{self, BATCH, BATCH_TCP, BY_HAND, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
+use crate::lab::Lab;
+use crate::peers::mpi::Transport::{Memory, Tcp};
+use crate::verdict::Target::{self, AtLeast};
+use crate::verdict::Unit;
 
 /// A task is put and taken, and so is its result.
 const CALLS_PER_TASK: usize = 4;
 
-pub fn against_redis() -> Contest {
-    let args = |lab: &Lab| format!("{} 2", lab.size(10_000, 200));
-    Contest::new("farm-2")
-        .side(OURS, move |lab| run(farm(lab, 2, &args(lab))?))
-        .side("Redis", move |lab| {
-            let [master, worker] = ["master", "worker"].map(|role| format!("{role} {}", args(lab)));
-            Redis.run(lab, &["farm", "queue_redis"], &[&master, &worker, &worker])
-        })
-        .row("The farm, a call at a time: tasks", "rate", Unit::PerSecond, Target::AtLeast(1.2))
+pub fn against_peers() -> Vec<Contest> {
+    let redis = ("Redis, a call at a time", RedisCalls);
+    vec![
+        duel("farm-plain", PLAIN, redis, AtLeast(15.0)),
+        duel("farm-tcp", TCP, redis, AtLeast(1.2)),
+        duel(
+            "farm-batch",
+            BATCH,
+            ("MPI, shared memory, 1 in flight", Mpi(Memory, SINGLY)),
+            AtLeast(3.0),
+        ),
+        duel(
+            "farm-batch-redis",
+            BATCH_TCP,
+            ("Redis, pipelined", RedisPipelined(SINGLY)),
+            AtLeast(10.0),
+        ),
+        duel(
+            "farm-batch-mpi",
+            BATCH_TCP,
+            ("MPI, TCP, 16 in flight", Mpi(Tcp, WINDOW)),
+            AtLeast(2.0),
+        ),
+        Contest::new("farm-crowd")
+            .side("64 workers", rate(64, Synergy(BATCH)))
+            .side("2 workers", rate(2, Synergy(BATCH)))
+            .row("`--batch` with 64 workers", "rate", Unit::PerSecond, AtLeast(0.3)),
+        drivers(),
+    ]
 }
 
-pub fn drivers() -> Contest {
-    Contest::new("farm-64")
-        .side("io_uring", |lab| start::require_uring(lab).and_then(|()| timed(lab, 64, "uring")))
-        .side("epoll", |lab| timed(lab, 64, "epoll"))
-        .row("The farm with 64 workers: tasks", "rate", Unit::PerSecond, Target::Ahead)
+/// Peers whose programs do by hand what `--batch` does for ours.
+pub fn hardest() -> Vec<Contest> {
+    let duel = |name, flags, peer| duel(name, flags, peer, Target::Ahead);
+    vec![
+        duel("hardest-redis", BATCH_TCP, ("Redis, 16 tasks a message", RedisPipelined(BY_HAND))),
+        duel("hardest-mpi-tcp", BATCH_TCP, ("MPI, TCP, 16 tasks a message", Mpi(Tcp, BY_HAND))),
+        duel(
+            "hardest-mpi-memory",
+            BATCH,
+            ("MPI, shared memory, 16 in flight", Mpi(Memory, WINDOW)),
+        ),
+    ]
+}
+
+/// Flags as a table shows them.
+pub fn describe(flags: &[&str]) -> String {
+    if flags.is_empty() { "No flag".into() } else { format!("`{}`", flags.join(" ")) }
+}
+
+fn duel(
+    name: &'static str,
+    flags: &'static [&'static str],
+    (peer, system): (&str, System),
+    target: Target,
+) -> Contest {
+    Contest::new(name).side(OURS, rate(2, Synergy(flags))).side(peer, rate(2, system)).row(
+        &describe(flags),
+        "rate",
+        Unit::PerSecond,
+        target,
+    )
+}
+
+fn rate(workers: usize, system: System) -> impl Fn(&Lab) -> Result<Figures> {
+    move |lab| Farm::new(lab, "rate", workers).run(lab, system)
+}
+
+fn drivers() -> Contest {
+    Contest::new("farm-drivers")
+        .side("io_uring", |lab| start::require_uring(lab).and_then(|()| timed(lab, "uring")))
+        .side("epoll", |lab| timed(lab, "epoll"))
+        .row("`--transport tcp` with 64 workers", "rate", Unit::PerSecond, Target::Ahead)
         .row("The same: the daemon's CPU per call", "cpu", Unit::Seconds, Target::Ahead)
         .row("The same: p99 of a put", "put_p99", Unit::Seconds, Target::None)
         .row("The same: p99 of any call, waits included", "p99", Unit::Seconds, Target::None)
 }
 
-/// `args` are those of `c/farm.c`, after the role.
-fn farm(lab: &Lab, workers: usize, args: &str) -> Result<Command> {
-    let program = lab.cc(&["farm", "queue_space"])?;
-    let master = module("master", &program, &format!("master {args}"));
-    let worker = slave("worker", &program, &format!("worker {args}"));
-    let chain = format!("{master} -> f: tasks (type = ts), results -> {worker};");
-    lab.prun_workers(&chain, workers)
-}
-
-fn timed(lab: &Lab, workers: usize, driver: &str) -> Result<Figures> {
-    let tasks = lab.size(10_000, 200);
+fn timed(lab: &Lab, driver: &str) -> Result<Figures> {
+    let farm = Farm { milliseconds: 0, ..Farm::new(lab, "timed", 64) };
     let directory = lab.path("durations");
     fs::create_dir(&directory)?;
-    let mut prun = farm(lab, workers, &format!("{tasks} {workers} timed"))?;
-    let mut prun = Child::start(prun.env("SNG_IO", driver))?;
-    let daemon_cpu = |prun| observe::cpu_seconds(observe::daemon(prun)?);
-    let before = prun.at_checkpoint(daemon_cpu)?;
-    let spent = prun.at_checkpoint(daemon_cpu)? - before;
-    let mut figures = prun.figures()?;
+    let mut prun = farm.prun(lab, TCP)?;
+    let mut figures = farm::watch(prun.env("SNG_IO", driver), |_| Ok(Figures::new()))?;
 
     let (mut puts, mut calls) = (Histogram::<u64>::new(3)?, Histogram::<u64>::new(3)?);
     for file in fs::read_dir(&directory)? {
@@ -68,10 +113,10 @@ fn timed(lab: &Lab, workers: usize, driver: &str) -> Result<Figures> {
         }
     }
     fs::remove_dir_all(directory)?;
-    let expected = (CALLS_PER_TASK * tasks) as u64;
+    let expected = (CALLS_PER_TASK * farm.wave) as u64;
     anyhow::ensure!(calls.len() == expected, "{} of {expected} calls were timed", calls.len());
 
-    figures.insert("cpu".into(), spent / expected as f64);
+    figures.entry("cpu".into()).and_modify(|cpu| *cpu /= CALLS_PER_TASK as f64);
     for (name, nanoseconds) in [("put_p99", puts), ("p99", calls)] {
         figures.insert(name.into(), nanoseconds.value_at_quantile(0.99) as f64 / 1e9);
     }

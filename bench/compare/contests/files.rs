@@ -45,7 +45,7 @@ pub fn copy_lines() -> Contest {
 }
 
 pub fn growth() -> Contest {
-    memory::growth("growth-file", "Copying 50 million lines", |lab, times| {
+    memory::growth("memory-file", "Copying 50 million lines", |lab, times| {
         checked_copy(lab, times, |input| memory::private_peaks(copier(lab, input)?))
     })
 }

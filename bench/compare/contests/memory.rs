@@ -19,13 +19,13 @@ pub fn tuples() -> Contest {
     let peer = |flavour: Flavour| {
         move |lab: &Lab| {
             let server = flavour.start(lab)?;
-            let client = server.client(&["hoard_redis"], &count(lab).to_string())?;
+            let client = server.client(&["hoard_redis"], &[], &count(lab).to_string())?;
             hoard(lab, client, |_| Ok(server.pid()))
         }
     };
     let held = "10 million tuples, 12 B names and 64 B values: resident memory of each";
     let kept = "The same: the share still resident 2 s after all are taken";
-    Contest::new("memory")
+    Contest::new("memory-tuples")
         .rounds(1)
         .side(OURS, |lab| {
             let client = modules::item("client", &format!("hoard {}", count(lab)));
@@ -47,7 +47,7 @@ pub fn growth(
 ) -> Contest {
     let work = format!("{work}: private memory of the process that grows most");
     Contest::new(name)
-        .rounds(3)
+        .rounds(1)
         .side("Tenfold", move |lab| peaks(lab, 10))
         .side("Usual", move |lab| peaks(lab, 1))
         .row(&work, "private.*", Unit::Bytes, Target::AtMost(1.1))

@@ -1,33 +1,49 @@
-//! Every contest, in the order of the table.
+//! Every contest, in the order of the tables.
 
+mod examples;
 mod farms;
 mod files;
+mod growth;
+mod latency;
+mod lengths;
 mod memory;
+mod network;
 mod pipes;
 mod start;
 mod tuples;
 
-use crate::contest::Contest;
+use crate::contest::Section;
 
 /// The name of our side, where the others are peers.
 const OURS: &str = "Synergy";
 
-pub fn all() -> Vec<Contest> {
-    vec![
-        farms::against_redis(),
-        farms::drivers(),
+pub fn all() -> Vec<Section> {
+    let space = vec![
         tuples::pipelined(),
         tuples::large(),
         tuples::get_among_tuples(),
         tuples::get_among_waiters(),
-        memory::tuples(),
-        start::trivial_run(),
-        files::read(),
-        files::copy_lines(),
-        pipes::large(),
-        pipes::small(),
-        files::growth(),
-        pipes::large_growth(),
-        pipes::small_growth(),
-    ]
+    ];
+    let memory =
+        vec![memory::tuples(), files::growth(), pipes::large_growth(), pipes::small_growth()];
+    let sections = [
+        ("Empty tasks", farms::against_peers()),
+        ("Peers batched by hand", farms::hardest()),
+        ("Task length", vec![lengths::metg()]),
+        ("Latency", vec![latency::call(), start::trivial_run()]),
+        ("One space", space),
+        (
+            "Files and pipes",
+            vec![files::read(), files::copy_lines(), pipes::large(), pipes::small()],
+        ),
+        ("Memory", memory),
+        ("Examples", vec![examples::speed_up()]),
+        ("Workers for one space", vec![growth::feeding()]),
+        (
+            "Across hosts",
+            vec![network::farm(), network::link(), network::broadcast(), network::start()],
+        ),
+        ("Growth", vec![growth::workers(), growth::hosts()]),
+    ];
+    sections.map(|(title, contests)| Section { title, contests }).into()
 }

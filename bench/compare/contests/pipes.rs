@@ -40,18 +40,18 @@ pub fn small() -> Contest {
 }
 
 pub fn large_growth() -> Contest {
-    memory::growth("growth-large", "10 GiB through a pipe in 1 MiB messages", |lab, times| {
+    memory::growth("memory-pipe-large", "10 GiB through a pipe in 1 MiB messages", |lab, times| {
         memory::private_peaks(stream(lab, MIB, times * large_count(lab))?)
     })
 }
 
 pub fn small_growth() -> Contest {
-    memory::growth("growth-small", "2 million 64 B messages through a pipe", |lab, times| {
+    memory::growth("memory-pipe-small", "2 million 64 B messages through a pipe", |lab, times| {
         memory::private_peaks(stream(lab, SMALL, times * small_count(lab))?)
     })
 }
 
-fn ends(size: usize, count: usize) -> [String; 2] {
+pub fn ends(size: usize, count: usize) -> [String; 2] {
     ["consumer", "producer"].map(|role| format!("{role} {size} {count}"))
 }
 

@@ -9,14 +9,16 @@ use super::OURS;
 use crate::child::Figures;
 use crate::contest::{Contest, Missing};
 use crate::lab::{Lab, module, run, slave};
-use crate::peers::mpi::mpirun;
+use crate::peers::mpi::{self, Transport};
 use crate::verdict::{Target, Unit};
 
 pub fn trivial_run() -> Contest {
     let work = "Start to exit of a trivial run of three processes";
     Contest::new("start")
         .side(OURS, |lab| time(hello(lab)?))
-        .side("mpirun", |lab| time(mpirun(lab, "hello_mpi", 3, "vader")?))
+        .side("mpirun", |lab| {
+            time(mpi::here(lab, &mpi::build(lab, "hello_mpi", &[])?, 3, Transport::Memory)?)
+        })
         .row(work, "time", Unit::Seconds, Target::AtMost(0.1))
 }
 
@@ -29,10 +31,15 @@ pub fn require_uring(lab: &Lab) -> Result<()> {
 }
 
 fn hello(lab: &Lab) -> Result<Command> {
+    lab.prun_with(&application(lab)?.1, &["-n", "2"])
+}
+
+/// The program's name, and the chain of CSL that runs it.
+pub fn application(lab: &Lab) -> Result<(String, String)> {
     let program = lab.cc(&["hello"])?;
     let (master, worker) =
         (module("master", &program, "master"), slave("worker", &program, "worker"));
-    lab.prun_workers(&format!("{worker} -> f: greetings (type = ts) -> {master};"), 2)
+    Ok((program, format!("{worker} -> f: greetings (type = ts) -> {master};")))
 }
 
 fn time(command: Command) -> Result<Figures> {

@@ -1,21 +1,35 @@
 //! iperf3, as the measure of what one TCP stream can carry.
 
+use std::process::Command;
+
 use anyhow::{Context, Result};
 
 use crate::child::{Child, Figures};
+use crate::cluster::Cluster;
 use crate::lab::Lab;
 
 /// Sends `mib` MiB over loopback. The figure `bandwidth` is what the receiver saw.
 pub fn stream(lab: &Lab, mib: usize) -> Result<Figures> {
+    measure(lab.command("iperf3"), lab.command("iperf3"), "127.0.0.1", mib)
+}
+
+/// The same from the cluster's first host to its console.
+pub fn across(cluster: &Cluster, mib: usize) -> Result<Figures> {
+    let (mut server, mut client) = (cluster.on_host(0), cluster.on_console("iperf3"));
+    // It does not end with ssh.
+    server.args(["timeout", "300", "iperf3"]);
+    client.arg("--reverse");
+    measure(server, client, cluster.address(0), mib)
+}
+
+fn measure(mut server: Command, mut client: Command, address: &str, mib: usize) -> Result<Figures> {
     super::version("iperf3")?;
     let port = super::free_port()?;
-    let mut server = lab.command("iperf3");
-    server.args(["--server", "--one-off", "--forceflush", "--bind", "127.0.0.1", "--port", &port]);
+    server.args(["--server", "--one-off", "--forceflush", "--bind", address, "--port", &port]);
     let mut server = Child::start(&mut server)?;
     server.expect("Server listening")?;
 
-    let mut client = lab.command("iperf3");
-    client.args(["--client", "127.0.0.1", "--port", &port, "--json", "--length", "1M"]);
+    client.args(["--client", address, "--port", &port, "--json", "--length", "1M"]);
     let report = Child::start(client.args(["--bytes", &format!("{mib}M")]))?.output()?;
     server.output()?;
     let json: serde_json::Value = serde_json::from_str(&report)?;

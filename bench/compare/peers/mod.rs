@@ -1,4 +1,4 @@
-//! The programs that Synergy is compared with. Servers listen on loopback, on a free port.
+//! The programs that Synergy is compared with. On one host, servers listen on loopback.
 
 pub mod iperf;
 pub mod mpi;

@@ -2,30 +2,64 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use crate::cluster::Cluster;
+use crate::contest::Missing;
 use crate::lab::Lab;
 
-/// The command that runs a program of `c/` as `ranks` processes on this machine.
-///
-/// `transport` is `vader`, for shared memory, or `tcp`. Naming it, and the layer above it, saves
-/// Open MPI the probing for fabrics that is half of its start.
-pub fn mpirun(lab: &Lab, source: &str, ranks: usize, transport: &str) -> Result<Command> {
+#[derive(Clone, Copy)]
+pub enum Transport {
+    Memory,
+    Tcp,
+}
+
+/// Builds a program of `c/`, and returns its name.
+pub fn build(lab: &Lab, source: &str, defines: &[&str]) -> Result<String> {
     super::version("mpirun")?;
     super::require_header("mpicc", "mpi.h")?;
-    let program = lab.build(lab.command("mpicc"), &[source], &[])?;
+    lab.build(lab.command("mpicc"), &[source], defines)
+}
+
+/// The command that runs a program as `ranks` processes on this machine. Told how many cores there
+/// are, Open MPI yields while it waits only if the ranks outnumber them.
+pub fn here(lab: &Lab, program: &str, ranks: usize, transport: Transport) -> Result<Command> {
     let mut command = lab.command("mpirun");
-    command.args(["--allow-run-as-root", "--oversubscribe", "-np", &ranks.to_string()]);
+    command.args(["--oversubscribe", "-np", &ranks.to_string()]);
     command.args(["--host", &format!("localhost:{}", std::thread::available_parallelism()?)]);
-    let settings = [
-        ("pml", "ob1"),
-        ("btl", &format!("self,{transport}")),
-        ("btl_tcp_if_include", "lo"),
-        ("oob_tcp_if_include", "lo"),
-    ];
-    for (key, value) in settings {
-        command.args(["--mca", key, value]);
-    }
-    command.arg(lab.path(&program));
+    command.args(["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]);
+    choose(&mut command, transport).arg(lab.path(program));
     Ok(command)
+}
+
+/// The same with one rank on the console, and one on each of the first `hosts`.
+pub fn across(lab: &Lab, cluster: &Cluster, program: &str, hosts: usize) -> Result<Command> {
+    let program = cluster.install(lab, program, hosts)?;
+    let addresses: Vec<_> = (0..hosts).map(|host| cluster.address(host)).collect();
+    let mut command = cluster.timed(lab)?;
+    command.args(["mpirun", "--host", &format!("localhost,{}", addresses.join(","))]);
+    // It cuts a name at the first dot, and does not understand LOGIN@HOST.
+    command.args(["--mca", "orte_keep_fqdn_hostnames", "1"]);
+    let user = cluster.user(0);
+    let is_shared = (0..hosts).all(|host| cluster.user(host) == user);
+    ensure!(is_shared, Missing("mpirun takes one login for all hosts".into()));
+    let login = user.map(|user| format!(" -l {user}")).unwrap_or_default();
+    command.args(["--mca", "plm_rsh_agent", &format!("ssh -oBatchMode=yes{login}")]);
+    // Otherwise the hosts would have to be able to log in to each other.
+    command.args(["--mca", "plm_rsh_no_tree_spawn", "1"]);
+    if cluster.is_virtual() {
+        // It cannot know that these hosts share their cores.
+        command.args(["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]);
+    }
+    choose(&mut command, Transport::Tcp).arg(program);
+    Ok(command)
+}
+
+/// Naming the transport, and the layer above it, saves the probing that is half of a start.
+fn choose(mpirun: &mut Command, transport: Transport) -> &mut Command {
+    let transports = match transport {
+        Transport::Memory => "self,vader",
+        Transport::Tcp => "self,tcp",
+    };
+    mpirun.args(["--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", transports])
 }

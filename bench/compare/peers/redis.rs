@@ -39,8 +39,19 @@ impl Flavour {
 
     /// Runs a client for each set of arguments, on a new server. The figures are the first one's.
     pub fn run(self, lab: &Lab, sources: &[&str], clients: &[&str]) -> Result<Figures> {
+        self.run_with(lab, sources, &[], clients)
+    }
+
+    /// The same, with flags for the compiler.
+    pub fn run_with(
+        self,
+        lab: &Lab,
+        sources: &[&str],
+        defines: &[&str],
+        clients: &[&str],
+    ) -> Result<Figures> {
         let server = self.start(lab)?;
-        let clients = clients.iter().map(|args| server.client(sources, args));
+        let clients = clients.iter().map(|args| server.client(sources, defines, args));
         let mut clients = clients.collect::<Result<Vec<_>>>()?.into_iter();
         let figures = clients.next().map_or(Ok(Figures::new()), Child::figures)?;
         clients.try_for_each(|client| client.figures().map(drop))?;
@@ -54,8 +65,9 @@ impl Server<'_> {
     }
 
     /// Builds and starts a program of `c/`.
-    pub fn client(&self, sources: &[&str], args: &str) -> Result<Child> {
-        let program = self.lab.build(self.lab.command("cc"), sources, &["-lhiredis"])?;
+    pub fn client(&self, sources: &[&str], defines: &[&str], args: &str) -> Result<Child> {
+        let flags = [defines, &["-lhiredis"]].concat();
+        let program = self.lab.build(self.lab.command("cc"), sources, &flags)?;
         Child::start(self.lab.program(&program, args).env("REDIS_PORT", &self.port))
     }
 }

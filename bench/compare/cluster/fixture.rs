@@ -1,0 +1,73 @@
+//! Test hosts: namespaces of this machine, made by the launcher's `cluster.sh`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{Pid, geteuid};
+
+use crate::child::Child;
+use crate::contest::Missing;
+use crate::lab::{Lab, PACKAGE, run};
+
+/// The hosts are removed when this is dropped.
+pub struct Fixture {
+    keeper: Child,
+    state: PathBuf,
+}
+
+/// The link between the console and the first host, held to 1 Gbit/s until this is dropped.
+pub struct Shaping<'a>(&'a Fixture);
+
+impl Fixture {
+    /// Also returns the path of a hosts file that lists them.
+    pub fn start(lab: &Lab, hosts: usize) -> Result<(Self, PathBuf)> {
+        ensure!(geteuid().is_root(), Missing("test hosts take root".into()));
+        let state = lab.path("cluster");
+        let mut up = script(&state);
+        up.args(["up", &hosts.to_string(), "--attached", "--sng"]).arg(&lab.sng);
+        let mut keeper = Child::start(&mut up)?;
+        keeper.expect("up:").context("the test hosts did not start")?;
+        let console = Child::start(script(&state).args(["path", "console"]))?.output()?;
+        let file = PathBuf::from(console.trim_end()).join("home/tester/.sng_hosts");
+        Ok((Self { keeper, state }, file))
+    }
+
+    /// The ancestor of all that runs on the hosts, but for what is started by `on_console`.
+    pub fn pid(&self) -> Pid {
+        self.keeper.pid()
+    }
+
+    /// A command that runs its arguments on the console.
+    pub fn on_console(&self) -> Command {
+        let mut command = script(&self.state);
+        command.args(["run", "console"]);
+        command
+    }
+
+    pub fn shape(&self) -> Result<Shaping<'_>> {
+        let shaping = Shaping(self);
+        self.queue_discipline("add dev eth0 root tbf rate 1gbit burst 256kb latency 5ms")?;
+        Ok(shaping)
+    }
+
+    fn queue_discipline(&self, change: &str) -> Result<()> {
+        ["console", "node1"].into_iter().try_for_each(|host| {
+            let mut command = script(&self.state);
+            command.args(["run", "--root", host, "tc", "qdisc"]).args(change.split(' '));
+            run(command).map(drop)
+        })
+    }
+}
+
+impl Drop for Shaping<'_> {
+    fn drop(&mut self) {
+        _ = self.0.queue_discipline("delete dev eth0 root");
+    }
+}
+
+fn script(state: &std::path::Path) -> Command {
+    let mut command = Command::new(format!("{PACKAGE}/../launcher/tests/cluster.sh"));
+    command.arg("-d").arg(state);
+    command
+}

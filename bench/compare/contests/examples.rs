@@ -1,0 +1,83 @@
+//! The examples against the same computation in one process.
+
+use std::fs;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::child::{Child, Figures};
+use crate::contest::{Contest, Grid};
+use crate::lab::{Lab, PACKAGE, run};
+use crate::verdict::Unit;
+
+const COLUMNS: &[(&str, &str, Unit)] = &[
+    ("One process", "alone", Unit::Seconds),
+    ("A worker for each core", "farmed", Unit::Seconds),
+    ("Speed-up", "speed_up", Unit::Number),
+];
+
+pub fn speed_up() -> Contest {
+    Contest::new("examples")
+        .rounds(3)
+        .side("Mandelbrot, 600 × 600", mandelbrot)
+        .side("14 queens", |lab| sized(lab, "queens", lab.size(14, 8)))
+        .side("Matrix product, 1,000 × 1,000", |lab| sized(lab, "matrix", lab.size(1000, 50)))
+        .side("Knapsack, 50 items", |lab| {
+            against_one_process(lab, prun(lab, "knapsack")?, "knapsack", "knapsack/items.txt")
+        })
+        .grid(Grid { corner: "Example", columns: COLUMNS })
+}
+
+/// Its master checks the picture by the sequential loop, so it times both itself.
+fn mandelbrot(lab: &Lab) -> Result<Figures> {
+    let output = Child::start(&mut prun(lab, "mandelbrot")?)?.output()?;
+    let mut times = output.lines().filter_map(|line| {
+        let milliseconds = line.split_once(" ms,")?.0.rsplit(' ').next()?;
+        Some(milliseconds.parse::<f64>().ok()? / 1e3)
+    });
+    let (alone, farmed) = times.next().zip(times.next()).context(output.clone())?;
+    Ok(figures(alone, farmed))
+}
+
+fn sized(lab: &Lab, example: &str, size: usize) -> Result<Figures> {
+    let (mut farm, size) = (prun(lab, example)?, size.to_string());
+    farm.args(["--threshold", &size]);
+    against_one_process(lab, farm, example, &size)
+}
+
+/// From start to exit. Each example checks its own answer, and the one process must agree.
+fn against_one_process(lab: &Lab, farm: Command, example: &str, args: &str) -> Result<Figures> {
+    let program = lab.cc(&[&format!("{example}_alone")])?;
+    let time = |mut command: Command| {
+        let start = Instant::now();
+        let output = Child::start(&mut command)?.output()?;
+        anyhow::Ok((start.elapsed().as_secs_f64(), output))
+    };
+    let ((alone, answer), (farmed, output)) = (time(lab.program(&program, args))?, time(farm)?);
+    ensure!(!answer.is_empty() && output.contains(answer.trim()), "{answer} differs from {output}");
+    Ok(figures(alone, farmed))
+}
+
+fn figures(alone: f64, farmed: f64) -> Figures {
+    let figures = [("alone", alone), ("farmed", farmed), ("speed_up", alone / farmed)];
+    figures.map(|(name, value)| (name.into(), value)).into()
+}
+
+/// Builds a copy of an example, once, by its own Makefile.
+fn prun(lab: &Lab, example: &str) -> Result<Command> {
+    let directory = lab.path(example);
+    if !directory.exists() {
+        fs::create_dir(&directory)?;
+        for file in fs::read_dir(format!("{PACKAGE}/../examples/{example}"))? {
+            let file = file?;
+            fs::copy(file.path(), directory.join(file.file_name()))?;
+        }
+        let mut make = lab.command("make");
+        make.args(["--always-make", "-C", example, "CC=\"$$SNG\" cc"]).env("SNG", &lab.sng);
+        run(make)?;
+    }
+    let mut command = Command::new(&lab.sng);
+    command.current_dir(directory).args(["prun", example, "--local"]);
+    Ok(command)
+}

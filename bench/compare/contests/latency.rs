@@ -1,0 +1,44 @@
+//! How long one 64-byte call takes.
+
+use anyhow::Result;
+
+use super::farms::describe;
+use crate::child::Figures;
+use crate::contest::{Contest, Grid};
+use crate::farm::{PLAIN, TCP};
+use crate::lab::{Lab, module, run};
+use crate::peers::redis::Flavour::Redis;
+use crate::verdict::{Target, Unit};
+
+const BARE: &str = "Bare TCP";
+
+const COLUMNS: &[(&str, &str, Unit)] = &[
+    ("Mean", "mean", Unit::Seconds),
+    ("p50", "p50", Unit::Seconds),
+    ("p90", "p90", Unit::Seconds),
+    ("p99", "p99", Unit::Seconds),
+    ("p99.9", "p99.9", Unit::Seconds),
+];
+
+pub fn call() -> Contest {
+    Contest::new("call")
+        .side(&describe(PLAIN), |lab| ours(lab, PLAIN))
+        .side(&describe(TCP), |lab| ours(lab, TCP))
+        .side(BARE, |lab| {
+            let program = lab.build(lab.command("cc"), &["calls", "queue_socket"], &[])?;
+            run(lab.program(&program, &pairs(lab)))
+        })
+        .side("Redis", |lab| Redis.run(lab, &["calls", "queue_redis"], &[&pairs(lab)]))
+        .row("One 64 B call: mean time", "mean", Unit::Seconds, Target::AtMost(1.2))
+        .between(&describe(TCP), BARE)
+        .grid(Grid { corner: "One 64 B call", columns: COLUMNS })
+}
+
+fn pairs(lab: &Lab) -> String {
+    lab.size(5_000, 50).to_string()
+}
+
+fn ours(lab: &Lab, flags: &[&str]) -> Result<Figures> {
+    let client = module("client", &lab.cc(&["calls", "queue_space"])?, &pairs(lab));
+    run(lab.prun_with(&format!("{client} -> f: store (type = ts);"), flags)?)
+}

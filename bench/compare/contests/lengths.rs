@@ -1,0 +1,55 @@
+//! Efficiency against task length, and the shortest task that reaches 50% (METG).
+
+use anyhow::{Context, Result};
+
+use super::farms::describe;
+use crate::child::Figures;
+use crate::contest::{Contest, Grid};
+use crate::farm::System::{Mpi, Synergy};
+use crate::farm::{BATCH, BATCH_TCP, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
+use crate::lab::Lab;
+use crate::peers::mpi::Transport::{Memory, Tcp};
+use crate::plot;
+use crate::verdict::{Target, Unit, shortest_efficient};
+
+const MPI_SINGLY: &str = "MPI, 1 in flight";
+const MPI_WINDOW: &str = "MPI, 16 in flight";
+const MPI_TCP: &str = "MPI, TCP, 16 in flight";
+
+const COLUMNS: &[(&str, &str, Unit)] = &[
+    ("METG", "metg", Unit::Seconds),
+    ("Efficiency at 1 µs", "efficiency.1000", Unit::Percent),
+    ("8 µs", "efficiency.8000", Unit::Percent),
+    ("64 µs", "efficiency.64000", Unit::Percent),
+    ("512 µs", "efficiency.512000", Unit::Percent),
+];
+
+pub fn metg() -> Contest {
+    let mut contest =
+        Contest::new("metg").rounds(5).grid(Grid { corner: "Farm", columns: COLUMNS });
+    for flags in [BATCH, PLAIN, BATCH_TCP, TCP] {
+        contest = contest.side(&describe(flags), move |lab| trace(lab, Synergy(flags)));
+    }
+    contest
+        .side(MPI_SINGLY, |lab| trace(lab, Mpi(Memory, SINGLY)))
+        .side(MPI_WINDOW, |lab| trace(lab, Mpi(Memory, WINDOW)))
+        .side(MPI_TCP, |lab| trace(lab, Mpi(Tcp, WINDOW)))
+        .row("METG over shared memory", "metg", Unit::Seconds, Target::AtMost(0.5))
+        .between(&describe(BATCH), MPI_SINGLY)
+        .row("The same", "metg", Unit::Seconds, Target::None)
+        .between(&describe(BATCH), MPI_WINDOW)
+        .row("METG over TCP", "metg", Unit::Seconds, Target::AtMost(0.5))
+        .between(&describe(BATCH_TCP), MPI_TCP)
+}
+
+fn trace(lab: &Lab, system: System) -> Result<Figures> {
+    let farm = Farm::new(lab, "curve", 2);
+    // Shorter waves than elsewhere, or those of a call at a time would far outlast a point's time.
+    let farm = Farm { wave: farm.wave / 4, milliseconds: lab.size(40, 0), ..farm };
+    let mut figures = farm.run(lab, system)?;
+    let curve = plot::curve(&figures);
+    // On a busy machine no length may reach 50%. The longest is then a lower bound.
+    let metg = shortest_efficient(&curve).or(curve.last().map(|point| point.0));
+    figures.insert("metg".into(), metg.context("no length was measured")?);
+    Ok(figures)
+}

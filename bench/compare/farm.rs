@@ -1,0 +1,99 @@
+//! The farm of `c/farm.h`, on each system.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+
+use crate::child::{Child, Figures};
+use crate::lab::{Lab, module, run, slave};
+use crate::observe;
+use crate::peers::mpi::{self, Transport};
+use crate::peers::redis::Flavour::Redis;
+
+/// Flags of `prun`.
+pub const PLAIN: &[&str] = &[];
+pub const TCP: &[&str] = &["--transport", "tcp"];
+pub const BATCH: &[&str] = &["--batch"];
+pub const BATCH_TCP: &[&str] = &["--batch", "--transport", "tcp"];
+
+/// Flags of the compiler, for `c/farm_mpi.c` and `c/farm_redis.c`.
+pub const SINGLY: &[&str] = &[];
+pub const WINDOW: &[&str] = &["-DPER_MESSAGE=1", "-DIN_FLIGHT=16"];
+pub const BY_HAND: &[&str] = &["-DPER_MESSAGE=16", "-DIN_FLIGHT=2"];
+
+#[derive(Clone, Copy)]
+pub enum System {
+    Synergy(&'static [&'static str]),
+    RedisCalls,
+    RedisPipelined(&'static [&'static str]),
+    Mpi(Transport, &'static [&'static str]),
+}
+
+/// The arguments of `c/farm.h`.
+#[derive(Clone, Copy)]
+pub struct Farm {
+    pub mode: &'static str,
+    pub workers: usize,
+    pub wave: usize,
+    pub milliseconds: usize,
+}
+
+impl Farm {
+    pub fn new(lab: &Lab, mode: &'static str, workers: usize) -> Self {
+        Self { mode, workers, wave: lab.size(10_000, 100), milliseconds: lab.size(200, 0) }
+    }
+
+    pub fn args(self, role: &str) -> String {
+        let Self { mode, workers, wave, milliseconds } = self;
+        format!("{role} {mode} {workers} {wave} {milliseconds}e-3")
+    }
+
+    /// Our program's name, and the chain of CSL that runs it.
+    pub fn application(self, lab: &Lab) -> Result<(String, String)> {
+        let program = lab.cc(&["farm", "queue_space"])?;
+        let master = module("master", &program, &self.args("master"));
+        let worker = slave("worker", &program, &self.args("worker"));
+        let spaces = format!("f: tasks (type = ts) -> {worker} -> f: results (type = ts)");
+        Ok((program, format!("{master} -> {spaces} -> m: master;")))
+    }
+
+    pub fn prun(self, lab: &Lab, flags: &[&str]) -> Result<Command> {
+        let mut command = lab.prun_with(&self.application(lab)?.1, flags)?;
+        command.args(["-n", &self.workers.to_string()]);
+        Ok(command)
+    }
+
+    /// Runs it on this machine.
+    pub fn run(self, lab: &Lab, system: System) -> Result<Figures> {
+        let redis = |sources, defines| {
+            let (master, worker) = (self.args("master"), self.args("worker"));
+            let mut clients = vec![master.as_str()];
+            clients.resize(1 + self.workers, &worker);
+            Redis.run_with(lab, sources, defines, &clients)
+        };
+        match system {
+            System::Synergy(flags) => run(self.prun(lab, flags)?),
+            System::RedisCalls => redis(&["farm", "queue_redis"], &[]),
+            System::RedisPipelined(defines) => redis(&["farm_redis"], defines),
+            System::Mpi(transport, defines) => {
+                let program = mpi::build(lab, "farm_mpi", defines)?;
+                let mut command = mpi::here(lab, &program, 1 + self.workers, transport)?;
+                command.args(self.args("any").split(' '));
+                run(command)
+            }
+        }
+    }
+}
+
+/// Follows a farm that has checkpoints. It adds the figure `cpu`, what the home daemon spent on
+/// each task, and those of `idle`, which runs while every worker waits.
+pub fn watch(prun: &mut Command, idle: impl FnOnce(Pid) -> Result<Figures>) -> Result<Figures> {
+    let mut prun = Child::start(prun)?;
+    let daemon_cpu = |prun| observe::cpu_seconds(observe::daemon(prun)?);
+    let (mut figures, before) = prun.at_checkpoint(|prun| Ok((idle(prun)?, daemon_cpu(prun)?)))?;
+    let spent = prun.at_checkpoint(daemon_cpu)? - before;
+    figures.extend(prun.figures()?);
+    figures.insert("cpu".into(), spent / figures.get("tasks").context("no tasks were counted")?);
+    Ok(figures)
+}
