@@ -23,7 +23,7 @@ impl Application {
 }
 
 /// A program and its connections.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Module {
     /// The logical name.
     pub name: String,

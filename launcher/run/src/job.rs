@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
-use sng_plan::Plan;
+use sng_plan::{Origin, Plan};
 use sng_wire::control::Io;
 
 use crate::limits::{CACHE_BYTES, HOST_TIME};
@@ -19,8 +19,10 @@ pub struct Job {
     /// The processes and objects.
     pub plan: Plan,
     /// With this, the run plans again once its hosts have answered, and shows that plan's warnings.
-    /// Without, other hosts are reached by ssh, and one that is down fails the run.
+    /// Without, a host that is down fails the run.
     pub planning: Option<Planning>,
+    /// Decides how other hosts are reached when there is no planning.
+    pub origin: Origin,
     /// Where programs are looked for first: beside the CSL file.
     pub program_directory: PathBuf,
     /// Where file objects are, unless the CSL file says otherwise.
@@ -73,6 +75,7 @@ impl Job {
         Ok(Self {
             plan,
             planning: None,
+            origin: Origin::HostsFile,
             program_directory: path::absolute(csl)?.parent().unwrap_or(&here).into(),
             file_directory: here.clone(),
             working_directory: here,

@@ -30,6 +30,6 @@ pub use network::{Network, parse_ports};
 pub use observer::{Observer, Progress};
 pub use outcome::{Outcome, Verdict};
 pub use run::{Handle, Run};
-pub use signals::forward_signals;
+pub use signals::{SignalRelay, forward_signals};
 pub use sng_agent::protocol::Stream;
 pub use terminal::Terminal;

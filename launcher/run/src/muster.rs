@@ -8,7 +8,7 @@ use std::time::Instant;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sng_agent::Facts;
 use sng_agent::protocol::{Order, Report};
-use sng_plan::{CONSOLE, Origin};
+use sng_plan::CONSOLE;
 
 use crate::limits::{DESCRIPTORS_PER_HOST, FAILURES_SHOWN, HANG_UP_TIME};
 use crate::link::Link;
@@ -40,7 +40,7 @@ impl<'a> Muster<'a> {
         events: &'a Receiver<(Event, Option<Marker>)>,
         notify: &'a dyn Fn(String),
     ) -> Self {
-        let origin = job.planning.as_ref().map_or(Origin::HostsFile, |it| it.pool.origin);
+        let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
         let reach = Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout));
         let (links, survey, called) = Default::default();
         Self { links, survey, called, down: 0, reach, inbox, events, notify }

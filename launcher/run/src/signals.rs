@@ -2,6 +2,7 @@
 #![allow(unsafe_code, reason = "nothing safe tells whether a signal is ignored")]
 
 use std::mem::MaybeUninit;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, ptr, thread};
 
 use nix::libc::{self, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -13,21 +14,50 @@ use crate::Handle;
 /// Makes SIGINT, SIGTERM, SIGQUIT and SIGHUP interrupt a run, and SIGTSTP suspend it along with
 /// this process. The handlers stay for the life of the process.
 pub fn forward_signals(handle: Handle) -> io::Result<()> {
-    // `nohup` ignores SIGHUP, and a shell without job control may ignore SIGTSTP.
-    let optional = [SIGHUP, SIGTSTP].into_iter().filter(|&signal| !is_ignored(signal));
-    let mut signals = Signals::new(optional.chain([SIGINT, SIGTERM, SIGQUIT]))?;
-    thread::Builder::new().spawn(move || {
-        for signal in &mut signals {
-            if signal == SIGTSTP {
-                handle.suspend();
-                let _ = emulate_default_handler(signal);
-                handle.resume();
-            } else {
-                handle.interrupt(signal);
-            }
+    SignalRelay::new().map(|relay| relay.forward_to(handle))
+}
+
+/// [`forward_signals`] for a command that makes one run after another. A signal that asks to stop
+/// interrupts every later run too, so one that comes between two is not lost.
+#[derive(Clone)]
+pub struct SignalRelay(Arc<Mutex<Target>>);
+
+#[derive(Default)]
+struct Target {
+    run: Option<Handle>,
+    stopped_by: Option<i32>,
+}
+
+impl SignalRelay {
+    /// Installs the handlers, for the life of the process.
+    pub fn new() -> io::Result<Self> {
+        // `nohup` ignores SIGHUP, and a shell without job control may ignore SIGTSTP.
+        let optional = [SIGHUP, SIGTSTP].into_iter().filter(|&signal| !is_ignored(signal));
+        let mut signals = Signals::new(optional.chain([SIGINT, SIGTERM, SIGQUIT]))?;
+        let relay = Self(Arc::default());
+        let theirs = relay.clone();
+        thread::Builder::new().spawn(move || signals.forever().for_each(|it| theirs.pass(it)))?;
+        Ok(relay)
+    }
+
+    /// Makes this the run that gets the signals.
+    pub fn forward_to(&self, run: Handle) {
+        let mut target = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        target.stopped_by.inspect(|&signal| run.interrupt(signal));
+        target.run = Some(run);
+    }
+
+    fn pass(&self, signal: i32) {
+        let mut target = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if signal == SIGTSTP {
+            target.run.iter().for_each(Handle::suspend);
+            let _ = emulate_default_handler(signal);
+            target.run.iter().for_each(Handle::resume);
+        } else {
+            target.stopped_by = Some(signal);
+            target.run.iter().for_each(|run| run.interrupt(signal));
         }
-    })?;
-    Ok(())
+    }
 }
 
 fn is_ignored(signal: i32) -> bool {
