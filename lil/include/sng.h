@@ -56,6 +56,29 @@ int cnf_tsread(int /* id */, char * /* pattern */, void * /* buffer */, int /* o
 /* Discards every tuple of the space. */
 int cnf_rmall(int /* id */);
 
+/* ---- Tuples without copies ----
+ * The library owns the memory that these calls hand out; never pass it to
+ * free(). It is aligned to 16 bytes, and stays valid, whatever other calls are
+ * made, until any thread of the same process gives it back exactly once. */
+
+/* Like cnf_tsget and cnf_tsread, but they point *data at the tuple's bytes,
+ * which must not be written. Give them back with sng_release. *data is null
+ * after a miss or a failure, and never for a tuple, even an empty one. */
+int sng_borrow_get(int /* id */, char * /* pattern */, const void ** /* data */, int /* option */);
+int sng_borrow_read(int /* id */, char * /* pattern */, const void ** /* data */, int /* option */);
+
+/* Points *buffer at zeroed room for a tuple of this space, and returns 0.
+ * Give it back with sng_put or sng_release. */
+int sng_reserve(int /* id */, void ** /* buffer */, int /* length */);
+
+/* Like cnf_tsput, for the first bytes of a reserved buffer. After a success the
+ * buffer is gone; after a failure it is still yours. */
+int sng_put(const char * /* name */, void * /* buffer */, int /* length */);
+
+/* Frees a borrowed tuple, or a reserved buffer without putting it. Returns 0,
+ * also for null, and CLOSE_ER for any other pointer. */
+int sng_release(const void * /* data or buffer */);
+
 /* ---- Pipes ---- */
 
 /* Sends one message and returns 1. */

@@ -92,6 +92,15 @@ impl Connection {
         self.unread
     }
 
+    pub(crate) fn stream(&mut self) -> &mut Stream {
+        &mut self.stream
+    }
+
+    /// Has the connection closed after this call, with its reply unread.
+    pub(crate) fn hang_up(&mut self) {
+        self.broken = true;
+    }
+
     /// Sends a request and waits for its answer. A refusal is an error.
     #[inline]
     pub(crate) fn call(&mut self, request: &Request<'_>) -> Result<Outcome> {
@@ -120,9 +129,8 @@ impl Connection {
             }
             let reads_ahead =
                 self.batch.as_mut().is_some_and(|it| it.reads_ahead(request.object, request.name));
-            match self
-                .call(&Request { flags: if reads_ahead { flag::AHEAD } else { 0 }, ..request })
-            {
+            let flags = request.flags | if reads_ahead { flag::AHEAD } else { 0 };
+            match self.call(&Request { flags, ..request }) {
                 Ok(Outcome::Dealt) => {}
                 Ok(outcome) => return Ok(outcome),
                 Err(error) => {
@@ -261,7 +269,7 @@ impl Connection {
     }
 
     #[inline]
-    fn check<T>(&mut self, result: io::Result<T>) -> Result<T> {
+    pub(crate) fn check<T>(&mut self, result: io::Result<T>) -> Result<T> {
         self.broken |= result.is_err();
         result.map_err(Error::Lost)
     }

@@ -107,12 +107,16 @@ impl Daemon {
         let header = request.header()?;
         let parts = &mut [IoSlice::new(header.as_bytes()), IoSlice::new(home)];
         socket.send_all(parts).map_err(Error::Lost)?;
-        match socket.receive_descriptor(Region::open).map_err(Error::Lost)? {
+        match socket.receive_descriptor(&mut [0], Region::open).map_err(Error::Lost)? {
             Offer::Opened(region) => Ok(Stream::Ring(Ring::new(region, socket))),
             Offer::None => Ok(socket.into()),
             // The daemon has made that socket the ring's bell.
             Offer::Unusable => self.connect().map(Stream::from),
         }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.endpoint.address, Address::Unix(_))
     }
 
     pub(crate) fn relay(&self) -> Option<&Self> {

@@ -49,6 +49,9 @@ pub enum Error {
     /// A tuple or a message is too large.
     #[error("{0} bytes is more than the limit of {VALUE_BYTES}")]
     TooLarge(usize),
+    /// The process has no memory for a buffer of this size.
+    #[error("cannot allocate {0} bytes")]
+    NoMemory(usize),
     /// An argument makes no sense.
     #[error("{0}")]
     Invalid(String),

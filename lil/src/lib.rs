@@ -12,6 +12,7 @@
 //! call that waits holds up no other thread, and a forked child makes connections of its own.
 
 mod batch;
+mod borrowed;
 #[cfg(feature = "c-abi")]
 mod capi;
 mod connection;
@@ -19,19 +20,23 @@ mod daemon;
 mod error;
 mod file;
 mod fork;
+mod memory;
 mod module;
 mod pipe;
 mod pipeline;
+mod reserved;
 mod ring;
 mod schedule;
 mod socket;
 mod space;
 mod stream;
 
+pub use borrowed::Borrowed;
 pub use error::{Error, Result};
 pub use file::File;
 pub use module::Module;
 pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};
+pub use reserved::Reserved;
 pub use schedule::Schedule;
 pub use space::{Fetch, Incoming, Put, Space, Tuple};

@@ -1,11 +1,12 @@
 //! A blocking stream on shared memory: spin while the answer is near, then give way, then sleep.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use sng_wire::ring::{ClientEnd, Corrupt, LANE_BYTES, Region, Want};
 
-use crate::socket::Socket;
+use crate::fork::Descriptor;
+use crate::socket::{Offer, Socket, above_standard_streams};
 
 /// How long a daemon on another processor is awaited without giving way.
 const SPIN_TIME: Duration = Duration::from_micros(3);
@@ -20,6 +21,8 @@ pub(crate) struct Ring {
     pub(crate) end: ClientEnd,
     /// Each side wakes the other with a byte on it, and its end tells of the other's.
     pub(crate) bell: Socket,
+    /// A block that came on the bell, ahead of the reply that speaks of it.
+    passed: Offer<Descriptor>,
 }
 
 fn corrupt(error: Corrupt) -> io::Error {
@@ -28,7 +31,7 @@ fn corrupt(error: Corrupt) -> io::Error {
 
 impl Ring {
     pub(crate) fn new(region: Region, bell: Socket) -> Self {
-        Self { end: ClientEnd::new(region), bell }
+        Self { end: ClientEnd::new(region), bell, passed: Offer::None }
     }
 
     /// The daemon sees the bytes after the next [`Self::announce`] or read.
@@ -69,6 +72,27 @@ impl Ring {
         if self.end.announce(is_waiting) { self.bell.write_all(&[0]) } else { Ok(()) }
     }
 
+    /// The descriptor that goes with the reply just read, unless this process had none to spare.
+    pub(crate) fn passed_descriptor(&mut self) -> io::Result<Option<Descriptor>> {
+        loop {
+            match std::mem::replace(&mut self.passed, Offer::None) {
+                Offer::None => self.listen()?,
+                Offer::Opened(descriptor) => return Ok(Some(descriptor)),
+                Offer::Unusable => return Ok(None),
+            }
+        }
+    }
+
+    /// Sleeps until the bell rings.
+    fn listen(&mut self) -> io::Result<()> {
+        let keep = |fd| Descriptor::open(|| above_standard_streams(fd));
+        match self.bell.receive_descriptor(&mut [0; 64], keep)? {
+            Offer::None => {}
+            offer => self.passed = offer,
+        }
+        Ok(())
+    }
+
     fn wait(&mut self, want: Want) -> io::Result<()> {
         self.announce(true)?;
         let cpu = nix::sched::sched_getcpu().map_or(u64::MAX, |cpu| cpu as u64);
@@ -80,7 +104,7 @@ impl Ring {
             } else if waited < POLL_TIME {
                 std::thread::yield_now();
             } else if self.end.may_sleep(want).map_err(corrupt)?
-                && let Err(error) = self.bell.read(&mut [0; 64])
+                && let Err(error) = self.listen()
                 && !self.end.has(want).map_err(corrupt)?
             {
                 return Err(error);

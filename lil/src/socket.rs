@@ -68,16 +68,16 @@ impl Socket {
         Ok(())
     }
 
-    /// Reads one byte, and gives any descriptor that comes with it to `open`.
+    /// Reads at least one byte, and gives any descriptor that comes with them to `open`.
     #[allow(unsafe_code, reason = "taking ownership of a received descriptor")]
     pub(crate) fn receive_descriptor<T>(
         &self,
+        bytes: &mut [u8],
         open: impl FnOnce(OwnedFd) -> io::Result<T>,
     ) -> io::Result<Offer<T>> {
         let (fd, mut control) = (self.0.get()?.as_raw_fd(), nix::cmsg_space!(RawFd));
         let (count, received) = retry(|| {
-            let byte = &mut [0];
-            let parts = &mut [IoSliceMut::new(byte)];
+            let parts = &mut [IoSliceMut::new(bytes)];
             let message =
                 socket::recvmsg::<()>(fd, parts, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
             Ok((message.bytes, message.cmsgs().map(|mut all| all.next())))
@@ -119,7 +119,7 @@ impl Write for Socket {
 }
 
 /// A program that closed its standard output must not find that `printf` writes to our socket.
-fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
+pub(crate) fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
     // The standard library's clones are numbered from 3.
     if fd.as_raw_fd() < 3 { fd.try_clone() } else { Ok(fd) }
 }

@@ -12,7 +12,7 @@ use crate::{Error, Pipeline, Result};
 /// A pattern covers the whole name: `*` stands for any run of bytes and `?` for one byte.
 /// The oldest tuple that matches is the one delivered.
 #[derive(Clone)]
-pub struct Space(Remote);
+pub struct Space(pub(crate) Remote);
 
 /// What a put did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

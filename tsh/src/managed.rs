@@ -161,7 +161,8 @@ impl Service for Managed {
         let Some(parent) = self.parent else { return Idle::Stop };
         let idle = self.poller.serve(&mut self.node, now, peers);
         self.pass_on_reports(parent, peers);
-        let trim = self.trimmer.observe(self.node.memory(), now);
+        let on_heap = self.node.memory().saturating_sub(tsh_space::block_memory());
+        let trim = self.trimmer.observe(on_heap, now);
         match self.node.idle(now, peers) {
             Idle::WaitUntil(deadline) => idle.no_later_than(Some(deadline)),
             _ => idle,

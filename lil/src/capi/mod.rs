@@ -15,3 +15,4 @@ mod schedules;
 mod startup;
 mod tuples;
 mod xdr;
+mod zero_copy;

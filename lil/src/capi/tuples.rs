@@ -12,10 +12,10 @@ use super::xdr::{Element, export_with_xdr};
 use crate::module::Object;
 use crate::{Fetch, Put, Result, Space};
 
-const STORED: c_int = 400;
-const TSPUT_ER: c_int = -106;
-const TSGET_ER: c_int = -107;
-const TSREAD_ER: c_int = -108;
+pub(super) const STORED: c_int = 400;
+pub(super) const TSPUT_ER: c_int = -106;
+pub(super) const TSGET_ER: c_int = -107;
+pub(super) const TSREAD_ER: c_int = -108;
 
 export_with_xdr!(cnf_tsput, cnf_xdr_tsput, cnf_x_tsput: TSPUT_ER,
     put(id: c_int, name: *const c_char, buffer: *const c_void, len: c_int));
@@ -34,7 +34,7 @@ extern "C" fn cnf_rmall(id: c_int) -> c_int {
     })
 }
 
-fn space(id: c_int) -> Result<(&'static Handle, &'static Space)> {
+pub(super) fn space(id: c_int) -> Result<(&'static Handle, &'static Space)> {
     let handle = Handle::get(id)?;
     match handle.object {
         Object::Space(space) => Ok((handle, space)),

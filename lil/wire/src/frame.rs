@@ -78,6 +78,12 @@ pub enum Op {
     Value = 10,
     /// The same through the relay's cache. The body is the version, then the home's JSON endpoint.
     CachedValue = 11,
+    /// Make a block to fill. The body of this and the next two is an [`Extent`](crate::block::Extent).
+    Reserve = 12,
+    /// Store a reserved block under the name.
+    PutBlock = 13,
+    /// Drop a reservation, and any value kept for this connection. It is always quiet.
+    Release = 14,
 }
 
 /// How a request ended.
@@ -102,6 +108,8 @@ pub enum Outcome {
     Dealt = 135,
     /// The name is a tuple's, and the body a [`Reference`] to its value.
     Reference = 136,
+    /// The body is the [`Extent`](crate::block::Extent) of a block, which comes on the ring's socket.
+    Block = 137,
 }
 
 /// Names a large value, which its home keeps for this connection until its next request.
@@ -126,6 +134,8 @@ pub mod flag {
     pub const REFER: u8 = 16;
     /// On an attach: what is written without waiting may be left for up to a millisecond.
     pub const LAZY: u8 = 32;
+    /// On a get or a read, and then on asking for the value: a block is welcome.
+    pub const MAP: u8 = 64;
 }
 
 /// Frame bytes that a pipe's writer may send quietly after each answered send.

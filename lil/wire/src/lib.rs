@@ -1,5 +1,6 @@
 //! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes.
 
+pub mod block;
 pub mod control;
 pub mod file;
 pub mod frame;

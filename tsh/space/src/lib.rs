@@ -1,5 +1,6 @@
 //! Tuple spaces and pipes, without I/O: bytes and the time go in, and bytes come out.
 
+mod blocks;
 mod decoder;
 pub mod limits;
 pub mod link;
@@ -9,4 +10,5 @@ mod pipe;
 mod server;
 mod space;
 
+pub use blocks::block_memory;
 pub use node::{Activity, Node, Rest};

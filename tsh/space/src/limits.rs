@@ -63,6 +63,16 @@ pub const CACHE_SHARE: usize = 4;
 /// Values in that cache.
 pub const CACHED_VALUES: usize = 4096;
 
+/// Blocks of one daemon, each of which is a descriptor and a mapping. Further values are copied.
+pub const BLOCKS: usize = 4096;
+
+/// Nor do blocks take more than one part in this many of the daemon's descriptors.
+pub const DESCRIPTOR_SHARE: u64 = 4;
+
+/// Blocks that are being filled take at most one part in this many of the memory limit.
+pub const RESERVATION_SHARE: usize = 4;
+
+const _: () = assert!(DEALT_TUPLE_BYTES < sng_wire::block::BLOCK_BYTES);
 const _: () = assert!(2 * (HEADER_BYTES + DEALT_TUPLE_BYTES) <= sng_wire::ring::LANE_BYTES);
 
 // A client within its own limit is never dropped, and a full window never fills a pipe alone.

@@ -3,5 +3,6 @@
 mod app;
 mod pipes;
 mod tuples;
+mod zero_copy;
 
 mod files;

@@ -10,6 +10,8 @@ pub enum Payload<'a> {
     Borrowed(&'a [u8]),
     /// Can be kept without a copy.
     Owned(Vec<u8>),
+    /// Lies in a block that the frame only names.
+    Shared(&'a Bytes),
 }
 
 impl Deref for Payload<'_> {
@@ -20,6 +22,7 @@ impl Deref for Payload<'_> {
         match self {
             Self::Borrowed(bytes) => bytes,
             Self::Owned(bytes) => bytes,
+            Self::Shared(bytes) => bytes,
         }
     }
 }
@@ -29,6 +32,7 @@ impl From<Payload<'_>> for Bytes {
         match payload {
             Payload::Borrowed(bytes) => Self::copy_from_slice(bytes),
             Payload::Owned(bytes) => bytes.into(),
+            Payload::Shared(bytes) => bytes.clone(),
         }
     }
 }

@@ -115,6 +115,7 @@ impl Peers {
     }
 
     /// Sends one zero byte on a Unix socket, with a descriptor attached, ahead of its outbox.
+    /// For a ring, that is its bell.
     pub(crate) fn pass(&mut self, peer: Peer, descriptor: OwnedFd) {
         self.change(peer).descriptors.push(descriptor);
     }

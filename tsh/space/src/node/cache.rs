@@ -12,11 +12,12 @@ use zerocopy::IntoBytes;
 
 use super::mux::{RELAY, Signal};
 use super::relay::Relay;
+use crate::blocks;
 use crate::decoder::{Decoder, Frame, Handler, Verdict};
 use crate::limits::CACHED_VALUES;
 use crate::link::{Body, ByPeer, Carrier, Intent, Outbox, Peer, Peers};
 use crate::pipe::Caller;
-use crate::server::{refuse, send_value};
+use crate::server::refuse;
 
 /// A tuple's name, in one space of one home.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,8 +37,11 @@ struct Copy {
 struct Fetch {
     key: Key,
     version: u64,
-    callers: Vec<Caller>,
+    callers: Vec<Reader>,
 }
+
+/// A caller, and whether it would rather map the value than be sent it.
+type Reader = (Caller, bool);
 
 pub(super) struct Cache {
     shelf: Shelf,
@@ -73,7 +77,7 @@ impl Cache {
 
     pub(super) fn ask(
         &mut self,
-        caller: Caller,
+        caller: Reader,
         home: &Endpoint,
         key: Key,
         version: u64,
@@ -84,7 +88,7 @@ impl Cache {
         shelf.clock += 1;
         if let Some(copy) = shelf.copies.get_mut(&key).filter(|copy| copy.version == version) {
             copy.last_read = shelf.clock;
-            return send_value(caller, &key.name, &copy.value, peers);
+            return deliver(&[caller], &key.name, &mut copy.value, peers);
         }
         if let Some(fetch) =
             shelf.fetches.values_mut().find(|it| it.version == version && it.key == key)
@@ -110,7 +114,7 @@ impl Cache {
         self.shelf
             .fetches
             .values_mut()
-            .for_each(|fetch| fetch.callers.retain(|caller| caller.peer != peer));
+            .for_each(|fetch| fetch.callers.retain(|(caller, _)| caller.peer != peer));
     }
 
     /// Reads what the homes have sent. False if there was nothing to look at.
@@ -147,10 +151,17 @@ impl Cache {
     }
 }
 
+fn deliver(readers: &[Reader], name: &[u8], value: &mut Bytes, peers: &mut Peers) {
+    if readers.iter().any(|&(_, maps)| maps) {
+        blocks::move_in(value);
+    }
+    readers.iter().for_each(|&(caller, maps)| blocks::lend(caller, maps, name, value, peers));
+}
+
 impl Fetch {
     /// The callers then ask the home themselves.
     fn fail(self, reason: &str, peers: &mut Peers) {
-        self.callers.into_iter().for_each(|caller| refuse(caller, 0, reason, peers));
+        self.callers.into_iter().for_each(|(caller, _)| refuse(caller, 0, reason, peers));
     }
 }
 
@@ -207,11 +218,8 @@ impl Handler for Replies<'_> {
         if header.code != Outcome::Tuple as u8 {
             return fetch.fail(&String::from_utf8_lossy(&body), self.peers);
         }
-        let value = Bytes::from(body);
-        fetch
-            .callers
-            .into_iter()
-            .for_each(|caller| send_value(caller, &fetch.key.name, &value, self.peers));
+        let mut value = Bytes::from(body);
+        deliver(&fetch.callers, &fetch.key.name, &mut value, self.peers);
         self.shelf.keep(fetch.key, fetch.version, value);
     }
 }

@@ -154,13 +154,13 @@ impl Node {
                 Handoff::Attach { socket, module, home, is_lazy } => {
                     self.attach(socket, module, home, is_lazy, peers)
                 }
-                Handoff::Value { caller, home, object, name, version }
+                Handoff::Value { caller, home, object, name, version, maps }
                     if self.router.server.has_client(caller.peer)
                         && peers.carrier(caller.peer) != Carrier::Channel =>
                 {
                     let Router { relay, cache, .. } = &mut self.router;
                     cache.ask(
-                        caller,
+                        (caller, maps),
                         &home,
                         Key { home: home.identity, object, name },
                         version,

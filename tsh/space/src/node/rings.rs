@@ -258,6 +258,11 @@ impl Ring {
         if std::mem::take(&mut deals.recall) {
             router.recalled(peer, self.end.recall(), peers);
         }
+        for (descriptor, bell) in
+            peers.take_descriptors(peer).into_iter().zip(self.bell.iter().cycle())
+        {
+            peers.pass(*bell, descriptor);
+        }
         let before = self.end.written();
         peers.outbox(peer).drain(|bytes| {
             let mut total = 0;

@@ -1,5 +1,6 @@
 //! Whether a request makes sense, and whether there is room for it.
 
+use sng_wire::block::Extent;
 use sng_wire::frame::{Header, Op, Reference, flag};
 use sng_wire::limits::{NAME_BYTES, VALUE_BYTES, WAITING_REQUESTS};
 use zerocopy::TryFromBytes;
@@ -28,13 +29,17 @@ fn check_shape(header: &Header, has_ring: bool) -> Result<Op, Refusal> {
     let (flags, body_fits) = match op {
         Op::Put => (if has_ring { flag::QUIET } else { 0 }, len <= VALUE_BYTES),
         Op::Send => (flag::QUIET, len <= VALUE_BYTES),
-        Op::Get if has_ring && header.flags == flag::AHEAD => (flag::AHEAD, len == 0),
-        Op::Get => (flag::NO_WAIT, len == 0 || len == size_of::<u32>()),
-        Op::Read => (flag::NO_WAIT | flag::REFER, len == 0 || len == size_of::<u32>()),
+        Op::Get if has_ring && header.flags & flag::AHEAD != 0 => {
+            (flag::AHEAD | flag::MAP, len == 0)
+        }
+        Op::Get => (flag::NO_WAIT | flag::MAP, len == 0 || len == size_of::<u32>()),
+        Op::Read => (flag::NO_WAIT | flag::REFER | flag::MAP, len == 0 || len == size_of::<u32>()),
         Op::Clear | Op::Receive | Op::Close | Op::Sync => (0, len == 0),
         Op::Attach => (flag::LAZY, len <= ENDPOINT_BYTES),
-        Op::Value => (0, len == size_of::<Reference>()),
-        Op::CachedValue => (0, len <= ENDPOINT_BYTES),
+        Op::Value => (flag::MAP, len == size_of::<Reference>()),
+        Op::CachedValue => (flag::MAP, len <= ENDPOINT_BYTES),
+        Op::Reserve | Op::PutBlock => (0, len == size_of::<Extent>()),
+        Op::Release => (flag::QUIET, len == size_of::<Extent>()),
     };
     if header.flags & !flags != 0 || header.reserved != 0 {
         return Err(format!(
@@ -65,7 +70,7 @@ impl State {
         if client.waiting >= WAITING_REQUESTS && op != Op::Put {
             return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
         }
-        if matches!(op, Op::Attach | Op::Sync | Op::CachedValue) {
+        if matches!(op, Op::Attach | Op::Sync | Op::CachedValue | Op::Reserve | Op::Release) {
             return Ok(true);
         }
         let (index, len) = (header.object.get() as usize, header.body_bytes());
@@ -73,10 +78,12 @@ impl State {
             return Err(format!("there is no object number {index}"));
         };
         let needs = match (op, held) {
-            (Op::Put, Held::Space(space)) if space.len() >= TUPLES => {
+            (Op::Put | Op::PutBlock, Held::Space(space)) if space.len() >= TUPLES => {
                 return Err(format!("space {object:?} holds {TUPLES} tuples, which is the limit"));
             }
             (Op::Put, Held::Space(_)) => Tuple::cost_of(name.len(), len),
+            // Its memory was counted when it was reserved.
+            (Op::PutBlock, Held::Space(_)) => return Ok(true),
             (Op::Get | Op::Read | Op::Clear | Op::Value, Held::Space(_)) => return Ok(true),
             (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => return Ok(true),
             (Op::Receive, Held::Pipe(pipe)) if pipe.reader == client.module => return Ok(true),

@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
+use sng_wire::block::BLOCK_BYTES;
 use sng_wire::frame::{Header, Outcome, Reference, flag};
 use zerocopy::IntoBytes;
 
 use super::dealing::Hand;
+use crate::blocks::is_block;
 use crate::limits::{RESERVED_PUTS, SHARED_VALUE_BYTES};
 use crate::link::{ByPeer, Peer, Peers};
 use crate::pipe::{Caller, Event};
@@ -99,8 +101,8 @@ impl Clients {
         self.clients.iter()
     }
 
-    pub(super) fn pinned(&self, object: usize, version: u64) -> Option<&Bytes> {
-        self.pins.get(&(object, version)).map(|(value, _)| value)
+    pub(super) fn pinned(&mut self, object: usize, version: u64) -> Option<&mut Bytes> {
+        self.pins.get_mut(&(object, version)).map(|(value, _)| value)
     }
 
     #[inline]
@@ -129,7 +131,7 @@ impl Clients {
                 outbox.push(&bytes[..name.len() + len]);
             }
             Tuple::Spilled { value, version, .. }
-                if asker.refers && len == value.len() && len >= SHARED_VALUE_BYTES =>
+                if len >= SHARED_VALUE_BYTES && len == value.len() && is_referred(asker, value) =>
             {
                 let reference = Reference { version: (*version).into() };
                 outbox.push(header(Outcome::Reference, size_of::<Reference>()).as_bytes());
@@ -177,6 +179,12 @@ impl Clients {
         }
         self.get(caller.peer).waiting -= 1;
     }
+}
+
+/// Moving a value into a block pays only if others may read it too.
+fn is_referred(asker: Asker, value: &[u8]) -> bool {
+    asker.refers
+        || asker.maps && if asker.takes { is_block(value) } else { value.len() >= BLOCK_BYTES }
 }
 
 pub(super) fn reader_ended(pipe: &str) -> String {

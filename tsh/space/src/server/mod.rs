@@ -5,6 +5,7 @@ mod clients;
 mod dealing;
 mod objects;
 mod requests;
+mod sharing;
 mod stalls;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use clients::{Client, Clients};
 pub(crate) use clients::{refuse, send_value};
 use objects::{Held, Object};
 use requests::Requests;
+use sharing::Reservations;
 use sng_wire::control::{Report, Setup, Status, Wait, Waiting};
 use sng_wire::net::Endpoint;
 use stalls::Stalls;
@@ -28,7 +30,7 @@ pub(crate) enum Handoff {
     /// Give this socket a ring, which leads here or to another `home`.
     Attach { socket: Peer, module: u32, home: Option<Endpoint>, is_lazy: bool },
     /// Answer from the relay's cache.
-    Value { caller: Caller, home: Endpoint, object: u32, name: Box<[u8]>, version: u64 },
+    Value { caller: Caller, home: Endpoint, object: u32, name: Box<[u8]>, version: u64, maps: bool },
 }
 
 pub(crate) struct Server {
@@ -45,7 +47,8 @@ struct State {
     objects: Vec<Object>,
     clients: Clients,
     stalls: Stalls,
-    /// The objects' cost, and the room reserved for arriving bodies.
+    reservations: Reservations,
+    /// The objects' cost, and the room reserved for arriving bodies and for blocks.
     memory: usize,
     memory_limit: usize,
     /// Puts fail rather than wait, until there is room again.
@@ -89,6 +92,7 @@ impl Server {
             objects,
             clients: Clients::default(),
             stalls: Stalls::default(),
+            reservations: Reservations::default(),
             memory: 0,
             memory_limit,
             has_given_up: false,
@@ -201,6 +205,7 @@ impl Server {
         state.stalls.forget(peer);
         state.recalled(peer);
         state.leave_table(peer);
+        state.drop_reservations(peer);
         let client = state.clients.remove(peer);
         state.memory -= client.reserved;
         for index in client.known_to {

@@ -10,6 +10,7 @@ use super::clients::{answer, reader_ended, refuse, send_value};
 use super::dealing::Turn;
 use super::objects::{Held, Object, hand_over};
 use super::{Handoff, State};
+use crate::blocks::can_map;
 use crate::decoder::{Frame, Handler, Verdict};
 use crate::limits::BACKLOG_BYTES;
 use crate::link::{Body, Intent, Peer, Peers};
@@ -82,7 +83,7 @@ impl Requests<'_> {
     }
 
     #[inline]
-    fn caller(&self, header: &Header) -> Caller {
+    pub(super) fn caller(&self, header: &Header) -> Caller {
         Caller { peer: self.peer, tag: header.tag.get() }
     }
 
@@ -106,7 +107,7 @@ impl Requests<'_> {
     #[inline]
     fn holder_in_the_way(&mut self, header: &Header, name: &[u8]) -> Option<Peer> {
         let (op, index) = (op_of(header)?, header.object.get() as usize);
-        if header.flags == flag::AHEAD {
+        if header.flags & flag::AHEAD != 0 {
             match self.state.turn(self.peer, index, name) {
                 Turn::RecallOwn => return Some(self.peer),
                 Turn::Claim | Turn::TakeNext(_) => return None,
@@ -115,7 +116,7 @@ impl Requests<'_> {
         }
         match (op, &mut self.state.objects.get_mut(index)?.held) {
             (_, Held::Space(space)) if !space.has_dealt() => None,
-            (Op::Put, Held::Space(space)) => space.holder_of_name(name),
+            (Op::Put | Op::PutBlock, Held::Space(space)) => space.holder_of_name(name),
             (Op::Get | Op::Read, Held::Space(space)) => space.holder_of_match(name),
             (Op::Clear, _) => self.state.any_holder(index),
             _ => None,
@@ -124,7 +125,10 @@ impl Requests<'_> {
 
     #[inline]
     fn carry_out(&mut self, op: Op, frame: Frame<'_>) -> Result<(), Refusal> {
-        if matches!(op, Op::Attach | Op::Sync | Op::Value | Op::CachedValue) {
+        if matches!(
+            op,
+            Op::Attach | Op::Sync | Op::Value | Op::CachedValue | Op::Reserve | Op::Release
+        ) {
             return self.on_connection(op, &frame);
         }
         let index = frame.header.object.get() as usize;
@@ -132,8 +136,9 @@ impl Requests<'_> {
         let mut result = Ok(());
         match op {
             Op::Put => self.put(index, frame),
-            Op::Get if frame.header.flags == flag::AHEAD => self.get_ahead(index, &frame),
+            Op::Get if frame.header.flags & flag::AHEAD != 0 => self.get_ahead(index, &frame),
             Op::Get | Op::Read => self.fetch(op, index, &frame),
+            Op::PutBlock => self.put_block(index, frame),
             Op::Clear => self.clear(index, &frame),
             _ => result = self.on_pipe(op, index, frame),
         }
@@ -143,7 +148,7 @@ impl Requests<'_> {
     }
 
     #[inline]
-    fn put(&mut self, index: usize, Frame { header, name, body }: Frame<'_>) {
+    pub(super) fn put(&mut self, index: usize, Frame { header, name, body }: Frame<'_>) {
         let State { objects, clients, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
         clients.get(self.peer).has_put(HEADER_BYTES + name.len() + body.len());
@@ -167,6 +172,7 @@ impl Requests<'_> {
             takes: op == Op::Get,
             limit: body.first_chunk().map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize),
             refers: header.flags & flag::REFER != 0,
+            maps: header.flags & flag::MAP != 0 && can_map(self.peer, self.peers),
         }
     }
 
@@ -272,7 +278,13 @@ impl Requests<'_> {
         let reference =
             || Reference::read_from_prefix(body).map_err(|_| "the reference is cut short");
         let client = self.state.clients.get(self.peer);
+        let maps = header.flags & flag::MAP != 0;
         match op {
+            Op::Reserve => self.reserve_block(caller, body),
+            Op::Release => self.release_block(body),
+            Op::Value if maps => {
+                self.lend_value(caller, object as usize, name, reference()?.0.version.get())?;
+            }
             Op::Attach if !client.is_local => {
                 return Err("only a Unix socket can be given a ring".into());
             }
@@ -296,7 +308,14 @@ impl Requests<'_> {
                 let (reference, home) = reference()?;
                 let (home, name, version) =
                     (endpoint(home)?, (*name).into(), reference.version.get());
-                self.state.handoffs.push(Handoff::Value { caller, home, object, name, version });
+                self.state.handoffs.push(Handoff::Value {
+                    caller,
+                    home,
+                    object,
+                    name,
+                    version,
+                    maps,
+                });
             }
             _ => answer(caller, Outcome::Done, self.peers),
         }

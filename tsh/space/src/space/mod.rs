@@ -86,6 +86,15 @@ impl Space {
         Some(tuple)
     }
 
+    /// Has a tuple use another copy of its value, if that version is still stored.
+    pub(crate) fn rehouse(&mut self, name: &[u8], version: u64, copy: &bytes::Bytes) {
+        if let Some(id) = self.store.named(name, self.store.hash(name))
+            && matches!(self.store.get(id), Some(Tuple::Spilled { version: it, .. }) if *it == version)
+        {
+            self.store.replace(id, Tuple::new(name, crate::link::Payload::Shared(copy), version));
+        }
+    }
+
     /// The bytes that putting this tuple would add: none if it is taken at once.
     pub(crate) fn growth(&mut self, name: &[u8], value_len: usize) -> usize {
         let old = self.store.named(name, self.store.hash(name)).and_then(|id| self.store.get(id));

@@ -97,7 +97,14 @@ fn behaves_like_a_plain_list() {
                         "seed {seed}"
                     );
                     if found.is_none() && random.bool() {
-                        let asker = Asker { peer, tag, takes, limit: usize::MAX, refers: false };
+                        let asker = Asker {
+                            peer,
+                            tag,
+                            takes,
+                            limit: usize::MAX,
+                            refers: false,
+                            maps: false,
+                        };
                         space.wait(&pattern, asker);
                         model.waiters.push((pattern, asker));
                     }

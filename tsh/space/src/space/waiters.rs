@@ -15,6 +15,8 @@ pub(crate) struct Asker {
     pub(crate) limit: usize,
     /// Whether a large value may be sent as a reference.
     pub(crate) refers: bool,
+    /// It would rather map a block than be sent its bytes.
+    pub(crate) maps: bool,
 }
 
 /// Patterns that stay in the map with nobody waiting, so that a farm's few cost no allocation.
