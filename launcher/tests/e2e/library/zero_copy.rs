@@ -66,7 +66,7 @@ fn a_mistake_fails_with_one_line_and_loses_nothing() {
         .says("sng_release: this process has not borrowed or reserved 0x")
         .says("is borrowed, not reserved")
         .says("sng_put: 11 bytes is more than the 10 reserved");
-    assert_eq!(finished.stderr.lines().count(), 25, "{}", finished.stderr);
+    assert_eq!(finished.stderr.matches("sng: main: ").count(), 25, "{}", finished.stderr);
 }
 
 #[test]

@@ -100,3 +100,13 @@ fn mergesort() {
     }
     example.fails_after_replacing("sort.c", "size_t i = 0", "size_t i = 1");
 }
+
+#[test]
+fn frames() {
+    let example = Example::build("frames");
+    for flags in ["-n 3", "-n 2 --transport tcp --batch"] {
+        example.run(&format!("--threshold 1024 {flags}")).succeeds().prints("1024 KiB: correct");
+    }
+    example.shell("sed -i s/16384/1/ frames.csl").succeeds();
+    example.fails_after_replacing("worker.c", "int i = 0", "int i = 1");
+}
