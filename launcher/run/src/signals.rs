@@ -47,6 +47,11 @@ impl SignalRelay {
         target.run = Some(run);
     }
 
+    /// The last signal that asked to stop, if any has.
+    pub fn stopped_by(&self) -> Option<i32> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).stopped_by
+    }
+
     fn pass(&self, signal: i32) {
         let mut target = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if signal == SIGTSTP {

@@ -13,6 +13,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use prun::Prun;
+
 pub use fleet::print_states;
 
 #[derive(clap::Subcommand)]

@@ -38,7 +38,7 @@ pub struct Prun {
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
     #[command(flatten)]
-    placement: Placement,
+    pub placement: Placement,
     #[command(flatten)]
     cluster: Cluster,
 }
@@ -76,7 +76,16 @@ impl Prun {
             self.placement.local = true;
             self.placement.workers.get_or_insert(1);
         }
-        let Some(planned) = self.placement.draft(&self.app)? else { return Ok(ExitCode::FAILURE) };
+        let Some(job) = self.job()? else { return Ok(ExitCode::FAILURE) };
+        let terminal = Terminal::new(&job.plan.name);
+        let run = Run::new(job).with_input(terminal.input());
+        sng_run::forward_signals(run.handle())?;
+        Ok(run.execute(terminal)?.verdict.status().into())
+    }
+
+    /// What the flags ask for. `None` means that a file has an error, which has been printed.
+    pub fn job(self) -> anyhow::Result<Option<Job>> {
+        let Some(planned) = self.placement.draft(&self.app)? else { return Ok(None) };
         let mut job = Job::new(planned.plan, &planned.csl)?;
         let mut planning =
             Planning::new(planned.application, planned.pool, self.placement.options());
@@ -97,9 +106,6 @@ impl Prun {
             Transport::Auto => sng_run::Transport::Auto,
             Transport::Tcp => sng_run::Transport::Tcp,
         };
-        let terminal = Terminal::new(&job.plan.name);
-        let run = Run::new(job).with_input(terminal.input());
-        sng_run::forward_signals(run.handle())?;
-        Ok(run.execute(terminal)?.verdict.status().into())
+        Ok(Some(job))
     }
 }
