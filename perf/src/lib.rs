@@ -1,8 +1,10 @@
 //! What a profile says about a run, and the pages that show it.
 
+pub mod model;
 pub mod page;
 mod speeds;
 mod summary;
+pub mod tune;
 pub mod units;
 
 pub use summary::{HostSummary, Position, Split, Summary, Worker};

@@ -1,0 +1,130 @@
+//! The settings that have been run, and what their runs say.
+
+use sng_record::{Histogram, Profile, histogram};
+
+use super::knob::{Knob, Setting, turned};
+use crate::Summary;
+use crate::model::{Sample, median};
+
+/// The noise that is supposed until a setting has been repeated.
+const USUAL_NOISE: f64 = 0.02;
+
+/// How a run went.
+#[derive(Debug)]
+pub enum Outcome {
+    /// It completed in this many seconds, and passed any check.
+    Done(f64, Option<Box<Profile>>),
+    /// It crashed or failed its check, for this reason.
+    Failed(String),
+    /// It was stopped at the order's limit.
+    Overdue,
+}
+
+/// One setting's runs.
+#[derive(Clone, Debug)]
+pub(super) struct Tried {
+    pub setting: Setting,
+    pub times: Vec<f64>,
+    /// Why it is bad. One failure is enough.
+    pub failure: Option<String>,
+    /// Whether that failure was only to pass a time limit.
+    pub was_overdue: bool,
+    pub tasks: Option<u64>,
+    pub task_times: Histogram,
+    pub call_times: Histogram,
+    /// Of its fastest run, which the machine disturbed least.
+    pub sample: Option<Sample>,
+}
+
+impl Tried {
+    pub fn new(setting: Setting) -> Self {
+        Self {
+            setting,
+            times: Vec::new(),
+            failure: None,
+            was_overdue: false,
+            tasks: None,
+            task_times: histogram(),
+            call_times: histogram(),
+            sample: None,
+        }
+    }
+
+    pub fn add(&mut self, seconds: f64, profile: Option<&Profile>) {
+        if let Some(profile) = profile {
+            let summary = Summary::new(profile);
+            self.tasks = Some(summary.tasks);
+            self.task_times += &summary.task_times;
+            self.call_times += &summary.call_times;
+            if self.times.iter().all(|&earlier| seconds < earlier) {
+                self.sample = Sample::new(profile, &summary).ok();
+            }
+        }
+        self.times.push(seconds.max(1e-9));
+    }
+
+    /// Its median time, if it is good.
+    pub fn time(&self) -> Option<f64> {
+        (self.failure.is_none() && !self.times.is_empty()).then(|| median(self.times.clone()))
+    }
+}
+
+/// All settings so far, the current one first.
+#[derive(Clone, Debug)]
+pub(super) struct History {
+    pub knobs: Vec<Knob>,
+    pub tried: Vec<Tried>,
+}
+
+impl History {
+    pub fn find(&self, setting: &[u64]) -> Option<&Tried> {
+        self.tried.iter().find(|tried| tried.setting == setting)
+    }
+
+    pub fn allows(&self, setting: &[u64]) -> bool {
+        self.knobs.iter().zip(setting).all(|(knob, value)| knob.range.contains(value))
+    }
+
+    /// The good settings within the ranges, and their times.
+    pub fn good(&self) -> impl Iterator<Item = (&Tried, f64)> {
+        let allowed = self.tried.iter().filter(|tried| self.allows(&tried.setting));
+        allowed.filter_map(|tried| Some((tried, tried.time()?)))
+    }
+
+    pub fn fastest(&self) -> Option<(&Tried, f64)> {
+        self.good().min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The setting to recommend. Among many single runs the fastest is partly luck, so a time
+    /// counts as one standard error longer.
+    pub fn best(&self) -> Option<(&Tried, f64)> {
+        let cautious = |(tried, time): &(&Tried, f64)| time * (1.0 + self.error(tried));
+        self.good().min_by(|a, b| cautious(a).total_cmp(&cautious(b)))
+    }
+
+    /// The settings in range that differ from `through` in one knob at most, by that knob's value.
+    pub fn line(&self, through: &[u64], knob: usize) -> Vec<&Tried> {
+        let is_on = |it: &&Tried| {
+            self.allows(&it.setting) && turned(&it.setting, knob, through[knob]) == through
+        };
+        let mut line: Vec<_> = self.tried.iter().filter(is_on).collect();
+        line.sort_by_key(|tried| tried.setting[knob]);
+        line
+    }
+
+    /// The standard deviation of repeated runs, as a share of their time.
+    pub fn noise(&self) -> Option<f64> {
+        let (mut squares, mut freedom) = (0.0, 0);
+        for times in self.tried.iter().map(|tried| &tried.times).filter(|times| times.len() > 1) {
+            let mean = times.iter().map(|time| time.ln()).sum::<f64>() / times.len() as f64;
+            squares += times.iter().map(|time| (time.ln() - mean).powi(2)).sum::<f64>();
+            freedom += times.len() - 1;
+        }
+        (freedom > 0).then(|| (squares / freedom as f64).sqrt())
+    }
+
+    /// The standard error of a setting's time, as a share of it.
+    pub fn error(&self, tried: &Tried) -> f64 {
+        self.noise().unwrap_or(USUAL_NOISE) / (tried.times.len().max(1) as f64).sqrt()
+    }
+}
