@@ -13,7 +13,6 @@ use serde::Deserialize;
 
 use self::fixture::Fixture;
 use crate::child::Child;
-use crate::contest::Missing;
 use crate::lab::{Lab, run};
 
 /// More test hosts are made only for the rows that need them.
@@ -144,8 +143,6 @@ impl Cluster {
         let mut command = self.timed(lab)?;
         command.arg("env");
         if let Way::Agents = way {
-            let is_known = lab.command(&lab.sng).args(["help", "sds"]).output()?.status.success();
-            ensure!(is_known, Missing("this `sng` has none".into()));
             if !self.has_agents.replace(true) {
                 run(self.manage_agents("sds"))?;
             }
