@@ -36,7 +36,9 @@ fn command_line() -> Vec<OsString> {
 
 fn main() -> ExitCode {
     Arguments::parse_from(command_line()).command.run().unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "sng: {error:#}");
+        // A fault in a file starts with its place, which is where editors look for it.
+        let prefix = if error.is::<sng_plan::Diagnostic>() { "" } else { "sng: " };
+        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
         ExitCode::FAILURE
     })
 }

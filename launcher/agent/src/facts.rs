@@ -45,7 +45,7 @@ impl Facts {
             cores: std::thread::available_parallelism().map_or(1, NonZero::get),
             load: load.unwrap_or(0.0),
             free_memory: free_memory(),
-            interfaces: getifaddrs().into_iter().flatten().filter_map(interface).collect(),
+            interfaces: interfaces(),
             ssh: ssh_connection(),
         }
     }
@@ -54,6 +54,11 @@ impl Facts {
 /// What `uname -m` prints here.
 pub fn architecture() -> String {
     uname().map(|system| system.machine().to_string_lossy().into()).unwrap_or_default()
+}
+
+/// The addresses of this host's interfaces that are up, in the kernel's order.
+pub fn interfaces() -> Vec<Interface> {
+    getifaddrs().into_iter().flatten().filter_map(interface).collect()
 }
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -76,7 +81,16 @@ fn ssh_connection() -> Option<(IpAddr, IpAddr)> {
 fn free_memory() -> u64 {
     let host = field(&read("/proc/meminfo"), "MemAvailable:").unwrap_or(0).saturating_mul(1024);
     let cgroup = cgroup_room(&read("/proc/self/cgroup"), Path::new("/sys/fs/cgroup"));
-    cgroup.map_or(host, |room| room.min(host))
+    cgroup.into_iter().chain(allotted_memory()).fold(host, u64::min)
+}
+
+/// What Slurm has given the job on this node. Not every cluster backs that with a cgroup.
+fn allotted_memory() -> Option<u64> {
+    std::env::var_os("SLURMD_NODENAME")?;
+    // A job that has all of a node's memory has 0 here.
+    let number = |name| std::env::var(name).ok()?.parse::<u64>().ok().filter(|&it| it > 0);
+    let by_cpu = || number("SLURM_MEM_PER_CPU")?.checked_mul(number("SLURM_CPUS_ON_NODE")?);
+    number("SLURM_MEM_PER_NODE").or_else(by_cpu)?.checked_mul(1 << 20)
 }
 
 /// The number that follows `name` on its line.

@@ -29,6 +29,6 @@ mod sys;
 mod watch;
 
 pub use binding::Cast;
-pub use facts::{Facts, Interface, architecture};
+pub use facts::{Facts, Interface, architecture, interfaces};
 pub use guard::serve;
 pub use programs::locate;

@@ -4,11 +4,13 @@ use crate::diagnostic::quoted;
 use crate::limits::{HOSTS, NAME_BYTES};
 use crate::{Host, Origin, Pool, Slots};
 
+const NODES: &str = "SLURM_JOB_NODELIST";
+
 /// A variable that does not hold what Slurm would put there.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the Slurm variable {variable} {fault}")]
 pub struct Error {
-    variable: &'static str,
+    variable: String,
     fault: String,
 }
 
@@ -19,13 +21,53 @@ pub fn pool(
     console: Host,
     variable: impl Fn(&str) -> Option<String>,
 ) -> Result<Option<Pool>, Error> {
-    const NODES: &str = "SLURM_JOB_NODELIST";
-    let variable = |name| variable(name).filter(|value| !value.is_empty());
-    let Some(list) = variable(NODES) else { return Ok(None) };
-    let names = expand_hosts(&list).map_err(|fault| Error { variable: NODES, fault })?;
+    let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+    let groups = groups(&variable);
+    let mut lines = if groups == 0 { nodes("", &variable)? } else { Vec::new() };
+    for group in 0..groups {
+        lines.extend(nodes(&suffix(group), &variable)?);
+    }
+    if lines.is_empty() {
+        return Ok(None);
+    }
+    let here = variable("SLURMD_NODENAME");
+    let console_as_named = console.clone();
+    Ok(Some(Pool::new(Origin::Slurm, console, lines, |node| match &here {
+        Some(name) => node.name == *name,
+        None => console_as_named.is_called(&node.name),
+    })))
+}
+
+/// The component that has `node`, if the job is a heterogeneous one. `srun` must be told.
+pub fn group_of(node: &str, variable: impl Fn(&str) -> Option<String>) -> Option<usize> {
+    (0..groups(&variable)).find(|&group| {
+        let list = variable(&format!("{NODES}{}", suffix(group))).unwrap_or_default();
+        expand_hosts(&list).is_ok_and(|names| names.iter().any(|name| name == node))
+    })
+}
+
+/// The components of a heterogeneous job, each with variables of its own. Other jobs have none.
+fn groups(variable: &impl Fn(&str) -> Option<String>) -> usize {
+    let exists = |&group: &usize| variable(&format!("{NODES}{}", suffix(group))).is_some();
+    (0..HOSTS).take_while(exists).count()
+}
+
+fn suffix(group: usize) -> String {
+    format!("_HET_GROUP_{group}")
+}
+
+/// The nodes that the variables with this suffix describe.
+fn nodes(
+    suffix: &str,
+    variable: &impl Fn(&str) -> Option<String>,
+) -> Result<Vec<(Host, Slots)>, Error> {
+    let variable = |name| variable(&format!("{name}{suffix}"));
+    let error = |name, fault| Error { variable: format!("{name}{suffix}"), fault };
+    let Some(list) = variable(NODES) else { return Ok(Vec::new()) };
+    let names = expand_hosts(&list).map_err(|fault| error(NODES, fault))?;
     let counts = |name| {
         let counts = variable(name).map(|text| expand_counts(&text, names.len()));
-        counts.transpose().map_err(|fault| Error { variable: name, fault })
+        counts.transpose().map_err(|fault| error(name, fault))
     };
     let cpus = counts("SLURM_JOB_CPUS_PER_NODE")?;
     // Inside a step, such as `srun --pty bash`, the tasks are the step's and may cover fewer nodes.
@@ -36,12 +78,7 @@ pub fn pool(
         let host = Host { cores: cpus.as_ref().map(|cpus| cpus[index]), ..Host::named(name) };
         (host, Slots::Count(slots.map_or(1, |slots| slots[index])))
     });
-    let here = variable("SLURMD_NODENAME");
-    let console_as_named = console.clone();
-    Ok(Some(Pool::new(Origin::Slurm, console, lines, |node| match &here {
-        Some(name) => node.name == *name,
-        None => console_as_named.is_called(&node.name),
-    })))
+    Ok(lines.collect())
 }
 
 /// `r2-[08-09],big` is `r2-08`, `r2-09` and `big`.

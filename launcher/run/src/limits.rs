@@ -65,6 +65,12 @@ pub const CACHE_BYTES: u64 = 512 << 20;
 /// Open files that the launcher needs for each other host, while it starts the connection.
 pub const DESCRIPTORS_PER_HOST: u64 = 8;
 
+/// Further logins that are tried when an ssh server hangs up at once.
+pub const LOGIN_RETRIES: u32 = 6;
+
+/// The least pause before the first of them. It doubles each time.
+pub const LOGIN_PAUSE: Duration = Duration::from_millis(100);
+
 /// Modules in a debug run, each of which has files, sockets and threads of its own.
 pub const DEBUG_MODULES: usize = 256;
 

@@ -59,15 +59,23 @@ pub fn parse(line: &str, offset: usize) -> Result<Option<Entry>, Problem> {
     Ok(deselected.map(|entry| Entry { selected: false, ..entry }))
 }
 
-/// The words before any comment.
+/// The words before any comment. `slots = 4` is one.
 fn fields(line: &str, offset: usize) -> Vec<Field<'_>> {
     let content = line.split('#').next().unwrap_or(line);
     let words = content.split(|c: char| c.is_whitespace() || c == '\x1a');
-    let fields = words.filter(|word| !word.is_empty()).map(|text| {
-        let start = offset + (text.as_ptr().addr() - line.as_ptr().addr());
-        Field { text, span: start..start + text.len() }
-    });
-    fields.collect()
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        let start = word.as_ptr().addr() - line.as_ptr().addr();
+        match spans.last_mut() {
+            Some(last) if word.starts_with('=') || line[..last.end].ends_with('=') => {
+                last.end = start + word.len();
+            }
+            _ => spans.push(start..start + word.len()),
+        }
+    }
+    let field =
+        |it: Range<usize>| Field { span: offset + it.start..offset + it.end, text: &line[it] };
+    spans.into_iter().map(field).collect()
 }
 
 fn entry(fields: &[Field]) -> Result<Entry, Problem> {
@@ -132,6 +140,7 @@ fn with_options(mut slots: Option<Slots>, options: &[Field]) -> Result<Slots, Pr
     let mut most = None;
     for option in options {
         let (key, value) = option.text.split_once('=').unwrap_or((option.text, ""));
+        let (key, value) = (key.trim(), value.trim());
         match key.to_ascii_lowercase().as_str() {
             "slots" | "np" | "cpu" if slots.is_some() => {
                 return Err(Problem::new(option.span.clone(), "this line gives its slots twice"));

@@ -44,9 +44,13 @@ fn every_form_is_read_however_the_file_is_saved() {
         "::1 ::1 - - 1 true",
     ];
     let untidy = format!("\u{feff}{}", MIXED.replace(' ', " \t").replace('\n', " \r\n\r\n  "));
-    for variant in
-        [MIXED, untidy.trim_end(), &MIXED.replace('\n', "\r"), &MIXED.replace("slots", "SLOTS")]
-    {
+    for variant in [
+        MIXED,
+        untidy.trim_end(),
+        &MIXED.replace('\n', "\r"),
+        &MIXED.replace("slots", "SLOTS"),
+        &MIXED.replace('=', " = "),
+    ] {
         assert_eq!(summary(&parse(variant)), expected);
     }
 }

@@ -1,5 +1,6 @@
 //! A stream to a command on some host, and the local process that carries it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -187,7 +188,10 @@ impl Process {
         let tail = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
         // What came before the script's last line is the chatter of a login that worked.
         let lines = tail.lines().rev().map(str::trim).take_while(|line| !line.starts_with(MARK));
-        let mut lines: Vec<_> = lines.filter(|it| !it.is_empty()).take(COMPLAINT_LINES).collect();
+        // An agent's two processes may say the same, which must not crowd out the cause.
+        let mut seen = HashSet::new();
+        let lines = lines.filter(|line| !line.is_empty() && seen.insert(*line));
+        let mut lines: Vec<_> = lines.take(COMPLAINT_LINES).collect();
         lines.reverse();
         (!lines.is_empty()).then(|| lines.join("; "))
     }

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, io};
 
 use sng_agent::environment::describes_host;
-use sng_plan::Host;
+use sng_plan::{Host, slurm};
 
 const SHELL: &str = "/bin/sh";
 
@@ -46,9 +46,18 @@ pub fn ssh(host: &Host) -> io::Result<Command> {
     Ok(command)
 }
 
+/// Whether ssh's complaint is only that a server hung up before the login. sshd does that to those
+/// beyond `MaxStartups`, 10 by default, and a jump host gets all of a run's connections at once.
+pub fn was_turned_away(complaint: &str) -> bool {
+    let signs = ["_exchange_identification: ", "Connection closed by ", "Connection reset by "];
+    complaint.split("; ").all(|line| signs.iter().any(|sign| line.contains(sign)))
+}
+
 pub fn srun(host: &Host) -> Command {
     let mut command = Command::new("srun");
     command.args(SRUN_OPTIONS.split_whitespace());
+    let group = slurm::group_of(&host.address, |name| env::var(name).ok());
+    command.args(group.map(|group| format!("--het-group={group}")));
     command.arg(format!("--nodelist={}", host.address)).arg(SHELL);
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();

@@ -12,7 +12,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use sng_agent::protocol::{self, Order, Report};
 use sng_agent::standing::{Absence, Key};
@@ -21,7 +22,7 @@ use sng_plan::{Host, Origin};
 
 pub use self::carrier::{Carrier, Connection, Cord};
 pub(crate) use self::patient::Patient;
-use crate::limits::{FINDING_TIME, STANDING_TIME};
+use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::link::read_reports;
 use crate::payload::Payload;
 
@@ -82,7 +83,7 @@ impl Reach {
         if self.origin == Origin::Slurm {
             return start(commands::srun(host));
         }
-        let through_ssh = || start(commands::ssh(host)?);
+        let through_ssh = || self.start_by_ssh(host, args, cord);
         let key = match self.key.get_or_init(|| Key::load().map_err(|it| it.to_string())) {
             Ok(Some(key)) => key,
             Ok(None) => return through_ssh(),
@@ -102,6 +103,23 @@ impl Reach {
             _ if matches!(absence, Absence::Unreachable(_)) => Err(failure),
             _ => Err(failure.without_agent(absence)),
         }
+    }
+
+    /// Tries again, after random and growing pauses, while a busy server turns the connection away.
+    fn start_by_ssh(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+        let deadline = Instant::now() + self.patience;
+        for attempt in 0..LOGIN_RETRIES {
+            let result = self.start_by(commands::ssh(host)?, args, cord);
+            let pause = LOGIN_PAUSE * (1 << attempt);
+            let pause = pause + pause / 256 * (getrandom::u32().unwrap_or(0) % 256);
+            let is_busy =
+                matches!(&result, Err(Failure::Down(why)) if commands::was_turned_away(why));
+            if !is_busy || cord.is_cut() || Instant::now() + pause > deadline {
+                return result;
+            }
+            thread::sleep(pause);
+        }
+        self.start_by(commands::ssh(host)?, args, cord)
     }
 
     /// `command` leads to a shell.

@@ -8,14 +8,14 @@ use anyhow::{Context, anyhow, bail, ensure};
 use sng_plan::{Entry, Host, HostsFile, Slots};
 
 use super::hosts_file::Target;
-use super::machine::{Machine, has_address};
+use super::machine::Machine;
 use super::print;
 
 const SYSTEM_HOSTS: &str = "/etc/hosts";
 
 #[derive(clap::Args)]
 pub struct Addhost {
-    /// The host's name or address
+    /// The host's name or address, or LOGIN@HOST
     host: String,
     /// The user to log in as [default: your own login]
     login: Option<String>,
@@ -30,7 +30,10 @@ pub struct Addhost {
 }
 
 impl Addhost {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub fn run(mut self) -> anyhow::Result<()> {
+        if let (Some((login, host)), None) = (self.host.rsplit_once('@'), &self.login) {
+            (self.login, self.host) = (Some(login.into()), host.into());
+        }
         let machine = Machine::new()?;
         let new_file = || {
             let mut file = HostsFile::default();
@@ -121,7 +124,7 @@ fn resolve(name: &str) -> anyhow::Result<IpAddr> {
 }
 
 fn own_host(machine: &Machine) -> Host {
-    let address = resolve(&machine.name).ok().filter(|address| has_address(*address));
+    let address = resolve(&machine.name).ok().filter(|address| machine.has_address(*address));
     Host {
         address: address.unwrap_or(Ipv4Addr::LOCALHOST.into()).to_string(),
         login: machine.login().map(String::from),
@@ -172,7 +175,7 @@ impl Shosts {
         for network in &self.networks {
             let prefix = if network.eq_ignore_ascii_case("default") {
                 let own = known.iter().filter(|(address, _)| !address.is_loopback());
-                let mut own = own.filter(|(address, _)| has_address((*address).into()));
+                let mut own = own.filter(|(address, _)| machine.has_address((*address).into()));
                 let Some((address, _)) = own.next() else {
                     hosts.push(own_host(machine));
                     continue;

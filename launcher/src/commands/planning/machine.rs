@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs;
-use std::net::{IpAddr, Ipv4Addr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, ToSocketAddrs};
 use std::num::NonZero;
 use std::process::Command;
 
@@ -16,6 +16,7 @@ pub struct Machine {
     pub name: String,
     pub cores: usize,
     login: OnceCell<Option<String>>,
+    interfaces: OnceCell<Vec<sng_agent::Interface>>,
 }
 
 impl Machine {
@@ -23,7 +24,12 @@ impl Machine {
         let name = fs::read_to_string("/proc/sys/kernel/hostname")
             .context("cannot read this machine's name")?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Ok(Self { name: name.trim().into(), cores, login: OnceCell::new() })
+        Ok(Self {
+            name: name.trim().into(),
+            cores,
+            login: OnceCell::new(),
+            interfaces: OnceCell::new(),
+        })
     }
 
     /// The user's login, if the system has a name for them.
@@ -35,26 +41,36 @@ impl Machine {
         self.login.get_or_init(ask).as_deref()
     }
 
-    /// Whether `host` is this machine under this login. No name is looked up and no packet sent.
+    /// Whether `host` is this machine under this login.
     pub fn is(&self, host: &Host) -> bool {
         let here = match host.address.parse() {
-            Ok(address) => has_address(address),
+            Ok(address) => self.has_address(address),
             Err(_) => {
                 host.address.eq_ignore_ascii_case("localhost")
                     || Host::named(&self.name).is_called(&host.address)
                     || Host::named(&host.address).is_called(&self.name)
+                        && !self.leads_elsewhere(&host.address)
             }
         };
         here && host.login.as_deref().is_none_or(|login| self.login() == Some(login))
     }
-}
 
-/// All of 127.0.0.0/8 can be bound, but its other addresses serve as hosts of their own.
-pub fn has_address(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(address) if address.is_loopback() => {
-            [Ipv4Addr::LOCALHOST, OWN_NAME_LOOPBACK].contains(&address)
+    /// Only a look-up tells this machine's name with its domain from a namesake's in another.
+    fn leads_elsewhere(&self, name: &str) -> bool {
+        let found = (name, 0).to_socket_addrs();
+        found.is_ok_and(|mut found| !found.any(|it| self.has_address(it.ip())))
+    }
+
+    /// All of 127.0.0.0/8 leads here, but its other addresses serve as hosts of their own.
+    pub fn has_address(&self, address: IpAddr) -> bool {
+        match address {
+            IpAddr::V4(address) if address.is_loopback() => {
+                [Ipv4Addr::LOCALHOST, OWN_NAME_LOOPBACK].contains(&address)
+            }
+            _ => {
+                let interfaces = self.interfaces.get_or_init(sng_agent::interfaces);
+                address.is_loopback() || interfaces.iter().any(|it| it.address == address)
+            }
         }
-        _ => UdpSocket::bind((address, 0)).is_ok(),
     }
 }

@@ -44,10 +44,7 @@ impl Command {
             Self::Uhost(lines) => lines.apply(choose_hosts::Action::Select),
             Self::Sfs(command) => command.run(),
         };
-        match outcome {
-            Ok(()) => Ok(ExitCode::SUCCESS),
-            Err(error) => placement::print_diagnostic(error).map(|()| ExitCode::FAILURE),
-        }
+        outcome.map(|()| ExitCode::SUCCESS)
     }
 }
 

@@ -128,7 +128,7 @@ impl Placement {
 }
 
 /// Prints an error in a file, which must start with its place, and passes any other error on.
-pub(super) fn print_diagnostic(error: anyhow::Error) -> anyhow::Result<()> {
+fn print_diagnostic(error: anyhow::Error) -> anyhow::Result<()> {
     let diagnostic = error.downcast::<sng_plan::Diagnostic>()?;
     let _ = writeln!(io::stderr(), "{diagnostic}");
     Ok(())

@@ -91,6 +91,29 @@ fn neither_a_suspended_run_nor_a_quiet_one_is_taken_for_lost() {
     runs.into_iter().for_each(|started| drop(started.finish().succeeds()));
 }
 
+#[test]
+fn pcheck_sees_suspends_and_kills_on_every_host() {
+    let Some(lab) = Lab::up(2, &[], actors("actor get", "actor get")) else { return };
+    let pcheck = |flags: &str| lab.run(&format!("sng pcheck app {flags}"));
+    let all_wait = || {
+        let started = lab.start("sng prun app");
+        wait_until("all wait", || pcheck("").stdout.contains("master, worker, worker1"));
+        started
+    };
+    let started = all_wait();
+    for (flag, stopped) in [("--suspend", "3\n"), ("--resume", "0\n"), ("--suspend", "3\n")] {
+        pcheck(flag).succeeds();
+        let count = || lab.root("console", "pgrep --count --runstates T actor || true");
+        wait_until("all hosts have obeyed", || count() == stopped);
+    }
+    pcheck("--kill").succeeds();
+    started.finish().exits(143);
+    let started = all_wait();
+    pcheck("--kill-process worker1").succeeds();
+    started.finish().exits(3).says("on node2 was killed by SIGKILL");
+    lab.await_nothing_left();
+}
+
 /// `prun` starts 16 workers, on node1 and node2.
 pub fn check_output(lab: &Lab, prun: &str) {
     lab.cast("actor half", "actor chatter");

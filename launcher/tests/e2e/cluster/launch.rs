@@ -75,6 +75,26 @@ fn workers_go_where_the_hosts_file_and_the_flags_say() {
 }
 
 #[test]
+fn neither_a_namesake_nor_an_address_that_can_be_bound_passes_for_the_console() {
+    let Some(lab) = Lab::up(2, &[], roll_call()) else { return };
+    let names = "10.77.0.1 console.far\n10.77.0.254 console.near";
+    let bind_any = "echo 1 >/proc/sys/net/ipv4/ip_nonlocal_bind";
+    lab.root("console", &format!("echo '{names}' >>/etc/hosts; {bind_any}"));
+    lab.write("console", ".ssh/authorized_keys", "");
+    lab.write("console", "three", "10.77.0.2\nconsole.far\nconsole.near\n");
+    assert_eq!(answers(lab.run("sng prun app --hosts three")), "console node1 node2");
+}
+
+#[test]
+fn a_jump_host_that_takes_few_logins_at_once_costs_no_host() {
+    let Some(lab) = Lab::up(4, &[], roll_call()) else { return };
+    let options = "-f /run/cluster/sshd_config -p 2222 -o PidFile=/run/second.pid";
+    lab.root("node1", &format!("$(command -v sshd) -o MaxStartups=1 {options}"));
+    let prun = lab.run("SNG_SSH='ssh -J node1:2222' sng prun app --host-timeout 100");
+    assert_eq!(answers(prun), "node1 node2 node3 node4");
+}
+
+#[test]
 fn each_host_gets_one_login_and_a_spare_host_none() {
     let Some(lab) = Lab::bare(3, &[], farm()) else { return };
     script(&lab.bench, "my ssh", "echo \"$*\" >>logins; shift; exec ssh \"$@\"");

@@ -38,6 +38,16 @@ fn each_node_gets_its_allotted_workers_and_exact_bytes() {
 }
 
 #[test]
+fn all_parts_of_a_heterogeneous_job_are_used_and_allotted_memory_counts() {
+    let Some(lab) = without_ssh(Lab::up(2, SLURM, roll_call())) else { return };
+    let hosts = answers(lab.run("salloc -Q -N1 -n2 : -N1 -n1 sng prun app"));
+    assert_eq!(hosts, "node1 node1 node2");
+    lab.run("salloc -Q -N2 --mem=1 sng prun app --mem-per-worker 2M")
+        .exits(4)
+        .says("the most free memory is 1 MiB");
+}
+
+#[test]
 fn every_line_arrives_through_srun() {
     let Some(lab) = without_ssh(Lab::up(2, SLURM, actors("actor", "actor"))) else { return };
     check_output(&lab, "salloc -Q -N2 sng prun app -n 16");

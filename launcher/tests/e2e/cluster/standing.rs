@@ -32,6 +32,8 @@ fn key(lab: &Lab) -> Value {
 #[test]
 fn agents_are_started_used_shown_and_stopped() {
     let Some(lab) = Lab::up(3, &[], farm()) else { return };
+    let refused = lab.run("echo a b >bad; sng cds --hosts bad").exits(1);
+    assert!(refused.stderr.starts_with("bad:1:1: "), "{refused:?}");
     lab.run("sng kds").succeeds().prints("(node1) agent was not running");
     lab.write("node3", ".ssh/authorized_keys", "");
     lab.run("sng sds").exits(1).prints("(node2) agent started").prints("** (node3) failed: ");
