@@ -12,7 +12,7 @@ use crate::socket::{Offer, Socket, above_standard_streams};
 const SPIN_TIME: Duration = Duration::from_micros(3);
 
 /// How long it is awaited without sleeping.
-const POLL_TIME: Duration = Duration::from_micros(60);
+const POLL_TIME: Duration = Duration::from_micros(20);
 
 /// Bytes moved at a time, so that both sides of a large transfer copy at once.
 const STEP_BYTES: usize = LANE_BYTES / 4;
