@@ -1,5 +1,6 @@
 //! The subcommands, in groups.
 
+mod bench;
 mod daemons;
 mod planning;
 mod running;
@@ -13,6 +14,8 @@ pub enum Command {
     Toolkit(toolkit::Command),
     #[command(flatten)]
     Running(running::Command),
+    /// Measure latency and bandwidth between your hosts, beside bare TCP
+    Bench(Box<bench::Bench>),
     #[command(flatten)]
     Planning(planning::Command),
     #[command(flatten)]
@@ -24,6 +27,7 @@ impl Command {
         match self {
             Self::Toolkit(command) => command.run(),
             Self::Running(command) => command.run(),
+            Self::Bench(command) => command.run(),
             Self::Planning(command) => command.run(),
             Self::Daemons(command) => command.run(),
         }

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real `sng`, compiled C programs and real sockets.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod bench;
 mod classic;
 mod cluster;
 mod library;

@@ -1,5 +1,6 @@
 //! Runs across test hosts.
 
+mod bench;
 mod doctor;
 mod faults;
 pub mod fixture;

@@ -1,0 +1,150 @@
+//! What the measurements mean, a sentence each.
+
+use sng_perf::units::{count, number, percent};
+
+use crate::results::{Direction, Driver, Link, Measurement, Object, Results, Transport};
+use crate::statistics::median;
+use crate::units::{bandwidth, size, time, whole};
+
+/// A fixed rate is kept if this share of it is reached.
+const KEPT_UP: f64 = 0.97;
+
+pub(super) fn lines(results: &Results) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !results.complete {
+        lines.push("The sweep was cut short. This is what it had measured.".into());
+    }
+    if !results.left_out.is_empty() {
+        lines.push(format!("No answer came from {}.", results.left_out.join(", ")));
+    }
+    let has_many = results.hosts.len() > 2;
+    let odd = results.links.iter().filter_map(|it| Some((it, it.stands_out.as_ref()?)));
+    let odd: Vec<_> = odd.map(|(it, how)| format!("{} stands out: {how}.", it.host)).collect();
+    if has_many && odd.is_empty() && !results.links.is_empty() {
+        lines.push("No host stands out.".into());
+    }
+    lines.extend(odd);
+    let typical = results.typical_link().or(results.links.first());
+    for link in results.links.iter().filter(|it| typical.is_some_and(|one| one.host == it.host)) {
+        lines.extend(describe(results, link, has_many));
+    }
+    lines.extend(farm(results).into_iter().chain(drivers(results)).chain(rates(results)));
+    lines
+}
+
+pub(super) fn way(results: &Results, host: &str, transport: Transport) -> String {
+    match transport {
+        Transport::SharedMemory => "over shared memory".into(),
+        Transport::Loopback => "over loopback".into(),
+        Transport::Network => format!("from {host} to {}", results.home),
+    }
+}
+
+fn describe(results: &Results, link: &Link, is_one_of_many: bool) -> Vec<String> {
+    let both = |fixed: Option<f64>, mb_per_s: Option<f64>| {
+        let fixed = fixed.map(|it| format!("a fixed cost of {}", time(it)));
+        let parts =
+            fixed.into_iter().chain(mb_per_s.map(|it| format!("a bandwidth of {}", bandwidth(it))));
+        parts.reduce(|fixed, bandwidth| format!("{fixed} and {bandwidth}"))
+    };
+    let mut lines = Vec::new();
+    lines.extend(both(link.fixed_us, link.mb_per_s).map(|it| format!("  Tuples have {it}.")));
+    lines.extend(
+        both(link.tcp_fixed_us, link.tcp_mb_per_s).map(|it| format!("  Bare TCP has {it}.")),
+    );
+    let added = link.overhead_us.map(|it| match it {
+        0.0.. => format!("adds {} to a call", time(it)),
+        _ => format!("takes {} less for a call", time(-it)),
+    });
+    let share = link.mb_per_s.zip(link.tcp_mb_per_s).map(|(tuple, tcp)| percent(tuple / tcp));
+    let share = share.map(|it| format!("reaches {it} of TCP's bandwidth"));
+    let overhead = added.into_iter().chain(share).reduce(|a, b| format!("{a}, and {b}"));
+    lines.extend(overhead.map(|it| format!("  So Synergy {it}.")));
+    let task = link.shortest_task_us.map(time);
+    lines.extend(task.map(|it| format!("  Tasks of {it} or more run at 90% efficiency.")));
+    if !lines.is_empty() {
+        let which = if is_one_of_many { "A typical link" } else { "The link" };
+        let way = way(results, &link.host, link.transport);
+        lines.insert(0, format!("{which}, {way} on {}:", link.io));
+    }
+    lines
+}
+
+fn tuples(results: &Results) -> impl Iterator<Item = &Measurement> {
+    results.results.iter().filter(|it| it.case.traffic.object == Object::Tuple)
+}
+
+/// The home's best rate for the most clients that call as unbatched workers do.
+fn farm(results: &Results) -> Option<String> {
+    let is_farm = |it: &&Measurement| {
+        let traffic = it.case.traffic;
+        (traffic.direction, traffic.depth, traffic.rate) == (Direction::Both, 1, None)
+            && traffic.clients > 1
+            && it.case.transport != Transport::SharedMemory
+    };
+    let order = |it: &&Measurement| (it.case.traffic.clients, whole(it.calls_per_s));
+    let best = tuples(results).filter(is_farm).max_by_key(order)?;
+    Some(format!(
+        "{} clients over TCP made {} puts and gets of {} a second, at {} of the daemon's CPU each.",
+        best.case.traffic.clients,
+        count(whole(best.calls_per_s)),
+        size(best.case.traffic.bytes),
+        time(best.cpu_us_per_call),
+    ))
+}
+
+fn drivers(results: &Results) -> Option<String> {
+    let on = |io| {
+        let own = results.results.iter().filter(move |it| it.case.io == io);
+        own.filter(|it| {
+            it.case.traffic.object != Object::Tcp && it.case.transport != Transport::SharedMemory
+        })
+    };
+    let key = |it: &Measurement| (it.case.host.clone(), it.case.traffic);
+    let epoll: std::collections::HashMap<_, _> =
+        on(Driver::Epoll).map(|it| (key(it), it)).collect();
+    let pairs: Vec<_> =
+        on(Driver::Uring).filter_map(|it| Some((it, *epoll.get(&key(it))?))).collect();
+    let ratio =
+        |of: fn(&Measurement) -> f64| number(median(pairs.iter().map(|it| of(it.0) / of(it.1))));
+    (!pairs.is_empty()).then(|| {
+        format!(
+            "Against epoll, io_uring has {} times the round trip, {} times the rate and {} times \
+             the CPU per call: medians of {} measurements over TCP.",
+            ratio(|it| it.p50_us),
+            ratio(|it| it.calls_per_s),
+            ratio(|it| it.cpu_us_per_call),
+            pairs.len()
+        )
+    })
+}
+
+/// For each series of fixed rates, the highest that was kept.
+fn rates(results: &Results) -> Vec<String> {
+    let curves = super::tables::load_curves(results).into_iter();
+    let curves = curves.filter(|curve| curve[0].case.traffic.object != Object::Tcp);
+    let describe = |curve: Vec<&Measurement>| {
+        let (case, rate) = (&curve[0].case, |it: &Measurement| it.case.traffic.rate.unwrap_or(0));
+        let is_kept =
+            |it: &&&Measurement| it.unsent == 0 && it.calls_per_s >= KEPT_UP * rate(it) as f64;
+        let kept = curve.iter().filter(is_kept).max_by_key(|it| rate(it));
+        let missed = curve.iter().filter(|it| kept.is_none_or(|kept| rate(it) > rate(kept)));
+        let missed = missed.min_by_key(|it| rate(it));
+        let kept = kept.map(|it| {
+            let [p50, p99, max] = [it.p50_us, it.p99_us, it.max_us].map(time);
+            format!("kept up with {} calls/s (p50 {p50}, p99 {p99}, max {max})", count(rate(it)))
+        });
+        let missed = missed.map(|it| format!("fell behind at {} calls/s", count(rate(it))));
+        let outcome = Vec::from_iter(kept.into_iter().chain(missed)).join(", and ");
+        let way = way(results, case.host.as_deref().unwrap_or("all hosts"), case.transport);
+        let (traffic, io) = (case.traffic, case.io);
+        format!(
+            "{} {}s {way} on {io} (depth {}, clients {}) {outcome}.",
+            size(traffic.bytes),
+            traffic.object,
+            traffic.depth,
+            traffic.clients
+        )
+    };
+    curves.map(describe).collect()
+}

@@ -1,0 +1,107 @@
+//! What the kernel knows of this host and of the run's daemons.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::utsname::uname;
+use nix::time::ClockId;
+use nix::unistd::{Pid, getppid};
+use procfs::process::{FDTarget, Process, all_processes};
+use signal_hook::consts::SIGTERM;
+use signal_hook::iterator::Signals;
+
+use crate::results::{Driver, Host, Interface};
+
+/// The flag of an interface that is up.
+const IFF_UP: u64 = 1;
+
+/// This host, without its name.
+pub fn describe() -> io::Result<Host> {
+    let folders = fs::read_dir("/sys/class/net").into_iter().flatten().flatten();
+    let mut interfaces: Vec<_> = folders.filter_map(|it| interface(&it.path())).collect();
+    interfaces.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Host {
+        kernel: uname()?.release().to_string_lossy().into(),
+        cores: thread::available_parallelism()?.get(),
+        interfaces,
+        ..Host::default()
+    })
+}
+
+fn interface(folder: &Path) -> Option<Interface> {
+    let read = |name| fs::read_to_string(folder.join(name)).ok();
+    // A speed that is unknown reads as -1, or not at all.
+    let number = |name| read(name)?.trim().parse().ok();
+    let flags = u64::from_str_radix(read("flags")?.trim().trim_start_matches("0x"), 16).ok()?;
+    let name = folder.file_name()?.to_string_lossy().into();
+    (flags & IFF_UP != 0).then(|| Interface {
+        name,
+        mbit_per_s: number("speed"),
+        mtu: number("mtu"),
+    })
+}
+
+/// Hundreds of clients need more than the usual soft limit.
+pub fn allow_all_descriptors() -> io::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?)
+}
+
+/// A process that answers the clients.
+pub struct Server(Pid);
+
+impl Server {
+    pub fn this() -> Self {
+        Self(Pid::this())
+    }
+
+    /// This run's `tsh` or `fah`, which the agent that started this module started too.
+    pub fn daemon(name: &str) -> io::Result<Self> {
+        let is_daemon = |process: &Process| {
+            process.stat().is_ok_and(|stat| stat.ppid == getppid().as_raw())
+                && process.cmdline().is_ok_and(|words| words.get(1).is_some_and(|it| it == name))
+        };
+        let found = all_processes().map_err(io::Error::other)?.flatten().find(is_daemon);
+        let found =
+            found.ok_or_else(|| io::Error::other(format!("cannot find {name} in /proc")))?;
+        Ok(Self(Pid::from_raw(found.pid)))
+    }
+
+    /// That of all its threads, in the kernel and outside it.
+    pub fn cpu_time(&self) -> io::Result<Duration> {
+        Ok(ClockId::pid_cpu_clock_id(self.0)?.now()?.into())
+    }
+
+    /// The driver that it really uses, which may be a fallback.
+    pub fn driver(&self) -> io::Result<Driver> {
+        let descriptors = Process::new(self.0.as_raw()).and_then(|it| it.fd());
+        let is_ring = |target| matches!(target, FDTarget::AnonInode(kind) if kind == "[io_uring]");
+        let has_ring =
+            descriptors.map_err(io::Error::other)?.flatten().any(|it| is_ring(it.target));
+        Ok(if has_ring { Driver::Uring } else { Driver::Epoll })
+    }
+}
+
+/// A file's name, which is removed when this is dropped or the run is stopped.
+pub struct Doomed(PathBuf);
+
+impl Doomed {
+    pub fn new(path: &Path) -> io::Result<Self> {
+        let (doomed, twin) = (Self(path.into()), Self(path.into()));
+        let mut signals = Signals::new([SIGTERM])?;
+        thread::Builder::new().spawn(move || {
+            signals.forever().next();
+            drop(twin);
+            signal_hook::low_level::emulate_default_handler(SIGTERM)
+        })?;
+        Ok(doomed)
+    }
+}
+
+impl Drop for Doomed {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

@@ -1,0 +1,338 @@
+//! The result of `sng bench`, as `--json` writes it.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::IpAddr;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::RESULT_BYTES;
+
+/// The version of the format. Fields may be added without changing it.
+pub(crate) const FORMAT: u32 = 1;
+
+/// What tells a result from other JSON.
+pub(crate) const KIND: &str = "sng bench";
+
+/// All that one command measured. Times are in microseconds, and a megabyte is 10^6 bytes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Results {
+    /// Always `sng bench`.
+    pub kind: String,
+    /// The version of this format.
+    pub format: u32,
+    /// The release of Synergy that measured.
+    pub release: String,
+    /// When it began, in seconds since 1970.
+    pub started: u64,
+    /// False if it was interrupted, or a host failed midway.
+    pub complete: bool,
+    /// The host of the daemons.
+    pub home: String,
+    /// The hosts that did not answer.
+    #[serde(default)]
+    pub left_out: Vec<String>,
+    /// What the measurements say of each way to the home.
+    pub links: Vec<Link>,
+    /// The home, and then each other host.
+    pub hosts: Vec<Host>,
+    /// The measurements.
+    pub results: Vec<Measurement>,
+}
+
+/// The way from one host to the home. A tuple call takes `fixed_us + bytes / mb_per_s`.
+///
+/// A figure is missing if the sweep had no sizes or objects that could show it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// The client's host.
+    pub host: String,
+    /// What carries the calls.
+    pub transport: Transport,
+    /// The daemon's driver.
+    pub io: Driver,
+    /// The round trip of a tuple call with no payload.
+    pub fixed_us: Option<f64>,
+    /// The bandwidth of tuples, in the slower direction.
+    pub mb_per_s: Option<f64>,
+    /// The fixed cost of bare TCP.
+    pub tcp_fixed_us: Option<f64>,
+    /// The bandwidth of bare TCP, in the slower direction.
+    pub tcp_mb_per_s: Option<f64>,
+    /// `fixed_us` less `tcp_fixed_us`.
+    pub overhead_us: Option<f64>,
+    /// The shortest task that spends 90% of its time computing, with one small get and one put.
+    pub shortest_task_us: Option<f64>,
+    /// How it is worse than the other hosts' links, if it is.
+    pub stands_out: Option<String>,
+}
+
+/// A host, as its probe saw it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Host {
+    /// Its name in the hosts file or the allocation.
+    pub name: String,
+    /// What `uname -r` prints.
+    pub kernel: String,
+    /// The cores that the probe could use.
+    pub cores: usize,
+    /// The address at which it reached the home, which shows the network that was measured.
+    pub home_address: Option<IpAddr>,
+    /// Those that are up.
+    pub interfaces: Vec<Interface>,
+}
+
+/// A network interface.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Interface {
+    /// Such as `eth0`.
+    pub name: String,
+    /// The speed that its driver claims, if any.
+    pub mbit_per_s: Option<u64>,
+    /// Its MTU in bytes.
+    pub mtu: Option<u64>,
+}
+
+/// What was measured.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Case {
+    /// The clients' host. `None` if they were spread over several.
+    pub host: Option<String>,
+    /// What carried the calls.
+    pub transport: Transport,
+    /// The driver of the object's daemon or, for bare TCP, of the `tsh` that it is compared with.
+    pub io: Driver,
+    /// The calls.
+    #[serde(flatten)]
+    pub traffic: Traffic,
+}
+
+/// A stream of calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// What is called.
+    pub object: Object,
+    /// Which way the payloads go.
+    pub direction: Direction,
+    /// The payload of one call.
+    pub bytes: usize,
+    /// The calls that a client sends before it waits.
+    pub depth: usize,
+    /// How many clients call at once.
+    pub clients: usize,
+    /// The calls a second that fall due, over all clients. `None` is as fast as they can.
+    pub rate: Option<u64>,
+    /// In a ramp, `rate` as a percentage of the most that the clients reached.
+    pub load_percent: Option<u32>,
+}
+
+/// One case's figures. Percentiles are over the calls of all repeats, and rates are medians.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the percentiles' names say it all")]
+pub struct Measurement {
+    #[serde(flatten)]
+    pub case: Case,
+    /// The calls that were timed.
+    pub calls: u64,
+    /// Those of them that fell due but were never sent. They count with their wait so far.
+    pub unsent: u64,
+    pub min_us: f64,
+    /// The median round trip of one call.
+    pub p50_us: f64,
+    pub p90_us: f64,
+    pub p99_us: f64,
+    pub p999_us: f64,
+    pub p9999_us: f64,
+    pub max_us: f64,
+    pub calls_per_s: f64,
+    /// Payloads only, over all clients.
+    pub mb_per_s: f64,
+    /// The CPU time of the daemon or, for bare TCP, of the echo server.
+    pub cpu_us_per_call: f64,
+    /// Half the range of the repeats' `p50_us`, against their median.
+    pub p50_spread_percent: f64,
+    /// The same for `mb_per_s`.
+    pub mb_spread_percent: f64,
+    pub repeats: Vec<Repeat>,
+}
+
+/// One repeat of a measurement.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "as in a measurement")]
+pub struct Repeat {
+    pub p50_us: f64,
+    pub p99_us: f64,
+    pub mb_per_s: f64,
+}
+
+/// What a client calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Object {
+    /// A plain socket, with nothing of Synergy in the way.
+    Tcp,
+    /// A tuple space.
+    Tuple,
+    /// A pair of pipes, to a module on the home and back.
+    Pipe,
+    /// A file.
+    File,
+}
+
+/// Which way a call's payload goes. The other way carries a request or an acknowledgement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// To the home.
+    Up,
+    /// From the home.
+    Down,
+    /// Up and down in turn, as in a farm.
+    Both,
+}
+
+/// What lies between a client and the home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    /// One host's rings and, for files, a Unix socket.
+    SharedMemory,
+    /// TCP within one host.
+    Loopback,
+    /// TCP between two.
+    Network,
+}
+
+/// A daemon's I/O driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Driver {
+    /// io_uring.
+    Uring,
+    /// epoll.
+    Epoll,
+}
+
+/// These print as they are stored.
+macro_rules! display_as_stored {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+display_as_stored!(Object, Direction, Transport, Driver);
+
+/// Why a file could not be read as a result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The file could not be read at all.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is past [`RESULT_BYTES`].
+    #[error("it is larger than the limit of {} MiB", RESULT_BYTES >> 20)]
+    TooLarge,
+    /// It is something else.
+    #[error("it is not the output of `sng bench --json`")]
+    Foreign,
+    /// It ends too soon.
+    #[error("it is empty or cut off")]
+    CutOff,
+    /// A later release wrote it.
+    #[error("it has format {0}, and this sng reads format {FORMAT}; use a newer sng")]
+    Newer(u32),
+    /// It says that it is a result, but is not laid out as one.
+    #[error("it is damaged: {0}")]
+    Damaged(serde_json::Error),
+}
+
+impl Results {
+    /// Reads what `--json` wrote.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        let mut contents = Vec::new();
+        if File::open(path)?.take(RESULT_BYTES + 1).read_to_end(&mut contents)? as u64
+            > RESULT_BYTES
+        {
+            return Err(ReadError::TooLarge);
+        }
+        Self::parse(&contents)
+    }
+
+    fn parse(contents: &[u8]) -> Result<Self, ReadError> {
+        #[derive(Deserialize)]
+        struct Label {
+            kind: String,
+            format: u32,
+        }
+        let contents = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
+        match serde_json::from_slice::<Label>(contents) {
+            Err(error) if error.is_eof() => Err(ReadError::CutOff),
+            Ok(Label { kind, format }) if kind == KIND => match format {
+                ..=FORMAT => serde_json::from_slice(contents).map_err(ReadError::Damaged),
+                newer => Err(ReadError::Newer(newer)),
+            },
+            _ => Err(ReadError::Foreign),
+        }
+    }
+
+    /// The link that stands for all: of those that use TCP, if any do, the median by fixed cost.
+    pub fn typical_link(&self) -> Option<&Link> {
+        let mut links: Vec<_> =
+            self.links.iter().filter_map(|it| Some((it.fixed_us?, it))).collect();
+        if links.iter().any(|it| it.1.transport != Transport::SharedMemory) {
+            links.retain(|it| it.1.transport != Transport::SharedMemory);
+        }
+        links.sort_by(|a, b| a.0.total_cmp(&b.0));
+        links.get(links.len().checked_sub(1)? / 2).map(|it| it.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FORMAT_1: &str = r#"{"kind":"sng bench","format":1,"release":"0.1.0","started":5,
+        "complete":true,"home":"a","from_a_later_release":1,
+        "links":[{"host":"a","transport":"shared_memory","io":"uring","fixed_us":0.9},
+                 {"host":"a","transport":"loopback","io":"uring","fixed_us":31.5,"mb_per_s":2000}],
+        "hosts":[{"name":"a","kernel":"6.1","cores":2,"home_address":null,
+                  "interfaces":[{"name":"eth0","mbit_per_s":1000,"mtu":1500}]}],
+        "results":[{"host":"a","transport":"loopback","io":"uring","object":"tuple",
+            "direction":"up","bytes":64,"depth":1,"clients":1,"rate":null,"load_percent":null,
+            "calls":9,"unsent":0,"min_us":1,"p50_us":2,"p90_us":3,"p99_us":4,"p999_us":5,
+            "p9999_us":6,"max_us":7,"calls_per_s":8,"mb_per_s":9,"cpu_us_per_call":1,
+            "p50_spread_percent":0,"mb_spread_percent":0,
+            "repeats":[{"p50_us":2,"p99_us":4,"mb_per_s":9}]}]}"#;
+
+    #[test]
+    fn format_1_opens_and_its_tcp_link_is_the_typical_one() {
+        let results = Results::parse(format!("\u{feff}{FORMAT_1}\r\n").as_bytes()).unwrap();
+        let link = results.typical_link().unwrap();
+        assert_eq!((link.fixed_us, link.mb_per_s), (Some(31.5), Some(2000.0)));
+        assert_eq!(results.results[0].case.traffic.object, Object::Tuple);
+    }
+
+    #[test]
+    fn other_files_are_told_apart() {
+        let problem = |text: &str| Results::parse(text.as_bytes()).unwrap_err();
+        assert!(matches!(problem(""), ReadError::CutOff));
+        assert!(matches!(problem(&FORMAT_1[..200]), ReadError::CutOff));
+        assert!(matches!(problem("host,object\n"), ReadError::Foreign));
+        assert!(matches!(problem(r#"{"kind":"other","format":1}"#), ReadError::Foreign));
+        assert!(matches!(problem(r#"{"kind":"sng bench","format":2}"#), ReadError::Newer(2)));
+        assert!(matches!(problem(&FORMAT_1.replace("tuple", "x")), ReadError::Damaged(_)));
+    }
+}

@@ -1,0 +1,74 @@
+//! What a few repeats say.
+
+/// Student's t for two-sided 99% confidence, from so many degrees of freedom on.
+const CRITICAL_T: [(f64, f64); 11] = [
+    (30.0, 2.75),
+    (20.0, 2.85),
+    (14.0, 2.98),
+    (10.0, 3.17),
+    (8.0, 3.36),
+    (7.0, 3.50),
+    (6.0, 3.71),
+    (5.0, 4.03),
+    (4.0, 4.60),
+    (3.0, 5.84),
+    (0.0, 9.92),
+];
+
+/// The fewest values on each side that [`differ`] judges, which leaves two degrees of freedom.
+pub(crate) const FEWEST_REPEATS: usize = 3;
+
+/// Zero if there are no values.
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let middle = |at: usize| values.get(at / 2).copied().unwrap_or(0.0);
+    middle(values.len()).midpoint(middle(values.len().saturating_sub(1)))
+}
+
+/// Half the range, as a percentage of the median.
+pub(crate) fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let range = values.clone().fold(0.0, f64::max) - values.clone().fold(f64::MAX, f64::min);
+    match median(values) {
+        middle if middle > 0.0 => 50.0 * range / middle,
+        _ => 0.0,
+    }
+}
+
+/// Welch's test on the logarithms, since noise scales with the figure. `None` for too few values.
+pub(crate) fn differ(a: &[f64], b: &[f64]) -> Option<bool> {
+    let summary = |values: &[f64]| {
+        let (count, logs) = (values.len() as f64, values.iter().map(|value| value.ln()));
+        let mean = logs.clone().sum::<f64>() / count;
+        let error = logs.map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0) / count;
+        (values.len() >= FEWEST_REPEATS).then_some((mean, error, error * error / (count - 1.0)))
+    };
+    let ((mean_a, error_a, weight_a), (mean_b, error_b, weight_b)) = (summary(a)?, summary(b)?);
+    let error = error_a + error_b;
+    let freedom = error * error / (weight_a + weight_b);
+    let critical = CRITICAL_T.iter().find(|row| freedom + 1e-9 >= row.0).map_or(0.0, |row| row.1);
+    Some((mean_a - mean_b).abs() > critical * error.sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medians_and_spreads() {
+        assert_eq!([median([3.0, 1.0, 9.0]), median([4.0, 1.0]), median([])], [3.0, 2.5, 0.0]);
+        assert_eq!(spread([9.0, 10.0, 13.0].into_iter()), 20.0);
+    }
+
+    #[test]
+    fn noise_is_seldom_taken_for_a_change_and_a_change_is_found() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut draw = |scale: f64| [(); 5].map(|()| scale * (1.0 + 0.2 * random.f64()));
+        let mut found =
+            |scale| (0..1000).filter(|_| differ(&draw(1.0), &draw(scale)).unwrap()).count();
+        assert!(found(1.0) < 20);
+        assert!(found(1.3) > 980);
+        assert_eq!(differ(&[1.0; 3], &[1.0; 3]), Some(false));
+        assert_eq!(differ(&[1.0; 2], &[9.0; 5]), None);
+    }
+}

@@ -1,0 +1,151 @@
+//! Running the probes as the modules of an ordinary job.
+
+use std::io::{self, Cursor, PipeWriter, Write};
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+use sng_bench::{Driver, Shared};
+use sng_plan::{Access, Binding, Module, Placed, PlacedKind, Plan, Process};
+use sng_run::{Job, Observer, Run, SignalRelay, Stream, Transport, Verdict};
+use sng_wire::control::Io;
+
+use super::hosts::Site;
+
+/// Why a job did not complete.
+pub enum Stopped {
+    /// The user has been told.
+    Run(Verdict),
+    Here(io::Error),
+}
+
+impl From<io::Error> for Stopped {
+    fn from(error: io::Error) -> Self {
+        Self::Here(error)
+    }
+}
+
+pub struct Launcher {
+    site: Site,
+    signals: SignalRelay,
+    messages: Messages,
+}
+
+impl Launcher {
+    pub fn new(site: Site, bar: ProgressBar) -> io::Result<Self> {
+        Ok(Self {
+            site,
+            signals: SignalRelay::new()?,
+            messages: Messages { bar, shown: Arc::default() },
+        })
+    }
+
+    pub fn run(&self, probes: &sng_bench::Job, output: PipeWriter) -> Result<(), Stopped> {
+        let sng = std::env::current_exe()?;
+        let program = sng.file_name().unwrap_or_default().to_string_lossy();
+        let mut job = Job::new(self.plan(probes, &program), &sng)?;
+        job.origin = self.site.pool.origin;
+        job.ports = self.site.ports.clone();
+        job.network = self.site.network.clone();
+        job.host_timeout = self.site.patience;
+        job.transport = if probes.over_loopback { Transport::Tcp } else { Transport::Auto };
+        job.io = match probes.driver {
+            Some(Driver::Uring) => Some(Io::Uring),
+            Some(Driver::Epoll) => Some(Io::Epoll),
+            None => job.io,
+        };
+        let run = Run::new(job).with_input(Cursor::new(probes.input.clone()));
+        self.signals.forward_to(run.handle());
+        match run.execute(Listener { output, messages: self.messages.clone() })?.verdict {
+            Verdict::Completed => Ok(()),
+            verdict => Err(Stopped::Run(verdict)),
+        }
+    }
+
+    fn plan(&self, probes: &sng_bench::Job, program: &str) -> Plan {
+        let Site { pool, home, clients, .. } = &self.site;
+        let hosts = [home].into_iter().chain(clients).chain(clients.is_empty().then_some(home));
+        let process = |(number, &host): (usize, &usize)| {
+            let name = if number == 0 { "home".into() } else { format!("probe{number}") };
+            let objects = probes.objects.iter().enumerate();
+            let bindings = objects.filter_map(|(object, (name, shared))| {
+                Some(Binding { name: name.clone(), object, access: access(shared, number)? })
+            });
+            let module = Arc::new(Module {
+                name: name.clone(),
+                program: program.into(),
+                args: vec!["bench".into(), "probe".into()],
+                bindings: bindings.collect(),
+                ..Module::default()
+            });
+            Process { name, module, host, stdin: number == 0, displaced: false }
+        };
+        let place = |(name, shared): &(String, Shared)| Placed {
+            name: name.clone(),
+            host: *home,
+            kind: kind(shared),
+        };
+        Plan {
+            name: "bench".into(),
+            hosts: pool.hosts.clone(),
+            processors: clients.len().max(1),
+            processes: hosts.enumerate().map(process).collect(),
+            objects: probes.objects.iter().map(place).collect(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+fn access(shared: &Shared, module: usize) -> Option<Access> {
+    match *shared {
+        Shared::Space => Some(Access::Space),
+        Shared::File(_) => Some(Access::File),
+        Shared::Pipe { writer, .. } if writer == module => Some(Access::PipeWriter),
+        Shared::Pipe { reader, .. } => (reader == module).then_some(Access::PipeReader),
+    }
+}
+
+fn kind(shared: &Shared) -> PlacedKind {
+    match shared {
+        Shared::Space => PlacedKind::Space,
+        &Shared::Pipe { writer, reader } => PlacedKind::Pipe { writer, reader },
+        Shared::File(path) => {
+            let physical = path.to_string_lossy().into();
+            PlacedKind::File { physical, directory: None, writers: Vec::new() }
+        }
+    }
+}
+
+/// Standard error, above the progress bar.
+#[derive(Clone)]
+struct Messages {
+    bar: ProgressBar,
+    /// Every job would repeat its warnings.
+    shown: Arc<std::sync::Mutex<std::collections::HashSet<String>>>,
+}
+
+impl Messages {
+    fn show(&self, text: String) {
+        if self.shown.lock().is_ok_and(|mut shown| shown.insert(text.clone())) {
+            let _ = self.bar.suspend(|| io::stderr().write_all(text.as_bytes()));
+        }
+    }
+}
+
+struct Listener {
+    output: PipeWriter,
+    messages: Messages,
+}
+
+impl Observer for Listener {
+    fn output(&mut self, _source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        match stream {
+            Stream::Out => self.output.write_all(bytes)?,
+            Stream::Err => self.messages.show(String::from_utf8_lossy(bytes).into()),
+        }
+        Ok(())
+    }
+
+    fn notice(&mut self, text: &str) {
+        self.messages.show(format!("sng: {text}\n"));
+    }
+}

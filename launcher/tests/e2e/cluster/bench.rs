@@ -1,0 +1,62 @@
+//! `sng bench` between hosts.
+
+use std::collections::HashSet;
+
+use super::lab::Lab;
+use crate::bench::{BRIEF, distinct, json};
+use crate::support::{Sandbox, wait_until};
+
+#[test]
+fn a_slow_link_is_named_and_a_dead_host_is_left_out() {
+    let Some(lab) = Lab::up(4, &["--decoy"], Sandbox::new()) else { return };
+    lab.root("node2", "tc qdisc add dev eth0 root tbf rate 4mbit burst 4kb latency 1s");
+    lab.write("node4", ".ssh/authorized_keys", "");
+    let flags = "--sizes 64,64k --depths 1 --clients 1,3 --objects tcp --json";
+    let finished = lab.run(&format!("sng bench {flags} --repeats 3 --duration 1ms")).succeeds();
+    let result = json(&finished.says("node4 is left out").stdout);
+    assert_eq!(result["left_out"], serde_json::json!(["node4"]));
+    assert_eq!(distinct(&result["hosts"], "name"), "console node1 node2 node3");
+    assert_eq!(distinct(&result["hosts"], "home_address"), "null 10.77.0.254");
+    assert_eq!(distinct(&result["results"], "host"), "node1 null node2 node3");
+    let slow = &result["links"][1];
+    assert_eq!(slow["host"], "node2");
+    assert!(slow["stands_out"].is_string(), "{result}");
+    assert!(slow["tcp_mb_per_s"].as_f64().unwrap() < 0.6, "{slow}");
+    lab.await_nothing_left();
+}
+
+#[test]
+fn of_two_hosts_the_first_is_the_home_and_one_that_fails_is_named() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    let flags = "--sizes 64 --depths 1 --clients 1 --repeats 1000 --duration 50ms --json";
+    let started = lab.start(&format!("sng bench {flags}"));
+    let mut agents = HashSet::new();
+    wait_until("a second job is under way", || {
+        let probes = lab.find("node2", "sng bench");
+        agents.extend(
+            lab.find("node2", "sng agent").into_iter().min().filter(|_| !probes.is_empty()),
+        );
+        agents.len() > 1 && {
+            lab.root(
+                "node2",
+                &format!("kill -KILL {} || true", probes.first().unwrap_or(&i32::MAX)),
+            );
+            started.stderr().contains("node2")
+        }
+    });
+    let result = json(&started.finish().exits(3).says("on node2").stdout);
+    assert_eq!((&result["home"], &result["complete"]), (&"node1".into(), &false.into()));
+    assert_eq!(distinct(&result["results"], "object"), "tcp tuple pipe file");
+    lab.await_nothing_left();
+    assert_eq!(lab.user("node1", "ls /tmp | grep sng-bench || true"), "");
+}
+
+#[test]
+fn a_slurm_allocation_is_measured_without_ssh() {
+    let Some(lab) = Lab::up(2, &["--slurm"], Sandbox::new()) else { return };
+    lab.nodes().for_each(|node| lab.write(&node, ".ssh/authorized_keys", ""));
+    let line = format!("salloc -Q -N2 sng bench --sizes 4k --between node2,node1 {BRIEF} --json");
+    let result = json(&lab.run(&line).succeeds().stdout);
+    assert_eq!(distinct(&result["hosts"], "name"), "node2 node1");
+    assert_eq!(distinct(&result["results"], "transport"), "network");
+}
