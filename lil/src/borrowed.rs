@@ -8,6 +8,7 @@ use zerocopy::IntoBytes;
 
 use crate::connection::{Connection, Request};
 use crate::memory::{Buffer, Permit, Quota};
+use crate::record::Operation;
 use crate::{Error, Fetch, Result, Space};
 
 /// Each is a mapping, of which Linux allows a process 65,530.
@@ -56,8 +57,9 @@ impl Space {
     /// ```
     pub fn borrow(&self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<Option<Borrowed>> {
         let (daemon, object) = (&self.0.daemon, self.0.object);
-        let mut home = daemon.lease()?;
         let mut request = how.request(object, pattern.as_ref());
+        let mut call = self.0.label.fetch(request.op, request.name);
+        let mut home = daemon.lease()?;
         let relay = daemon.relay().filter(|_| request.op == Op::Read);
         if relay.is_some() {
             request.flags |= flag::REFER;
@@ -67,7 +69,10 @@ impl Space {
         let outcome = if how == Fetch::GET { home.get(request) } else { home.call(&request) }?;
         let name = home.name().to_vec();
         let value = match outcome {
-            Outcome::Miss => return Ok(None),
+            Outcome::Miss => {
+                call.did(Operation::Miss, 0);
+                return Ok(None);
+            }
             Outcome::Tuple => copy(&mut home)?,
             Outcome::Reference => {
                 let mut reference = [0; size_of::<Reference>()];
@@ -81,7 +86,9 @@ impl Space {
             }
             _ => return Err(Error::bad_reply()),
         };
-        Ok(Some(Borrowed { name, value }))
+        let tuple = Borrowed { name, value };
+        call.fetched(tuple.name(), tuple.len());
+        Ok(Some(tuple))
     }
 }
 

@@ -8,7 +8,7 @@ use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
 use crate::batch::Batch;
 use crate::stream::Stream;
-use crate::{Error, Result, daemon};
+use crate::{Error, Result, daemon, record};
 
 pub(crate) struct Request<'a> {
     pub(crate) op: Op,
@@ -60,7 +60,7 @@ impl Connection {
     /// Batching needs shared memory: nothing can be recalled from a busy program over a socket.
     pub(crate) fn new(stream: Stream, wants_batch: bool) -> Self {
         let batch = (wants_batch && matches!(stream, Stream::Ring(_))).then(Batch::default);
-        Self {
+        let mut connection = Self {
             stream,
             batch,
             unanswered: 0,
@@ -68,7 +68,12 @@ impl Connection {
             name_len: 0,
             unread: 0,
             broken: false,
+        };
+        if record::is_on() {
+            // If the connection is lost, the first real call says so.
+            let _ = connection.call(&Request::new(Op::Time, 0));
         }
+        connection
     }
 
     /// Whether the next reply will belong to the next request.
@@ -205,6 +210,9 @@ impl Connection {
     pub(crate) fn answer(&mut self) -> Result<Answer> {
         let header = self.read_head();
         let header = self.check(header)?;
+        if header.code == Outcome::Held as u8 {
+            return self.answer_after_hold();
+        }
         if header.flags & flag::QUIET != 0 {
             let reason = self.reason()?;
             self.broken = true;
@@ -219,6 +227,14 @@ impl Connection {
         self.unanswered -= usize::from(header.flags & flag::MORE == 0);
         self.batch.iter_mut().for_each(Batch::caught_up);
         Ok(Answer { outcome, tag: header.tag.get() })
+    }
+
+    #[cold]
+    fn answer_after_hold(&mut self) -> Result<Answer> {
+        let mut held = [0; size_of::<u64>()];
+        self.read_body(&mut held)?;
+        record::held(u64::from_le_bytes(held));
+        self.answer()
     }
 
     /// Like [`Self::answer`], but a refusal is an error.

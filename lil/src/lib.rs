@@ -24,6 +24,7 @@ mod memory;
 mod module;
 mod pipe;
 mod pipeline;
+mod record;
 mod reserved;
 mod ring;
 mod schedule;

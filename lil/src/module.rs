@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::daemon::Daemon;
+use crate::record::{self, Label};
 use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
 
 /// This process, as a module of a run.
@@ -30,6 +31,7 @@ pub(crate) enum Object {
 pub(crate) struct Remote {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) object: u32,
+    pub(crate) label: Label,
 }
 
 impl Module {
@@ -43,6 +45,7 @@ impl Module {
         }
         let ticket =
             Ticket::decode(&find_ticket()?).map_err(|error| Error::Join(error.to_string()))?;
+        record::join(&ticket);
         let module = Self::with_ticket(ticket)?;
         Ok(fork::get_or_init(&JOINED, || module))
     }
@@ -53,9 +56,9 @@ impl Module {
         let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None));
         let daemons: Vec<_> =
             ticket.daemons.iter().map(|it| Daemon::new(it, &ticket, relay.as_ref())).collect();
-        let object = |binding: &Binding| {
+        let object = |(index, binding): (usize, &Binding)| {
             let daemon = daemons.get(binding.daemon)?.clone();
-            let remote = Remote { daemon, object: binding.object };
+            let remote = Remote { daemon, object: binding.object, label: Label::new(index) };
             Some(match binding.access {
                 Access::Space => Object::Space(Space::new(remote)),
                 Access::PipeReader => Object::PipeReader(PipeReader::new(remote)),
@@ -63,7 +66,7 @@ impl Module {
                 Access::File => Object::File(remote),
             })
         };
-        let objects = ticket.objects.iter().map(object).collect::<Option<_>>();
+        let objects = ticket.objects.iter().enumerate().map(object).collect::<Option<_>>();
         let objects = objects.ok_or_else(|| Error::Join("the ticket lacks a daemon".into()))?;
         Ok(Self { ticket, objects })
     }

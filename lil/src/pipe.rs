@@ -9,6 +9,7 @@ use sng_wire::frame::{HEADER_BYTES, Op, Outcome, PIPE_WINDOW, flag};
 use crate::connection::{Connection, Request};
 use crate::fork::PerProcess;
 use crate::module::Remote;
+use crate::record::Operation;
 use crate::{Error, Result};
 
 struct End {
@@ -29,6 +30,7 @@ impl End {
 
     /// Never waits: if another thread is using the link, it exists.
     fn connect(&self) -> Result<()> {
+        let _call = self.remote.label.call();
         self.link.get().try_lock().map_or(Ok(()), |mut link| self.connected(&mut link).map(drop))
     }
 
@@ -63,6 +65,8 @@ impl PipeWriter {
     /// Sends one message, waiting only while the pipe is full.
     pub fn send(&self, message: &[u8]) -> Result<()> {
         let request = Request { body: message, ..Request::new(Op::Send, self.0.remote.object) };
+        let mut call = self.0.remote.label.call();
+        call.did(Operation::Send, message.len());
         self.0.with_link(|Link { connection, credit }| {
             if let Some(left) = credit.checked_sub(HEADER_BYTES + message.len()) {
                 *credit = left;
@@ -78,6 +82,7 @@ impl PipeWriter {
 
     /// Ends the data. The reader still gets every message sent so far.
     pub fn close(&self) -> Result<()> {
+        let _call = self.0.remote.label.call();
         self.0.with_link(|Link { connection, credit }| {
             *credit = 0;
             connection.call(&Request::new(Op::Close, self.0.remote.object)).map(drop)
@@ -114,6 +119,7 @@ impl PipeReader {
     }
 
     fn next<T>(&self, read: impl FnOnce(&mut Connection) -> Result<T>) -> Result<Option<T>> {
+        let mut call = self.0.remote.label.call();
         self.0.with_link(|Link { connection, .. }| {
             if connection.unread() == 0 {
                 // One request brings all the messages that are ready.
@@ -126,7 +132,10 @@ impl PipeReader {
                     _ => return Err(Error::bad_reply()),
                 }
             }
-            read(connection).map(Some)
+            let unread = connection.unread();
+            let message = read(connection)?;
+            call.did(Operation::Receive, unread - connection.unread());
+            Ok(Some(message))
         })
     }
 }

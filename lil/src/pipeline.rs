@@ -5,6 +5,7 @@ use sng_wire::limits::WAITING_REQUESTS;
 
 use crate::connection::Request;
 use crate::daemon::Lease;
+use crate::record::{Label, Operation};
 use crate::{Error, Fetch, Incoming, Put, Result};
 
 /// Requests to one space that are sent together and answered later.
@@ -14,6 +15,7 @@ use crate::{Error, Fetch, Incoming, Put, Result};
 pub struct Pipeline {
     lease: Lease,
     object: u32,
+    label: Label,
     next_tag: u32,
 }
 
@@ -31,12 +33,14 @@ pub enum Reply<'a> {
 }
 
 impl Pipeline {
-    pub(crate) fn new(lease: Lease, object: u32) -> Self {
-        Self { lease, object, next_tag: 0 }
+    pub(crate) fn new(lease: Lease, object: u32, label: Label) -> Self {
+        Self { lease, object, label, next_tag: 0 }
     }
 
     /// Queues a put, and returns the number that its reply will carry.
     pub fn put(&mut self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<u32> {
+        let mut call = self.label.call();
+        call.did(Operation::Put, value.len());
         self.queue(Request {
             name: name.as_ref(),
             body: value,
@@ -54,7 +58,11 @@ impl Pipeline {
         if self.lease.unanswered() == 0 {
             return Ok(None);
         }
+        let mut call = self.label.call();
         let answer = self.lease.answer()?;
+        if answer.outcome == Outcome::Tuple {
+            call.did(Operation::Get, self.lease.unread());
+        }
         let reply = match answer.outcome {
             Outcome::Done => Reply::Put(Put::Stored),
             Outcome::Replaced => Reply::Put(Put::Replaced),

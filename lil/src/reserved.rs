@@ -11,6 +11,7 @@ use crate::borrowed::release;
 use crate::connection::Request;
 use crate::fork::{self, Descriptor};
 use crate::memory::{Buffer, Permit, Quota};
+use crate::record::Operation;
 use crate::{Error, Put, Result, Space};
 
 /// Each holds one of the program's descriptors, of which it may have only 1,024.
@@ -45,6 +46,7 @@ impl Space {
         if len > VALUE_BYTES {
             return Err(Error::TooLarge(len));
         }
+        let _call = self.0.label.call();
         let (memory, reservation) = match self.reserve_block(len)? {
             Some((memory, number)) => (memory, Some(number)),
             None => (Memory::Private(Buffer::zeroed(len)?), None),
@@ -121,6 +123,7 @@ impl Reserved {
             return Ok(Outcome::Miss);
         };
         let (remote, extent) = (&self.space.0, Extent::new(number, len));
+        let mut call = remote.label.call();
         let mut lease = remote.daemon.lease()?;
         if !block::suits(len, draft.len())
             || descriptor.get().and_then(|fd| draft.detach(fd)).is_err()
@@ -130,9 +133,14 @@ impl Reserved {
         // What is written from now on does not reach the block, so it is offered only once.
         self.reservation = None;
         let body = extent.as_bytes();
-        lease
+        let outcome = lease
             .call(&Request { name, body, ..Request::new(Op::PutBlock, remote.object) })
-            .inspect_err(|_| drop(release(&mut lease, number)))
+            .inspect_err(|_| drop(release(&mut lease, number)))?;
+        if outcome != Outcome::Miss {
+            call.named(name);
+            call.did(Operation::Put, len);
+        }
+        Ok(outcome)
     }
 
     fn give_up(&mut self) {

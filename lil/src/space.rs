@@ -5,6 +5,7 @@ use sng_wire::frame::{Op, Outcome, Reference, flag};
 use crate::connection::{Connection, Request};
 use crate::daemon::{Daemon, Lease};
 use crate::module::Remote;
+use crate::record::{Call, Operation};
 use crate::{Error, Pipeline, Result};
 
 /// A tuple space. Any number of threads may use it at once.
@@ -71,6 +72,7 @@ impl Space {
 
     /// Connects now rather than at the first call, which tells the run that the module has joined.
     pub(crate) fn connect(&self) -> Result<()> {
+        let _call = self.0.label.call();
         self.0.daemon.lease().map(drop)
     }
 
@@ -78,7 +80,11 @@ impl Space {
     pub fn put(&self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<Put> {
         let request =
             Request { name: name.as_ref(), body: value, ..Request::new(Op::Put, self.0.object) };
-        match self.0.daemon.lease()?.put(request)? {
+        let mut call = self.0.label.call();
+        call.named(request.name);
+        let outcome = self.0.daemon.lease()?.put(request)?;
+        call.did(Operation::Put, value.len());
+        match outcome {
             Outcome::Done => Ok(Put::Stored),
             Outcome::Replaced => Ok(Put::Replaced),
             _ => Err(Error::bad_reply()),
@@ -111,6 +117,7 @@ impl Space {
         pattern: impl AsRef<[u8]>,
         how: Fetch,
     ) -> Result<Option<Incoming<'static>>> {
+        let mut call = self.0.label.fetch(how.op, pattern.as_ref());
         let mut lease = self.0.daemon.lease()?;
         let mut request = how.request(self.0.object, pattern.as_ref());
         let relay = self.0.daemon.relay().filter(|_| how.op == Op::Read);
@@ -121,20 +128,25 @@ impl Space {
         let lease = match (outcome?, relay) {
             (Outcome::Tuple, _) => lease,
             (Outcome::Reference, Some(relay)) => self.follow_reference(lease, relay)?,
-            (Outcome::Miss, _) => return Ok(None),
+            (Outcome::Miss, _) => {
+                call.did(Operation::Miss, 0);
+                return Ok(None);
+            }
             _ => return Err(Error::bad_reply()),
         };
-        Ok(Some(Incoming(Source::Leased(lease))))
+        call.fetched(lease.name(), lease.unread());
+        Ok(Some(Incoming(Source::Leased { lease, _call: call })))
     }
 
     /// Discards every stored tuple. Calls that are waiting go on waiting.
     pub fn clear(&self) -> Result<()> {
+        let _call = self.0.label.call();
         self.0.daemon.lease()?.call(&Request::new(Op::Clear, self.0.object)).map(drop)
     }
 
     /// Starts a series of requests that do not wait for each other's replies.
     pub fn pipeline(&self) -> Result<Pipeline> {
-        Ok(Pipeline::new(self.0.daemon.lease()?, self.0.object))
+        Ok(Pipeline::new(self.0.daemon.lease()?, self.0.object, self.0.label))
     }
 
     /// Fetches the value that the home has named on `home`: from this host's cache if that can have it.
@@ -164,7 +176,11 @@ impl Space {
 pub struct Incoming<'a>(Source<'a>);
 
 enum Source<'a> {
-    Leased(Lease),
+    /// The call lasts until its bytes have come.
+    Leased {
+        lease: Lease,
+        _call: Call,
+    },
     Borrowed(&'a mut Connection),
 }
 
@@ -186,7 +202,7 @@ impl<'a> Incoming<'a> {
     /// Receives as many of the bytes as fit in `buffer`, and returns their number.
     pub fn read_into(&mut self, buffer: &mut [u8]) -> Result<usize> {
         match &mut self.0 {
-            Source::Leased(lease) => lease.read_body(buffer),
+            Source::Leased { lease, .. } => lease.read_body(buffer),
             Source::Borrowed(connection) => connection.read_body(buffer),
         }
     }
@@ -200,7 +216,7 @@ impl<'a> Incoming<'a> {
 
     fn connection(&self) -> &Connection {
         match &self.0 {
-            Source::Leased(lease) => lease,
+            Source::Leased { lease, .. } => lease,
             Source::Borrowed(connection) => connection,
         }
     }

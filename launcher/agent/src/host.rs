@@ -21,6 +21,7 @@ use crate::output::Outputs;
 use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
 use crate::pulse::Pulse;
+use crate::recorder::Recorder;
 use crate::staging::Staging;
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
@@ -51,6 +52,7 @@ pub struct Host {
     staging: Staging,
     probes: Probes,
     pulse: Pulse,
+    recorder: Option<Recorder>,
     phase: Phase,
     hurried: bool,
 }
@@ -76,6 +78,7 @@ impl Host {
             outputs: Outputs::new(),
             staging: Staging::default(),
             pulse: Pulse::default(),
+            recorder: None,
             phase: Phase::Serving,
             hurried: false,
         })
@@ -100,6 +103,7 @@ impl Host {
             self.probes.collect(&mut self.reports);
             self.daemons.exchange(&mut self.reports);
             self.modules.start(self.poll.registry(), &mut self.outputs, &mut self.reports);
+            self.recorder.iter_mut().for_each(|recorder| recorder.notice(&self.reports));
             if self.modules.input.feed() {
                 self.reports.push(Report::InputWanted);
             }
@@ -156,6 +160,10 @@ impl Host {
             }
             Order::Piece(index, bytes) => self.staging.receive(index, &bytes, &mut self.reports),
             Order::Probe(probe) => self.probes.start(probe),
+            Order::Record(brief, secret) => {
+                let environment = &mut self.modules.surroundings.environment;
+                self.recorder = Some(Recorder::start(brief, secret, environment));
+            }
             Order::Start(launch) => self.modules.enqueue(launch),
             Order::Input(bytes) => self.modules.input.give(&bytes),
             Order::Credit(cost) => self.outputs.credit(cost),
@@ -174,6 +182,7 @@ impl Host {
             }
             Order::KillModule(module) => self.modules.kill(module),
             Order::Finish => {
+                self.recorder.take().into_iter().for_each(|it| it.finish(&mut self.reports));
                 self.staging.abandon();
                 self.daemons.finish();
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);

@@ -23,6 +23,7 @@ mod probe;
 mod programs;
 pub mod protocol;
 mod pulse;
+mod recorder;
 mod staging;
 pub mod standing;
 mod sys;

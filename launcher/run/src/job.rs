@@ -37,6 +37,8 @@ pub struct Job {
     pub transport: Transport,
     /// Whether puts are written behind and gets read ahead.
     pub batch: bool,
+    /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
+    pub record: bool,
     /// Whether each daemon and module is pinned to a core.
     pub bind: bool,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
@@ -83,6 +85,7 @@ impl Job {
             environment: Vec::new(),
             transport: Transport::Auto,
             batch: false,
+            record: false,
             bind: false,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,

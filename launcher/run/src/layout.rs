@@ -35,7 +35,7 @@ pub struct Daemon {
 pub struct Layout {
     pub job: Job,
     pub daemons: Vec<Daemon>,
-    secret: Secret,
+    pub secret: Secret,
     /// For each object, its daemon and its index there.
     homes: Vec<(usize, usize)>,
     /// For each host, its distinct programs.

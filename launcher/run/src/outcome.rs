@@ -1,7 +1,9 @@
 //! How a run ended.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use sng_record::Profile;
 use sng_wire::control::ObjectStatus;
 
 /// The result of a run. Its observer has been told the reasons for any failure.
@@ -14,6 +16,8 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// The last known counts of each of the plan's objects, if the run got as far as a plan.
     pub objects: Vec<ObjectStatus>,
+    /// What was recorded, if the job asked for that.
+    pub profile: Option<Arc<Profile>>,
 }
 
 /// Why a run ended. Of several that apply, the last listed here counts, as the likelier cause.

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use sng_agent::limits::READ_BYTES;
+use sng_record::Profile;
 use sng_wire::Secret;
 
 use crate::debugging::Offer;
@@ -15,7 +16,7 @@ use crate::limits::HANG_UP_TIME;
 use crate::link::Link;
 use crate::muster::{Muster, Refusal};
 use crate::payload::Stock;
-use crate::supervisor::{Action, Console, Event, Show, Supervisor};
+use crate::supervisor::{Action, Console, Event, Show, Supervisor, blank_profile, conclude};
 use crate::watch::Listing;
 use crate::{Job, Observer, Outcome, Verdict};
 
@@ -94,9 +95,10 @@ impl Run {
         let listing = Listing::open(inbox.clone())?;
         let notify = |text| drop(shows.send((Show::Notice(text), None)));
         let mut muster = Muster::new(&job, &inbox, &events, &notify);
+        let profile = job.record.then(|| blank_profile(&job));
         let (layout, stock) = match lay_out(job, secret, &mut muster) {
             Ok(laid_out) => laid_out,
-            Err(refusal) => return Ok(refuse(refusal, started, &mut muster, &shows)),
+            Err(refusal) => return Ok(refuse(refusal, started, profile, &mut muster, &shows)),
         };
         let links = muster.links;
         let mut supervisor = Supervisor::new(layout, console, started);
@@ -153,12 +155,15 @@ fn lay_out(mut job: Job, secret: Secret, muster: &mut Muster) -> Result<(Layout,
 fn refuse(
     (verdict, reason): Refusal,
     started: Instant,
+    profile: Option<Profile>,
     muster: &mut Muster,
     shows: &Sender<(Show, Option<Marker>)>,
 ) -> Outcome {
     let _ = shows.send((Show::Notice(reason), None));
     muster.dismiss();
-    let outcome = Outcome { verdict, elapsed: started.elapsed(), objects: Vec::new() };
+    let elapsed = started.elapsed();
+    let profile = profile.map(|profile| conclude(profile, verdict, elapsed).into());
+    let outcome = Outcome { verdict, elapsed, objects: Vec::new(), profile };
     let (marker, passed) = mpsc::channel();
     let _ = shows.send((Show::End(outcome.clone()), Some(marker)));
     let _ = passed.recv_timeout(HANG_UP_TIME);

@@ -6,6 +6,7 @@ mod classic;
 mod cluster;
 mod library;
 mod planning;
+mod profiles;
 mod running;
 mod support;
 mod toolkit;

@@ -12,6 +12,7 @@ use self::channel::{Channel, request};
 use self::input::Input;
 use self::output::Output;
 use crate::module::Remote;
+use crate::record::{Label, Operation};
 use crate::{Error, Result};
 
 /// More than any mode that means something.
@@ -34,10 +35,13 @@ pub struct File {
     output: Output,
     /// No program is left to act on a failure, or to flush.
     unattended: bool,
+    /// Only calls that go beyond the buffers are recorded.
+    label: Label,
 }
 
 impl File {
     pub(crate) fn open(remote: &Remote, module: &str, mode: &[u8]) -> Result<Self> {
+        let _call = remote.label.call();
         let mut channel = Channel::new(remote.daemon.connect()?);
         let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
         let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();
@@ -54,6 +58,7 @@ impl File {
             input: Input::default(),
             output: Output::default(),
             unattended: false,
+            label: remote.label,
         })
     }
 
@@ -64,6 +69,7 @@ impl File {
             return Ok(());
         }
         let flushed = self.flush_output().and_then(|()| self.input.discard(&mut self.channel));
+        let _call = self.label.call();
         flushed.and(self.channel.call(Op::Close).map(drop))
     }
 
@@ -109,7 +115,9 @@ impl File {
         }
         self.flush_output()?;
         let read_ahead = self.is_seekable();
+        let mut call = self.label.call();
         let count = self.input.fetch(&mut self.channel, self.offset, read_ahead, direct)?;
+        call.did(Operation::Read, count);
         self.offset = self.offset.saturating_add(count as u64);
         Ok(count)
     }
@@ -135,7 +143,9 @@ impl File {
         }
         self.discard_input()?;
         let write = if self.unattended { Output::write_through } else { Output::write };
+        let (mut call, unsent) = (self.label.call(), self.output.held_bytes() + bytes.len());
         let written = write(&mut self.output, &mut self.channel, &mut self.offset, bytes);
+        call.did(Operation::Write, unsent - self.output.held_bytes());
         written.inspect_err(|_| self.recover())
     }
 
@@ -192,6 +202,8 @@ impl File {
     }
 
     fn flush_output(&mut self) -> Result<()> {
+        let mut call = self.output.is_holding().then(|| self.label.call());
+        call.iter_mut().for_each(|call| call.did(Operation::Write, self.output.held_bytes()));
         self.output.flush(&mut self.channel, &mut self.offset).inspect_err(|_| self.recover())
     }
 

@@ -26,6 +26,10 @@ impl Output {
         self.holding
     }
 
+    pub(super) fn held_bytes(&self) -> usize {
+        self.buffer.len()
+    }
+
     /// Takes the bytes if that needs no word with the daemon.
     #[inline]
     pub(super) fn try_hold(&mut self, bytes: &[u8]) -> bool {

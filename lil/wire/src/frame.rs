@@ -84,6 +84,8 @@ pub enum Op {
     PutBlock = 13,
     /// Drop a reservation, and any value kept for this connection. It is always quiet.
     Release = 14,
+    /// From now on, send [`Outcome::Held`] before the answer to a request that had to wait.
+    Time = 15,
 }
 
 /// How a request ended.
@@ -110,6 +112,8 @@ pub enum Outcome {
     Reference = 136,
     /// The body is the [`Extent`](crate::block::Extent) of a block, which comes on the ring's socket.
     Block = 137,
+    /// No answer: the request whose answer follows waited for the nanoseconds in the 8-byte body.
+    Held = 138,
 }
 
 /// Names a large value, which its home keeps for this connection until its next request.

@@ -10,5 +10,6 @@ pub mod net;
 pub mod ring;
 mod secret;
 pub mod ticket;
+pub mod trace;
 
 pub use secret::Secret;

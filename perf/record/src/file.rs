@@ -60,6 +60,11 @@ impl Profile {
         json.into_inner()?.finish()?.flush()
     }
 
+    /// Whether a file that starts so is a profile of any format, a part of one, or empty.
+    pub fn may_start_with(start: &[u8]) -> bool {
+        start.starts_with(MAGIC) || MAGIC.starts_with(start)
+    }
+
     /// Reads a profile. Every index in the result is in range.
     pub fn read(mut input: impl Read) -> Result<Self, Error> {
         let mut start = Vec::new();

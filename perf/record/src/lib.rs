@@ -2,6 +2,7 @@
 //!
 //! Times are nanoseconds. A moment counts from the start of the run.
 
+pub mod collect;
 mod file;
 mod histogram;
 pub mod limits;
@@ -12,5 +13,6 @@ pub use file::{Error, FORMAT};
 pub use histogram::{Distribution, Histogram, histogram, percentile};
 pub use log::write_log;
 pub use profile::{
-    Calls, Host, Module, Object, ObjectKind, Operation, Profile, Role, Run, Span, Tasks, Thread,
+    Calls, Host, Module, Object, ObjectKind, Profile, Role, Run, Span, Tasks, Thread,
 };
+pub use sng_wire::trace::Operation;

@@ -1,5 +1,25 @@
 //! What bounds a profile.
 
+use std::time::Duration;
+
+/// The spans of one thread's timeline. Past it, short ones are joined.
+pub const THREAD_SPANS: usize = 1024;
+
+/// The spans of all threads together, unless that leaves one fewer than [`LEAST_SPANS`].
+pub const SPANS: usize = 200_000;
+
+/// The spans that a thread may have, however many threads there are.
+pub const LEAST_SPANS: usize = 8;
+
+/// A host's combinations of operation, object and size. Further ones do not name their object.
+pub const KINDS_OF_CALL: usize = 1024;
+
+/// The threads that one host records at a time. Further ones run unrecorded, with a warning.
+pub const THREADS: usize = 16_384;
+
+/// How often a host reads its threads' events.
+pub const READ_TIME: Duration = Duration::from_millis(20);
+
 /// The most that a profile may unpack to. A larger one is refused.
 pub const UNPACKED_BYTES: u64 = 512 << 20;
 

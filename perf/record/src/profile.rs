@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Distribution;
+use crate::{Distribution, Operation};
 
 /// One run, as recorded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -194,42 +194,4 @@ pub struct Calls {
     pub latency: Distribution,
     /// The same, less the time for which the call was held.
     pub transfer: Distribution,
-}
-
-/// What a call does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Operation {
-    /// Puts a tuple.
-    Put,
-    /// Takes a tuple.
-    Get,
-    /// Copies a tuple, or reads from a file.
-    Read,
-    /// A get or a read that was not to wait, and found nothing.
-    Miss,
-    /// Writes to a pipe.
-    Send,
-    /// Reads from a pipe.
-    Receive,
-    /// Writes to a file.
-    Write,
-    /// Anything else, such as a seek, a close, or a call that failed.
-    Other,
-}
-
-impl Operation {
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Put => "put",
-            Self::Get => "get",
-            Self::Read => "read",
-            Self::Miss => "miss",
-            Self::Send => "send",
-            Self::Receive => "receive",
-            Self::Write => "write",
-            Self::Other => "other",
-        }
-    }
 }

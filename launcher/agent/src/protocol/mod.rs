@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
-use sng_wire::control;
+use sng_record::collect::{Brief, Piece};
+use sng_wire::{Secret, control};
 
 use crate::{Cast, Facts};
 pub(crate) use cluster::is_digest;
@@ -36,6 +37,8 @@ pub enum Order {
     Piece(usize, #[serde(skip)] Vec<u8>),
     /// Asks for [`Report::Probed`].
     Probe(Probe),
+    /// Records the modules that start from now on, until [`Order::Finish`].
+    Record(Brief, Secret),
     /// Starts a module. Exactly one [`Report::Ended`] follows.
     Start(Launch),
     /// Standard input for the module that takes it, after a [`Report::InputWanted`].
@@ -192,6 +195,8 @@ pub enum Report {
         /// Whether the launcher had asked for that.
         asked: bool,
     },
+    /// A piece of what [`Order::Record`] asked for.
+    Recorded(Piece),
     /// No process is left and all output is sent. The agent exits.
     Done,
 }

@@ -6,6 +6,7 @@ mod ledger;
 mod messages;
 mod modules;
 mod monitor;
+mod recording;
 mod routes;
 mod schedule;
 mod stopping;
@@ -21,11 +22,13 @@ use std::time::{Duration, Instant};
 
 use sng_agent::limits::OUTPUT_WINDOW;
 use sng_agent::protocol::{Order, Report, Source, Stream, output_cost};
+use sng_record::Profile;
 
 use self::daemons::Daemons;
 use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
+pub use self::recording::{blank_profile, conclude};
 use self::schedule::Schedule;
 use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
@@ -71,6 +74,7 @@ pub struct Supervisor {
     schedule: Schedule,
     monitor: Monitor,
     ledger: Ledger,
+    profile: Option<Profile>,
     phase: Phase,
     stop: Option<Stop>,
     verdict: Verdict,
@@ -101,6 +105,7 @@ impl Supervisor {
             schedule: Schedule::new(plan),
             monitor: Monitor::new(plan, now),
             ledger: Ledger::new(plan, now),
+            profile: layout.job.record.then(|| blank_profile(&layout.job)),
             layout,
             console,
             phase: Phase::Preparing,
@@ -160,6 +165,7 @@ impl Supervisor {
             self.phase = Phase::Running;
             self.monitor.stir(self.now);
             self.report_fallbacks();
+            self.start_recording();
             if self.layout.job.debug {
                 self.offer_modules()
             } else {
@@ -211,6 +217,7 @@ impl Supervisor {
             Report::InputWanted => self.actions.push(Action::ReadInput),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
             Report::Started { .. } => {}
+            Report::Recorded(piece) => self.on_recorded(host, piece),
             Report::Done => agent.leaving = true,
         }
     }
@@ -309,7 +316,8 @@ impl Supervisor {
             Phase::Showing(elapsed) | Phase::Ended(elapsed) => elapsed,
             _ => self.now - self.started,
         };
-        Outcome { verdict: self.verdict, elapsed, objects: self.monitor.objects.clone() }
+        let profile = self.profile.clone().map(|it| conclude(it, self.verdict, elapsed).into());
+        Outcome { verdict: self.verdict, elapsed, objects: self.monitor.objects.clone(), profile }
     }
 
     fn send(&mut self, host: usize, order: Order) {

@@ -5,6 +5,7 @@ mod cid;
 mod doctor;
 mod fleet;
 mod pcheck;
+mod profile_file;
 mod prun;
 mod trial;
 
@@ -20,7 +21,13 @@ pub use fleet::print_states;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run an application, and wait for its end
-    Prun(prun::Prun),
+    Prun {
+        /// Record the run's calls and tasks in this file, for `sng report` and `sng model`
+        #[arg(long, value_name = "FILE", conflicts_with = "debug")]
+        profile: Option<PathBuf>,
+        #[command(flatten)]
+        flags: Prun,
+    },
     /// List, inspect, suspend, resume and kill your runs
     Pcheck(pcheck::Pcheck),
     /// Say what works on each host, and how to mend what does not
@@ -50,7 +57,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Prun(command) => command.run(),
+            Self::Prun { profile, flags } => flags.run(profile),
             Self::Pcheck(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Cds(command) => command.run(),

@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use sng_run::limits::HOST_TIME;
-use sng_run::{Job, Network, Planning, Run, Terminal};
+use sng_run::{Job, Network, Planning, Run, Terminal, Verdict};
 
+use super::profile_file::ProfileFile;
 use crate::commands::planning::Placement;
 
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(after_help = "\
 Exit status: 0 the work was done, 1 bad CSL file or setting, 2 bad command line,
 3 a module failed, 4 something could not start, 5 a daemon, a host or data was lost,
@@ -71,16 +73,21 @@ enum Transport {
 }
 
 impl Prun {
-    pub fn run(mut self) -> anyhow::Result<ExitCode> {
+    pub fn run(mut self, profile: Option<PathBuf>) -> anyhow::Result<ExitCode> {
         if self.debug.is_some() {
             self.placement.local = true;
             self.placement.workers.get_or_insert(1);
         }
-        let Some(job) = self.job()? else { return Ok(ExitCode::FAILURE) };
+        let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
+        let file = profile.map(ProfileFile::create).transpose()?;
+        job.record = file.is_some();
         let terminal = Terminal::new(&job.plan.name);
         let run = Run::new(job).with_input(terminal.input());
         sng_run::forward_signals(run.handle())?;
-        Ok(run.execute(terminal)?.verdict.status().into())
+        let outcome = run.execute(terminal)?;
+        let is_saved = file.zip(outcome.profile).is_none_or(|(file, profile)| file.save(&profile));
+        let floor = if is_saved { Verdict::Completed } else { Verdict::Broken };
+        Ok(outcome.verdict.max(floor).status().into())
     }
 
     /// What the flags ask for. `None` means that a file has an error, which has been printed.

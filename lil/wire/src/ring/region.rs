@@ -64,6 +64,14 @@ impl Region {
         unsafe { AtomicU64::from_ptr(self.0.as_mut_ptr().add(word as usize * WORD_SPACING).cast()) }
     }
 
+    /// The lanes as words, for a region that serves as a [trace](crate::trace) and not as a ring.
+    #[inline]
+    pub(crate) fn lane_words(&self) -> &[AtomicU64] {
+        let start = self.lanes(0, 3 * LANE_BYTES).cast();
+        // SAFETY: the lanes are aligned and within the mapping, and a trace uses only atomics.
+        unsafe { std::slice::from_raw_parts(start, 3 * LANE_BYTES / size_of::<u64>()) }
+    }
+
     #[inline]
     fn lanes(&self, offset: usize, len: usize) -> *mut u8 {
         assert!(offset <= 3 * LANE_BYTES && len <= 3 * LANE_BYTES - offset);

@@ -34,7 +34,7 @@ fn check_shape(header: &Header, has_ring: bool) -> Result<Op, Refusal> {
         }
         Op::Get => (flag::NO_WAIT | flag::MAP, len == 0 || len == size_of::<u32>()),
         Op::Read => (flag::NO_WAIT | flag::REFER | flag::MAP, len == 0 || len == size_of::<u32>()),
-        Op::Clear | Op::Receive | Op::Close | Op::Sync => (0, len == 0),
+        Op::Clear | Op::Receive | Op::Close | Op::Sync | Op::Time => (0, len == 0),
         Op::Attach => (flag::LAZY, len <= ENDPOINT_BYTES),
         Op::Value => (flag::MAP, len == size_of::<Reference>()),
         Op::CachedValue => (flag::MAP, len <= ENDPOINT_BYTES),
@@ -70,7 +70,10 @@ impl State {
         if client.waiting >= WAITING_REQUESTS && op != Op::Put {
             return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
         }
-        if matches!(op, Op::Attach | Op::Sync | Op::CachedValue | Op::Reserve | Op::Release) {
+        if matches!(
+            op,
+            Op::Attach | Op::Sync | Op::Time | Op::CachedValue | Op::Reserve | Op::Release
+        ) {
             return Ok(true);
         }
         let (index, len) = (header.object.get() as usize, header.body_bytes());

@@ -9,6 +9,7 @@ use sng_wire::frame::{Header, Outcome, Reference, flag};
 use zerocopy::IntoBytes;
 
 use super::dealing::Hand;
+use super::hold::Hold;
 use crate::blocks::is_block;
 use crate::limits::{RESERVED_PUTS, SHARED_VALUE_BYTES};
 use crate::link::{ByPeer, Peer, Peers};
@@ -46,6 +47,7 @@ pub(super) struct Client {
     pub(super) has_lost_a_put: bool,
     pub(super) loans: VecDeque<Loan>,
     pub(super) hand: Hand,
+    pub(super) hold: Hold,
     /// The value that it has been sent a reference to.
     pub(super) pin: Option<ValueKey>,
 }
@@ -161,6 +163,7 @@ impl Clients {
         pipe: &str,
         peers: &mut Peers,
     ) {
+        self.get(caller.peer).hold.end(caller.peer, peers);
         match event {
             Event::Room => answer(caller, Outcome::Done, peers),
             Event::End => answer(caller, Outcome::End, peers),

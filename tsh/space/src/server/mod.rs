@@ -3,6 +3,7 @@
 mod admission;
 mod clients;
 mod dealing;
+mod hold;
 mod objects;
 mod requests;
 mod sharing;

@@ -54,7 +54,9 @@ pub(super) fn hand_over<'a>(
 ) -> impl FnMut(Asker, Tuple) + 'a {
     move |asker, tuple| {
         counts.deliver(asker.takes, tuple.value().len());
-        clients.get(asker.peer).waiting -= 1;
+        let client = clients.get(asker.peer);
+        client.waiting -= 1;
+        client.hold.end(asker.peer, peers);
         clients.send_tuple(asker, object, tuple, peers);
     }
 }

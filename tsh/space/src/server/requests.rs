@@ -8,6 +8,7 @@ use zerocopy::FromBytes;
 use super::admission::{Refusal, op_of};
 use super::clients::{answer, reader_ended, refuse, send_value};
 use super::dealing::Turn;
+use super::hold::Hold;
 use super::objects::{Held, Object, hand_over};
 use super::{Handoff, State};
 use crate::blocks::can_map;
@@ -34,7 +35,12 @@ impl Handler for Requests<'_> {
         }
         match self.state.admit(self.peer, header, name) {
             Ok(true) => Verdict::Accept,
-            Ok(false) => Verdict::Stall,
+            Ok(false) => {
+                if header.flags & flag::QUIET == 0 {
+                    self.state.clients.get(self.peer).hold.begin();
+                }
+                Verdict::Stall
+            }
             Err(reason) => {
                 self.refuse(header, &reason);
                 Verdict::Skip
@@ -91,6 +97,7 @@ impl Requests<'_> {
     fn refuse(&mut self, header: &Header, reason: &str) {
         let (caller, client) = (self.caller(header), self.state.clients.get(self.peer));
         if header.flags & flag::QUIET == 0 {
+            client.hold.end(self.peer, self.peers);
             refuse(caller, 0, reason, self.peers);
         } else if op_of(header) != Some(Op::Put) || !client.has_ring {
             // No reply is awaited, and going on would lose the message in silence.
@@ -127,7 +134,13 @@ impl Requests<'_> {
     fn carry_out(&mut self, op: Op, frame: Frame<'_>) -> Result<(), Refusal> {
         if matches!(
             op,
-            Op::Attach | Op::Sync | Op::Value | Op::CachedValue | Op::Reserve | Op::Release
+            Op::Attach
+                | Op::Sync
+                | Op::Time
+                | Op::Value
+                | Op::CachedValue
+                | Op::Reserve
+                | Op::Release
         ) {
             return self.on_connection(op, &frame);
         }
@@ -156,6 +169,7 @@ impl Requests<'_> {
         let replaced = space
             .put(Tuple::new(name, body, version), hand_over(index, counts, clients, self.peers));
         if header.flags & flag::QUIET == 0 {
+            clients.get(self.peer).hold.end(self.peer, self.peers);
             answer(
                 self.caller(&header),
                 if replaced { Outcome::Replaced } else { Outcome::Done },
@@ -189,6 +203,7 @@ impl Requests<'_> {
         } else {
             let client = clients.get(self.peer);
             client.waiting += 1;
+            client.hold.begin();
             client.meet(index);
             space.wait(frame.name, asker);
             stalls.retry_room();
@@ -243,7 +258,10 @@ impl Requests<'_> {
                 match pipe.send(caller, body.into(), quiet) {
                     Ok(()) => {
                         counts.put(len);
-                        client.waiting += usize::from(!quiet);
+                        if !quiet {
+                            client.waiting += 1;
+                            client.hold.begin();
+                        }
                     }
                     // As in a Unix pipe, what the reader leaves is dropped. The next answer says so.
                     Err(Rejection::ReaderEnded) if quiet => {}
@@ -254,6 +272,7 @@ impl Requests<'_> {
             }
             Op::Receive => {
                 client.waiting += 1;
+                client.hold.begin();
                 pipe.receive(caller);
             }
             _ => {
@@ -298,6 +317,10 @@ impl Requests<'_> {
                     home,
                     is_lazy,
                 });
+            }
+            Op::Time => {
+                client.hold = Hold::Free;
+                answer(caller, Outcome::Done, self.peers);
             }
             Op::Value => {
                 let value =

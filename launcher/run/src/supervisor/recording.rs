@@ -1,0 +1,132 @@
+//! Has the hosts record a run, and puts its profile together.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use sng_agent::protocol::Order;
+use sng_plan::{PlacedKind, Plan};
+use sng_record::collect::{Brief, Piece, Subject};
+use sng_record::limits::SPANS;
+use sng_record::{Host, Module, Object, ObjectKind, Profile, Role, Run};
+use sng_wire::trace::BINDINGS;
+
+use super::{Show, Supervisor};
+use crate::layout::number;
+use crate::{Job, Transport, Verdict};
+
+/// The profile of a run of which nothing is known yet.
+pub fn blank_profile(job: &Job) -> Profile {
+    let plan = &job.plan;
+    let hosts = plan.used_hosts();
+    let host = |host: usize| hosts.partition_point(|&other| other < host);
+    let modules = plan.processes.iter().zip(roles(plan)).map(|(process, role)| Module {
+        name: process.name.clone(),
+        host: host(process.host),
+        role,
+        factor: process.module.factor,
+        threshold: process.module.threshold,
+        threads: Vec::new(),
+    });
+    let objects = plan.objects.iter().map(|object| {
+        let kind = match object.kind {
+            PlacedKind::Space => ObjectKind::Space,
+            PlacedKind::Pipe { .. } => ObjectKind::Pipe,
+            PlacedKind::File { .. } => ObjectKind::File,
+        };
+        Object { name: object.name.clone(), kind, host: host(object.host) }
+    });
+    let run = Run {
+        application: plan.name.clone(),
+        release: env!("CARGO_PKG_VERSION").into(),
+        started_unix_s: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
+        processors: plan.processors,
+        transport: if job.transport == Transport::Tcp { "tcp" } else { "auto" }.into(),
+        batch: job.batch,
+        bind: job.bind,
+        ..Run::default()
+    };
+    let named = |&host: &usize| Host { name: plan.hosts[host].name.clone(), ..Host::default() };
+    Profile {
+        run,
+        hosts: hosts.iter().map(named).collect(),
+        objects: objects.collect(),
+        modules: modules.collect(),
+        calls: Vec::new(),
+    }
+}
+
+/// Says how the run ended.
+pub fn conclude(mut profile: Profile, verdict: Verdict, elapsed: Duration) -> Profile {
+    profile.run.wall_ns = nanoseconds(elapsed);
+    let failure = match verdict {
+        Verdict::Completed => return profile,
+        Verdict::OutputClosed => "the reader of its output went away",
+        Verdict::ModuleFailed => "a module failed",
+        Verdict::NotStarted => "something could not start",
+        Verdict::Broken => "a daemon, a host or data was lost",
+        Verdict::Interrupted(_) => "it was interrupted",
+    };
+    profile.run.failure = Some(failure.into());
+    profile
+}
+
+fn roles(plan: &Plan) -> impl Iterator<Item = Role> {
+    let has_slave = plan.processes.iter().any(|process| process.module.slave);
+    plan.processes.iter().enumerate().map(move |(index, process)| match process.module.slave {
+        true => Role::Slave,
+        false if has_slave || index == 0 => Role::Master,
+        false => Role::Peer,
+    })
+}
+
+fn nanoseconds(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+impl Supervisor {
+    /// To come just before the first modules are started.
+    pub(super) fn start_recording(&mut self) {
+        let Some(profile) = &mut self.profile else { return };
+        let plan = &self.layout.job.plan;
+        let hosts = plan.used_hosts();
+        profile.run.launch_ns = nanoseconds(self.now - self.started);
+        for (daemon, ready) in self.layout.daemons.iter().zip(self.daemons.ready()) {
+            if let Ok(host) = hosts.binary_search(&daemon.host) {
+                profile.hosts[host].drivers.push(format!("{} on {}", daemon.kind.name(), ready.io));
+            }
+        }
+        let mut subjects = vec![BTreeMap::new(); hosts.len()];
+        for (index, (process, module)) in plan.processes.iter().zip(&profile.modules).enumerate() {
+            let bindings = process.module.bindings.iter().take(BINDINGS.into());
+            let objects = bindings.map(|binding| binding.object).collect();
+            let subject = Subject { is_worker: module.role != Role::Master, objects };
+            subjects[module.host].insert(number(index), subject);
+        }
+        profile.hosts.iter_mut().for_each(|host| host.gap = Some("its recording was lost".into()));
+        let (elapsed_ns, all) = (profile.run.launch_ns, plan.processes.len().max(1));
+        for (host, modules) in subjects.into_iter().enumerate() {
+            let brief = Brief { host, elapsed_ns, spans: SPANS * modules.len() / all, modules };
+            self.send(hosts[host], Order::Record(brief, self.layout.secret.clone()));
+        }
+    }
+
+    pub(super) fn on_recorded(&mut self, from: usize, piece: Piece) {
+        let Some(profile) = &mut self.profile else { return };
+        match piece {
+            Piece::Module(module, threads) => {
+                if let Some(module) = profile.modules.get_mut(module as usize) {
+                    module.threads = threads;
+                }
+            }
+            Piece::Calls(calls) => profile.calls.push(calls),
+            Piece::End { cores, gap } => {
+                let name = self.layout.host_name(from);
+                let warning = gap.as_ref().map(|gap| format!("warning: on {name}, {gap}"));
+                if let Ok(host) = self.layout.job.plan.used_hosts().binary_search(&from) {
+                    (profile.hosts[host].cores, profile.hosts[host].gap) = (cores, gap);
+                }
+                warning.into_iter().for_each(|text| self.show(Show::Notice(text)));
+            }
+        }
+    }
+}
