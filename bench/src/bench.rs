@@ -37,6 +37,7 @@ pub struct Bench {
     described: Vec<Host>,
     pub(crate) series: Vec<Series>,
     rounds_done: u64,
+    stopped: Option<String>,
 }
 
 /// The measurements that share their daemons.
@@ -69,9 +70,9 @@ impl Bench {
             };
             setups.extend(drivers.iter().map(setup).filter(|it| !it.points.is_empty()));
         }
-        let (described, series, rounds_done) = Default::default();
+        let (described, series, rounds_done, stopped) = Default::default();
         let started = SystemTime::now();
-        Ok(Self { settings, hosts, setups, started, described, series, rounds_done })
+        Ok(Self { settings, hosts, setups, started, described, series, rounds_done, stopped })
     }
 
     /// How many times [`Bench::run`] will report progress.
@@ -185,6 +186,11 @@ impl Bench {
         Ok(&mut self.series[at])
     }
 
+    /// Has the results say why the sweep was cut short.
+    pub fn set_stopped(&mut self, reason: String) {
+        self.stopped = Some(reason);
+    }
+
     /// Whether any measurement was finished.
     pub fn has_measured(&self) -> bool {
         self.rounds_done > 0
@@ -202,6 +208,7 @@ impl Bench {
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .map_or(0, |it| it.as_secs()),
             complete: self.rounds_done == self.rounds(),
+            stopped: self.stopped.clone(),
             home: self.hosts.home.clone(),
             left_out: self.hosts.left_out.clone(),
             links: links::fit_all(&results),

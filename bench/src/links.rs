@@ -24,6 +24,8 @@ const STANDS_OUT_AT_A_GLANCE: f64 = 3.0;
 /// Waking a sleeping core can cost one host this much more than another, whatever their links.
 const JITTER_US: f64 = 50.0;
 
+const FITTED: [Object; 2] = [Object::Tcp, Object::Tuple];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Fit {
     fixed_us: Option<f64>,
@@ -43,7 +45,7 @@ pub(crate) fn fit_all(measurements: &[Measurement]) -> Vec<Link> {
     for measurement in measurements {
         let (case, traffic) = (&measurement.case, measurement.case.traffic);
         let is_lone = (traffic.clients, traffic.depth, traffic.rate) == (1, 1, None);
-        let counts = is_lone && traffic.object <= Object::Tuple;
+        let counts = is_lone && FITTED.contains(&traffic.object);
         let Some(host) = case.host.as_deref().filter(|_| counts) else { continue };
         let (transport, io) = (case.transport, case.io);
         let place = *places.entry((host, transport, io)).or_insert_with(|| {
@@ -55,17 +57,19 @@ pub(crate) fn fit_all(measurements: &[Measurement]) -> Vec<Link> {
     let mut links: Vec<_> = all.iter().map(Calls::link).collect();
     for io in [Driver::Uring, Driver::Epoll] {
         let is_peer = |it: &&Calls<'_>| it.io == io && it.transport == Transport::Network;
-        let usual = usual(all.iter().filter(is_peer));
+        let usual = FITTED.map(|object| usual(all.iter().filter(is_peer), object));
         for (calls, link) in all.iter().zip(&mut links).filter(|it| is_peer(&it.0)) {
-            link.stands_out = calls.shortfall(usual);
+            link.stands_out = calls.stands_out(usual);
         }
     }
+    links
+        .retain(|it| it.fixed_us.or(it.mb_per_s).or(it.tcp_fixed_us).or(it.tcp_mb_per_s).is_some());
     links
 }
 
 /// The median link or, of two in the middle, the better.
-fn usual<'a>(links: impl Iterator<Item = &'a Calls<'a>>) -> Fit {
-    let fits: Vec<_> = links.map(|it| it.fit(it.plainest(), |it| it.p50_us)).collect();
+fn usual<'a>(links: impl Iterator<Item = &'a Calls<'a>>, object: Object) -> Fit {
+    let fits: Vec<_> = links.map(|it| it.fit(object, |it| it.p50_us)).collect();
     let middle = |cost: fn(&Fit) -> Option<f64>| {
         let mut costs: Vec<_> = fits.iter().filter_map(cost).collect();
         costs.sort_by(f64::total_cmp);
@@ -79,7 +83,7 @@ fn usual<'a>(links: impl Iterator<Item = &'a Calls<'a>>) -> Fit {
 
 impl Calls<'_> {
     fn link(&self) -> Link {
-        let [tuple, tcp] = [Object::Tuple, Object::Tcp].map(|it| self.fit(it, |it| it.p50_us));
+        let [tcp, tuple] = FITTED.map(|it| self.fit(it, |it| it.p50_us));
         Link {
             host: self.host.into(),
             transport: self.transport,
@@ -92,10 +96,6 @@ impl Calls<'_> {
             shortest_task_us: tuple.fixed_us.map(|it| it * CALLS_IN_SHORTEST_TASK),
             stands_out: None,
         }
-    }
-
-    fn plainest(&self) -> Object {
-        self.measurements.iter().map(|it| it.case.traffic.object).min().unwrap_or(Object::Tcp)
     }
 
     /// The mean of the directions' fixed costs, and the lesser of their bandwidths.
@@ -112,11 +112,18 @@ impl Calls<'_> {
         }
     }
 
-    fn shortfall(&self, usual: Fit) -> Option<String> {
+    /// A bad link slows every object, and a busy moment seldom does. The plainest gives the figures.
+    fn stands_out(&self, usual: [Fit; 2]) -> Option<String> {
+        let has = |object| self.measurements.iter().any(|it| it.case.traffic.object == object);
+        let measured = FITTED.into_iter().zip(usual).filter(|it| has(it.0));
+        let all: Option<Vec<_>> = measured.map(|it| self.shortfall(it.0, it.1)).collect();
+        all?.into_iter().next()
+    }
+
+    fn shortfall(&self, object: Object, usual: Fit) -> Option<String> {
         let quickest =
             |it: &Measurement| it.repeats.iter().map(|it| it.p50_us).fold(f64::MAX, f64::min);
-        let (own, best) =
-            (self.fit(self.plainest(), |it| it.p50_us), self.fit(self.plainest(), quickest));
+        let (own, best) = (self.fit(object, |it| it.p50_us), self.fit(object, quickest));
         let is_repeated = self.measurements.iter().all(|it| it.repeats.len() >= FEWEST_REPEATS);
         let factor = if is_repeated { STANDS_OUT } else { STANDS_OUT_AT_A_GLANCE };
         let narrow = own.mb_per_s.zip(best.mb_per_s).zip(usual.mb_per_s);
@@ -184,6 +191,9 @@ mod tests {
         let mut links =
             Vec::from_iter(["a", "b", "c", "d", "e"].map(|it| link(it, 90.0, 1000.0, &steady)));
         links.push(link("unlucky", 90.0, 1000.0, &[4.0, 1.0, 4.0]));
+        let [mut half, rest] = [900.0, 90.0].map(|it| link("half", it, 1000.0, &steady));
+        half.splice(4.., rest.into_iter().skip(4));
+        links.push(half);
         assert_eq!(named(&links), [""; 0]);
         links
             .extend([link("narrow", 90.0, 100.0, &steady), link("far", 2000.0, 1000.0, &[1.0; 3])]);

@@ -30,6 +30,8 @@ pub struct Results {
     pub started: u64,
     /// False if it was interrupted, or a host failed midway.
     pub complete: bool,
+    /// Why it is not complete, if that is known.
+    pub stopped: Option<String>,
     /// The host of the daemons.
     pub home: String,
     /// The hosts that did not answer.
@@ -288,15 +290,22 @@ impl Results {
         }
     }
 
-    /// The link that stands for all: of those that use TCP, if any do, the median by fixed cost.
+    /// The link that stands for all: the median by fixed cost, of those that do not stand out. TCP
+    /// goes before shared memory, and io_uring before epoll.
     pub fn typical_link(&self) -> Option<&Link> {
         let mut links: Vec<_> =
             self.links.iter().filter_map(|it| Some((it.fixed_us?, it))).collect();
-        if links.iter().any(|it| it.1.transport != Transport::SharedMemory) {
-            links.retain(|it| it.1.transport != Transport::SharedMemory);
-        }
+        let oddity = |it: &Link| {
+            (
+                it.transport == Transport::SharedMemory,
+                it.stands_out.is_some(),
+                it.io != Driver::Uring,
+            )
+        };
+        let least = links.iter().map(|it| oddity(it.1)).min()?;
+        links.retain(|it| oddity(it.1) == least);
         links.sort_by(|a, b| a.0.total_cmp(&b.0));
-        links.get(links.len().checked_sub(1)? / 2).map(|it| it.1)
+        Some(links[(links.len() - 1) / 2].1)
     }
 }
 
@@ -307,6 +316,8 @@ mod tests {
     const FORMAT_1: &str = r#"{"kind":"sng bench","format":1,"release":"0.1.0","started":5,
         "complete":true,"home":"a","from_a_later_release":1,
         "links":[{"host":"a","transport":"shared_memory","io":"uring","fixed_us":0.9},
+                 {"host":"a","transport":"loopback","io":"epoll","fixed_us":30},
+                 {"host":"b","transport":"network","io":"uring","fixed_us":9,"stands_out":"narrow"},
                  {"host":"a","transport":"loopback","io":"uring","fixed_us":31.5,"mb_per_s":2000}],
         "hosts":[{"name":"a","kernel":"6.1","cores":2,"home_address":null,
                   "interfaces":[{"name":"eth0","mbit_per_s":1000,"mtu":1500}]}],

@@ -1,5 +1,8 @@
 //! What the measurements mean, a sentence each.
 
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
 use sng_perf::units::{count, number, percent};
 
 use crate::results::{Direction, Driver, Link, Measurement, Object, Results, Transport};
@@ -9,27 +12,53 @@ use crate::units::{bandwidth, size, time, whole};
 /// A fixed rate is kept if this share of it is reached.
 const KEPT_UP: f64 = 0.97;
 
+/// Repeats that typically lie further apart than this were disturbed.
+const NOISY_PERCENT: f64 = 25.0;
+
 pub(super) fn lines(results: &Results) -> Vec<String> {
     let mut lines = Vec::new();
     if !results.complete {
-        lines.push("The sweep was cut short. This is what it had measured.".into());
+        let why = results.stopped.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        lines.push(format!("The sweep was cut short{why}. This is what it had measured."));
     }
     if !results.left_out.is_empty() {
         lines.push(format!("No answer came from {}.", results.left_out.join(", ")));
     }
-    let has_many = results.hosts.len() > 2;
-    let odd = results.links.iter().filter_map(|it| Some((it, it.stands_out.as_ref()?)));
-    let odd: Vec<_> = odd.map(|(it, how)| format!("{} stands out: {how}.", it.host)).collect();
-    if has_many && odd.is_empty() && !results.links.is_empty() {
+    lines.extend(noise(results));
+    let has_many = results.links.iter().any(|it| it.host != results.links[0].host);
+    // With two drivers, a host has two links.
+    let mut named = HashSet::new();
+    let odd = results.links.iter().filter_map(|it| Some((&it.host, it.stands_out.as_ref()?)));
+    let odd = odd.filter(|it| named.insert(it.0));
+    lines.extend(odd.map(|(host, how)| format!("{host} stands out: {how}.")));
+    if has_many && named.is_empty() {
         lines.push("No host stands out.".into());
     }
-    lines.extend(odd);
+    if results.links.is_empty() && results.results.iter().all(|it| it.case.traffic.rate.is_none()) {
+        let needed =
+            "tuple or tcp calls by one client at depth 1, with a small size and a large one";
+        lines.push(format!("No link was fitted. That takes {needed}."));
+    }
     let typical = results.typical_link().or(results.links.first());
     for link in results.links.iter().filter(|it| typical.is_some_and(|one| one.host == it.host)) {
         lines.extend(describe(results, link, has_many));
     }
     lines.extend(farm(results).into_iter().chain(drivers(results)).chain(rates(results)));
     lines
+}
+
+fn noise(results: &Results) -> Option<String> {
+    if results.results.iter().all(|it| it.repeats.len() < 2) {
+        return Some("Nothing was repeated, so these figures may be noise.".into());
+    }
+    let repeated = results.results.iter().filter(|it| it.repeats.len() > 1);
+    let spread = median(repeated.map(|it| it.p50_spread_percent.max(it.mb_spread_percent)));
+    (spread > NOISY_PERCENT).then(|| {
+        format!(
+            "These figures are rough: repeats differ by +-{spread:.0}%. Use quieter hosts, or a \
+             longer --duration."
+        )
+    })
 }
 
 pub(super) fn way(results: &Results, host: &str, transport: Transport) -> String {
@@ -74,7 +103,7 @@ fn tuples(results: &Results) -> impl Iterator<Item = &Measurement> {
     results.results.iter().filter(|it| it.case.traffic.object == Object::Tuple)
 }
 
-/// The home's best rate for the most clients that call as unbatched workers do.
+/// The rate of the smallest payload, for the most clients that call as unbatched workers do.
 fn farm(results: &Results) -> Option<String> {
     let is_farm = |it: &&Measurement| {
         let traffic = it.case.traffic;
@@ -82,7 +111,9 @@ fn farm(results: &Results) -> Option<String> {
             && traffic.clients > 1
             && it.case.transport != Transport::SharedMemory
     };
-    let order = |it: &&Measurement| (it.case.traffic.clients, whole(it.calls_per_s));
+    let order = |it: &&Measurement| {
+        (it.case.traffic.clients, Reverse(it.case.traffic.bytes), it.case.io == Driver::Uring)
+    };
     let best = tuples(results).filter(is_farm).max_by_key(order)?;
     Some(format!(
         "{} clients over TCP made {} puts and gets of {} a second, at {} of the daemon's CPU each.",
@@ -101,8 +132,7 @@ fn drivers(results: &Results) -> Option<String> {
         })
     };
     let key = |it: &Measurement| (it.case.host.clone(), it.case.traffic);
-    let epoll: std::collections::HashMap<_, _> =
-        on(Driver::Epoll).map(|it| (key(it), it)).collect();
+    let epoll: HashMap<_, _> = on(Driver::Epoll).map(|it| (key(it), it)).collect();
     let pairs: Vec<_> =
         on(Driver::Uring).filter_map(|it| Some((it, *epoll.get(&key(it))?))).collect();
     let ratio =
@@ -147,4 +177,45 @@ fn rates(results: &Results) -> Vec<String> {
         )
     };
     curves.map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::{link, results};
+
+    fn answer(measurements: Vec<Measurement>) -> String {
+        lines(&Results { complete: true, ..results(measurements) }).join("\n")
+    }
+
+    #[test]
+    fn figures_that_cannot_be_trusted_say_so_first() {
+        let of = |noise: &[f64]| answer(link("a", 90.0, 100.0, noise));
+        assert!(of(&[1.0, 1.1, 0.9]).starts_with("The link, from a to home on uring:"));
+        assert!(
+            of(&[1.0, 2.0, 1.0]).starts_with("These figures are rough: repeats differ by +-50%")
+        );
+        assert!(of(&[1.0]).starts_with("Nothing was repeated"));
+    }
+
+    #[test]
+    fn a_sweep_that_shows_no_link_says_what_would() {
+        let mut large = link("a", 90.0, 100.0, &[1.0; 3]);
+        large.retain(|it| it.case.traffic.bytes > 64);
+        assert!(answer(large).starts_with("No link was fitted. That takes"));
+    }
+
+    #[test]
+    fn a_host_that_stands_out_is_named_once_and_is_not_the_typical_one() {
+        let mut all =
+            [link("a", 80.0, 10.0, &[1.0; 3]), link("b", 90.0, 100.0, &[1.0; 3])].concat();
+        all.extend_from_within(..);
+        all[..16].iter_mut().for_each(|it| it.case.io = Driver::Epoll);
+        let answer = answer(all);
+        assert_eq!(answer.matches("a stands out").count(), 1);
+        assert!(
+            answer.contains("A typical link, from b") && !answer.contains("from a"),
+            "{answer}"
+        );
+    }
 }

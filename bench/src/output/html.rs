@@ -51,7 +51,10 @@ pub(super) fn page(results: &Results, series: &[tally::Series]) -> String {
 
 fn bars(links: &[Link]) -> Markup {
     let links: Vec<_> = links.iter().filter(|it| it.transport == Transport::Network).collect();
-    let hosts = Axis::names("", links.iter().map(|it| it.host.clone()));
+    let has_both = links.iter().any(|it| it.io != links[0].io);
+    let name =
+        |it: &&Link| if has_both { format!("{} {}", it.host, it.io) } else { it.host.clone() };
+    let hosts = Axis::names("", links.iter().map(name));
     let series = |name, of: fn(&Link) -> Option<f64>| {
         let figures = (0..).zip(&links).filter_map(|(at, it)| Some((f64::from(at), of(it)?)));
         Series::new(name, figures)
@@ -70,6 +73,10 @@ fn name(case: &Case) -> String {
     format!("{} {}", case.traffic.object, case.traffic.direction)
 }
 
+fn callers(depth: usize, clients: usize) -> String {
+    format!("{clients} client{} at depth {depth}", if clients == 1 { "" } else { "s" })
+}
+
 /// Lone calls or, if there are none, those of the first depth and client count.
 fn by_size(setup: &[&Measurement]) -> Markup {
     let crowd = |case: &Case| (case.traffic.depth, case.traffic.clients, case.traffic.rate);
@@ -82,7 +89,7 @@ fn by_size(setup: &[&Measurement]) -> Markup {
         Vec::from_iter(curves.iter().map(|it| Series::new(name(&it[0].case), it.iter().map(point))))
     };
     let (depth, clients, _) = first;
-    let caption = |what| format!("{what}, at depth {depth} with {clients} client(s)");
+    let caption = |what| format!("{what}, for {}", callers(depth, clients));
     html! { @if curves[0].len() > 1 {
         (Plot::new(&caption("Median round trip"), x.clone(), Axis::log("").format(time))
             .lines(&lines(|it| it.p50_us)))
@@ -127,9 +134,8 @@ fn by_load(setup: &[&Measurement]) -> Markup {
             series.extend([line("p50", |it| it.p50_us), line("p99", |it| it.p99_us)]);
         }
         let traffic = shaped[0].case.traffic;
-        let (size, depth, clients) = (size(traffic.bytes), traffic.depth, traffic.clients);
-        let caption =
-            format!("Latency against load: {size}, at depth {depth} with {clients} client(s)");
+        let (size, callers) = (size(traffic.bytes), callers(traffic.depth, traffic.clients));
+        let caption = format!("Latency against load: {size}, for {callers}");
         let x = Axis::linear("calls due a second").format(|it| count(whole(it)));
         Plot::new(&caption, x, Axis::log("").format(time)).lines(&series)
     };

@@ -48,15 +48,11 @@ impl Bench {
 }
 
 fn text(results: &Results, out: &mut dyn Write) -> io::Result<()> {
-    for line in answer::lines(results) {
-        writeln!(out, "{}", printable(&line))?;
-    }
-    for table in [tables::links(results), tables::measurements(results), tables::hosts(results)] {
-        if !table.is_empty() {
-            write!(out, "\n{table}")?;
-        }
-    }
-    Ok(())
+    let answer: String = answer::lines(results).iter().map(|it| printable(it) + "\n").collect();
+    let tables = [tables::links(results), tables::measurements(results), tables::hosts(results)];
+    let tables = tables.iter().filter(|it| !it.is_empty()).map(ToString::to_string);
+    let parts = [answer].into_iter().filter(|it| !it.is_empty()).chain(tables);
+    out.write_all(Vec::from_iter(parts).join("\n").as_bytes())
 }
 
 fn tag(Case { host, transport, io, traffic }: &Case) -> String {

@@ -33,7 +33,7 @@ pub struct Choice {
     #[arg(long, value_name = "NAME|NETWORK")]
     interface: Option<Network>,
     /// The TCP ports that the home may listen on, three at least [default: any]
-    #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
+    #[arg(long, value_name = "LOW..HIGH", value_parser = ports)]
     ports: Option<RangeInclusive<u16>>,
     /// How long a host may be silent before it counts as down or lost
     #[arg(long, value_name = "SECONDS", default_value_t = HOST_TIME.as_secs())]
@@ -46,6 +46,11 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
         [home, host] => Ok((home.into(), host.into())),
         _ => Err("expected two hosts, such as node1,node2"),
     }
+}
+
+fn ports(text: &str) -> Result<RangeInclusive<u16>, String> {
+    let ports = Some(sng_run::parse_ports(text)?).filter(|ports| ports.len() >= 3);
+    ports.ok_or("expected three ports at least, such as 50000..50002".into())
 }
 
 /// The hosts of a sweep, as indexes into their pool, and how they are reached.

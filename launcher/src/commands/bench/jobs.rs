@@ -1,7 +1,8 @@
 //! Running the probes as the modules of an ordinary job.
 
+use std::collections::HashSet;
 use std::io::{self, Cursor, PipeWriter, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, mpsc};
 
 use indicatif::ProgressBar;
 use sng_bench::{Driver, Shared};
@@ -13,8 +14,8 @@ use super::hosts::Site;
 
 /// Why a job did not complete.
 pub enum Stopped {
-    /// The user has been told.
-    Run(Verdict),
+    /// The user has been told, last of all in these words.
+    Run(Verdict, Option<String>),
     Here(io::Error),
 }
 
@@ -55,9 +56,13 @@ impl Launcher {
         };
         let run = Run::new(job).with_input(Cursor::new(probes.input.clone()));
         self.signals.forward_to(run.handle());
-        match run.execute(Listener { output, messages: self.messages.clone() })?.verdict {
+        let (said, notices) = mpsc::channel();
+        match run.execute(Listener { output, messages: self.messages.clone(), said })?.verdict {
             Verdict::Completed => Ok(()),
-            verdict => Err(Stopped::Run(verdict)),
+            verdict @ Verdict::Interrupted(_) => {
+                Err(Stopped::Run(verdict, Some("it was interrupted".into())))
+            }
+            verdict => Err(Stopped::Run(verdict, notices.try_iter().last())),
         }
     }
 
@@ -120,7 +125,7 @@ fn kind(shared: &Shared) -> PlacedKind {
 struct Messages {
     bar: ProgressBar,
     /// Every job would repeat its warnings.
-    shown: Arc<std::sync::Mutex<std::collections::HashSet<String>>>,
+    shown: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Messages {
@@ -134,6 +139,7 @@ impl Messages {
 struct Listener {
     output: PipeWriter,
     messages: Messages,
+    said: mpsc::Sender<String>,
 }
 
 impl Observer for Listener {
@@ -147,5 +153,6 @@ impl Observer for Listener {
 
     fn notice(&mut self, text: &str) {
         self.messages.show(format!("sng: {text}\n"));
+        let _ = self.said.send(text.into());
     }
 }

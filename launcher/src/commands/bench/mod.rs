@@ -8,6 +8,7 @@ mod sweep;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -74,18 +75,22 @@ impl Bench {
             return Ok(sng_run::Verdict::NotStarted.status().into());
         }
         let mut bench = plan(&site)?;
-        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")?;
+        let style =
+            ProgressStyle::with_template("{wide_bar} {percent:>3}%, {elapsed} gone, {eta} left")?;
         let bar = ProgressBar::new(bench.rounds()).with_style(style);
-        bar.tick();
+        bar.enable_steady_tick(Duration::from_secs(1));
         let launcher = Launcher::new(site, bar.clone())?;
         let ending = bench.run(|job, output| launcher.run(job, output), &|| bar.inc(1));
         bar.finish_and_clear();
+        if let Err(Stopped::Run(_, Some(reason))) = &ending {
+            bench.set_stopped(reason.clone());
+        }
         if bench.has_measured() {
             self.outputs.write(&bench)?;
         }
         match ending {
             Ok(()) => Ok(ExitCode::SUCCESS),
-            Err(Stopped::Run(verdict)) => Ok(verdict.status().into()),
+            Err(Stopped::Run(verdict, _)) => Ok(verdict.status().into()),
             Err(Stopped::Here(error)) => Err(error.into()),
         }
     }

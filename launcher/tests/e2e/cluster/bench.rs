@@ -9,9 +9,9 @@ use crate::support::{Sandbox, wait_until};
 #[test]
 fn a_slow_link_is_named_and_a_dead_host_is_left_out() {
     let Some(lab) = Lab::up(4, &["--decoy"], Sandbox::new()) else { return };
-    lab.root("node2", "tc qdisc add dev eth0 root tbf rate 4mbit burst 4kb latency 1s");
+    lab.root("node2", "tc qdisc add dev eth0 root tbf rate 16mbit burst 4kb latency 1s");
     lab.write("node4", ".ssh/authorized_keys", "");
-    let flags = "--sizes 64,64k --depths 1 --clients 1,3 --objects tcp --json";
+    let flags = "--sizes 64,256k --depths 1 --clients 1,3 --objects tcp --json";
     let finished = lab.run(&format!("sng bench {flags} --repeats 3 --duration 1ms")).succeeds();
     let result = json(&finished.says("node4 is left out").stdout);
     assert_eq!(result["left_out"], serde_json::json!(["node4"]));
@@ -21,7 +21,7 @@ fn a_slow_link_is_named_and_a_dead_host_is_left_out() {
     let slow = &result["links"][1];
     assert_eq!(slow["host"], "node2");
     assert!(slow["stands_out"].is_string(), "{result}");
-    assert!(slow["tcp_mb_per_s"].as_f64().unwrap() < 0.6, "{slow}");
+    assert!(slow["tcp_mb_per_s"].as_f64().unwrap() < 2.4, "{slow}");
     lab.await_nothing_left();
 }
 
@@ -46,6 +46,7 @@ fn of_two_hosts_the_first_is_the_home_and_one_that_fails_is_named() {
     });
     let result = json(&started.finish().exits(3).says("on node2").stdout);
     assert_eq!((&result["home"], &result["complete"]), (&"node1".into(), &false.into()));
+    assert!(result["stopped"].as_str().unwrap().contains("on node2"), "{}", result["stopped"]);
     assert_eq!(distinct(&result["results"], "object"), "tcp tuple pipe file");
     lab.await_nothing_left();
     assert_eq!(lab.user("node1", "ls /tmp | grep sng-bench || true"), "");
