@@ -211,7 +211,8 @@ pub fn percentile_plot<'a>(
     // At x, one value in x is larger.
     let percent = |x: f64| 100.0 - 100.0 / x;
     let line = |(name, histogram): (String, &Histogram)| {
-        let last = (histogram.len() as f64).clamp(2.0, 1e5);
+        // One more than there are values reaches the largest.
+        let last = (histogram.len() as f64 + 1.0).clamp(2.0, 1e5);
         let steps = (0..=120).map(|step| last.powf(f64::from(step) / 120.0));
         Series::new(name, steps.map(|x| (x, units::seconds(percentile(histogram, percent(x))))))
     };
