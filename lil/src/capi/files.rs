@@ -8,7 +8,7 @@ use sng_wire::ticket::Access;
 
 use super::handles::Handle;
 use super::pointers;
-use super::report::{TRANSFERS, guard, say, to_int, trace};
+use super::report::{TRANSFERS, complain, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
 use crate::{Error, File, Result};
 
@@ -82,8 +82,8 @@ fn transfer(id: c_int, verb: &str, call: impl FnOnce(&mut File) -> Result<usize>
 #[inline]
 fn one_or_zero(name: &str, result: Result<()>) -> Result<c_int> {
     match result {
-        Err(Error::File(error)) => {
-            say(format_args!("{name}: {error}"));
+        Err(error @ Error::File(_)) => {
+            complain(name, &error);
             Ok(0)
         }
         result => result.map(|()| 1),

@@ -11,7 +11,7 @@ use sng_wire::limits::TICKET_BYTES;
 use super::handles::Handle;
 use super::open_file::OpenFile;
 use super::pointers;
-use super::report::{OPENS, guard, say, trace};
+use super::report::{OPENS, complain, guard, trace};
 use crate::file::MODE_BYTES;
 use crate::module::Object;
 use crate::{Error, File, Module, fork};
@@ -46,7 +46,7 @@ unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int
                 match File::open(remote, module.name(), mode) {
                     Ok(opened) => file = Some(OpenFile::new(opened)),
                     Err(error) => {
-                        say(format_args!("cnf_open: {error}"));
+                        complain("cnf_open", &error);
                         return Ok(FOPEN_ER);
                     }
                 }

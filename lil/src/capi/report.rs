@@ -2,10 +2,16 @@
 
 use std::ffi::c_int;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Module, Result};
+use crate::{Error, Module, Result};
+
+/// How often one failure is printed. Old programs ignore results, and would bury the first cause.
+const REPEATS: u64 = 10;
 
 /// Runs the body of the C function `name`. A failure prints one line and gives `failure`.
 #[inline]
@@ -13,7 +19,7 @@ pub(super) fn guard<T>(name: &str, failure: T, body: impl FnOnce() -> Result<T>)
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(value)) => value,
         Ok(Err(error)) => {
-            say(format_args!("{name}: {error}"));
+            complain(name, &error);
             failure
         }
         // The panic has printed itself.
@@ -41,8 +47,30 @@ pub(super) fn to_int(count: usize) -> c_int {
     c_int::try_from(count).unwrap_or(c_int::MAX)
 }
 
+/// Prints why the C function `name` failed, unless that has been said often enough.
 #[cold]
-pub(super) fn say(line: fmt::Arguments<'_>) {
+pub(super) fn complain(name: &str, error: &Error) {
+    let line = format!("{name}: {error}");
+    match count(&line) {
+        ..REPEATS => say(format_args!("{line}")),
+        REPEATS => say(format_args!("{line} (not shown again)")),
+        _ => {}
+    }
+}
+
+/// How often `line` has come, up to one past [`REPEATS`]. It takes no lock, for the sake of forks.
+fn count(line: &str) -> u64 {
+    const COUNT: u64 = 0xff;
+    /// A hash, with its count in the low byte. Lines that share a place only restart each other.
+    static SEEN: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(line);
+    let (place, mark) = (&SEEN[usize::from(hash.to_le_bytes()[0])], hash & !COUNT);
+    let next = |seen: u64| if seen & !COUNT == mark { (seen & COUNT).min(REPEATS) + 1 } else { 1 };
+    next(place.update(Relaxed, Relaxed, |seen| mark | next(seen)))
+}
+
+#[cold]
+fn say(line: fmt::Arguments<'_>) {
     let line = match Module::join() {
         Ok(module) => format!("sng: {}: {line}\n", module.name()),
         Err(_) => format!("sng: {line}\n"),

@@ -66,6 +66,14 @@ static void mistakes(void) {
     CHECK(get(space, "*", &value, -1) == 0);
 }
 
+static void heedless(void) {
+    char name[2] = "*";
+    int space = cnf_open("nowhere", 0);
+    for (int i = 0; i < 1000; i++)
+        CHECK(cnf_tsget(space, name, name, 0) == -107 && cnf_tsput(space, name, name, 1) == -106);
+    CHECK(cnf_rmall(space) == -107);
+}
+
 static void xdr(void) {
     int space = open_object("first"), numbers[2] = {0x01020304, 5}, again[2];
     double real = 1.0;
@@ -127,6 +135,6 @@ static void outside_a_run(void) {
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     CASE(results) CASE(mistakes) CASE(xdr) CASE(too_large_for_the_daemon) CASE(largest)
-    CASE(outside_a_run)
+    CASE(outside_a_run) CASE(heedless)
     return 2;
 }

@@ -36,6 +36,15 @@ fn a_mistake_fails_with_one_line_and_loses_no_tuple() {
 }
 
 #[test]
+fn a_failure_that_the_program_ignores_does_not_bury_its_cause() {
+    let finished = run(&mut app("tuples", "heedless", "").prun(EVERYWHERE[2])).succeeds();
+    let lines = Vec::from_iter(finished.stderr.lines());
+    assert_eq!(lines.len(), 22, "{lines:#?}");
+    assert!(lines[0].contains("no object named") && lines[21].contains("cnf_rmall"));
+    assert!(lines[19..21].iter().all(|line| line.ends_with("cnf_open (not shown again)")));
+}
+
+#[test]
 fn xdr_calls_hold_big_endian_data() {
     assert_eq!(passes_everywhere("tuples", "xdr"), "");
 }
