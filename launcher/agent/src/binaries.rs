@@ -1,4 +1,4 @@
-//! Whether a program that was built elsewhere can run here.
+//! Whether a program can run here, wherever it was built.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -8,15 +8,35 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use elf::ElfStream;
-use elf::abi::{EM_386, EM_AARCH64, EM_ARM, EM_X86_64, PT_INTERP};
+use elf::abi::{EM_386, EM_AARCH64, EM_ARM, EM_X86_64, ET_DYN, ET_EXEC, PT_INTERP};
 use elf::endian::AnyEndian;
 
 fn parse(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
     ElfStream::open_stream(File::open(path).ok()?).ok()
 }
 
+/// Fails for a file that the kernel would not run, which the C library would give to a shell.
+pub fn check_format(path: &Path) -> Result<(), String> {
+    match parse(path).map(|file| file.ehdr.e_type) {
+        Some(ET_EXEC | ET_DYN) => return check_architecture(path),
+        Some(_) => return Err("is not a linked program".into()),
+        None => {}
+    }
+    // A program may be executable and yet not readable.
+    let mut head = [0; 256];
+    let length = File::open(path).and_then(|file| file.read_at(&mut head, 0)).unwrap_or(0);
+    let line = head[..length].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    match line {
+        [b'#', b'!', .., b'\r'] => Err("has DOS line ends; convert it with dos2unix".into()),
+        // The kernel reads less of a binary than our parser does.
+        [b'#', b'!', ..] | [0x7f, b'E', b'L', b'F', ..] => Ok(()),
+        _ if line.contains(&0) => Err("is neither a script nor a program for Linux".into()),
+        _ => Ok(()),
+    }
+}
+
 /// Fails for a binary of another kind of processor.
-pub fn check_architecture(path: &Path) -> Result<(), String> {
+fn check_architecture(path: &Path) -> Result<(), String> {
     let machine = |path| parse(path).map(|file| file.ehdr.e_machine);
     match machine(path).zip(machine(Path::new("/proc/self/exe"))) {
         None | Some((EM_386, EM_X86_64) | (EM_ARM, EM_AARCH64)) => Ok(()),

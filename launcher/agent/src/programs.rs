@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
-use crate::binaries::{check_architecture, check_libraries};
+use crate::binaries::{check_format, check_libraries};
 use crate::limits::SPARE_DESCRIPTORS;
 use crate::protocol::{Preparation, Program};
 
@@ -21,7 +21,9 @@ pub fn check(
     let entered = enter(directory.as_ref());
     for program in &preparation.programs {
         let found = find(program, home, remote.is_some()).and_then(|path| {
-            if remote.is_some() && entered.is_ok() {
+            if remote.is_none() {
+                check_format(&path).map_err(|problem| format!("{} {problem}", path.display()))?;
+            } else if entered.is_ok() {
                 check_libraries(&path, directory, environment)?;
             }
             Ok(path)
@@ -68,8 +70,7 @@ pub fn locate(program: &Program) -> Option<PathBuf> {
 pub fn find(program: &Program, home: &Path, remote: bool) -> Result<PathBuf, String> {
     let mut tried = Vec::new();
     for path in program.candidates.iter().map(|candidate| home.join(candidate)) {
-        match runnable(&path).and_then(|()| if remote { check_architecture(&path) } else { Ok(()) })
-        {
+        match runnable(&path).and_then(|()| if remote { check_format(&path) } else { Ok(()) }) {
             Ok(()) => return Ok(path),
             Err(problem) => tried.push(format!("{} {problem}", path.display())),
         }

@@ -104,10 +104,14 @@ pub(crate) struct Source<'a> {
 impl<'a> Source<'a> {
     /// Bytes that are not UTF-8 become U+FFFD, which only a comment may hold.
     pub fn new(path: &'a str, contents: &'a [u8]) -> Result<Self, Diagnostic> {
+        let refuse = |reason: &str| {
+            Err(Diagnostic { line: 1, column: 1, text: format!("{path}:1:1: error: {reason}") })
+        };
+        if contents.starts_with(b"\x7fELF") {
+            return refuse("this is a program; `sng prun` takes a CSL file, which names programs");
+        }
         if contents.len() > FILE_BYTES {
-            let limit = FILE_BYTES >> 20;
-            let text = format!("{path}:1:1: error: the file is over the limit of {limit} MiB");
-            return Err(Diagnostic { line: 1, column: 1, text });
+            return refuse(&format!("the file is over the limit of {} MiB", FILE_BYTES >> 20));
         }
         let (text, encoding, _) = encoding_rs::UTF_8.decode(contents);
         Ok(Self { path, text, encoding })

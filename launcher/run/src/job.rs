@@ -73,7 +73,9 @@ pub enum Transport {
 impl Job {
     /// A job with the defaults of `sng prun`, for a plan made from the file `csl`.
     pub fn new(plan: Plan, csl: &Path) -> io::Result<Self> {
-        let here = std::env::current_dir()?;
+        let here = std::env::current_dir().map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot find the current directory: {error}"))
+        })?;
         Ok(Self {
             plan,
             planning: None,

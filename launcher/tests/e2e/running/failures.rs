@@ -3,7 +3,10 @@
 use nix::sys::signal::{Signal, kill};
 
 use super::fixture::*;
-use crate::support::{Sandbox, run, start, wait_until};
+use crate::support::{SNG, Sandbox, run, start, wait_until};
+
+/// Enough to meet the orders in which a failure and the start of the other modules can come.
+const RUNS: usize = 200;
 
 fn on_this_host(before: &str, after: &str) -> String {
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
@@ -13,13 +16,13 @@ fn on_this_host(before: &str, after: &str) -> String {
 #[test]
 fn a_failing_master_always_gives_the_same_status_and_one_line() {
     let sandbox = actors("actor", "actor");
-    for (verb, cause) in [
-        ("exit-3", " exited with status 3\n"),
-        ("raise-11", " was killed by SIGSEGV\n"),
-        ("raise-40", " was killed by signal 40\n"),
+    for (verb, runs, cause) in [
+        ("exit-3", RUNS, " exited with status 3\n"),
+        ("raise-11", RUNS, " was killed by SIGSEGV\n"),
+        ("raise-40", 1, " was killed by signal 40\n"),
     ] {
         cast(&sandbox, &format!("actor {verb}"), "actor get");
-        for _ in 0..50 {
+        for _ in 0..runs {
             let finished = run(&mut prun(&sandbox, 2)).exits(3);
             assert_eq!(errors(&finished), on_this_host("sng: master (program actor)", cause));
             assert_eq!(finished.stdout, "");
@@ -31,13 +34,33 @@ fn a_failing_master_always_gives_the_same_status_and_one_line() {
 #[test]
 fn a_missing_program_is_found_out_before_any_module_starts() {
     let sandbox = actors("actor ready", "absent");
-    for _ in 0..50 {
+    for _ in 0..RUNS {
         let finished = run(&mut prun(&sandbox, 2)).exits(4);
         let finished = finished.says(&on_this_host("sng:", ", cannot run the program absent"));
         assert_eq!(finished.says("bin/absent does not exist").stdout, "");
     }
     sandbox.write("absent", "");
     run(&mut prun(&sandbox, 2)).exits(4).says("absent is not executable");
+}
+
+#[test]
+fn a_file_that_the_kernel_would_not_run_is_named_and_never_given_to_a_shell() {
+    let sandbox = actors("actor ready", "unfit");
+    let changed = |at: usize, byte| {
+        let mut program = std::fs::read(sandbox.path("actor")).unwrap();
+        program[at] = byte;
+        program
+    };
+    for (contents, cause) in [
+        (changed(16, 1), "unfit is not a linked program"),
+        (changed(18, 2), "unfit is built for sparc, and this host is"),
+        (changed(0, b'M'), "unfit is neither a script nor a program for Linux"),
+        (b"#!/bin/sh\r\necho ran\r\n".into(), "unfit has DOS line ends"),
+    ] {
+        sandbox.write("draft", contents);
+        run(sandbox.command("install").args(["draft", "unfit"])).succeeds();
+        assert_eq!(run(&mut prun(&sandbox, 2)).exits(4).says(cause).stdout, "");
+    }
 }
 
 #[test]
@@ -102,6 +125,9 @@ fn bad_flags_and_settings_are_refused_by_name() {
     }
     run(prun(&sandbox, 1).args(["--cwd", "nowhere"])).exits(4).says("cannot work in");
     run(prun(&sandbox, 1).args(["--cwd", "program"])).exits(4).says("Not a directory");
+    let homeless = r#"mkdir gone; cd gone; rmdir ../gone; "$0" prun "$HOME/app""#;
+    run(&mut shell(&sandbox, homeless)).exits(1).says("cannot find the current directory");
+    run(&mut sandbox.sng(&["prun", SNG])).exits(1).says("is a program");
     run(prun(&sandbox, 1).env("SNG_IO", "select")).exits(1).says("SNG_IO");
     run(&mut sandbox.sng(&["prun", "absent"])).exits(1).says("absent.csl");
     sandbox.write("app.csl", "configuration: app;\nm: a -> m: b;");
