@@ -53,6 +53,12 @@ pub fn was_turned_away(complaint: &str) -> bool {
     complaint.split("; ").all(|line| signs.iter().any(|sign| line.contains(sign)))
 }
 
+/// Whether a host key, an identity or a port that ssh keeps under the host's name could mend this.
+pub fn may_depend_on_name(complaint: &str) -> bool {
+    let signs = ["Host key verification failed", "Permission denied", "Connection refused"];
+    signs.iter().any(|sign| complaint.contains(sign))
+}
+
 pub fn srun(host: &Host) -> Command {
     let mut command = Command::new("srun");
     command.args(SRUN_OPTIONS.split_whitespace());

@@ -9,6 +9,7 @@ mod sys;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -105,8 +106,21 @@ impl Reach {
         }
     }
 
-    /// Tries again, after random and growing pauses, while a busy server turns the connection away.
+    /// ssh files host keys and settings under what the user types, which is usually the name.
     fn start_by_ssh(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+        let refusal = match self.log_in(host, args, cord) {
+            Err(Failure::Down(why)) if commands::may_depend_on_name(&why) && !cord.is_cut() => why,
+            result => return result,
+        };
+        let named = Host { address: host.name.clone(), ..host.clone() };
+        match name_leads_to_address(host).then(|| self.log_in(&named, args, cord)) {
+            None | Some(Err(Failure::Down(_))) => Err(Failure::Down(refusal)),
+            Some(result) => result,
+        }
+    }
+
+    /// Tries again, after random and growing pauses, while a busy server turns the connection away.
+    fn log_in(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         let deadline = Instant::now() + self.patience;
         for attempt in 0..LOGIN_RETRIES {
             let result = self.start_by(commands::ssh(host)?, args, cord);
@@ -155,4 +169,14 @@ impl Reach {
         let ending = carrier.finish();
         facts.ok_or_else(|| Failure::Unfit(ending.err().unwrap_or("it gave no answer".into())))
     }
+}
+
+/// Whether the name is another way to say the address, and so to no other host.
+fn name_leads_to_address(Host { name, address, .. }: &Host) -> bool {
+    let Some(address) = address.parse::<IpAddr>().ok().filter(|_| name != address) else {
+        return false;
+    };
+    let found = Vec::from_iter((name.as_str(), 0).to_socket_addrs().into_iter().flatten());
+    let mut alike = found.iter().filter(|it| it.is_ipv4() == address.is_ipv4()).peekable();
+    alike.peek().is_some() && alike.all(|it| it.ip() == address)
 }
