@@ -30,8 +30,15 @@ impl Fleet {
         let key = Key::load_or_create()?;
         Ok(self.visit_all(HOSTS_AT_ONCE, |host| match host {
             CONSOLE => Change::Here,
-            _ if self.find_agent(&key, host).is_ok() => Change::Needless,
-            _ => self.start_agent(&key, host).map_or_else(Change::Failed, |()| Change::Made),
+            _ => match self.find_agent(&key, host) {
+                Ok(_) => Change::Needless,
+                Err(absence @ (Absence::Unreachable(_) | Absence::Silent(_))) => {
+                    Change::Failed(out_of_reach(&absence))
+                }
+                Err(_) => {
+                    self.start_agent(&key, host).map_or_else(Change::Failed, |()| Change::Made)
+                }
+            },
         }))
     }
 
@@ -59,9 +66,20 @@ impl Fleet {
         standing::find(key, &host.address, host.login.as_deref(), FINDING_TIME.min(self.patience))
     }
 
-    /// The key travels inside ssh, and is not written down there.
     fn start_agent(&self, key: &Key, host: usize) -> Result<(), String> {
-        let args = ["cid", "--detach", "--key-on-stdin"];
+        let started = self.run_cid("--detach", key, host);
+        self.find_agent(key, host).map(drop).or_else(|absence| {
+            started?;
+            // `kds` could not reach it either.
+            let left = self.run_cid("--stop", key, host).err();
+            let left = left.map(|why| format!(". Its agent could not be stopped again: {why}"));
+            Err(out_of_reach(&absence) + &left.unwrap_or_default())
+        })
+    }
+
+    /// The key travels inside ssh, and is not written down there.
+    fn run_cid(&self, flag: &str, key: &Key, host: usize) -> Result<(), String> {
+        let args = ["cid", flag, "--key-on-stdin"];
         let connection = self.reach.start(&self.pool.hosts[host], &args, &Cord::default());
         let Connection { mut input, output, carrier } = connection.map_err(|it| it.to_string())?;
         // If this fails, the command's end tells why.
@@ -69,10 +87,10 @@ impl Fleet {
         drop(input);
         let mut said = Patient::new(&output, Some(self.patience)).take(1 << 16);
         io::copy(&mut said, &mut io::sink()).map_err(|error| error.to_string())?;
-        let started = carrier.finish().map_err(|said| said.trim_start_matches("sng: ").to_owned());
-        self.find_agent(key, host).map(drop).or_else(|absence| {
-            started?;
-            Err(format!("its agent has started, but {absence}; is a firewall in the way?"))
-        })
+        carrier.finish().map_err(|said| said.trim_start_matches("sng: ").to_owned())
     }
+}
+
+fn out_of_reach(absence: &Absence) -> String {
+    format!("{absence}; an agent needs a direct way, with no firewall, ssh alias or jump host")
 }

@@ -1,7 +1,7 @@
 //! `sng cid`, the standing agent, and `sng dial`, by which a run speaks to one.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 
@@ -28,11 +28,18 @@ pub struct Cid {
     /// This is the process that --detach started
     #[arg(long, hide = true)]
     detached: bool,
+    /// Only stop this host's agent
+    #[arg(long, hide = true)]
+    stop: bool,
 }
 
 impl Cid {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let key = if self.key_on_stdin { Key::read(io::stdin())? } else { Key::load_or_create()? };
+        if self.stop {
+            standing::stop(&key, (Ipv4Addr::LOCALHOST, key.port()).into())?;
+            return Ok(ExitCode::SUCCESS);
+        }
         if self.detach || self.level > 1 {
             return self.start_detached(&key);
         }

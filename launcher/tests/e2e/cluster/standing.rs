@@ -65,6 +65,19 @@ fn agents_are_started_used_shown_and_stopped() {
 }
 
 #[test]
+fn no_agent_is_left_where_only_ssh_reaches() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    lab.user("console", "printf 'Host alias node2\\n HostName node1\\n' >>.ssh/config");
+    for (host, cause) in [("alias", "failed to lookup"), ("node2", "nothing listens")] {
+        lab.run(&format!("echo {host} >one; sng sds --hosts one"))
+            .exits(1)
+            .prints(cause)
+            .prints("needs a direct way");
+        lab.await_nothing_left();
+    }
+}
+
+#[test]
 fn a_host_without_ssh_is_served_by_an_agent_started_there() {
     let Some(lab) = Lab::bare(1, &[], roll_call()) else { return };
     lab.root("node1", "kill $(cat /run/sshd.pid)");
