@@ -86,7 +86,7 @@ fn mandelbrot() {
 fn knapsack() {
     let example = Example::build("knapsack");
     example.always_prints("", "50 items: best value 18500, correct");
-    example.fails_after_replacing("worker.c", "offer(node.value)", "offer(node.value - 1)");
+    example.fails_after_replacing("worker.c", "offer(node.value)", "offer(2 * node.value)");
 }
 
 #[test]
