@@ -26,7 +26,7 @@ pub mod slurm;
 
 pub use application::{Access, Application, Binding, Kind, Location, Module, Object};
 pub use diagnostic::Diagnostic;
-pub use hosts::{Entry, HostsFile};
+pub use hosts::{Entry, HostsFile, check_address};
 pub use overrides::Override;
 pub use placement::{Options, PlacementError};
 pub use plan::{Placed, PlacedKind, Plan, Process};

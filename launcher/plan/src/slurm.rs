@@ -38,6 +38,17 @@ pub fn pool(
     })))
 }
 
+/// A warning for one of the tasks, if `srun` has started several that each use the whole allocation.
+pub fn rivals(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let tasks = variable("SLURM_STEP_NUM_TASKS")?;
+    (variable("SLURM_PROCID")? == "1").then(|| {
+        format!(
+            "srun has started {tasks} runs, each on the whole allocation; \
+             start `sng prun` without srun, or give it --local"
+        )
+    })
+}
+
 /// The component that has `node`, if the job is a heterogeneous one. `srun` must be told.
 pub fn group_of(node: &str, variable: impl Fn(&str) -> Option<String>) -> Option<usize> {
     (0..groups(&variable)).find(|&group| {

@@ -120,6 +120,10 @@ fn stray(at: usize, character: char) -> Problem {
     let message = format!("unexpected character {}", quoted(&character.to_string()));
     Problem::new(span, message).help(match character {
         '*' => "this is outside any comment: a comment ends at its first `*/`",
+        '~' => {
+            "`~` is not expanded; a relative `exec_loc` directory starts at home, and a plain `~` \
+             goes in double quotes"
+        }
         '#' => "a comment is written /* like this */",
         '>' | '<' | '–' | '—' | '→' => "an arrow is written `->`",
         _ => "a value that holds this character goes in straight double quotes: \"...\"",

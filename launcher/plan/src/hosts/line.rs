@@ -91,7 +91,7 @@ fn entry(fields: &[Field]) -> Result<Entry, Problem> {
                 text => word(what, text, field).map(Some),
             };
             let host = Host {
-                address: host_name(address.text, address)?,
+                address: host_address(address.text, address)?,
                 name: host_name(name.text, name)?,
                 login: optional("a login", login, DEFAULT_LOGIN)?,
                 filesystem: optional("a file-system tag", tag, NO_TAG)?,
@@ -133,7 +133,7 @@ fn short_form(field: &Field) -> Result<(Host, Option<Slots>), Problem> {
         }
         _ => (rest, None),
     };
-    Ok((Host { login, ..Host::named(&host_name(unbracketed(name), field)?) }, slots))
+    Ok((Host { login, ..Host::named(&host_address(unbracketed(name), field)?) }, slots))
 }
 
 fn with_options(mut slots: Option<Slots>, options: &[Field]) -> Result<Slots, Problem> {
@@ -160,13 +160,23 @@ fn slot_count(text: &str, field: &Field) -> Result<Slots, Problem> {
     text.parse().map_err(|message: String| Problem::new(field.span.clone(), message))
 }
 
+/// Fails for the likes of `4` and `10.1.7`, which the resolver would pad with zeros.
+pub fn check_address(text: &str) -> Result<(), String> {
+    let is_numeric = !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '.');
+    if is_numeric && text.parse::<IpAddr>().is_err() {
+        return Err(format!("{} is no valid IP address", quoted(text)));
+    }
+    Ok(())
+}
+
+fn host_address(text: &str, field: &Field) -> Result<String, Problem> {
+    check_address(text).map_err(|message| Problem::new(field.span.clone(), message))?;
+    host_name(text, field)
+}
+
 fn host_name(text: &str, field: &Field) -> Result<String, Problem> {
     if text.parse::<IpAddr>().is_ok() {
         return Ok(text.into());
-    }
-    if text.contains('.') && text.chars().all(|c| c.is_ascii_digit() || c == '.') {
-        let message = format!("{} is no valid IP address", quoted(text));
-        return Err(Problem::new(field.span.clone(), message));
     }
     word("a host's name or address", text, field)
 }

@@ -4,7 +4,7 @@ mod line;
 
 use crate::Diagnostic;
 use crate::diagnostic::Source;
-pub use line::Entry;
+pub use line::{Entry, check_address};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

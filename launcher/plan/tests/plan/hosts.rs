@@ -62,6 +62,7 @@ fn a_bad_line_is_reported_by_number() {
         ("127.0.0.2 a tcp unix ann", "found 5"),
         ("my hosts for the big cluster", "expected an IP address"),
         ("127.0.0.256 a tcp unix ann none", "no valid IP address"),
+        ("4", "no valid IP address"),
         ("a:0", "from 1 to 65536"),
         ("a:2 slots=2", "twice"),
         ("a slot=2", "did you mean `slots`?"),

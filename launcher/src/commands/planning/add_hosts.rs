@@ -118,6 +118,7 @@ fn lines(host: &Host, slots: Slots) -> impl Iterator<Item = Entry> {
 
 /// An address of `name`, IPv4 if it has one.
 fn resolve(name: &str) -> anyhow::Result<IpAddr> {
+    sng_plan::check_address(name).map_err(anyhow::Error::msg)?;
     let found = (name, 0).to_socket_addrs().with_context(|| format!("cannot resolve {name:?}"))?;
     let best = found.map(|found| found.ip()).min_by_key(IpAddr::is_ipv6);
     best.ok_or_else(|| anyhow!("{name:?} has no address"))

@@ -70,6 +70,10 @@ impl Placement {
         for warning in &planned.application.warnings {
             let _ = writeln!(io::stderr(), "{warning}");
         }
+        let rivals = slurm::rivals(|name| std::env::var(name).ok());
+        if let Some(warning) = rivals.filter(|_| planned.pool.origin == Origin::Slurm) {
+            let _ = writeln!(io::stderr(), "sng: warning: {warning}");
+        }
         Ok(Some(planned))
     }
 

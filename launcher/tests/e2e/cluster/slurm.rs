@@ -23,6 +23,11 @@ fn sbatch_of_a_script_that_holds_only_prun_works() {
     lab.run("sbatch --wait -N2 --ntasks-per-node=3 -o log job").succeeds();
     assert!(lab.user("node1", "cat log").contains(&format!("P=6 threshold=1 {SUM}")));
     lab.user("node2", "test -x .cache/sng/*/squarer");
+    let warnings = |flags| {
+        let finished = lab.run(&format!("srun -Q -w node1 -N1 -n3 sng prun app {flags}"));
+        finished.succeeds().stderr.matches("srun has started 3 runs").count()
+    };
+    assert_eq!([warnings(""), warnings("--local")], [1, 0]);
     lab.await_nothing_left();
 }
 

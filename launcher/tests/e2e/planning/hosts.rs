@@ -51,6 +51,9 @@ fn addhost_and_delhost_undo_each_other() {
     sng(&sandbox, "addhost eve@127.0.0.5").succeeds();
     assert!(sandbox.read(".sng_hosts").ends_with("127.0.0.5 127.0.0.5 tcp unix eve none\n"));
     sng(&sandbox, "delhost 127.0.0.5 -f").succeeds();
+    for slip in ["addhost 5", "addhost 127.0.5"] {
+        sng(&sandbox, slip).exits(1).says("no valid IP address");
+    }
     sng(&sandbox, "addhost 127.0.0.5 a;b").exits(1).says("cannot write the line");
     assert_eq!(sandbox.read(".sng_hosts"), THREE);
 }

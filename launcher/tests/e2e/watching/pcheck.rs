@@ -112,6 +112,7 @@ fn a_stopped_launcher_is_listed_and_can_be_killed() {
     let id = run["id"].as_str().unwrap();
     kill(started.pid(), Signal::SIGSTOP).unwrap();
     await_run(&sandbox, id, |run| run["state"] == "stopped");
+    pcheck(&sandbox, &[&name, "--kill"]).exits(1).says("goes by its id alone").says(id);
     pcheck(&sandbox, &[id, "--suspend"]).exits(1).says("resume it first");
     pcheck(&sandbox, &[id, "--kill"]).succeeds();
     started.finish().exits(143);

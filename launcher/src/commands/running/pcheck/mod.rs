@@ -114,7 +114,13 @@ fn matching(wanted: Option<&str>) -> io::Result<Vec<Summary>> {
 
 fn no_such_run(wanted: Option<&str>) -> String {
     let wanted = wanted.unwrap_or_default();
-    format!("you have no run called {wanted:?} on this machine; `sng pcheck` lists your runs")
+    let runs = watch::list().unwrap_or_default();
+    let nameless = runs.iter().filter(|run| run.application.is_empty());
+    let advice = match &Vec::from_iter(nameless.map(|run| run.id.as_str()))[..] {
+        [] => "`sng pcheck` lists your runs".into(),
+        ids => format!("one that is stopped goes by its id alone: {}", ids.join(", ")),
+    };
+    format!("you have no run called {wanted:?} on this machine; {advice}")
 }
 
 /// Runs that have ended meanwhile are left out.
