@@ -14,8 +14,9 @@ const SHELL: &str = "/bin/sh";
 
 /// No prompt, and none of the settings that a user may have made for interactive logins.
 /// A shared connection is used but never offered: others' sessions would end with this run.
-const SSH_OPTIONS: &str =
-    "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none -oControlMaster=no";
+/// At this log level ssh gives the cause of a failure, and no banner or trace around it.
+const SSH_OPTIONS: &str = "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none \
+    -oControlMaster=no -oLogLevel=ERROR";
 
 /// One task that shares all that the job has on its node. Unless it is unbuffered, Slurm holds
 /// output back until a newline.

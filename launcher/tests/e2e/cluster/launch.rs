@@ -98,7 +98,7 @@ fn a_jump_host_that_takes_few_logins_at_once_costs_no_host() {
 fn what_ssh_knows_of_a_name_serves_its_address_and_no_other() {
     let Some(lab) = Lab::up(3, &[], roll_call()) else { return };
     let by_name = "sed -i 's/^[*]/node?/' .ssh/known_hosts; mv .ssh/id_ed25519 .ssh/lab";
-    lab.user("console", by_name);
+    lab.user("console", &format!("{by_name}; echo LogLevel QUIET >>.ssh/config"));
     lab.user("console", "printf 'Host node?\\n IdentityFile ~/.ssh/lab\\n' >>.ssh/config");
     lab.user("console", "sng addhost node1 --hosts h; sng addhost node2 --hosts h");
     lab.user("console", "echo 10.77.0.3 node1 tcp unix tester none >>h");
