@@ -93,6 +93,10 @@ impl Managed {
                     self.node.module_ended(module);
                     continue;
                 }
+                Ok(Order::Drain(module)) => {
+                    self.node.drain(module);
+                    continue;
+                }
                 Ok(Order::GiveUp) => {
                     self.node.give_up();
                     continue;

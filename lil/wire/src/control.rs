@@ -109,6 +109,8 @@ pub enum Order {
     Status,
     /// This module's process has ended, which ends its pipes.
     ModuleEnded(u32),
+    /// This module, which wrote puts behind, has ended. Asks for one [`Report::Drained`].
+    Drain(u32),
     /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
     GiveUp,
     /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.
@@ -136,6 +138,10 @@ pub enum Report {
     Warning(String),
     /// One line for the user: data was lost, so the run must fail.
     Fault(String),
+    /// The same, unless the run is over: a relay's link has closed while modules were using it.
+    LostLink(String),
+    /// The answer to [`Order::Drain`]: this module's puts have all taken effect.
+    Drained(u32),
     /// The answer to [`Order::Finish`], with the final counts.
     Finished(Status),
 }
@@ -202,6 +208,8 @@ pub enum Wait {
     Read(String),
     /// A pipe message.
     Message,
-    /// Room to put or write.
+    /// Room in a pipe.
     Room,
+    /// Room within the daemon's memory limit.
+    Memory,
 }

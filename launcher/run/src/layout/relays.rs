@@ -36,6 +36,12 @@ impl Layout {
         }
     }
 
+    /// The daemon whose rings may hold puts of this process after their calls have returned.
+    pub fn writes_behind_to(&self, process: usize) -> Option<usize> {
+        let home = *self.daemons_of(process, |it| self.job.batch && it == Access::Space).first()?;
+        Some(self.relays.get(&self.job.plan.processes[process].host).map_or(home, |&relay| relay))
+    }
+
     pub(super) fn relay(&self, host: usize, ready: &[Ready]) -> Option<Endpoint> {
         let &relay = self.relays.get(&host)?;
         Some(Endpoint {

@@ -77,7 +77,12 @@ impl Supervisor {
                     self.show(Show::Notice(format!("warning: {title}: {text}")));
                 }
             }
-            Report::Fault(text) => self.fail(Verdict::Broken, format!("{title}: {text}")),
+            // A home that is told to finish may close its links before their relays are told.
+            Report::LostLink(_) if self.phase == Phase::Finishing => {}
+            Report::Fault(text) | Report::LostLink(text) => {
+                self.fail(Verdict::Broken, format!("{title}: {text}"))
+            }
+            Report::Drained(module) => self.on_drained(module as usize),
         }
     }
 

@@ -14,7 +14,7 @@ mod stopping;
 mod tests;
 mod watching;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -72,6 +72,8 @@ pub struct Supervisor {
     /// Probes that are under way, once they have been ordered.
     routes_due: Option<usize>,
     schedule: Schedule,
+    /// Processes that have ended, and count as running until their last puts have taken effect.
+    draining: BTreeSet<usize>,
     monitor: Monitor,
     ledger: Ledger,
     profile: Option<Profile>,
@@ -103,6 +105,7 @@ impl Supervisor {
             daemons: Daemons::new(layout.daemons.len(), now),
             routes_due: None,
             schedule: Schedule::new(plan),
+            draining: BTreeSet::new(),
             monitor: Monitor::new(plan, now),
             ledger: Ledger::new(plan, now),
             profile: layout.job.record.then(|| blank_profile(&layout.job)),

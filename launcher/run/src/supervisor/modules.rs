@@ -34,11 +34,28 @@ impl Supervisor {
         if !self.schedule.is_running(process) {
             return;
         }
-        let freed = self.schedule.ended(process);
-        self.monitor.stir(self.now);
         if !asked && !matches!(ending, Ending::Exited(0 | NORMAL_EXIT)) {
             self.module_failed(process, ending);
         }
+        match self.layout.writes_behind_to(process).filter(|_| self.stop.is_none()) {
+            Some(daemon) => {
+                self.draining.insert(process);
+                self.order_daemon(daemon, control::Order::Drain(number(process)));
+            }
+            None => self.conclude(process),
+        }
+    }
+
+    pub(super) fn on_drained(&mut self, process: usize) {
+        if self.draining.remove(&process) && self.schedule.is_running(process) {
+            self.conclude(process);
+        }
+    }
+
+    /// Lets the rest of the run know that a process has ended.
+    fn conclude(&mut self, process: usize) {
+        let freed = self.schedule.ended(process);
+        self.monitor.stir(self.now);
         // After a failure, the end of a pipe would pass off part of its data as the whole.
         if self.stop.is_none() {
             for daemon in self.layout.daemons_of(process, |access| access != Access::Space) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use sng_plan::{Placed, PlacedKind, Plan};
+use sng_plan::{PlacedKind, Plan};
 use sng_wire::control::{ObjectStatus, Status, Wait};
 
 use crate::Progress;
@@ -93,11 +93,7 @@ impl Monitor {
         if !running.iter().all(|&process| blocked.contains(&number(process))) {
             return None;
         }
-        let lacks_room = |(object, status): (&Placed, &ObjectStatus)| {
-            matches!(object.kind, PlacedKind::Space)
-                && status.waiting.iter().any(|call| call.wait == Wait::Room)
-        };
-        if plan.objects.iter().zip(&self.objects).any(lacks_room) {
+        if self.objects.iter().flat_map(|it| &it.waiting).any(|call| call.wait == Wait::Memory) {
             self.gave_up = true;
             self.stir(now);
             return Some(Shortage::GiveUp);
@@ -166,7 +162,7 @@ fn purpose(wait: &Wait) -> String {
         Wait::Get(pattern) => format!("to get {pattern:?} from"),
         Wait::Read(pattern) => format!("to read {pattern:?} in"),
         Wait::Message => "for a message from".into(),
-        Wait::Room => "for room in".into(),
+        Wait::Room | Wait::Memory => "for room in".into(),
     }
 }
 

@@ -50,6 +50,7 @@ impl Supervisor {
         if self.stop.is_none() {
             self.broadcast(|| Order::Terminate);
             self.take_step(Step::Asked, GRACE_TIME);
+            self.draining.clone().into_iter().for_each(|process| self.on_drained(process));
         }
     }
 

@@ -19,13 +19,19 @@ struct Rig {
 
 impl Rig {
     fn new(csl: &str) -> Self {
+        Self::with(csl, |_| {})
+    }
+
+    fn with(csl: &str, change: impl FnOnce(&mut Job)) -> Self {
         let csl = format!("configuration: app; {csl}");
         let application = Application::parse("app.csl", csl.as_bytes()).unwrap();
         let hosts = ["a", "b", "c"].map(Host::named).to_vec();
         let lines = vec![(1, Slots::Count(1)), (2, Slots::Count(1))];
         let pool = Pool { origin: Origin::HostsFile, hosts, lines };
         let plan = Plan::new(&application, &pool, &Options::default()).unwrap();
-        let layout = Layout::new(Job::new(plan, Path::new("app.csl")).unwrap(), [0; 32].into());
+        let mut job = Job::new(plan, Path::new("app.csl")).unwrap();
+        change(&mut job);
+        let layout = Layout::new(job, [0; 32].into());
         let now = Instant::now();
         let mut supervisor = Supervisor::new(layout, Console::default(), now);
         assert_eq!(describe(supervisor.take_actions()), "0 prepare; 1 prepare; 2 prepare");
@@ -222,6 +228,36 @@ fn a_files_reader_waits_for_every_copy_of_its_writer() {
     rig.exit(0, 0, false);
     let said = rig.exit(1, 1, false);
     assert!(!said.contains("start") && !said.contains("ModuleEnded"), "{said}");
+}
+
+/// Hosts 1 and 2 have the relays 1 and 2.
+fn batched_farm() -> Rig {
+    let mut rig = Rig::with(FARM, |job| job.batch = true);
+    for host in 0..3 {
+        rig.report(host, Report::Prepared(Vec::new()));
+        rig.report(host, Report::Daemon(host.try_into().unwrap(), ready(None)));
+    }
+    rig
+}
+
+#[test]
+fn a_batched_run_ends_after_its_last_puts_and_then_its_links_may_close() {
+    let mut rig = batched_farm();
+    for module in 0..3 {
+        assert_eq!(rig.exit(module, 0, false), format!("{module} Drain({module}) to {module}"));
+    }
+    let said = [0, 1, 2].map(|module| rig.daemon(control::Report::Drained(module)));
+    assert_eq!(said, ["", "", "0 Finish; 1 Finish; 2 Finish"]);
+    assert_eq!(rig.daemon(control::Report::LostLink("lost".into())), "");
+    assert_eq!(rig.close_all(), "end Completed");
+}
+
+#[test]
+fn a_failed_run_waits_for_no_put() {
+    let mut rig = batched_farm();
+    (0..3).for_each(|module| drop(rig.exit(module, 0, false)));
+    assert!(rig.daemon(control::Report::LostLink("lost".into())).ends_with("2 Finish"));
+    assert_eq!(rig.close_all(), "end Broken");
 }
 
 #[test]

@@ -143,7 +143,7 @@ impl Supervisor {
                 Wait::Get(pattern) => (Purpose::Get, Some(pattern.clone())),
                 Wait::Read(pattern) => (Purpose::Read, Some(pattern.clone())),
                 Wait::Message => (Purpose::Message, None),
-                Wait::Room => (Purpose::Room, None),
+                Wait::Room | Wait::Memory => (Purpose::Room, None),
             };
             let process = plan.processes.get(call.module as usize)?.name.clone();
             Some(Blocked { process, purpose, pattern })

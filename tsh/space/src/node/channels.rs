@@ -5,6 +5,7 @@
 use hashbrown::HashMap;
 use zerocopy::IntoBytes;
 
+use super::drains::Drain;
 use super::mux::{Garbled, Piece, Signal, Splitter, head};
 use crate::limits::CHANNEL_WINDOW;
 use crate::link::{ByPeer, Carrier, Intent, Peer, Peers};
@@ -43,10 +44,14 @@ impl Channels {
         link: Peer,
         mut input: &[u8],
         server: &mut Server,
+        drains: &mut Vec<Drain>,
         peers: &mut Peers,
     ) {
         loop {
             match self.links[link].splitter.next(&mut input) {
+                Ok(Some(Piece { signal: Signal::Drain, value, .. })) => {
+                    drains.extend(value.try_into().map(|module| Drain::new(module, Some(link))));
+                }
                 Ok(Some(piece)) if self.obey(link, &piece, server, peers).is_ok() => {}
                 Ok(None) => return,
                 _ => return peers.abort(link),

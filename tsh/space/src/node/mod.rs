@@ -2,6 +2,7 @@
 
 mod cache;
 mod channels;
+mod drains;
 mod gate;
 mod mux;
 mod relay;
@@ -14,6 +15,7 @@ use std::time::Instant;
 
 use cache::{Cache, Key};
 use channels::Channels;
+use drains::Drain;
 use gate::Gate;
 use relay::Relay;
 use rings::Rings;
@@ -66,6 +68,7 @@ pub struct Node {
     router: Router,
     rings: Rings,
     channels: Channels,
+    drains: Vec<Drain>,
     now: Instant,
     has_warned: bool,
 }
@@ -78,9 +81,9 @@ impl Node {
             relay: Relay::new(setup.secret.clone()),
             cache: Cache::new(memory_limit / CACHE_SHARE),
         };
-        let (roles, rings, channels) = Default::default();
+        let (roles, rings, channels, drains) = Default::default();
         let gate = Gate::new(setup.secret.clone(), setup.identity);
-        Ok(Self { gate, roles, router, rings, channels, now, has_warned: false })
+        Ok(Self { gate, roles, router, rings, channels, drains, now, has_warned: false })
     }
 
     /// The bytes held in objects and in the cache.
@@ -142,9 +145,13 @@ impl Node {
             match self.rings.flush(self.now, &mut self.router, peers) {
                 Some(found) => activity = activity.max(found),
                 None if moved => {}
-                None => return activity,
+                None => break,
             }
         }
+        if !self.drains.is_empty() {
+            self.advance_drains(peers);
+        }
+        activity
     }
 
     #[inline]
@@ -188,7 +195,7 @@ impl Node {
         };
         self.router.closed(socket, peers);
         peers.pass(socket, descriptor);
-        let ring = self.rings.add(region, socket, is_lazy, self.now, peers);
+        let ring = self.rings.add(region, socket, module, is_lazy, self.now, peers);
         self.roles[socket] = Role::Bell(ring);
         match home {
             Some(home) => self.router.relay.open(ring, module, &home, peers),
@@ -220,7 +227,7 @@ impl Node {
         // Puts that were written behind may have gone with it.
         if channels.iter().any(|&channel| peers.carrier(channel) == Carrier::Ring) {
             let line = format!("lost its link to the daemon at {}", home.address);
-            self.router.server.reports().push(Report::Fault(line));
+            self.router.server.reports().push(Report::LostLink(line));
         }
     }
 }
@@ -245,7 +252,10 @@ impl Service for Node {
                 self.follow_handoffs(peers);
             }
             Some(&Role::Bell(ring)) if self.rings.is_bell_of(peer, ring) => peers.touch(ring),
-            Some(Role::Link) => self.channels.received(peer, bytes, &mut self.router.server, peers),
+            Some(Role::Link) => {
+                let Self { channels, router, drains, .. } = self;
+                channels.received(peer, bytes, &mut router.server, drains, peers);
+            }
             _ => {}
         }
     }
@@ -278,7 +288,10 @@ impl Service for Node {
                 self.rings.hung_up(ring, peers)
             }
             Some(Role::Bell(_)) => {}
-            Some(Role::Link) => self.channels.link_closed(peer, peers),
+            Some(Role::Link) => {
+                self.drains.retain(|drain| !drain.is_for(peer));
+                self.channels.link_closed(peer, peers);
+            }
             None => {
                 self.gate.forget(peer);
                 self.lose_link(peer, peers);

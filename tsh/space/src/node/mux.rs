@@ -28,6 +28,10 @@ pub(super) enum Signal {
     Recalled = 7,
     /// To the home: the channel has ended. To the relay: end it.
     Close = 8,
+    /// To the home, of no channel: say when all that this module has sent is carried out.
+    Drain = 9,
+    /// To the relay: it is.
+    Drained = 10,
 }
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]

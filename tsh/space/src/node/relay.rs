@@ -16,6 +16,18 @@ struct Link {
     joining: Option<Joining>,
     splitter: Splitter,
     channels: HashMap<u32, Peer>,
+    /// The modules that the home has been asked to drain.
+    draining: Vec<u64>,
+}
+
+impl Link {
+    #[inline]
+    fn push(&mut self, link: Peer, bytes: &[u8], peers: &mut Peers) {
+        match &mut self.joining {
+            Some(joining) => joining.held.extend_from_slice(bytes),
+            None => peers.to(link).push(bytes),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -65,12 +77,13 @@ impl Relay {
             Address::Tcp(address) => {
                 Some(*self.by_identity.entry(home.identity).or_insert_with(|| {
                     let link = peers.dial(address);
-                    let (splitter, channels) = Default::default();
+                    let (splitter, channels, draining) = Default::default();
                     *self.links.place(link) = Some(Link {
                         home: home.clone(),
                         joining: Some(Joining::default()),
                         splitter,
                         channels,
+                        draining,
                     });
                     link
                 }))
@@ -112,11 +125,21 @@ impl Relay {
     fn write(&mut self, peer: Peer, signal: Signal, value: u64, bytes: &[u8], peers: &mut Peers) {
         let Channel { link: Some(link), number, .. } = self.channels[peer] else { return };
         for part in [head(signal, number, value).as_bytes(), bytes] {
-            match &mut self.links[link].joining {
-                Some(joining) => joining.held.extend_from_slice(part),
-                None => peers.to(link).push(part),
-            }
+            self.links[link].push(link, part, peers);
         }
+    }
+
+    /// Asks every home to say when it has carried out what `module` has sent.
+    pub(super) fn drain(&mut self, module: u32, peers: &mut Peers) {
+        for &peer in self.by_identity.values() {
+            let link = &mut self.links[peer];
+            link.draining.push(module.into());
+            link.push(peer, head(Signal::Drain, 0, module.into()).as_bytes(), peers);
+        }
+    }
+
+    pub(super) fn is_draining(&self, module: u32) -> bool {
+        self.by_identity.values().any(|&link| self.links[link].draining.contains(&module.into()))
     }
 
     pub(super) fn link_received(&mut self, link: Peer, input: &[u8], peers: &mut Peers) {
@@ -151,8 +174,12 @@ impl Relay {
     }
 
     fn read(&mut self, link: Peer, mut input: &[u8], peers: &mut Peers) -> Result<(), Garbled> {
-        let Link { splitter, channels, .. } = &mut self.links[link];
+        let Link { splitter, channels, draining, .. } = &mut self.links[link];
         while let Some(Piece { signal, channel, value, bytes }) = splitter.next(&mut input)? {
+            if signal == Signal::Drained {
+                draining.retain(|&module| module != value);
+                continue;
+            }
             // The home has not heard yet that this channel is closed.
             let Some(&peer) = channels.get(&channel) else { continue };
             let channel = &mut self.channels[peer];

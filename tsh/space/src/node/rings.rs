@@ -16,6 +16,7 @@ struct Ring {
     end: DaemonEnd,
     /// The socket that wakes the module. `None` once that has hung up.
     bell: Option<Peer>,
+    module: u32,
     is_lazy: bool,
     attention: Attention,
     last_active: Instant,
@@ -42,14 +43,22 @@ impl Rings {
         &mut self,
         region: Region,
         bell: Peer,
+        module: u32,
         is_lazy: bool,
         now: Instant,
         peers: &mut Peers,
     ) -> Peer {
         let peer = peers.add_carried(Carrier::Ring);
         let (end, attention) = (DaemonEnd::new(region), Attention::Awake);
-        *self.rings.place(peer) =
-            Some(Ring { end, bell: Some(bell), is_lazy, attention, last_active: now, reported: 0 });
+        *self.rings.place(peer) = Some(Ring {
+            end,
+            bell: Some(bell),
+            module,
+            is_lazy,
+            attention,
+            last_active: now,
+            reported: 0,
+        });
         self.watched.push(peer);
         self.count += 1;
         peer
@@ -69,6 +78,13 @@ impl Rings {
     pub(super) fn hung_up(&mut self, peer: Peer, peers: &mut Peers) {
         self.rings[peer].bell = None;
         peers.touch(peer);
+    }
+
+    /// Whether a ring of this module holds bytes that have not been read.
+    pub(super) fn has_requests_of(&mut self, module: u32) -> bool {
+        let its = self.rings.iter().filter(|(_, ring)| ring.module == module);
+        let its: Vec<_> = its.map(|(peer, _)| peer).collect();
+        its.into_iter().any(|peer| self.rings[peer].end.poll().is_ok_and(|bytes| bytes > 0))
     }
 
     /// One pass over the rings in use.

@@ -118,7 +118,9 @@ impl Server {
         let State { objects, clients, stalls, .. } = &self.state;
         let mut objects: Vec<_> = objects.iter().map(|object| object.status(clients)).collect();
         for &(peer, index) in stalls.for_room() {
-            objects[index].waiting.push(Waiting { module: clients.module(peer), wait: Wait::Room });
+            objects[index]
+                .waiting
+                .push(Waiting { module: clients.module(peer), wait: Wait::Memory });
         }
         Status { objects, joined: self.joined.iter().copied().collect() }
     }
@@ -154,6 +156,11 @@ impl Server {
         *self.decoders.place(peer) = Some(Decoder::default());
         let has_ring = peers.carrier(peer) != Carrier::Socket;
         self.state.clients.add(peer, Client { module, is_local, has_ring, ..Client::default() });
+    }
+
+    /// Whether a request of this module waits for room or for a recall.
+    pub(crate) fn holds_up(&self, module: u32, peers: &Peers) -> bool {
+        self.state.clients.iter().any(|(peer, it)| it.module == module && peers.is_paused(peer))
     }
 
     #[inline]

@@ -16,6 +16,7 @@ use std::rc::Rc;
 use connection::Route;
 use module::Module;
 use run::Run;
+use sng_wire::control::Report;
 use sng_wire::frame::flag;
 
 const TASKS: u32 = 0;
@@ -186,6 +187,39 @@ fn results_that_fit_get_past_a_master_that_has_filled_the_memory() {
         run.spawn_on(relayed, None, async |module| work(module, "*", true, false).await);
         assert_eq!(run.play(), [0; 0], "modules are left waiting for room");
         assert_eq!(run.network.hosts[network::HOME].node.status().objects[1].items, COUNT as u64);
+    });
+}
+
+#[test]
+fn a_module_is_reported_drained_only_after_its_last_put() {
+    for_seeds(40, |seed| {
+        // In the smaller memory, the last puts wait until a taker comes.
+        let mut run = Run::new(seed, 1, if seed % 2 == 0 { AMPLE_MEMORY } else { 3000 }, 1000);
+        let (host, count) = (run.below(network::HOSTS), 1 + run.below(60));
+        run.spawn_on(Route::Ring { host, is_lazy: true }, None, async move |mut module| {
+            for task in 0..count {
+                module.put(TASKS, &format!("t{task}"), 1).await;
+            }
+        });
+        let (mut has_ended, mut is_drained) = (false, false);
+        let mut watch = |network: &mut network::Network| {
+            if network.programs[0].is_none() && !std::mem::replace(&mut has_ended, true) {
+                network.hosts[host].drain(0);
+            }
+            if let [Report::Drained(0)] = network.hosts[host].node.take_reports()[..] {
+                let puts = network.hosts[network::HOME].node.status().objects[0].puts;
+                assert_eq!(puts, count as u64, "the news has overtaken puts");
+                is_drained = true;
+            }
+        };
+        run.network.run(&mut watch);
+        run.spawn(async move |mut module| {
+            for _ in 0..count {
+                module.get(TASKS, "*").await;
+            }
+        });
+        run.network.run(&mut watch);
+        assert!(is_drained, "the news never comes");
     });
 }
 

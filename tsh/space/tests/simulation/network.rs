@@ -118,6 +118,11 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn drain(&mut self, module: u32) {
+        self.node.drain(module);
+        self.is_asleep = false;
+    }
+
     fn close(&mut self, peer: Peer) {
         self.sockets.retain(|(other, _)| *other != peer);
         self.node.closed(peer, &mut self.peers);
@@ -239,7 +244,10 @@ impl Network {
             self.shared.random.borrow_mut().shuffle(&mut actors);
             let (mut has_moved, mut eager) = (false, Vec::new());
             for actor in actors {
-                has_moved |= self.step(actor);
+                if self.step(actor) {
+                    has_moved = true;
+                    watch(self);
+                }
                 if self.shared.below(4) > 0 && matches!(actor, Actor::Program(_) | Actor::Turn(_))
                     || self.shared.below(2) > 0
                 {

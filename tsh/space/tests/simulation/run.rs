@@ -131,7 +131,7 @@ impl Run {
 
     /// The modules whose puts wait for room.
     fn held(&self) -> Vec<u32> {
-        self.waiting(|wait| *wait == Wait::Room)
+        self.waiting(|wait| *wait == Wait::Memory)
     }
 
     fn waiting(&self, is_wanted: impl Fn(&Wait) -> bool) -> Vec<u32> {
