@@ -21,30 +21,43 @@ pub const READER: u32 = 1;
 const DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sockets {
+pub enum Route {
     Tcp,
-    Unix,
+    /// A ring, if shared memory is to be had.
+    Local,
+    Batch,
+    /// Batched, through a second daemon.
+    Relay,
 }
 
 pub struct Daemon {
     control: BufReader<UnixStream>,
     thread: JoinHandle<std::io::Result<()>>,
     secret: Secret,
-    address: Address,
+    endpoint: Endpoint,
+    relay: Option<Box<Self>>,
+    pub writes_behind: bool,
 }
 
 impl Daemon {
     /// `None` where the machine refuses the driver.
-    pub fn start(io: Io, sockets: Sockets) -> Option<Self> {
+    pub fn start(io: Io, route: Route) -> Option<Self> {
+        Self::start_as(5, io, route, Secret::random().unwrap())
+    }
+
+    fn start_as(identity: u32, io: Io, route: Route, secret: Secret) -> Option<Self> {
+        let relay = match route {
+            Route::Relay => Some(Box::new(Self::start_as(6, io, Route::Local, secret.clone())?)),
+            _ => None,
+        };
         let (mut ours, theirs) = UnixStream::pair().unwrap();
         let thread = std::thread::spawn(move || tsh::serve_run(theirs));
-        let secret = Secret::random().unwrap();
         let objects =
             [("space", Kind::Space), ("pipe", Kind::Pipe { writer: WRITER, reader: READER })];
         let setup = Setup {
             secret: secret.clone(),
-            identity: 5,
-            tcp: (sockets == Sockets::Tcp)
+            identity,
+            tcp: matches!(route, Route::Tcp | Route::Relay)
                 .then(|| TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
             io: Some(io),
             memory_limit: None,
@@ -57,7 +70,9 @@ impl Daemon {
             Report::Ready(ready) => {
                 assert_eq!(ready.io, io);
                 let address = ready.tcp.map_or(Address::Unix(ready.unix), Address::Tcp);
-                Some(Self { control, thread, secret, address })
+                let endpoint = Endpoint { identity, address };
+                let writes_behind = matches!(route, Route::Batch | Route::Relay);
+                Some(Self { control, thread, secret, endpoint, relay, writes_behind })
             }
             other => {
                 assert!(io == Io::Uring && std::env::var_os("CI").is_none(), "{other:?}");
@@ -81,9 +96,9 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
-            relay: None,
-            batch: false,
-            daemons: vec![Endpoint { identity: 5, address: self.address.clone() }],
+            relay: self.relay.as_ref().map(|relay| relay.endpoint.clone()),
+            batch: self.writes_behind,
+            daemons: vec![self.endpoint.clone()],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })
         .unwrap()
@@ -95,7 +110,7 @@ impl Daemon {
 
     /// A connection that has not said anything yet.
     pub fn stranger(&self) -> socket2::Socket {
-        let fd: OwnedFd = match &self.address {
+        let fd: OwnedFd = match &self.endpoint.address {
             Address::Tcp(address) => TcpStream::connect(address).unwrap().into(),
             Address::Unix(name) => {
                 UnixStream::connect_addr(&SocketAddr::from_abstract_name(name).unwrap())
@@ -111,7 +126,7 @@ impl Daemon {
     /// A connection past its handshake, for literal frames.
     pub fn raw(&self) -> impl Read + Write + use<> {
         let mut socket = self.stranger();
-        handshake::join(&mut socket, &self.secret, 5, WRITER).unwrap();
+        handshake::join(&mut socket, &self.secret, self.endpoint.identity, WRITER).unwrap();
         socket
     }
 

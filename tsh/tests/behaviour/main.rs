@@ -1,4 +1,4 @@
-//! One suite over both drivers and both kinds of socket, through the Rust client.
+//! One suite over both drivers and every route, through the Rust client.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod daemon;
@@ -6,7 +6,7 @@ mod daemon;
 use std::io::{Read, Write};
 use std::thread;
 
-use daemon::{Daemon, PIPE, READER, SPACE, Sockets, WRITER};
+use daemon::{Daemon, PIPE, READER, Route, SPACE, WRITER};
 use lil::{Error, Fetch, Put, Reply};
 use sng_wire::control::{Io, Order};
 
@@ -15,15 +15,18 @@ macro_rules! everywhere {
         mod $test {
             use super::*;
             everywhere!(@case $test, uring_tcp, Uring, Tcp);
-            everywhere!(@case $test, uring_unix, Uring, Unix);
+            everywhere!(@case $test, uring_local, Uring, Local);
             everywhere!(@case $test, epoll_tcp, Epoll, Tcp);
-            everywhere!(@case $test, epoll_unix, Epoll, Unix);
+            everywhere!(@case $test, epoll_local, Epoll, Local);
+            everywhere!(@case $test, uring_batch, Uring, Batch);
+            everywhere!(@case $test, uring_relay, Uring, Relay);
+            everywhere!(@case $test, epoll_relay, Epoll, Relay);
         }
     )*};
-    (@case $test:ident, $case:ident, $io:ident, $sockets:ident) => {
+    (@case $test:ident, $case:ident, $io:ident, $route:ident) => {
         #[test]
         fn $case() {
-            Daemon::start(Io::$io, Sockets::$sockets).map(super::$test);
+            Daemon::start(Io::$io, Route::$route).map(super::$test);
         }
     };
 }
@@ -44,6 +47,37 @@ everywhere!(
     a_lost_daemon_fails_every_call,
 );
 
+/// A ring is a file in memory, which this limit forbids.
+#[test]
+fn the_suite_passes_without_shared_memory() {
+    let mut suite = std::process::Command::new("prlimit");
+    let output = suite.arg("--fsize=0").arg(std::env::current_exe().unwrap()).arg("::uring_local");
+    let output = String::from_utf8(output.output().unwrap().stdout).unwrap();
+    assert!(output.contains("result: ok.") && output.contains("uring_local ... ok"), "{output}");
+}
+
+#[test]
+fn a_put_that_is_written_behind_comes_before_a_call_to_another_daemon() {
+    let [slow, fast] = [Route::Relay, Route::Batch].map(|it| Daemon::start(Io::Epoll, it).unwrap());
+    let (data, news) = (slow.space(), fast.space());
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            for _ in 0..20 {
+                (0..500).for_each(|n| _ = data.put(n.to_string(), &[0; 100]).unwrap());
+                news.put("sent", b"").unwrap();
+                news.get("seen").unwrap();
+            }
+        });
+        let was_there = |_: &_| {
+            news.get("sent").unwrap();
+            let last = data.try_get("499").unwrap();
+            news.put("seen", b"").unwrap();
+            last.is_some()
+        };
+        assert_eq!((0..20).filter(was_there).count(), 20);
+    });
+}
+
 fn bytes(len: usize) -> Vec<u8> {
     let cycle: Vec<u8> = (0..251).collect();
     let mut bytes = cycle.repeat(len / cycle.len() + 2);
@@ -60,7 +94,7 @@ fn tuples_keep_their_order_and_an_overwrite_its_place(daemon: Daemon) {
     for name in ["b1", "a1", "b2"] {
         assert_eq!(space.put(name, b"old").unwrap(), Put::Stored);
     }
-    assert_eq!(space.put("b1", b"new").unwrap(), Put::Replaced);
+    assert_eq!(space.put("b1", b"new").unwrap() == Put::Replaced, !daemon.writes_behind);
     assert_eq!(space.read("*").unwrap().value, b"new");
     assert_eq!(space.get("a?").unwrap().name, b"a1");
     assert_eq!(space.get("b*").unwrap().name, b"b1");
@@ -246,7 +280,9 @@ fn a_lost_daemon_fails_every_call(mut daemon: Daemon) {
         move || space.get("never")
     });
     daemon.wait_until(SPACE, |status| status.waiting.len() == 1);
+    let writes_behind = daemon.writes_behind;
     daemon.abandon();
     assert!(matches!(waiter.join().unwrap(), Err(Error::Lost(_))));
-    assert!(matches!(space.put("x", b""), Err(Error::Lost(_))));
+    let later = if writes_behind { space.clear() } else { space.put("x", b"").map(drop) };
+    assert!(matches!(later, Err(Error::Lost(_))));
 }
