@@ -1,5 +1,6 @@
 //! Runs across test hosts.
 
+mod batching;
 mod bench;
 mod doctor;
 mod faults;

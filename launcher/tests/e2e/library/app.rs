@@ -2,12 +2,22 @@
 
 use std::process::Command;
 
+use crate::routes::Route;
 use crate::support::{Sandbox, run};
 
-/// A value of `SNG_IO`, and a transport. With no driver named, io_uring serves where it is allowed.
-pub type Path = (&'static str, &'static str);
+/// A value of `SNG_IO`, and a route. With no driver named, io_uring serves where it is allowed.
+pub type Path = (&'static str, Route);
 
-pub const EVERYWHERE: [Path; 4] = [("", "auto"), ("", "tcp"), ("epoll", "auto"), ("epoll", "tcp")];
+pub const EVERYWHERE: [Path; 8] = [
+    ("", Route::Ring),
+    ("", Route::Tcp),
+    ("epoll", Route::Ring),
+    ("epoll", Route::Tcp),
+    ("", Route::Socket),
+    ("", Route::Batch),
+    ("", Route::Relay),
+    ("epoll", Route::Relay),
+];
 
 pub struct App(pub Sandbox);
 
@@ -19,8 +29,8 @@ impl App {
         Self(sandbox)
     }
 
-    pub fn prun(&self, (io, transport): Path) -> Command {
-        let mut command = self.0.sng(&["prun", "app", "--transport", transport]);
+    pub fn prun(&self, (io, route): Path) -> Command {
+        let mut command = route.prun(&self.0);
         command.env("SNG_IO", io);
         command
     }

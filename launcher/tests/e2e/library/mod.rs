@@ -1,6 +1,8 @@
 //! The C library, as programs see it.
 
 mod app;
+pub mod batching;
+mod memory;
 mod pipes;
 mod tuples;
 mod zero_copy;

@@ -1,6 +1,7 @@
 //! Borrowing tuples and reserving buffers, through the C calls.
 
 use super::app::{App, EVERYWHERE};
+use crate::routes::Route;
 use crate::running::fixture::shell;
 use crate::support::{Finished, run};
 
@@ -11,17 +12,16 @@ fn app(case: &str, rest: &str) -> App {
     App::new("zero_copy", &csl)
 }
 
-/// On each driver and transport, with and without `--batch`. Returns the last run.
+/// On each driver and route. Returns the last run.
 fn passes_everywhere(case: &str, rest: &str) -> Finished {
     let app = app(case, rest);
-    let runs = EVERYWHERE.into_iter().flat_map(|path| [(path, None), (path, Some("--batch"))]);
-    let mut finished = Vec::from_iter(runs.map(|(path, batch)| {
+    let [.., last] = EVERYWHERE.map(|path| {
         let mut prun = app.prun(path);
-        prun.args(["-n", "4"]).args(batch);
-        prun.envs((path.1 == "auto").then_some(("EXPECTS_BLOCKS", "1")));
+        prun.args(["-n", "4"]);
+        prun.envs(matches!(path.1, Route::Ring | Route::Batch).then_some(("EXPECTS_BLOCKS", "1")));
         run(&mut prun).succeeds().prints(&format!("{case} passed"))
-    }));
-    finished.pop().unwrap()
+    });
+    last
 }
 
 fn passes_with(case: &str, line: &str) -> Finished {

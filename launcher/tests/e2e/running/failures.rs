@@ -3,6 +3,7 @@
 use nix::sys::signal::{Signal, kill};
 
 use super::fixture::*;
+use crate::routes::Route;
 use crate::support::{SNG, Sandbox, run, start, wait_until};
 
 /// Enough to meet the orders in which a failure and the start of the other modules can come.
@@ -75,8 +76,8 @@ fn a_missing_interpreter_is_named_without_a_line_for_every_worker() {
 #[test]
 fn calls_fail_when_the_daemon_dies_and_prun_names_it() {
     let sandbox = actors("actor stubborn put ready send exit-1", "actor stubborn put ready get");
-    for transport in ["auto", "tcp"] {
-        let started = start(prun(&sandbox, 1).args(["--transport", transport]));
+    for route in Route::ALL {
+        let started = start(route.prun(&sandbox).args(["-n", "1"]));
         await_lines(&started, "ready", 2);
         kill(tsh(&sandbox).pid, Signal::SIGKILL).unwrap();
         let finished = started.finish().exits(5);

@@ -8,6 +8,7 @@ use sng_plan::{Application, Options, Plan, Pool};
 use sng_run::{Job, Observer, Run, Stream, Verdict};
 
 use super::fixture::*;
+use crate::routes::Route;
 use crate::support::{SNG, Sandbox, run};
 
 const AWKWARD: &str = "a b'c\"d $HOME;é`x`";
@@ -15,8 +16,8 @@ const AWKWARD: &str = "a b'c\"d $HOME;é`x`";
 #[test]
 fn a_farm_runs_on_every_transport_and_says_only_that_it_completed() {
     let sandbox = farm();
-    for transport in ["auto", "tcp"] {
-        let finished = run(prun(&sandbox, 3).args(["--transport", transport])).succeeds();
+    for route in Route::ALL {
+        let finished = run(route.prun(&sandbox).args(["-n", "3"])).succeeds();
         let start = format!("P=3 threshold=1 {SUM}== (app) completed. Elapsed [");
         let rest = finished.stdout.strip_prefix(&start).unwrap();
         rest.strip_suffix("] Seconds.\n").unwrap().parse::<u32>().unwrap();

@@ -7,6 +7,7 @@ use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{Signal, kill};
 
 use super::fixture::*;
+use crate::routes::Route;
 use crate::support::{SNG, run, skip, start, wait_until};
 
 #[test]
@@ -117,8 +118,8 @@ fn a_module_with_another_secret_is_turned_away() {
     let forge = format!("s/\"secret\":\"[0-9a-f]*/\"secret\":\"{}/", "0".repeat(64));
     let body = format!("SNG_TICKET=$(echo \"$SNG_TICKET\" | sed '{forge}') exec ./actor put get");
     script(&sandbox, "stranger", &body);
-    for transport in ["auto", "tcp"] {
-        run(prun(&sandbox, 1).args(["--transport", transport])).prints("get returned -107");
+    for route in Route::ALL {
+        run(route.prun(&sandbox).args(["-n", "1"])).prints("get returned -107");
     }
 }
 
@@ -137,8 +138,8 @@ fn a_run_shows_neither_an_outside_address_nor_its_secret() {
     let sandbox = actors("teller", "actor put ready pause");
     script(&sandbox, "teller", "printf %s \"$SNG_TICKET\" >ticket; exec ./actor put ready pause");
     let loopback = format!("{:08X}", u32::from_ne_bytes([127, 0, 0, 1]));
-    for transport in ["auto", "tcp"] {
-        let started = start(prun(&sandbox, 1).args(["--transport", transport]));
+    for route in Route::ALL {
+        let started = start(route.prun(&sandbox).args(["-n", "1"]));
         await_lines(&started, "ready", 2);
         let ticket: serde_json::Value = serde_json::from_str(&sandbox.read("ticket")).unwrap();
         let secret = ticket["secret"].as_str().unwrap();
@@ -146,7 +147,7 @@ fn a_run_shows_neither_an_outside_address_nor_its_secret() {
         assert!(processes.iter().all(|process| !process.command.contains(secret)));
         let addresses: Vec<_> = processes.iter().flat_map(internet_addresses).collect();
         assert!(addresses.iter().all(|address| *address == loopback), "{addresses:?}");
-        assert_eq!(addresses.is_empty(), transport == "auto");
+        assert_eq!(addresses.is_empty(), !matches!(route, Route::Tcp | Route::Relay));
         assert!(named(&sandbox, "fah --managed").is_empty(), "the run has no file");
         kill(tsh(&sandbox).pid, Signal::SIGKILL).unwrap();
         let finished = started.finish().exits(5);

@@ -1,6 +1,7 @@
 //! Each example builds with its Makefile, gets the right answer, and notices a wrong one.
 
 use super::{installed, shell};
+use crate::routes::Route;
 use crate::support::{Finished, Sandbox};
 
 struct Example {
@@ -24,8 +25,9 @@ impl Example {
     }
 
     fn always_prints(&self, flags: &str, answer: &str) {
-        for setting in ["-n 1", "-n 5", "-n 2 --transport tcp", "-n 7 --transport tcp"] {
-            self.run(&format!("{flags} {setting}")).succeeds().prints(answer);
+        for (route, workers) in Route::ALL.into_iter().zip([1, 7, 2, 5, 3]) {
+            let line = format!("{} {} -n {workers} {flags}", route.line(), self.name);
+            self.shell(&line).succeeds().prints(answer);
         }
     }
 
@@ -94,8 +96,8 @@ fn mergesort() {
     let example = Example::build("mergesort");
     example.run("").succeeds().prints("50 numbers sorted: correct");
     example.shell("seq 20000 | shuf >numbers.txt").succeeds();
-    for transport in ["auto", "tcp"] {
-        example.run(&format!("--transport {transport}")).succeeds();
+    for route in Route::ALL {
+        example.shell(&format!("{} mergesort", route.line())).succeeds();
         example.shell("seq 20000 | cmp - sorted.out; rm sorted.out").succeeds();
     }
     example.fails_after_replacing("sort.c", "size_t i = 0", "size_t i = 1");
