@@ -36,10 +36,11 @@ impl Route {
         [before, &["sng", "prun"], after].concat().join(" ")
     }
 
-    /// `sng prun app`. The variable `WRITES_BEHIND` tells its programs what to expect.
+    /// `sng prun app`. `WRITES_BEHIND` and `ONLY_SOCKETS` tell its programs what to expect.
     pub fn prun(self, sandbox: &Sandbox) -> Command {
         let ((before, after), mut command) = (self.words(), sandbox.command("env"));
         command.envs(Self::BATCHED.contains(&self).then_some(("WRITES_BEHIND", "1")));
+        command.envs((self == Self::Socket).then_some(("ONLY_SOCKETS", "1")));
         command.args(before).args([SNG, "prun", "app"]).args(after);
         command
     }

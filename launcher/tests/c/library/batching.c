@@ -157,16 +157,19 @@ static void scribble(int round) {
 static void outlive_scribblers(void) {
     for (int round = 0; round < 30; round++) {
         int value, last = 2, status;
+        char stem[16], pattern[32];
+        sprintf(stem, "r%d-", round);
+        sprintf(pattern, "%s*", stem);
         pid_t child = fork();
         if (child == 0) {
-            for (int i = 0; i < 20; i++) CHECK(cnf_tsput(tasks, numbered("t", i), &i, sizeof i) == 400);
-            for (int i = 0; i < 3; i++) CHECK(get(tasks, "t*", &value, 0) == sizeof i && value == i);
+            for (int i = 0; i < 20; i++) CHECK(cnf_tsput(tasks, numbered(stem, i), &i, sizeof i) == 400);
+            for (int i = 0; i < 3; i++) CHECK(get(tasks, pattern, &value, 0) == sizeof i && value == i);
             scribble(round);
             raise(SIGSTOP);
         }
         CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
         /* By its counters it may seem to have claimed some more, or not to have read the first. */
-        while (get(tasks, "t*", &value, -1) > 0)
+        while (get(tasks, pattern, &value, -1) > 0)
             if (value > 2) CHECK(value > last && (last = value));
         CHECK(last == 19 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
         CHECK(cnf_tsput(results, "mine", &round, sizeof round) == 400);

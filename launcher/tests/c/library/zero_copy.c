@@ -118,7 +118,7 @@ static void reader(void) {
         sprintf(name, "seen%d", (int)getpid());
         CHECK(cnf_tsput(space, name, &blocks[round], sizeof *blocks) == 400);
     }
-    CHECK(holds(held[0], LARGE, 0) && blocks[0] != blocks[1]);
+    CHECK(holds(held[0], LARGE, 0) && (blocks[0] != blocks[1] || getenv("ONLY_SOCKETS")));
 }
 
 static void broadcast(void) {
@@ -128,7 +128,7 @@ static void broadcast(void) {
         else CHECK(sng_put("operand", reserve(LARGE, round), LARGE) >= 0);
         CHECK(cnf_tsput(space, round ? "go1" : "go0", 0, 0) == 400);
         for (int i = 0; i < cnf_getP(); i++) {
-            CHECK(get(space, "seen*", &block, 0) == sizeof block && block);
+            CHECK(get(space, "seen*", &block, 0) == sizeof block && (block || getenv("ONLY_SOCKETS")));
             if (i == 0) first = block;
             CHECK(block == first);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::app::App;
+use super::app::{App, EVERYWHERE};
 use crate::routes::Route;
 use crate::running::fixture::{SUM, actors, await_lines, farm, processes};
 use crate::support::{Finished, SNG, run, skip, start};
@@ -39,7 +39,10 @@ fn each_route_is_what_it_is_meant_to_be() {
 
 #[test]
 fn a_put_is_on_its_way_though_the_program_never_calls_again() {
-    app("put_and_fall_silent", "acknowledge").passes_everywhere(&["put_and_fall_silent"]);
+    let app = app("put_and_fall_silent", "acknowledge");
+    for path in EVERYWHERE {
+        run(app.prun(path).args(["-n", "1"])).succeeds().prints("put_and_fall_silent passed");
+    }
 }
 
 #[test]
@@ -61,7 +64,7 @@ fn a_put_that_fails_behind_the_programs_back_fails_its_next_call_and_the_run() {
 fn news_of_a_modules_end_does_not_overtake_its_puts() {
     let app = App::new("batching", "");
     for (link, case) in
-        [("file", "find_the_last_put"), ("pipe (type = pipe)", "find_it_after_the_pipe_ends")]
+        [("file (type = seq)", "find_the_last_put"), ("pipe (type = pipe)", "find_it_after_the_pipe_ends")]
     {
         let csl = format!(
             "configuration: t; m: a = batching (p1 = put_and_vanish) -> {SPACES}, {link}

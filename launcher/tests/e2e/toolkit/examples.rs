@@ -71,7 +71,10 @@ fn mandelbrot() {
     let example = Example::build("mandelbrot");
     // The original's sum. Fused multiplication, as on Arm, rounds to another.
     let answer = if cfg!(target_arch = "x86_64") { "35771500 iterations" } else { "correct" };
+    // One route limits the size of files.
+    example.shell("ln -s /dev/null mandelbrot.ppm").succeeds();
     example.always_prints("", answer);
+    example.shell("rm mandelbrot.ppm").succeeds();
     example.run("-n 4 --factor 100").succeeds().prints("in 4 tasks: correct");
     let scheduled = |name: &str| {
         example
