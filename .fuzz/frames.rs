@@ -1,0 +1,89 @@
+//! Any frames in any pieces, from three modules and a relay that have proved the secret.
+#![no_main]
+
+#[path = "support/daemon.rs"]
+mod daemon;
+#[path = "support/sockets.rs"]
+mod sockets;
+
+use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
+use sockets::{PLACES, Sockets};
+use tsh_space::Node;
+use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
+
+/// The place of the relay's link. Those before it are modules'.
+const LINK: usize = 3;
+
+fn join(daemon: &mut Sockets<Node>, place: usize) {
+    let hello = daemon::connect(daemon, place, if place == LINK { u32::MAX } else { place as u32 });
+    daemon.feed(place, hello.as_bytes());
+    daemon.take(place, usize::MAX);
+}
+
+fn frame([code, flags, object]: [u8; 3], name: &[u8], body: &[u8]) -> Vec<u8> {
+    let header = Header::new(code, 0, name.len(), body.len());
+    [Header { flags, object: u32::from(object).into(), ..header }.as_bytes(), name, body].concat()
+}
+
+fn signal(signal: u8, channel: u8, value: u64) -> Vec<u8> {
+    [[u32::from(signal), channel.into()].as_bytes(), value.as_bytes()].concat()
+}
+
+fn check_replies(mut bytes: &[u8]) {
+    while let Ok((header, rest)) = Header::read_from_prefix(bytes) {
+        assert!(Outcome::try_read_from_bytes(&[header.code]).is_ok(), "{header:?}");
+        bytes = rest.get(usize::from(header.name_len) + header.body_bytes()..).unwrap_or_default();
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
+    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; LINK + 1]);
+    for ([what, a, b, c, d], data) in script {
+        let (place, number) = (usize::from(what % 4), u16::from_le_bytes([c, d]));
+        if !daemon.is_open(place) {
+            join(&mut daemon, place);
+            replies[place].clear();
+        }
+        let (name, body) = data.split_at(data.len().min((d % 8).into()));
+        let mut bytes = match what / 4 % 16 {
+            0..8 => frame([a % 16, b, c % 4], name, body),
+            8 => frame(
+                [a % 16, b % 4, b / 64],
+                &data[..data.len().min(255)],
+                &vec![0; number.into()],
+            ),
+            9..12 if place == LINK => {
+                daemon.feed(LINK, &signal(a % 12, b % 3, number.into()));
+                continue;
+            }
+            9..13 => data.to_vec(),
+            13 | 14 => {
+                replies[place].extend(daemon.take(place, number.into()));
+                continue;
+            }
+            _ => {
+                daemon.close(place);
+                continue;
+            }
+        };
+        if place == LINK && what / 4 % 16 != 12 {
+            bytes.splice(..0, signal(2, a / 16 % 3, bytes.len() as u64));
+        }
+        for piece in bytes.chunks(bytes.len() / [1, 2, 3, 20][usize::from(what / 64)] + 1) {
+            daemon.feed(place, piece);
+        }
+    }
+    replies[..LINK].iter().for_each(|bytes| check_replies(bytes));
+
+    // Whatever they did, the daemon serves the next client, and gives back all its memory.
+    daemon.service.module_ended(1);
+    (0..PLACES).for_each(|place| daemon.close(place));
+    join(&mut daemon, 0);
+    for space in 0..2 {
+        daemon.feed(0, &frame([Op::Clear as u8, 0, space], b"", b""));
+        let reply = daemon.take(0, usize::MAX);
+        assert_eq!((reply.len(), reply[0]), (HEADER_BYTES, Outcome::Done as u8));
+    }
+    assert!(daemon.service.status().objects.iter().all(|object| object.waiting.is_empty()));
+    assert_eq!(daemon.service.memory(), 0);
+});
