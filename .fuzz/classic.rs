@@ -13,6 +13,8 @@ use sockets::{DIALLED, PLACES, Sockets};
 
 const MEMORY: usize = 1_000_000;
 
+type Step<'a> = ([u8; 3], &'a [u8]);
+
 /// A put, a get or a read of `name`, in which the other fields that count are `a` and `b`.
 fn request(kind: u8, name: &[u8], a: u8, b: u8) -> Vec<u8> {
     let mut bytes = [&[0x01, 0x91 + kind % 3][..], &[0; 64], name].concat();
@@ -29,7 +31,7 @@ fn request(kind: u8, name: &[u8], a: u8, b: u8) -> Vec<u8> {
     bytes
 }
 
-libfuzzer_sys::fuzz_target!(|input: (bool, Vec<([u8; 3], &[u8])>)| {
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
     let (service, free) =
         classic::start(if input.0 { Rule::Regex } else { Rule::Wildcard }, MEMORY);
     let mut space = Sockets::new(service, |_, _, _| {});
@@ -42,8 +44,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<([u8; 3], &[u8])>)| {
                 request.chunks(512 >> (what / 64 * 2)).for_each(|piece| space.feed(place, piece));
                 assert!(!space.take(place, 1).is_empty(), "a whole request has no reply");
             }
-            9 => space.open(place),
-            10 | 11 => space.feed(place, data),
+            9..12 if !space.is_open(place) => space.open(place),
+            9..12 => space.feed(place, data),
             12 => _ = space.take(usize::from(a) % PLACES, usize::from(b) * 4),
             13 => _ = space.take(DIALLED, usize::MAX),
             14 => space.close(usize::from(a) % PLACES),

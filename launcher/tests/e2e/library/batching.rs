@@ -63,9 +63,10 @@ fn a_put_that_fails_behind_the_programs_back_fails_its_next_call_and_the_run() {
 #[test]
 fn news_of_a_modules_end_does_not_overtake_its_puts() {
     let app = App::new("batching", "");
-    for (link, case) in
-        [("file (type = seq)", "find_the_last_put"), ("pipe (type = pipe)", "find_it_after_the_pipe_ends")]
-    {
+    for (link, case) in [
+        ("file (type = seq)", "find_the_last_put"),
+        ("pipe (type = pipe)", "find_it_after_the_pipe_ends"),
+    ] {
         let csl = format!(
             "configuration: t; m: a = batching (p1 = put_and_vanish) -> {SPACES}, {link}
              -> m: b = batching (p1 = {case});"
