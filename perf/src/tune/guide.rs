@@ -68,8 +68,9 @@ impl<'a> Guide<'a> {
     /// The best setting with one knob turned through its values, and the predicted times.
     pub fn along(&self, through: &[u64], knob: usize) -> Vec<(Setting, f64)> {
         let (range, workers) = (&self.history.knobs[knob].range, self.workers_of(through));
+        // With heavy tails the best chunk can be a single value, so small ones are all played.
         let mut values = match Some(knob) == self.chunk {
-            true => self.fit.model.chunks_to_try(workers, if workers <= 64 { 1.02 } else { 1.2 }),
+            true => self.fit.model.chunks_to_try(workers, if workers <= 64 { 1.005 } else { 1.2 }),
             false => ladder(*range.start(), *range.end(), 1.5),
         };
         values.extend([*range.start(), *range.end()]);

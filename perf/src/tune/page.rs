@@ -24,7 +24,12 @@ impl Tuning {
             @if !self.csl.is_empty() { pre { (self.csl.join("\n")) } }
             @for knob in 0..self.history.knobs.len() { (self.time_along(knob)) }
             h2 { "Tasks and calls" }
-            p.note { "A row for each setting. Tasks should be far longer than calls, and far shorter than the run." }
+            p.note {
+                "A row for each setting."
+                @if self.history.tried.iter().any(|tried| tried.sample.is_some()) {
+                    " Tasks should be far longer than calls, and far shorter than the run."
+                }
+            }
             (self.histograms("Task time", 0, |tried| &tried.task_times))
             (self.histograms("Call latency, with any wait for a tuple", 1, |tried| &tried.call_times))
             h2 { "The settings tried" }
@@ -42,10 +47,13 @@ impl Tuning {
         if let Some(guide) = Guide::new(&self.history).filter(|guide| guide.covers(knob)) {
             // Far from the best, the model's times would flatten all that matters.
             let ceiling = measured.fold(time * 2.0, |most, point| point.1.max(most)) * 1.1;
-            let predicted = guide.along(&best.setting, knob).into_iter();
-            let shown =
-                predicted.map(|(it, time)| (it[knob] as f64, time)).filter(|it| it.1 <= ceiling);
-            series.push(Series::new("the model", shown));
+            let predicted = guide.along(&best.setting, knob);
+            let stretches = predicted.split(|it| it.1 > ceiling);
+            let shown = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default();
+            series.insert(
+                0,
+                Series::new("the model", shown.iter().map(|it| (it.0[knob] as f64, it.1))),
+            );
         }
         let name = self.history.knobs[knob].name();
         Plot::new(
@@ -86,7 +94,11 @@ impl Tuning {
         }
         let label = |tried: &&Tried| {
             let values: Vec<_> = tried.setting.iter().map(u64::to_string).collect();
-            let mark = if self.best() == Some(&tried.setting) { "best: " } else { "" };
+            let mark = match tried.failure {
+                Some(_) => "bad: ",
+                None if self.best() == Some(&tried.setting) => "best: ",
+                None => "",
+            };
             format!("{mark}{}", values.join(", "))
         };
         let names: Vec<_> = self.history.knobs.iter().map(super::Knob::name).collect();

@@ -1,6 +1,8 @@
 //! Which setting to run next: the current one, a few far apart, then the model's proposals and
 //! the gaps beside the best, and at last the leaders again.
 
+use sng_record::Profile;
+
 use super::guide::Guide;
 use super::knob::{Attribute, Knob, Setting, distance, place, turned};
 use super::tried::{History, Outcome, Tried};
@@ -84,8 +86,8 @@ impl Search {
         Some(Order { setting, limit: limit.min(remaining), reason, is_last: limit > remaining })
     }
 
-    /// Takes in the outcome of an order.
-    pub fn record(&mut self, order: &Order, outcome: &Outcome) {
+    /// Takes in the outcome of an order, and what was recorded of its run.
+    pub fn record(&mut self, order: &Order, outcome: &Outcome, profile: Option<&Profile>) {
         self.runs += 1;
         self.guided = if order.reason == MODEL { self.guided + 1 } else { 0 };
         let all = &mut self.history.tried;
@@ -94,8 +96,11 @@ impl Search {
             all.len() - 1
         });
         let tried = &mut all[at];
+        if let Some(profile) = profile {
+            tried.add_profile(profile, outcome);
+        }
         match outcome {
-            Outcome::Done(seconds, profile) => tried.add(*seconds, profile.as_deref()),
+            Outcome::Done(seconds) => tried.times.push(seconds.max(1e-9)),
             Outcome::Failed(reason) => tried.failure = Some(reason.clone()),
             Outcome::Overdue if order.is_last && !tried.times.is_empty() => {}
             Outcome::Overdue => {

@@ -13,7 +13,7 @@ const USUAL_NOISE: f64 = 0.02;
 #[derive(Debug)]
 pub enum Outcome {
     /// It completed in this many seconds, and passed any check.
-    Done(f64, Option<Box<Profile>>),
+    Done(f64),
     /// It crashed or failed its check, for this reason.
     Failed(String),
     /// It was stopped at the order's limit.
@@ -50,17 +50,17 @@ impl Tried {
         }
     }
 
-    pub fn add(&mut self, seconds: f64, profile: Option<&Profile>) {
-        if let Some(profile) = profile {
-            let summary = Summary::new(profile);
+    /// To come before the run's time is added. A run that was cut short shows what it had done.
+    pub fn add_profile(&mut self, profile: &Profile, outcome: &Outcome) {
+        let summary = Summary::new(profile);
+        self.task_times += &summary.task_times;
+        self.call_times += &summary.call_times;
+        if let Outcome::Done(seconds) = outcome {
             self.tasks = Some(summary.tasks);
-            self.task_times += &summary.task_times;
-            self.call_times += &summary.call_times;
-            if self.times.iter().all(|&earlier| seconds < earlier) {
+            if self.times.iter().all(|earlier| seconds < earlier) {
                 self.sample = Sample::new(profile, &summary).ok();
             }
         }
-        self.times.push(seconds.max(1e-9));
     }
 
     /// Its median time, if it is good.

@@ -78,7 +78,10 @@ impl Tuning {
     pub(super) fn answer(&self) -> Vec<String> {
         let knobs = &self.history.knobs;
         let Some(((best, best_time), current)) = self.history.best().zip(self.current()) else {
-            return vec!["No setting in the range completed a run.".into()];
+            let was_stopped = self.history.tried.iter().any(|tried| tried.was_overdue);
+            let hint = was_stopped.then_some("If runs need longer, raise --timeout and --budget.");
+            let lines = ["No setting in the range completed a run."].into_iter().chain(hint);
+            return lines.map(String::from).collect();
         };
         let was = describe(knobs, &current.setting);
         let before = current.time().map(time).unwrap_or_default();

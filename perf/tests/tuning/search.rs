@@ -1,5 +1,6 @@
 use serde_json::Value;
 use sng_perf::tune::{Attribute, Knob, Limits, Outcome, Search, Tuning};
+use sng_record::Profile;
 
 use crate::SHAPES;
 use crate::farm::Farm;
@@ -10,29 +11,32 @@ fn factor(current: u64) -> Knob {
     Knob { attribute: Attribute::Factor, module: None, range: 1..=2000, current }
 }
 
+type Ran = (Outcome, Option<Profile>);
+
+const HUNG: Ran = (Outcome::Overdue, None);
+
 /// Also returns the time spent.
-fn search(knobs: &[Knob], limits: Limits, mut run: impl FnMut(&[u64]) -> Outcome) -> (Tuning, f64) {
+fn search(knobs: &[Knob], limits: Limits, mut run: impl FnMut(&[u64]) -> Ran) -> (Tuning, f64) {
     let (mut search, mut spent) = (Search::new(knobs.to_vec(), limits), 0.0);
     while let Some(order) = search.next(spent) {
-        let (took, outcome) = match run(&order.setting) {
-            Outcome::Done(time, profile) if time <= order.limit => {
-                (time, Outcome::Done(time, profile))
-            }
-            Outcome::Failed(reason) => (0.1, Outcome::Failed(reason)),
-            _ => (order.limit, Outcome::Overdue),
+        let ran = run(&order.setting);
+        let (took, (outcome, profile)) = match ran.0 {
+            Outcome::Done(time) if time <= order.limit => (time, ran),
+            Outcome::Failed(_) => (0.1, ran),
+            _ => (order.limit, HUNG),
         };
         spent += took;
-        search.record(&order, &outcome);
+        search.record(&order, &outcome, profile.as_ref());
     }
     (search.result("app", spent), spent)
 }
 
-fn done((time, profile): (f64, sng_record::Profile)) -> Outcome {
-    Outcome::Done(time, Some(Box::new(profile)))
+fn done((time, profile): (f64, Profile)) -> Ran {
+    (Outcome::Done(time), Some(profile))
 }
 
-fn timed(time: f64) -> Outcome {
-    Outcome::Done(time, None)
+fn timed(time: f64) -> Ran {
+    (Outcome::Done(time), None)
 }
 
 fn sweep(farm: &Farm, chunks: impl Iterator<Item = u64>) -> f64 {
@@ -42,7 +46,9 @@ fn sweep(farm: &Farm, chunks: impl Iterator<Item = u64>) -> f64 {
 #[test]
 fn fifteen_noisy_runs_come_within_five_percent_of_a_full_sweep() {
     let mut misses = Vec::new();
-    for (shape, seed) in SHAPES.into_iter().flat_map(|shape| (0..2).map(move |it| (shape, it))) {
+    for (shape, seed) in
+        SHAPES.into_iter().flat_map(|shape| [2, 9, 27].into_iter().map(move |it| (shape, it)))
+    {
         let mut random = fastrand::Rng::with_seed(seed);
         let per_task = [0.004, 0.02, 0.0005, 0.06][usize::try_from(seed % 4).unwrap()];
         let farm = Farm { noise: 0.03, per_task, ..Farm::new(shape, seed) };
@@ -74,8 +80,8 @@ fn crashes_and_hangs_are_bad_and_the_search_goes_on() {
     let farm = Farm { per_task: 0.05, ..Farm::new("even", 0) };
     let (tuning, spent) =
         search(&[factor(1000)], Limits { budget: 120.0, ..LIMITS }, |it| match it[0] {
-            500.. => Outcome::Overdue,
-            100.. => Outcome::Failed("<b>crashed</b>".into()),
+            500.. => HUNG,
+            100.. => (Outcome::Failed("<b>crashed</b>".into()), None),
             chunk => done(farm.exact(chunk)),
         });
     assert!(farm.exact(tuning.best().unwrap()[0]).0 < sweep(&farm, 1..100) * 1.05, "{tuning}");
@@ -88,7 +94,7 @@ fn the_budget_holds_even_when_nothing_works() {
     for budget in [0.5, 3.0, 10.0] {
         let limits = Limits { budget, ..LIMITS };
         assert!(search(&[factor(1)], limits, |_| timed(1.0)).1 <= budget);
-        let (tuning, spent) = search(&[factor(1)], limits, |_| Outcome::Overdue);
+        let (tuning, spent) = search(&[factor(1)], limits, |_| HUNG);
         assert!(spent <= budget && tuning.json()["best"] == Value::Null);
         assert!(tuning.html().contains("No setting"));
     }
