@@ -5,6 +5,7 @@ mod daemons;
 mod planning;
 mod running;
 mod toolkit;
+mod tuning;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,8 @@ pub enum Command {
     #[command(flatten)]
     Planning(planning::Command),
     #[command(flatten)]
+    Tuning(tuning::Command),
+    #[command(flatten)]
     Daemons(daemons::Command),
 }
 
@@ -29,6 +32,7 @@ impl Command {
             Self::Running(command) => command.run(),
             Self::Bench(command) => command.run(),
             Self::Planning(command) => command.run(),
+            Self::Tuning(command) => command.run(),
             Self::Daemons(command) => command.run(),
         }
     }

@@ -11,4 +11,5 @@ mod routes;
 mod running;
 mod support;
 mod toolkit;
+mod tuning;
 mod watching;

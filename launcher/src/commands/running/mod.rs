@@ -14,6 +14,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use profile_file::ProfileFile;
 pub use prun::Prun;
 
 pub use fleet::print_states;
@@ -26,7 +27,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE", conflicts_with = "debug")]
         profile: Option<PathBuf>,
         #[command(flatten)]
-        flags: Prun,
+        flags: Box<Prun>,
     },
     /// List, inspect, suspend, resume and kill your runs
     Pcheck(pcheck::Pcheck),

@@ -1,0 +1,164 @@
+//! One quiet run of the application, within a time limit.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use nix::libc::SIGTERM;
+use sng_perf::tune::Outcome;
+use sng_record::Profile;
+use sng_run::{Job, Observer, Run, SignalRelay, Stream, Verdict};
+
+use super::check;
+use super::input::Replay;
+
+/// A check may take as long as a run, or else this long.
+const CHECK_TIME: Duration = Duration::from_secs(60);
+
+pub enum Ended {
+    With(Outcome, Option<Arc<Profile>>),
+    /// Something could not be started, for this reason.
+    NotStarted(String),
+    /// The user stopped or suspended it, so its time says nothing.
+    Disturbed,
+}
+
+pub struct Trials {
+    signals: SignalRelay,
+    input: Option<Replay>,
+    check: Option<String>,
+    deadline: Instant,
+    /// What the launcher has said of runs that completed, such as that a host is down.
+    pub warnings: BTreeSet<String>,
+}
+
+impl Trials {
+    pub fn new(check: Option<String>, budget: f64) -> io::Result<Self> {
+        let deadline = Instant::now() + Duration::from_secs_f64(budget);
+        let (signals, input) = (SignalRelay::new()?, Replay::new()?);
+        Ok(Self { signals, input, check, deadline, warnings: BTreeSet::new() })
+    }
+
+    /// The signal that has asked the search to stop.
+    pub fn interruption(&self) -> Option<i32> {
+        self.signals.stopped_by()
+    }
+
+    pub fn run(&mut self, mut job: Job, limit: f64) -> Result<Ended> {
+        let limit = Duration::from_secs_f64(limit);
+        let directory = job.working_directory.clone();
+        let output = self.check.as_ref().map(|_| tempfile::tempfile()).transpose();
+        let output = output.context("cannot keep the output for --check")?;
+        let listener = Listener(Arc::new(Mutex::new(Heard { output, ..Heard::default() })));
+
+        job.record = true;
+        let mut run = Run::new(job);
+        if let Some(input) = self.input.clone() {
+            run = run.with_input(input);
+        }
+        self.signals.forward_to(run.handle());
+        let (handle, (running, ended)) = (run.handle(), mpsc::channel::<()>());
+        let timer = thread::Builder::new().spawn(move || {
+            let is_overdue = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
+            if is_overdue {
+                // The second cuts the modules' grace period short.
+                (0..2).for_each(|_| handle.interrupt(SIGTERM));
+            }
+            is_overdue
+        })?;
+        let ran = run.execute(listener.clone())?;
+        drop(running);
+
+        let heard = std::mem::take(&mut *listener.heard());
+        if heard.was_suspended || self.interruption().is_some() {
+            return Ok(Ended::Disturbed);
+        }
+        let outcome = match ran.verdict {
+            Verdict::Completed => {
+                self.warnings.extend(heard.notices);
+                match self.check(&directory, heard.output, limit)? {
+                    None => Outcome::Done(ran.elapsed.as_secs_f64()),
+                    Some(_) if self.is_over() => return Ok(Ended::Disturbed),
+                    Some(failure) => Outcome::Failed(failure),
+                }
+            }
+            Verdict::Interrupted(_) if timer.join().unwrap_or(false) => Outcome::Overdue,
+            Verdict::NotStarted => return Ok(Ended::NotStarted(heard.reason())),
+            _ => Outcome::Failed(heard.reason()),
+        };
+        Ok(Ended::With(outcome, ran.profile))
+    }
+
+    fn is_over(&self) -> bool {
+        self.interruption().is_some() || Instant::now() > self.deadline
+    }
+
+    /// Why a run's output fails the user's check, if it does.
+    fn check(
+        &self,
+        directory: &Path,
+        output: Option<File>,
+        limit: Duration,
+    ) -> Result<Option<String>> {
+        let Some((command, output)) = self.check.as_ref().zip(output) else { return Ok(None) };
+        let deadline = Instant::now() + limit.max(CHECK_TIME);
+        check::failure(command, directory, output, || Instant::now() > deadline || self.is_over())
+    }
+}
+
+#[derive(Default)]
+struct Heard {
+    output: Option<File>,
+    notices: Vec<String>,
+    /// The last line on a module's standard error.
+    complaint: String,
+    was_suspended: bool,
+}
+
+impl Heard {
+    fn reason(self) -> String {
+        let is_aside = |text: &str| text.starts_with("warning") || text.starts_with("further");
+        let notice = self.notices.iter().rfind(|text| !is_aside(text));
+        let notice = notice.and_then(|text| text.lines().next()).unwrap_or("the run failed");
+        if self.complaint.is_empty() {
+            notice.into()
+        } else {
+            format!("{notice} ({})", self.complaint)
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Listener(Arc<Mutex<Heard>>);
+
+impl Listener {
+    fn heard(&self) -> MutexGuard<'_, Heard> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Observer for Listener {
+    fn output(&mut self, _source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        let mut heard = self.heard();
+        match (stream, &mut heard.output) {
+            (Stream::Err, _) => heard.complaint = check::last_line(bytes),
+            (_, Some(file)) => file.write_all(bytes)?,
+            (_, None) => {}
+        }
+        Ok(())
+    }
+
+    fn notice(&mut self, text: &str) {
+        self.heard().notices.push(text.into());
+    }
+
+    fn suspended(&mut self) {
+        self.heard().was_suspended = true;
+    }
+}
