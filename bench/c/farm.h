@@ -7,6 +7,7 @@
  *   watched  the same, with a checkpoint on either side
  *   timed    the same, and every call's duration is kept (farm.c alone)
  *   curve    the efficiency at each task length, for SECONDS each
+ *   steady   tasks of 100 microseconds
  */
 #ifndef FARM_H
 #define FARM_H
@@ -110,6 +111,12 @@ static inline void trace_curve(void) {
     }
 }
 
+/* The figure is steps of work a second, which an error in the length of a step leaves alone. */
+static inline void work_steadily(void) {
+    long steps = (long)(100e-6 / seconds_per_step());
+    figure("rate", steps * run_waves(farm.wave, steps, farm.seconds));
+}
+
 /* The master's part, once every worker is ready. */
 static inline void measure(void) {
     int watched = mode_is("watched") || mode_is("timed");
@@ -120,6 +127,7 @@ static inline void measure(void) {
     farm.measuring = 1;
     if (watched) checkpoint();
     if (mode_is("curve")) trace_curve();
+    else if (mode_is("steady")) work_steadily();
     else figure("rate", run_waves(farm.wave, 0, farm.seconds));
     if (watched) checkpoint();
 }

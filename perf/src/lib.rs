@@ -2,6 +2,7 @@
 
 pub mod model;
 pub mod page;
+pub mod report;
 mod speeds;
 mod summary;
 pub mod tune;

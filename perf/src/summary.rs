@@ -151,6 +151,11 @@ impl Summary {
         self.head + self.tail
     }
 
+    /// From the first task's start to the last one's end.
+    pub fn looping(&self) -> f64 {
+        (self.wall - self.serial()).max(0.0)
+    }
+
     /// All workers' time together.
     pub fn total(&self) -> Split {
         let sum = |part: fn(&Split) -> f64| self.workers.iter().map(|it| part(&it.split)).sum();

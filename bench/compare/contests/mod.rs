@@ -9,6 +9,7 @@ mod lengths;
 mod memory;
 mod network;
 mod pipes;
+mod recording;
 mod start;
 mod tuples;
 
@@ -37,6 +38,7 @@ pub fn all() -> Vec<Section> {
             vec![files::read(), files::copy_lines(), pipes::large(), pipes::small()],
         ),
         ("Memory", memory),
+        ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
         ("Examples", vec![examples::speed_up()]),
         ("Workers for one space", vec![growth::feeding()]),
         (

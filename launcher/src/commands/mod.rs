@@ -3,6 +3,7 @@
 mod bench;
 mod daemons;
 mod planning;
+mod report;
 mod running;
 mod toolkit;
 mod tuning;
@@ -15,6 +16,8 @@ pub enum Command {
     Toolkit(toolkit::Command),
     #[command(flatten)]
     Running(running::Command),
+    /// Say what limits a recorded run and what to change, or compare two
+    Report(report::Explain),
     /// Measure latency and bandwidth between your hosts, beside bare TCP
     Bench(Box<bench::Bench>),
     #[command(flatten)]
@@ -30,6 +33,7 @@ impl Command {
         match self {
             Self::Toolkit(command) => command.run(),
             Self::Running(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Bench(command) => command.run(),
             Self::Planning(command) => command.run(),
             Self::Tuning(command) => command.run(),

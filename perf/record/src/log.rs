@@ -1,5 +1,6 @@
 //! The standard HdrHistogram log, which other tools plot and merge.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
@@ -12,11 +13,11 @@ use crate::Histogram;
 /// Writes each histogram as one tagged interval, which begins at `start` and lasts `length`.
 ///
 /// A tag keeps letters, digits and `._/:-`; anything else becomes `_`. Tags are made unique.
-pub fn write_log<'a>(
+pub fn write_log(
     mut out: impl Write,
     start: SystemTime,
     length: Duration,
-    histograms: impl IntoIterator<Item = (String, &'a Histogram)>,
+    histograms: impl IntoIterator<Item = (String, impl Borrow<Histogram>)>,
 ) -> io::Result<()> {
     let mut serializer = V2DeflateSerializer::new();
     let mut log = IntervalLogWriterBuilder::new()
@@ -33,7 +34,7 @@ pub fn write_log<'a>(
             tag = format!("{tag}~{}", used.len());
             used.insert(tag.clone());
         }
-        log.write_histogram(histogram, Duration::ZERO, length, Tag::new(&tag))
+        log.write_histogram(histogram.borrow(), Duration::ZERO, length, Tag::new(&tag))
             .map_err(io::Error::other)?;
     }
     out.flush()

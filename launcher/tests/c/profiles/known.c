@@ -6,6 +6,7 @@
  *   BYTES              the size of a task and of a result
  *   ROUNDS             how often the master hands them all out and collects them
  *   HEAD, MAKE, USE    what the master takes at first, for each task, and for each result
+ *   LOOKS              how often a task looks for a tuple that is not there
  *   SLOW_HOST          where tasks take three times as long
  *   ABORT_AT           the task at which a worker aborts
  *   IN_PLACE           tasks are reserved and borrowed
@@ -72,6 +73,7 @@ static void master(long count) {
 static void worker(long count) {
     char text[256];
     long usual = setting("TASK", 0), last = setting("LAST", usual), fatal = setting("ABORT_AT", 0);
+    long looks = setting("LOOKS", 0);
 
     gethostname(text, sizeof text);
     long slowdown = getenv("SLOW_HOST") && strcmp(text, getenv("SLOW_HOST")) == 0 ? 3 : 1;
@@ -80,6 +82,7 @@ static void worker(long count) {
     for (long task; (task = take(tasks)) != 0;) {
         long start = took ? now() : 0;
         if (task == fatal) abort();
+        for (long look = 0; look < looks; look++) cnf_tsread(tasks, strcpy(text, "news"), payload, -1);
         labour(slowdown * (task == count ? last : usual));
         put(results, task);
         if (took) fprintf(took, "%ld\n", now() - start);

@@ -8,6 +8,7 @@ pub mod fixture;
 mod lab;
 mod launch;
 mod network;
+mod profiles;
 mod slurm;
 mod staging;
 mod standing;

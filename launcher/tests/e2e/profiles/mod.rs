@@ -1,6 +1,7 @@
 //! `prun --profile` and `sng report`.
 
 mod recording;
+mod report;
 
 use std::fs::File;
 use std::process::Command;
@@ -10,7 +11,7 @@ use sng_record::Profile;
 use crate::support::Sandbox;
 
 /// A sandbox with `known.c` as the master and workers of `app.csl`.
-fn known() -> Sandbox {
+pub fn known() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.compile("profiles/known");
     sandbox.write(

@@ -7,7 +7,7 @@ use sng_record::{Calls, Operation, Profile, Tasks, histogram, percentile};
 
 use super::{known, profile, record};
 use crate::running::fixture::await_lines;
-use crate::support::{run, start};
+use crate::support::{Sandbox, run, start};
 
 fn tasks(profile: &Profile) -> impl Iterator<Item = &Tasks> {
     profile.modules.iter().flat_map(|it| &it.threads).flat_map(|it| &it.tasks)
@@ -94,4 +94,30 @@ fn a_file_that_cannot_take_the_profile_is_named() {
     assert_eq!(to("no/such").exits(1).says("cannot write no/such").stdout, "");
     to("app.csl").exits(1).says("app.csl is not a profile, so it is not replaced");
     to("/dev/full").exits(5).prints("collected").says("cannot write /dev/full: No space");
+}
+
+#[test]
+fn threads_children_signals_exit_handlers_and_pipes_work_while_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("library/guests");
+    for case in ["threads", "children", "killed_waiter", "signals", "exit_handler"] {
+        let module = format!("m: main = guests (p1 = {case} factor = 70000)");
+        sandbox.write(
+            "app.csl",
+            format!("configuration: t; {module} -> f: first (type = ts), second;"),
+        );
+        run(&mut record(&sandbox, "")).succeeds().prints(&format!("{case} passed"));
+        assert!(case != "threads" || profile(&sandbox).modules[0].threads.len() > 1);
+    }
+    sandbox.compile("library/pipes");
+    sandbox.write(
+        "app.csl",
+        "configuration: t; m: writer = pipes (p1 = write_many_and_vanish)
+         -> f: pipe (type = pipe), space (type = ts) -> m: reader = pipes (p1 = read_many);",
+    );
+    run(&mut record(&sandbox, "")).succeeds().prints("read_many passed");
+    let profile = profile(&sandbox);
+    let [sent, received] =
+        [Operation::Send, Operation::Receive].map(|it| calls(&profile, it, "pipe"));
+    assert!(sent.count > 1 && (sent.count, sent.bytes) == (received.count, received.bytes));
 }

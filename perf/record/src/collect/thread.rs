@@ -100,7 +100,10 @@ impl Follower {
         made.advance(event.start, event.skipped_held, self.estimate.due(event.skipped));
         self.estimate.assigned_ns += made.transfer - before.transfer;
         let mut returned = made;
-        let waiting = if event.operation == Operation::Miss { latency } else { event.held };
+        // Polling is waiting, but a worker's read that misses is a step of its task.
+        let is_poll = event.operation == Operation::Miss
+            && (event.pattern.is_some() || self.candidates.is_empty());
+        let waiting = if is_poll { latency } else { event.held };
         returned.advance(event.end, waiting, u64::MAX);
         self.account = Some(returned);
         self.life.push(made.since(&before));

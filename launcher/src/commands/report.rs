@@ -1,0 +1,74 @@
+//! `sng report`.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{BufReader, BufWriter};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+use sng_perf::report::{Comparison, Report};
+use sng_record::Profile;
+
+use super::planning::print;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    /// A profile, from `sng prun APP --profile FILE`
+    file: PathBuf,
+    /// A second profile, to compare with the first
+    other: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Also write a page with plots, which opens offline
+    #[arg(long, value_name = "OUT")]
+    html: Option<PathBuf>,
+    /// Also write the histograms, as an HdrHistogram log
+    #[arg(long, value_name = "OUT", conflicts_with = "other")]
+    hdr: Option<PathBuf>,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<ExitCode> {
+        for path in self.html.iter().chain(&self.hdr).filter(|path| path.is_file()) {
+            let name = path.display();
+            ensure!(read(path).is_err(), "{name} is a profile, so it is not replaced");
+        }
+        let report = Report::new(read(&self.file)?);
+        if let Some(path) = &self.hdr {
+            let written = File::create(path).and_then(|it| report.write_log(BufWriter::new(it)));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let Some(other) = &self.other else {
+            return self.show(&report, Report::json, Report::html);
+        };
+        let names = [&self.file, other].map(|path| path.display().to_string());
+        let both = Comparison::new(names, [report, Report::new(read(other)?)]);
+        self.show(&both, Comparison::json, Comparison::html)
+    }
+
+    fn show<T: Display>(
+        &self,
+        report: &T,
+        json: fn(&T) -> Value,
+        html: fn(&T) -> String,
+    ) -> Result<ExitCode> {
+        if let Some(path) = &self.html {
+            let written = fs::write(path, html(report));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        print(|out| match self.json {
+            true => writeln!(out, "{:#}", json(report)),
+            false => write!(out, "{report}"),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn read(path: &Path) -> Result<Profile> {
+    let name = path.display();
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    Profile::read(BufReader::new(file)).map_err(|error| anyhow!("{name} {error}"))
+}
