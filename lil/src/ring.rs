@@ -31,7 +31,7 @@ fn corrupt(error: Corrupt) -> io::Error {
 
 impl Ring {
     pub(crate) fn new(region: Region, bell: Socket) -> Self {
-        Self { end: ClientEnd::new(region), bell, passed: Offer::None }
+        Self { end: ClientEnd::new(region), bell: bell.leading_to_tsh(), passed: Offer::None }
     }
 
     /// The daemon sees the bytes after the next [`Self::announce`] or read.

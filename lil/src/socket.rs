@@ -8,11 +8,12 @@ use nix::sys::socket::{
     self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, SockaddrLike,
     SockaddrStorage, UnixAddr,
 };
-use sng_wire::net::{Address, tune_tcp};
+use sng_wire::net::{Address, WAITING_FLAGS, tune_tcp};
 
 use crate::fork::Descriptor;
 
-pub(crate) struct Socket(Descriptor);
+/// With the flags of all its sends and receives.
+pub(crate) struct Socket(Descriptor, MsgFlags);
 
 /// What came with a byte that may carry a descriptor.
 pub(crate) enum Offer<T> {
@@ -46,9 +47,14 @@ impl Socket {
         let fd = descriptor.get()?.as_raw_fd();
         match retry(|| socket::connect(fd, address)) {
             // An interrupted attempt carries on in the kernel, and may have finished.
-            Ok(()) | Err(Errno::EISCONN) => Ok(Self(descriptor)),
+            Ok(()) | Err(Errno::EISCONN) => Ok(Self(descriptor, MsgFlags::MSG_NOSIGNAL)),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Marks a thread that sleeps on this socket as one that only `tsh` can wake.
+    pub(crate) fn leading_to_tsh(self) -> Self {
+        Self(self.0, WAITING_FLAGS)
     }
 
     /// Whether this process is a forked child of the one that connected.
@@ -61,8 +67,7 @@ impl Socket {
     pub(crate) fn send_all(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
         let fd = self.0.get()?.as_raw_fd();
         while !parts.is_empty() {
-            let sent =
-                retry(|| socket::sendmsg::<()>(fd, parts, &[], MsgFlags::MSG_NOSIGNAL, None))?;
+            let sent = retry(|| socket::sendmsg::<()>(fd, parts, &[], self.1, None))?;
             IoSlice::advance_slices(&mut parts, sent);
         }
         Ok(())
@@ -78,8 +83,12 @@ impl Socket {
         let (fd, mut control) = (self.0.get()?.as_raw_fd(), nix::cmsg_space!(RawFd));
         let (count, received) = retry(|| {
             let parts = &mut [IoSliceMut::new(bytes)];
-            let message =
-                socket::recvmsg::<()>(fd, parts, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)?;
+            let message = socket::recvmsg::<()>(
+                fd,
+                parts,
+                Some(&mut control),
+                self.1 | MsgFlags::MSG_CMSG_CLOEXEC,
+            )?;
             Ok((message.bytes, message.cmsgs().map(|mut all| all.next())))
         })?;
         Ok(match received {
@@ -100,8 +109,13 @@ fn closed() -> io::Error {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let fd = self.0.get()?;
-        match retry(|| nix::unistd::read(fd, buffer))? {
+        let fd = self.0.get()?.as_raw_fd();
+        // Not `recv`, which is a likelier name for one of the program's own globals.
+        let receive = || {
+            let parts = &mut [IoSliceMut::new(buffer)];
+            socket::recvmsg::<()>(fd, parts, None, self.1).map(|message| message.bytes)
+        };
+        match retry(receive)? {
             0 if !buffer.is_empty() => Err(closed()),
             count => Ok(count),
         }

@@ -18,7 +18,8 @@ pub(crate) enum Stream {
 
 impl From<Socket> for Stream {
     fn from(socket: Socket) -> Self {
-        Self::Socket { socket: BufReader::with_capacity(READ_BYTES, socket), gathered: Vec::new() }
+        let socket = BufReader::with_capacity(READ_BYTES, socket.leading_to_tsh());
+        Self::Socket { socket, gathered: Vec::new() }
     }
 }
 

@@ -86,6 +86,10 @@ impl Daemons {
         }
     }
 
+    pub fn pids(&self) -> Vec<Pid> {
+        self.0.iter().map(|daemon| daemon.pid).collect()
+    }
+
     pub fn all_ended(&self) -> bool {
         self.0.is_empty()
     }

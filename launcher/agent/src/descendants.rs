@@ -3,6 +3,7 @@
 //! The caller is a subreaper, so each orphan becomes its child, whatever session it has moved to.
 //! Only children are signalled: their ids cannot be reused until they are collected.
 
+use std::collections::HashMap;
 use std::fs;
 
 use nix::sys::signal::{Signal, kill, killpg};
@@ -17,7 +18,7 @@ pub fn kill_all() {
     // has only processes of other users left.
     let mut fruitless_searches = 0;
     while fruitless_searches < 3 && any_running() {
-        let mut children = children();
+        let mut children = by_parent().remove(&getpid()).unwrap_or_default();
         children.retain(|&child| {
             let _ = killpg(child, Signal::SIGKILL);
             kill(child, Signal::SIGKILL).is_ok()
@@ -40,13 +41,18 @@ pub fn any_running() -> bool {
     }
 }
 
-fn children() -> Vec<Pid> {
-    let this = getpid();
-    let child = |entry: fs::DirEntry| {
+/// Every process that can be seen, under its parent.
+pub fn by_parent() -> HashMap<Pid, Vec<Pid>> {
+    let family = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        (parent(&fs::read(entry.path().join("stat")).ok()?)? == this).then_some(pid)
+        Some((parent(&fs::read(entry.path().join("stat")).ok()?)?, pid))
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    let mut children = HashMap::<_, Vec<_>>::new();
+    for (parent, child) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(family)
+    {
+        children.entry(parent).or_default().push(child);
+    }
+    children
 }
 
 /// Reads `PID (NAME) STATE PARENT ...`, where the name may hold any bytes.

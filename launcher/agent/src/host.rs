@@ -25,7 +25,7 @@ use crate::recorder::Recorder;
 use crate::staging::Staging;
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
-use crate::{Facts, descendants, environment, programs};
+use crate::{Facts, descendants, environment, programs, stillness};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -168,6 +168,10 @@ impl Host {
             Order::Input(bytes) => self.modules.input.give(&bytes),
             Order::Credit(cost) => self.outputs.credit(cost),
             Order::Daemon(identity, order) => self.daemons.order(identity, &order),
+            Order::Inspect(ports) => {
+                let inspect = |modules| stillness::inspect(modules, &self.daemons.pids(), &ports);
+                self.reports.push(Report::Inspected(self.modules.all_started().and_then(inspect)));
+            }
             Order::Suspend | Order::Resume => {
                 self.pulse.suspended = matches!(order, Order::Suspend);
                 self.modules.suspend(self.pulse.suspended);

@@ -26,6 +26,7 @@ mod pulse;
 mod recorder;
 mod staging;
 pub mod standing;
+mod stillness;
 mod sys;
 mod watch;
 
@@ -33,3 +34,4 @@ pub use binding::Cast;
 pub use facts::{Facts, Interface, architecture, interfaces};
 pub use guard::serve;
 pub use programs::locate;
+pub use stillness::Stillness;

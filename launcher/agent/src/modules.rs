@@ -52,6 +52,11 @@ impl Modules {
         self.waiting.is_empty() && self.running.is_empty()
     }
 
+    /// The module of each process, unless some have yet to start.
+    pub fn all_started(&self) -> Option<&HashMap<Pid, u32>> {
+        self.waiting.is_empty().then_some(&self.running)
+    }
+
     /// Starts a few of those that wait.
     pub fn start(&mut self, registry: &Registry, outputs: &mut Outputs, reports: &mut Vec<Report>) {
         for _ in 0..STARTS_PER_TURN {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use sng_plan::{Origin, Plan};
 use sng_wire::control::Io;
 
-use crate::limits::{CACHE_BYTES, HOST_TIME};
+use crate::limits::CACHE_BYTES;
 use crate::{Network, Planning};
 
 /// A plan and its settings. All paths are absolute.
@@ -51,8 +51,8 @@ pub struct Job {
     pub ports: RangeInclusive<u16>,
     /// The network between the hosts. `None` takes the first that works.
     pub network: Option<Network>,
-    /// How long another host may be silent before it counts as down or lost.
-    pub host_timeout: Duration,
+    /// How long another host may be silent before it counts as down or lost, if not the defaults.
+    pub host_timeout: Option<Duration>,
     /// The size that each other host's cache of programs is kept to.
     pub cache_bytes: u64,
     /// Starts only the objects, for modules that are started by hand. It takes a plan for this
@@ -94,7 +94,7 @@ impl Job {
             sng: std::env::current_exe()?,
             ports: 0..=0,
             network: None,
-            host_timeout: HOST_TIME,
+            host_timeout: None,
             debug: false,
             cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })

@@ -17,6 +17,9 @@ pub const HANG_UP_TIME: Duration = Duration::from_secs(10);
 /// Between two looks at the daemons' counters.
 pub const STATUS_TIME: Duration = Duration::from_secs(1);
 
+/// The least time for which a run must have stood still to be deadlocked, or out of memory.
+pub const DEADLOCK_TIME: Duration = Duration::from_millis(1500);
+
 /// How long all modules must be blocked, with no counter moving, before a warning.
 pub const STALL_TIME: Duration = Duration::from_secs(5);
 
@@ -53,8 +56,12 @@ pub const REQUEST_BYTES: u64 = 64 << 10;
 /// How long one who kills a run waits for its end.
 pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 
-/// How long another host may be silent, by default, before it counts as down or lost.
+/// How long another host may be silent during a login, by default, before it counts as down.
 pub const HOST_TIME: Duration = Duration::from_secs(20);
+
+/// The same once its agent runs, before it counts as lost. With [`LOGOUT_TIME`] for its connection
+/// to end, that is known within 15 s.
+pub const LOST_TIME: Duration = Duration::from_secs(12);
 
 /// How long ssh or `srun` gets to exit once its work is over, and again once it is told to.
 pub const LOGOUT_TIME: Duration = Duration::from_secs(2);

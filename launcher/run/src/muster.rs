@@ -10,7 +10,7 @@ use sng_agent::Facts;
 use sng_agent::protocol::{Order, Report};
 use sng_plan::CONSOLE;
 
-use crate::limits::{DESCRIPTORS_PER_HOST, FAILURES_SHOWN, HANG_UP_TIME};
+use crate::limits::{DESCRIPTORS_PER_HOST, FAILURES_SHOWN, HANG_UP_TIME, HOST_TIME, LOST_TIME};
 use crate::link::Link;
 use crate::network::Survey;
 use crate::reach::{Cord, Reach};
@@ -41,7 +41,8 @@ impl<'a> Muster<'a> {
         notify: &'a dyn Fn(String),
     ) -> Self {
         let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
-        let reach = Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout));
+        let reach =
+            Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout.unwrap_or(HOST_TIME)));
         let (links, survey, called) = Default::default();
         Self { links, survey, called, down: 0, reach, inbox, events, notify }
     }
@@ -88,7 +89,7 @@ impl<'a> Muster<'a> {
         for &index in &hosts {
             let (reach, host) = (Arc::clone(&self.reach), job.plan.hosts[index].clone());
             let connect = move |cord: &Cord| reach.start(&host, &["agent"], cord);
-            let link = Link::open(index, connect, Some(job.host_timeout), self.inbox);
+            let link = Link::open(index, connect, job.host_timeout.or(Some(LOST_TIME)), self.inbox);
             link.send(Order::Describe);
             self.links.insert(index, link);
         }

@@ -34,6 +34,8 @@ pub enum Verdict {
     NotStarted,
     /// A daemon or a host was lost, or data was.
     Broken,
+    /// Every module was waiting, and none could ever proceed.
+    Deadlocked,
     /// The user stopped it, with the signal of this number.
     Interrupted(i32),
 }
@@ -46,6 +48,7 @@ impl Verdict {
             Self::ModuleFailed => 3,
             Self::NotStarted => 4,
             Self::Broken => 5,
+            Self::Deadlocked => 6,
             Self::OutputClosed => Self::Interrupted(nix::libc::SIGPIPE).status(),
             Self::Interrupted(signal) => u8::try_from(signal).unwrap_or(0) | 128,
         }

@@ -187,6 +187,9 @@ pub struct ObjectStatus {
     pub bytes_out: u64,
     /// The calls that are blocked on this object.
     pub waiting: Vec<Waiting>,
+    /// The names of a space's oldest few tuples.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
 }
 
 /// A blocked call.

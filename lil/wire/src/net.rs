@@ -8,11 +8,16 @@ use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{self as unix, UnixListener};
 
-use nix::sys::socket::{Backlog, listen, setsockopt, sockopt};
+use nix::sys::socket::{Backlog, MsgFlags, listen, setsockopt, sockopt};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::SILENT_HOST_TIME;
 use crate::secret::random_bytes;
+
+/// The flags with which a module sends to `tsh` and receives from it. The kernel ignores the second,
+/// but shows it in `/proc`, so an agent can tell a thread that waits for `tsh` at no cost to the call.
+pub const WAITING_FLAGS: MsgFlags =
+    MsgFlags::from_bits_retain(nix::libc::MSG_NOSIGNAL | nix::libc::MSG_CTRUNC);
 
 /// One way to reach a daemon.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

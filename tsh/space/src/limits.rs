@@ -72,6 +72,12 @@ pub const DESCRIPTOR_SHARE: u64 = 4;
 /// Blocks that are being filled take at most one part in this many of the memory limit.
 pub const RESERVATION_SHARE: usize = 4;
 
+/// Tuples of one space whose names a status gives.
+pub const NAMES_REPORTED: usize = 8;
+
+/// Objects of which it gives any.
+pub const OBJECTS_NAMED: usize = 256;
+
 const _: () = assert!(DEALT_TUPLE_BYTES < sng_wire::block::BLOCK_BYTES);
 const _: () = assert!(2 * (HEADER_BYTES + DEALT_TUPLE_BYTES) <= sng_wire::ring::LANE_BYTES);
 

@@ -76,7 +76,7 @@ impl Fleet {
         let plan = Plan::new(&application, &pool, &options).map_err(io::Error::other)?;
         let mut job = Job::new(plan, &self.sng)?;
         job.planning = Some(Planning::new(application, pool, options));
-        job.host_timeout = self.patience;
+        job.host_timeout = Some(self.patience);
         Ok(job)
     }
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use sng_agent::protocol::{DaemonKind, Ending, Order};
+use sng_agent::protocol::{Ending, Order};
 use sng_wire::control::{self, Ready, Report};
 use sng_wire::handshake::VERSIONS;
 
-use super::monitor::Shortage;
 use super::{Phase, Show, Supervisor};
 use crate::Verdict;
 use crate::layout::number;
@@ -136,14 +135,6 @@ impl Supervisor {
         }
     }
 
-    fn give_up(&mut self) {
-        for daemon in 0..self.daemons.count {
-            if self.layout.daemons[daemon].kind == DaemonKind::Tsh {
-                self.order_daemon(daemon, control::Order::GiveUp);
-            }
-        }
-    }
-
     fn conclude_survey(&mut self) {
         if self.daemons.answers_due == 0 {
             self.ledger.refreshing.clear();
@@ -152,18 +143,14 @@ impl Supervisor {
         if self.daemons.answers_due > 0 || !is_live {
             return;
         }
-        let plan = &self.layout.job.plan;
         let running: Vec<_> = self.schedule.running().collect();
-        if self.prompting && running.iter().any(|&process| plan.processes[process].stdin) {
-            self.monitor.stir(self.now);
+        if self.inquire(&running) {
+            return;
         }
+        let plan = &self.layout.job.plan;
         let progress = self.monitor.progress(plan, &running, self.now - self.started);
-        match self.monitor.shortage(plan, &running, self.now) {
-            Some(Shortage::GiveUp) => return self.give_up(),
-            Some(Shortage::Stuck(text)) => return self.fail(Verdict::Broken, text),
-            None => {}
-        }
-        if let Some(warning) = self.monitor.warning(plan, &running, self.now) {
+        let awaits_user = self.prompting && running.iter().any(|&it| plan.processes[it].stdin);
+        if !awaits_user && let Some(warning) = self.monitor.warning(plan, &running, self.now) {
             self.show(Show::Notice(format!("warning: {warning}")));
         }
         self.show(Show::Progress(progress));

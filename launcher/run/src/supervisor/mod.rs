@@ -1,6 +1,7 @@
 //! The decisions of a run on any number of hosts: events in, actions out, no I/O and no clock.
 
 mod daemons;
+mod deadlock;
 mod debugging;
 mod ledger;
 mod messages;
@@ -12,6 +13,7 @@ mod schedule;
 mod stopping;
 #[cfg(test)]
 mod tests;
+mod waits;
 mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +27,7 @@ use sng_agent::protocol::{Order, Report, Source, Stream, output_cost};
 use sng_record::Profile;
 
 use self::daemons::Daemons;
+use self::deadlock::Inquiry;
 use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
@@ -75,6 +78,7 @@ pub struct Supervisor {
     /// Processes that have ended, and count as running until their last puts have taken effect.
     draining: BTreeSet<usize>,
     monitor: Monitor,
+    inquiry: Inquiry,
     ledger: Ledger,
     profile: Option<Profile>,
     phase: Phase,
@@ -107,6 +111,7 @@ impl Supervisor {
             schedule: Schedule::new(plan),
             draining: BTreeSet::new(),
             monitor: Monitor::new(plan, now),
+            inquiry: Inquiry::default(),
             ledger: Ledger::new(plan, now),
             profile: layout.job.record.then(|| blank_profile(&layout.job)),
             layout,
@@ -221,6 +226,7 @@ impl Supervisor {
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
             Report::Started { .. } => {}
             Report::Recorded(piece) => self.on_recorded(host, piece),
+            Report::Inspected(stillness) => self.inquiry.record(host, stillness),
             Report::Done => agent.leaving = true,
         }
     }
@@ -299,7 +305,9 @@ impl Supervisor {
     }
 
     fn on_input(&mut self, bytes: Vec<u8>) {
-        self.prompting = false;
+        if std::mem::take(&mut self.prompting) {
+            self.monitor.stir(self.now);
+        }
         if let Some(reader) = self.layout.job.plan.processes.iter().find(|process| process.stdin) {
             self.send(reader.host, Order::Input(bytes));
         }

@@ -1,22 +1,15 @@
 //! What the daemons' counters say: the progress made, and whether the run has stalled.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use sng_plan::{PlacedKind, Plan};
 use sng_wire::control::{ObjectStatus, Status, Wait};
 
+use super::waits::{self, names};
 use crate::Progress;
 use crate::layout::{Daemon, number};
-use crate::limits::{ITEMS_LISTED, JOIN_TIME, STALL_TIME};
-
-/// A run that has stalled at a daemon's memory limit.
-pub enum Shortage {
-    /// Nobody can make room, so the waiting puts must fail.
-    GiveUp,
-    /// They have failed, and the program waits for their tuples all the same.
-    Stuck(String),
-}
+use crate::limits::{JOIN_TIME, STALL_TIME};
 
 pub struct Monitor {
     /// Under the plan's indexes.
@@ -24,8 +17,6 @@ pub struct Monitor {
     joined: HashSet<u32>,
     /// The last sign of life.
     moved: Instant,
-    /// Whether puts have been failed for want of memory.
-    gave_up: bool,
     warned_of_stall: bool,
     warned_of_absence: bool,
 }
@@ -36,10 +27,13 @@ impl Monitor {
             objects: vec![ObjectStatus::default(); plan.objects.len()],
             joined: HashSet::new(),
             moved: now,
-            gave_up: false,
             warned_of_stall: false,
             warned_of_absence: false,
         }
+    }
+
+    pub fn moved(&self) -> Instant {
+        self.moved
     }
 
     /// Notes a sign of life other than the counters.
@@ -64,6 +58,19 @@ impl Monitor {
         self.objects.iter().flat_map(|object| &object.waiting).map(|call| call.module).collect()
     }
 
+    /// How many calls of each blocked module are waiting.
+    pub fn calls(&self) -> HashMap<u32, usize> {
+        let mut calls = HashMap::new();
+        for call in self.objects.iter().flat_map(|object| &object.waiting) {
+            *calls.entry(call.module).or_default() += 1;
+        }
+        calls
+    }
+
+    pub fn lacks_memory(&self) -> bool {
+        self.objects.iter().flat_map(|object| &object.waiting).any(|call| call.wait == Wait::Memory)
+    }
+
     pub fn progress(&self, plan: &Plan, running: &[usize], elapsed: Duration) -> Progress {
         let mut progress = Progress { elapsed, ..Progress::default() };
         for (object, status) in plan.objects.iter().zip(&self.objects) {
@@ -84,29 +91,6 @@ impl Monitor {
         progress
     }
 
-    /// What to do about a run whose every module has been blocked for a while, if memory is why.
-    pub fn shortage(&mut self, plan: &Plan, running: &[usize], now: Instant) -> Option<Shortage> {
-        if now - self.moved < STALL_TIME || running.is_empty() {
-            return None;
-        }
-        let blocked = self.blocked();
-        if !running.iter().all(|&process| blocked.contains(&number(process))) {
-            return None;
-        }
-        if self.objects.iter().flat_map(|it| &it.waiting).any(|call| call.wait == Wait::Memory) {
-            self.gave_up = true;
-            self.stir(now);
-            return Some(Shortage::GiveUp);
-        }
-        let waits = || listed(self.waits(plan), "\n  ");
-        self.gave_up.then(|| {
-            Shortage::Stuck(format!(
-                "puts failed for want of memory, and now every module is waiting:\n  {}",
-                waits()
-            ))
-        })
-    }
-
     /// A warning, if the run has stalled in a way not yet reported.
     pub fn warning(&mut self, plan: &Plan, running: &[usize], now: Instant) -> Option<String> {
         let still = now - self.moved;
@@ -118,8 +102,8 @@ impl Monitor {
         let free: Vec<usize> = free.copied().collect();
         let seconds = still.as_secs();
         if free.is_empty() && !std::mem::replace(&mut self.warned_of_stall, true) {
-            let waits = listed(self.waits(plan), "\n  ");
-            return Some(format!("every module has been waiting for {seconds} s:\n  {waits}"));
+            let waits = waits::describe(plan, &self.objects, running);
+            return Some(format!("every module has been waiting for {seconds} s:{waits}"));
         }
         let is_absent = |&process: &usize| {
             let has_objects = !plan.processes[process].module.bindings.is_empty();
@@ -137,43 +121,4 @@ impl Monitor {
             names(plan, free)
         ))
     }
-
-    /// One line for each distinct wait.
-    fn waits(&self, plan: &Plan) -> Vec<String> {
-        let mut lines = Vec::new();
-        for (object, status) in plan.objects.iter().zip(&self.objects) {
-            let calls =
-                status.waiting.iter().map(|call| (purpose(&call.wait), call.module as usize));
-            let mut calls: Vec<_> = calls.filter(|call| call.1 < plan.processes.len()).collect();
-            calls.sort_unstable();
-            calls.dedup();
-            for alike in calls.chunk_by(|a, b| a.0 == b.0) {
-                let who = names(plan, alike.iter().map(|call| call.1));
-                let (name, items) = (&object.name, status.items);
-                lines.push(format!("{who}: {} {name}, which holds {items}", alike[0].0));
-            }
-        }
-        lines
-    }
-}
-
-fn purpose(wait: &Wait) -> String {
-    match wait {
-        Wait::Get(pattern) => format!("to get {pattern:?} from"),
-        Wait::Read(pattern) => format!("to read {pattern:?} in"),
-        Wait::Message => "for a message from".into(),
-        Wait::Room | Wait::Memory => "for room in".into(),
-    }
-}
-
-fn names(plan: &Plan, processes: impl IntoIterator<Item = usize>) -> String {
-    listed(processes.into_iter().map(|it| plan.processes[it].name.clone()).collect(), ", ")
-}
-
-fn listed(mut items: Vec<String>, separator: &str) -> String {
-    if items.len() > ITEMS_LISTED {
-        let others = items.split_off(ITEMS_LISTED).len();
-        items.push(format!("and {others} more"));
-    }
-    items.join(separator)
 }

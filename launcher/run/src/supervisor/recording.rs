@@ -64,6 +64,7 @@ pub fn conclude(mut profile: Profile, verdict: Verdict, elapsed: Duration) -> Pr
         Verdict::ModuleFailed => "a module failed",
         Verdict::NotStarted => "something could not start",
         Verdict::Broken => "a daemon, a host or data was lost",
+        Verdict::Deadlocked => "its modules were deadlocked",
         Verdict::Interrupted(_) => "it was interrupted",
     };
     profile.run.failure = Some(failure.into());

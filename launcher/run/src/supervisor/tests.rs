@@ -1,5 +1,7 @@
 //! Runs on three made-up hosts, by a made-up clock.
 
+mod deadlock;
+
 use sng_agent::protocol::Ending;
 use sng_plan::{Application, Host, Options, Origin, Plan, Pool, Slots};
 use sng_wire::control::{self, Io, ObjectStatus, Ready, Status, Wait, Waiting};
@@ -90,6 +92,7 @@ impl Rig {
             let answer = control::Report::Status(Status { objects, joined: joined.to_vec() });
             said.extend(self.daemon(answer).rsplit_once("; ").map(|parts| parts.0.to_owned()));
         }
+        said.retain(|line| !line.contains("Inspect"));
         said
     }
 }
@@ -274,7 +277,7 @@ fn a_stall_is_reported_once_and_a_slow_run_never() {
     assert_eq!(
         Rig::running(FARM).warnings(&all, &all, 0),
         ["warning: every module has been waiting for 5 s:\n  \
-          master, worker, worker1: to get \"t*\" from tasks, which holds 0"]
+          master, worker, worker1: to get \"t*\" from tasks, which is empty"]
     );
     assert_eq!(Rig::running(FARM).warnings(&all, &all, 1), [""; 0]);
     assert_eq!(Rig::running(FARM).warnings(&[0, 1], &all, 0), [""; 0]);

@@ -47,7 +47,7 @@ impl Launcher {
         job.origin = self.site.pool.origin;
         job.ports = self.site.ports.clone();
         job.network = self.site.network.clone();
-        job.host_timeout = self.site.patience;
+        job.host_timeout = Some(self.site.patience);
         job.transport = if probes.over_loopback { Transport::Tcp } else { Transport::Auto };
         job.io = match probes.driver {
             Some(Driver::Uring) => Some(Io::Uring),

@@ -5,7 +5,6 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sng_run::limits::HOST_TIME;
 use sng_run::{Job, Network, Planning, Run, Terminal, Verdict};
 
 use super::profile_file::ProfileFile;
@@ -57,10 +56,11 @@ struct Cluster {
     /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: the first that works]
     #[arg(long, value_name = "NAME|NETWORK")]
     interface: Option<Network>,
-    /// How long a host may be silent before it counts as down or lost
-    #[arg(long, value_name = "SECONDS", default_value_t = HOST_TIME.as_secs())]
+    /// How long a host may be silent before it counts as down or lost [default: 20 for its login,
+    /// then 12]
+    #[arg(long, value_name = "SECONDS")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    host_timeout: u64,
+    host_timeout: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -100,7 +100,7 @@ impl Prun {
         job.planning = Some(planning);
         job.ports = self.cluster.ports.unwrap_or(job.ports);
         job.network = self.cluster.interface;
-        job.host_timeout = Duration::from_secs(self.cluster.host_timeout);
+        job.host_timeout = self.cluster.host_timeout.map(Duration::from_secs);
         if let Some(directory) = self.cwd {
             job.working_directory_is_required = true;
             job.working_directory = path::absolute(directory)?;

@@ -64,6 +64,10 @@ static void act(const char *verb)
     } else if (!strncmp(verb, "await-", 6)) {
         while (access(verb + 6, F_OK) != 0)
             usleep(2000);
+    } else if (!strncmp(verb, "compute-", 8)) {
+        for (volatile long sum = nice(19); access(verb + 8, F_OK) != 0;)
+            for (int i = 0; i < 1000000; i++)
+                sum += i;
     } else if (!strncmp(verb, "exit-", 5)) {
         exit(atoi(verb + 5));
     } else if (!strncmp(verb, "raise-", 6)) {
@@ -90,6 +94,8 @@ static void act(const char *verb)
     } else if (!strcmp(verb, "put")) {
         cnf_tsput(cnf_open("tasks", 0), "task", "", 0);
     } else if (!strcmp(verb, "get")) {
+        /* With a handler, a run in which all wait is no deadlock, and stays for the test to look at. */
+        signal(SIGUSR1, on_term);
         printf("get returned %d\n", cnf_tsget(cnf_open("tasks", 0), pattern, buffer, 0));
     } else if (!strcmp(verb, "send")) {
         int space = cnf_open("tasks", 0), result;

@@ -66,16 +66,33 @@ fn a_start_that_waits_for_a_silent_host_can_be_interrupted_or_killed() {
 #[test]
 fn a_host_that_goes_silent_ends_the_run_and_its_own_processes() {
     let Some(lab) = stubborn(&[]) else { return };
-    let started = under_way(&lab, &format!("sng prun app {IMPATIENT}"));
-    lab.drop_packets("node2", "");
-    lab.drop_packets("console", "ip saddr 10.77.0.2");
-    started.finish().exits(5).says("lost the host node2: no answer for 6 s");
+    // In the last, the host has the master and the space.
+    let cases = [(IMPATIENT, 6), ("", 12), ("--batch", 12), ("--remote-master -n 2", 12)];
+    let runs = cases.map(|(flags, _)| under_way(&lab, &format!("sng prun app {flags}")));
+    lab.drop_packets("node1", "");
+    lab.drop_packets("console", "ip saddr 10.77.0.1");
+    lab.run("sng pcheck").succeeds();
+    for (started, (_, seconds)) in runs.into_iter().zip(cases) {
+        started.finish().exits(5).says(&format!("lost the host node1: no answer for {seconds} s"));
+    }
     lab.await_nothing_left();
 }
 
 #[test]
-fn neither_a_suspended_run_nor_a_quiet_one_is_taken_for_lost() {
-    let Some(lab) = Lab::up(1, &[], actors("actor", "actor ready await-end")) else { return };
+fn a_frozen_host_that_comes_back_after_its_loss_ends_its_processes() {
+    let Some(lab) = stubborn(&[]) else { return };
+    let started = under_way(&lab, &format!("sng prun app {IMPATIENT}"));
+    let frozen = Vec::from_iter(lab.processes("node2").iter().map(|it| it.0.to_string())).join(" ");
+    lab.root("node2", &format!("kill -STOP {frozen}"));
+    started.finish().exits(5).says("lost the host node2: no answer for 6 s");
+    assert!(!lab.find("node2", "actor stubborn").is_empty());
+    lab.root("node2", &format!("kill -CONT {frozen} || true"));
+    lab.await_nothing_left();
+}
+
+#[test]
+fn neither_a_suspended_run_nor_a_busy_one_is_taken_for_lost() {
+    let Some(lab) = Lab::up(1, &[], actors("actor", "actor ready compute-end")) else { return };
     let runs = [(); 2].map(|()| {
         let started = lab.start(&format!("sng prun app {IMPATIENT}"));
         await_lines(&started, "ready", 1);

@@ -2,6 +2,7 @@
 
 mod batching;
 mod bench;
+mod deadlock;
 mod doctor;
 mod faults;
 pub mod fixture;

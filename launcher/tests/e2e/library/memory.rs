@@ -3,6 +3,7 @@
 use super::app::App;
 use super::batching::csl;
 use crate::routes::Route;
+use crate::running::fixture::script;
 use crate::support::{Started, start};
 
 fn through_a_pipe(writer: &str) -> String {
@@ -38,8 +39,10 @@ fn a_fast_producer_waits_for_slow_consumers() {
 fn where_nobody_can_make_room_the_object_and_the_limit_are_named() {
     let farm = App::new("memory", &csl("memory", "put_all_then_collect", "answer_at_length"));
     let pipe = App::new("memory", &through_a_pipe("write_what_does_not_fit_beside_a_tuple"));
+    let wrapped = App::new("memory", &csl("wrapper", "put_all_then_collect", "answer_at_length"));
+    script(&wrapped.0, "wrapper", "../memory \"$1\"; exit");
     let (farms, pipe) = (Route::ALL.map(|it| start_on(&farm, it)), start_on(&pipe, Route::Ring));
-    for started in farms {
+    for started in farms.into_iter().chain([start_on(&wrapped, Route::Ring)]) {
         let finished = started.finish().says("nobody can make room").says("limit is 4194304");
         let names = |object| finished.stderr.contains(&format!("bytes in \"{object}\""));
         assert!(!finished.status.success() && (names("tasks") || names("results")), "{finished:?}");

@@ -2,6 +2,7 @@
 
 mod app;
 pub mod batching;
+pub mod deadlock;
 mod memory;
 mod pipes;
 mod tuples;

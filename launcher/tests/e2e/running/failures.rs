@@ -92,7 +92,7 @@ fn a_run_in_which_all_wait_says_for_what() {
     let started = start(&mut prun(&sandbox, 2));
     wait_until("prun warns", || started.stderr().contains("every module has been waiting"));
     kill(started.pid(), Signal::SIGINT).unwrap();
-    let expected = "master, worker, worker1: to get \"never*\" from tasks, which holds 1\n";
+    let expected = "master, worker, worker1: to get \"never*\" from tasks, which holds \"task\"\n";
     started.finish().exits(130).says(expected);
 }
 

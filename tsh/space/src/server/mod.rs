@@ -22,7 +22,7 @@ use sng_wire::net::Endpoint;
 use stalls::Stalls;
 
 use crate::decoder::Decoder;
-use crate::limits::BACKLOG_BYTES;
+use crate::limits::{BACKLOG_BYTES, OBJECTS_NAMED};
 use crate::link::{Body, ByPeer, Carrier, Peer, Peers};
 use crate::pipe::Caller;
 
@@ -117,6 +117,10 @@ impl Server {
     pub(crate) fn status(&self) -> Status {
         let State { objects, clients, stalls, .. } = &self.state;
         let mut objects: Vec<_> = objects.iter().map(|object| object.status(clients)).collect();
+        let filled = objects.iter_mut().zip(&self.state.objects).filter(|it| it.0.items > 0);
+        for (status, object) in filled.take(OBJECTS_NAMED) {
+            status.names = object.oldest_names();
+        }
         for &(peer, index) in stalls.for_room() {
             objects[index]
                 .waiting

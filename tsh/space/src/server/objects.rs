@@ -3,6 +3,7 @@
 use sng_wire::control::{self, Kind, ObjectStatus, Wait, Waiting};
 
 use super::clients::Clients;
+use crate::limits::NAMES_REPORTED;
 use crate::link::Peers;
 use crate::pipe::{Event, Pipe};
 use crate::space::{Asker, Space, Tuple};
@@ -138,6 +139,16 @@ impl Object {
             bytes_in,
             bytes_out,
             waiting,
+            names: Vec::new(),
         }
+    }
+
+    pub(super) fn oldest_names(&self) -> Vec<String> {
+        let Held::Space(space) = &self.held else { return Vec::new() };
+        space
+            .names()
+            .take(NAMES_REPORTED)
+            .map(|name| String::from_utf8_lossy(name).into())
+            .collect()
     }
 }

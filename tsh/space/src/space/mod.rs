@@ -119,6 +119,11 @@ impl Space {
         self.tables.forget_tuples();
     }
 
+    /// Oldest first.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.store.iter().map(|(_, tuple)| tuple.name())
+    }
+
     pub(crate) fn waiters(&self) -> impl Iterator<Item = (&[u8], &Asker)> {
         self.waiters.iter()
     }

@@ -1,0 +1,110 @@
+//! Finding out whether a run whose modules all wait can ever proceed.
+//!
+//! The daemons know who has a call waiting, but not what a module's other threads and children are
+//! doing, or what is on its way. So the agents are asked, after one survey and again after the next.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Instant;
+
+use sng_agent::Stillness;
+use sng_agent::protocol::{DaemonKind, Order};
+use sng_wire::control;
+
+use super::{Supervisor, waits};
+use crate::Verdict;
+use crate::layout::number;
+use crate::limits::DEADLOCK_TIME;
+
+#[derive(Default)]
+pub struct Inquiry {
+    /// The hosts that have yet to answer in this round.
+    awaited: BTreeSet<usize>,
+    round: Round,
+    last_round: Round,
+    /// Whether puts have been failed for want of memory.
+    gave_up: bool,
+}
+
+#[derive(Default, PartialEq)]
+struct Round {
+    /// The last sign of life before it began.
+    since: Option<Instant>,
+    hosts: BTreeMap<usize, Option<Stillness>>,
+}
+
+impl Inquiry {
+    pub fn record(&mut self, host: usize, answer: Option<Stillness>) {
+        if self.awaited.remove(&host) {
+            self.round.hosts.insert(host, answer);
+        }
+    }
+
+    /// Whether no module, and no child of one, has run since `moved`, or is about to.
+    fn is_still(&self, moved: Instant) -> bool {
+        let Self { round, last_round, .. } = self;
+        round == last_round
+            && round.since == Some(moved)
+            && round.hosts.values().all(Option::is_some)
+    }
+
+    /// Whether each thread of these processes is known to be in a call that a daemon holds.
+    fn is_certain(&self, running: &[usize], calls: &HashMap<u32, usize>) -> bool {
+        let hosts = self.round.hosts.values().map(|host| host.as_ref()?.threads.as_ref());
+        let Some(hosts) = hosts.collect::<Option<Vec<_>>>() else { return false };
+        let threads: HashMap<_, _> = hosts.into_iter().flatten().copied().collect();
+        let is_held =
+            |module| threads.get(&module).is_some_and(|it| Some(it) <= calls.get(&module));
+        threads.len() == running.len() && running.iter().all(|&process| is_held(number(process)))
+    }
+}
+
+impl Supervisor {
+    /// Follows each survey. It says whether it has acted on a standstill.
+    pub(super) fn inquire(&mut self, running: &[usize]) -> bool {
+        self.inquiry.awaited.retain(|host| self.agents.contains_key(host));
+        let (calls, moved) = (self.monitor.calls(), self.monitor.moved());
+        let all_wait = running.iter().all(|&process| calls.contains_key(&number(process)));
+        if running.is_empty() || !all_wait || !self.inquiry.awaited.is_empty() {
+            return false;
+        }
+        if self.inquiry.is_still(moved) && self.now - moved >= DEADLOCK_TIME {
+            if self.monitor.lacks_memory() {
+                self.give_up();
+                return true;
+            }
+            let (verdict, cause) = match self.inquiry.gave_up {
+                true => (
+                    Verdict::Broken,
+                    "puts failed for want of memory, and now every module is waiting",
+                ),
+                false => (
+                    Verdict::Deadlocked,
+                    "deadlock: every module is waiting, and none can ever proceed",
+                ),
+            };
+            if self.inquiry.gave_up || self.inquiry.is_certain(running, &calls) {
+                let waits = waits::describe(&self.layout.job.plan, &self.monitor.objects, running);
+                self.fail(verdict, format!("{cause}:{waits}"));
+                return true;
+            }
+        }
+        let round = Round { since: Some(moved), hosts: BTreeMap::new() };
+        self.inquiry.last_round = std::mem::replace(&mut self.inquiry.round, round);
+        self.inquiry.awaited = self.agents.keys().copied().collect();
+        let addresses = self.daemons.ready().iter().filter_map(|ready| ready.tcp);
+        let ports: BTreeSet<_> = addresses.map(|address| address.port()).collect();
+        self.broadcast(|| Order::Inspect(ports.iter().copied().collect()));
+        false
+    }
+
+    /// Nobody can make room, so the puts that wait for it must fail.
+    fn give_up(&mut self) {
+        self.inquiry.gave_up = true;
+        self.monitor.stir(self.now);
+        for daemon in 0..self.layout.daemons.len() {
+            if self.layout.daemons[daemon].kind == DaemonKind::Tsh {
+                self.order_daemon(daemon, control::Order::GiveUp);
+            }
+        }
+    }
+}

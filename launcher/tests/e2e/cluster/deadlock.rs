@@ -1,0 +1,34 @@
+//! Deadlocks that span hosts, and messages that are only held up between them.
+
+use super::lab::Lab;
+use crate::library::batching::csl;
+use crate::library::deadlock::{DEADLOCK, await_warning};
+use crate::support::Sandbox;
+
+#[test]
+fn a_deadlock_is_found_across_hosts_but_not_while_a_message_is_on_its_way() {
+    let bench = Sandbox::new();
+    bench.compile("library/waiting");
+    bench.write("stuck.csl", csl("waiting", "misspell_tasks", "await_task"));
+    let writers = ["write_and_await", "write_twice"];
+    for writer in writers {
+        let csl = format!(
+            "configuration: t; m: reader = waiting (p1 = read_and_answer exec_loc = console::/)
+             -> f: tasks (type = ts) -> m: writer = waiting (p1 = {writer} exec_loc = node1::/)
+             -> f: out (type = pipe) -> m: reader;"
+        );
+        bench.write(&format!("{writer}.csl"), csl);
+    }
+    let Some(lab) = Lab::up(2, &[], bench) else { return };
+    lab.drop_packets("console", "tcp dport 20000-20009 meta length > 1000");
+    let held_up = writers.map(|it| lab.start(&format!("sng prun {it} --ports 20000..20009")));
+    for started in ["", "--batch"].map(|flags| lab.start(&format!("sng prun stuck {flags}"))) {
+        started.finish().exits(6).says(DEADLOCK).says("worker, worker1: to get \"task*\"");
+    }
+    held_up.iter().for_each(await_warning);
+    lab.root("console", "nft flush ruleset");
+    for started in held_up {
+        started.finish().succeeds().prints("read_and_answer passed");
+    }
+    lab.await_nothing_left();
+}
