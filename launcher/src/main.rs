@@ -24,12 +24,15 @@ fn classic_names() -> impl Iterator<Item = &'static str> {
         .filter(|name| commands::Command::has_subcommand(name))
 }
 
-/// The command line, in which a link named `prun` stands for `sng prun`.
+/// The command line, in which a link named `prun` stands for `sng prun`, and `-ft` for `--ft`.
 fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let called = words.first().and_then(|program| Path::new(program).file_name());
     if let Some(name) = classic_names().find(|name| called.is_some_and(|called| called == *name)) {
         words.splice(..1, ["sng".into(), name.into()]);
+    }
+    if words.get(1).is_some_and(|command| command == "prun" || command == "tune") {
+        words.iter_mut().filter(|word| *word == "-ft").for_each(|word| *word = "--ft".into());
     }
     words
 }

@@ -7,6 +7,7 @@ use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
 use crate::batch::Batch;
+use crate::recovery::Journal;
 use crate::stream::Stream;
 use crate::{Error, Result, daemon, record};
 
@@ -47,6 +48,8 @@ pub(crate) struct Connection {
     stream: Stream,
     /// Present if puts are written behind and gets read ahead.
     batch: Option<Batch>,
+    /// Present if its calls are journaled.
+    pub(crate) journal: Option<Box<Journal>>,
     unanswered: usize,
     /// The last reply's name and, if it was a dealt tuple, its value.
     head: Vec<u8>,
@@ -63,6 +66,7 @@ impl Connection {
         let mut connection = Self {
             stream,
             batch,
+            journal: None,
             unanswered: 0,
             head: Vec::new(),
             name_len: 0,
@@ -103,6 +107,9 @@ impl Connection {
 
     /// Has the connection closed after this call, with its reply unread.
     pub(crate) fn hang_up(&mut self) {
+        if let Some(journal) = &self.journal {
+            journal.home.give_up(&"it has no memory for a tuple");
+        }
         self.broken = true;
     }
 
@@ -152,6 +159,9 @@ impl Connection {
             return Ok(false);
         }
         self.check_earlier_puts()?;
+        if self.journal.is_some() {
+            daemon::catch_up_others()?;
+        }
         let (Stream::Ring(ring), Some(batch)) = (&mut self.stream, &self.batch) else {
             return Ok(false);
         };
@@ -163,6 +173,9 @@ impl Connection {
         (self.name_len, self.unread) = (name_len, self.head.len() - name_len);
         // If this fails, so does the next call. The tuple is ours either way.
         let _ = ring.announce(false);
+        if let Some(journal) = &mut self.journal {
+            journal.claimed(object, pattern, &self.head[..name_len]);
+        }
         Ok(true)
     }
 
@@ -182,7 +195,9 @@ impl Connection {
     /// Waits until the puts that were written behind have taken effect.
     #[inline]
     pub(crate) fn catch_up(&mut self) -> Result<()> {
-        if self.batch.as_ref().is_some_and(Batch::is_behind) && self.is_reusable() {
+        let is_behind = self.batch.as_ref().is_some_and(Batch::is_behind)
+            || self.journal.as_ref().is_some_and(|journal| journal.has_untold_claims());
+        if is_behind && self.is_reusable() {
             self.call(&Request::new(Op::Sync, 0))?;
         }
         Ok(())
@@ -191,8 +206,15 @@ impl Connection {
     /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
     #[inline]
     pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
-        let header = request.header()?;
+        request.header()?;
         daemon::catch_up_others()?;
+        let stamp = if self.journal.is_some() { self.stamp(request)? } else { 0 };
+        self.write(request, stamp)
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, request: &Request<'_>, stamp: u8) -> Result<()> {
+        let header = Header { reserved: stamp, ..request.header()? };
         self.unanswered += usize::from(request.flags & flag::QUIET == 0);
         let written = self.stream.write(header.as_bytes(), request.name, request.body);
         self.check(written)
@@ -226,6 +248,10 @@ impl Connection {
         };
         self.unanswered -= usize::from(header.flags & flag::MORE == 0);
         self.batch.iter_mut().for_each(Batch::caught_up);
+        if let Some(journal) = &mut self.journal {
+            let name = &self.head[..self.name_len];
+            journal.answered(outcome, header.tag.get(), name, self.unanswered == 0);
+        }
         Ok(Answer { outcome, tag: header.tag.get() })
     }
 
@@ -286,8 +312,16 @@ impl Connection {
 
     #[inline]
     pub(crate) fn check<T>(&mut self, result: io::Result<T>) -> Result<T> {
-        self.broken |= result.is_err();
-        result.map_err(Error::Lost)
+        result.map_err(|error| self.lose(error))
+    }
+
+    #[cold]
+    fn lose(&mut self, error: io::Error) -> Error {
+        self.broken = true;
+        match &self.journal {
+            Some(journal) if !self.stream.is_inherited() => journal.home.give_up(&error),
+            _ => Error::Lost(error),
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use sng_wire::{Secret, control, handshake};
 use zerocopy::IntoBytes;
 
 use crate::connection::{Connection, Request};
+use crate::recovery::{Home, Journal};
 use crate::ring::Ring;
 use crate::socket::{Offer, Socket};
 use crate::stream::Stream;
@@ -35,6 +36,8 @@ pub(crate) struct Daemon {
     /// This host's `tsh`, if the daemon is on another.
     relay: Option<Arc<Self>>,
     batch: bool,
+    /// Present in a worker that can be replaced.
+    home: Option<Arc<Home>>,
 }
 
 /// Waits until this thread's puts on the connections that are not in use have taken effect.
@@ -54,6 +57,7 @@ impl Daemon {
         endpoint: &Endpoint,
         ticket: &Ticket,
         relay: Option<&Arc<Self>>,
+        home: Option<Arc<Home>>,
     ) -> Arc<Self> {
         static KEYS: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
@@ -63,6 +67,7 @@ impl Daemon {
             module: ticket.module,
             relay: relay.filter(|_| matches!(endpoint.address, Address::Tcp(_))).cloned(),
             batch: ticket.batch,
+            home,
         })
     }
 
@@ -123,6 +128,10 @@ impl Daemon {
         self.relay.as_deref()
     }
 
+    pub(crate) fn home(&self) -> Option<&Home> {
+        self.home.as_deref()
+    }
+
     pub(crate) fn endpoint_json(&self) -> Vec<u8> {
         control::line(&self.endpoint)
     }
@@ -138,9 +147,20 @@ impl Daemon {
         });
         let connection = match idle.ok().flatten() {
             Some(connection) if connection.is_reusable() => connection,
-            _ => Box::new(Connection::new(self.stream(self.batch)?, self.batch)),
+            _ => self.open()?,
         };
         Ok(Lease { key: self.key, connection: Some(connection) })
+    }
+
+    #[cold]
+    fn open(&self) -> Result<Box<Connection>> {
+        let stream = self.stream(self.batch);
+        if let (Err(error), Some(home)) = (&stream, &self.home) {
+            home.give_up(error);
+        }
+        let mut connection = Box::new(Connection::new(stream?, self.batch));
+        connection.journal = self.home.clone().map(Journal::new);
+        Ok(connection)
     }
 }
 

@@ -25,6 +25,7 @@ mod module;
 mod pipe;
 mod pipeline;
 mod record;
+mod recovery;
 mod reserved;
 mod ring;
 mod schedule;

@@ -9,6 +9,7 @@ use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::daemon::Daemon;
 use crate::record::{self, Label};
+use crate::recovery::Home;
 use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
 
 /// This process, as a module of a run.
@@ -53,9 +54,19 @@ impl Module {
     /// For Synergy's own tools, which start their daemons themselves.
     #[doc(hidden)]
     pub fn with_ticket(ticket: Ticket) -> Result<Self> {
-        let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None));
-        let daemons: Vec<_> =
-            ticket.daemons.iter().map(|it| Daemon::new(it, &ticket, relay.as_ref())).collect();
+        let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None, None));
+        let daemon = |at: usize, home| {
+            Some(Daemon::new(ticket.daemons.get(at)?, &ticket, relay.as_ref(), home))
+        };
+        let registrar = Home::registrar_of(&ticket)
+            .and_then(|at| Some((at, daemon(at, Some(Home::new(&ticket, at, None)))?)));
+        let daemons: Vec<_> = (0..ticket.daemons.len())
+            .filter_map(|at| match &registrar {
+                None => daemon(at, None),
+                Some((its, registrar)) if *its == at => Some(registrar.clone()),
+                Some((_, it)) => daemon(at, Some(Home::new(&ticket, at, Some(it.clone())))),
+            })
+            .collect();
         let object = |(index, binding): (usize, &Binding)| {
             let daemon = daemons.get(binding.daemon)?.clone();
             let remote = Remote { daemon, object: binding.object, label: Label::new(index) };

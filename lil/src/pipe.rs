@@ -42,6 +42,7 @@ impl End {
         Ok(match link {
             Some(link) => link,
             None => {
+                self.remote.daemon.spoil("has opened a pipe")?;
                 let connection = Connection::new(self.remote.daemon.stream(false)?, false);
                 link.insert(Link { connection, credit: 0 })
             }

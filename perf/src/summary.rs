@@ -61,6 +61,8 @@ pub struct Worker {
     pub speed_error: f64,
     /// What it did when.
     pub timeline: Vec<Span>,
+    /// When its module was replaced, under `--ft`.
+    pub recoveries: Vec<f64>,
 }
 
 /// Where time went. For one worker, the parts add up to the wall time.
@@ -213,6 +215,7 @@ fn rows(profile: &Profile, is_farm: bool, wall: f64) -> (Vec<Worker>, Vec<Worker
             speed: 1.0,
             speed_error: f64::INFINITY,
             timeline: thread.timeline.clone(),
+            recoveries: module.recoveries.iter().map(|it| seconds(it.at_ns)).collect(),
         };
         let was_recorded = !module.threads.is_empty();
         if is_farm && was_recorded && module.role == Role::Slave && task_source(module).is_none() {

@@ -97,6 +97,10 @@ impl Managed {
                     self.node.drain(module);
                     continue;
                 }
+                Ok(Order::Journal(order)) => {
+                    self.node.journal(&order, peers);
+                    continue;
+                }
                 Ok(Order::GiveUp) => {
                     self.node.give_up();
                     continue;

@@ -10,6 +10,7 @@ mod memory;
 mod network;
 mod pipes;
 mod recording;
+mod recovery;
 mod start;
 mod tuples;
 
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Section> {
         ),
         ("Memory", memory),
         ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
+        ("Recovery", recovery::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Workers for one space", vec![growth::feeding()]),
         (

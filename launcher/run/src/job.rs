@@ -39,6 +39,8 @@ pub struct Job {
     pub batch: bool,
     /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
     pub record: bool,
+    /// With this, a worker that dies is replaced. Without, it fails the run.
+    pub recovery: Option<Recovery>,
     /// Whether each daemon and module is pinned to a core.
     pub bind: bool,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
@@ -58,6 +60,15 @@ pub struct Job {
     /// Starts only the objects, for modules that are started by hand. It takes a plan for this
     /// machine alone, and the automatic transport.
     pub debug: bool,
+}
+
+/// The settings of `--ft`.
+#[derive(Clone, Debug)]
+pub struct Recovery {
+    /// The run fails when a worker has died this many times in a row at one point.
+    pub crashes: usize,
+    /// A task that computes for longer counts as a crash.
+    pub task_time: Option<Duration>,
 }
 
 /// How modules reach a daemon on their own host.
@@ -88,6 +99,7 @@ impl Job {
             transport: Transport::Auto,
             batch: false,
             record: false,
+            recovery: None,
             bind: false,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,

@@ -3,6 +3,7 @@
 mod cast;
 mod cluster;
 mod relays;
+mod replacing;
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
@@ -47,17 +48,34 @@ pub struct Layout {
     survey: Survey,
     /// For each host that has one, the daemon that relays for its modules.
     relays: HashMap<usize, usize>,
+    /// For each process that can be replaced, how many times it has been.
+    pub attempts: Vec<Option<u32>>,
+    /// For each host, the processes that the plan gave it.
+    planned_loads: Vec<usize>,
 }
 
 impl Layout {
     pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
         let (daemons, homes, program_of, routes, survey, relays) = Default::default();
-        let mut layout =
-            Self { job, daemons, secret, homes, programs, program_of, routes, survey, relays };
+        let (attempts, planned_loads) = (Vec::new(), replacing::loads(&job.plan));
+        let mut layout = Self {
+            job,
+            daemons,
+            secret,
+            homes,
+            programs,
+            program_of,
+            routes,
+            survey,
+            relays,
+            attempts,
+            planned_loads,
+        };
         layout.assign_objects();
         layout.assign_relays();
         layout.assign_programs();
+        layout.assign_attempts();
         layout
     }
 
@@ -165,8 +183,9 @@ impl Layout {
                 object: number(object),
             }
         };
+        let attempt = self.attempts[process];
         let ticket = Ticket {
-            format: ticket::FORMAT,
+            format: if attempt.is_some() { ticket::RECOVERY_FORMAT } else { ticket::FORMAT },
             secret: self.secret.clone(),
             module: number(process),
             name: name.clone(),
@@ -179,6 +198,7 @@ impl Layout {
             objects: module.bindings.iter().map(bind).collect(),
             relay: self.relay(*host, ready),
             batch: self.job.batch,
+            attempt,
         };
         Ok(Launch {
             module: number(process),

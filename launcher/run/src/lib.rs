@@ -25,7 +25,7 @@ mod terminal;
 pub mod watch;
 
 pub use admission::Planning;
-pub use job::{Job, Transport, parse_size};
+pub use job::{Job, Recovery, Transport, parse_size};
 pub use network::{Network, parse_ports};
 pub use observer::{Observer, Progress};
 pub use outcome::{Outcome, Verdict};

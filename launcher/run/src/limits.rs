@@ -26,6 +26,12 @@ pub const STALL_TIME: Duration = Duration::from_secs(5);
 /// The same, when some are not blocked but have never joined. They may just be slow to.
 pub const JOIN_TIME: Duration = Duration::from_secs(10);
 
+/// Deaths of a worker at one point that fail a run with `--ft`, by default.
+pub const CRASHES: u16 = 5;
+
+/// So many times more are borne of SIGKILL and SIGTERM, while the worker has no task to blame.
+pub const PATIENCE_WITH_KILLS: usize = 10;
+
 /// Failures reported one by one. The rest are counted.
 pub const FAILURES_SHOWN: usize = 8;
 

@@ -7,6 +7,7 @@ mod cluster;
 mod library;
 mod planning;
 mod profiles;
+mod recovery;
 mod routes;
 mod running;
 mod support;

@@ -42,6 +42,9 @@ pub struct File {
 impl File {
     pub(crate) fn open(remote: &Remote, module: &str, mode: &[u8]) -> Result<Self> {
         let _call = remote.label.call();
+        if matches!(mode, [b'w' | b'a', ..]) || mode.contains(&b'+') {
+            remote.daemon.spoil("has opened a file for writing")?;
+        }
         let mut channel = Channel::new(remote.daemon.connect()?);
         let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
         let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();

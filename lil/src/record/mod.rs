@@ -1,7 +1,6 @@
 //! Timing and counting calls, in a run that is being recorded. Otherwise a call tests one flag.
 
 mod sampler;
-mod tasks;
 mod thread;
 
 use std::sync::OnceLock;
@@ -9,6 +8,7 @@ use std::sync::OnceLock;
 use sng_wire::Secret;
 use sng_wire::frame::Op;
 use sng_wire::net::Address;
+use sng_wire::tasks;
 use sng_wire::ticket::Ticket;
 pub(crate) use sng_wire::trace::Operation;
 use sng_wire::trace::{BINDINGS, VARIABLE};

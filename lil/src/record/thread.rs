@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use sng_wire::handshake;
 use sng_wire::ring::Region;
+use sng_wire::tasks::{Key, Tasks};
 use sng_wire::trace::{Event, FORMAT, IDENTITY, Operation, Trace, Word, now};
 
 use super::sampler::Sampler;
-use super::tasks::{Key, Tasks};
 use super::{AGENT, Open};
 use crate::fork;
 use crate::socket::{Offer, Socket};

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Secret;
 use crate::handshake::Versions;
+use crate::journal;
 use crate::net::TcpListen;
 
 /// Encodes a message as one line.
@@ -113,6 +114,8 @@ pub enum Order {
     Drain(u32),
     /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
     GiveUp,
+    /// For `--ft`.
+    Journal(journal::Order),
     /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.
     Finish,
 }
@@ -142,6 +145,8 @@ pub enum Report {
     LostLink(String),
     /// The answer to [`Order::Drain`]: this module's puts have all taken effect.
     Drained(u32),
+    /// For `--ft`.
+    Journal(journal::Report),
     /// The answer to [`Order::Finish`], with the final counts.
     Finished(Status),
 }

@@ -13,7 +13,7 @@ pub struct Header {
     pub flags: u8,
     /// Bytes of name or pattern that follow.
     pub name_len: u8,
-    /// Zero.
+    /// Zero, or on a connection that has enlisted a [`stamp`](crate::journal::stamp).
     pub reserved: u8,
     /// The object's index in its daemon. Zero in a reply.
     pub object: U32,
@@ -86,6 +86,13 @@ pub enum Op {
     Release = 14,
     /// From now on, send [`Outcome::Held`] before the answer to a request that had to wait.
     Time = 15,
+    /// Journal this connection's calls. The body is an [`Enlist`](crate::journal::Enlist), and that
+    /// of the answer the thread's number.
+    Enlist = 16,
+    /// The body is a [`Mark`](crate::journal::Mark). It is always quiet.
+    Mark = 17,
+    /// This module cannot be replaced, for the reason in the body.
+    Spoil = 18,
 }
 
 /// How a request ended.

@@ -5,10 +5,12 @@ pub mod control;
 pub mod file;
 pub mod frame;
 pub mod handshake;
+pub mod journal;
 pub mod limits;
 pub mod net;
 pub mod ring;
 mod secret;
+pub mod tasks;
 pub mod ticket;
 pub mod trace;
 

@@ -14,10 +14,13 @@ pub const VARIABLE: &str = "SNG_TICKET";
 /// The version of the ticket's format.
 pub const FORMAT: u32 = 1;
 
+/// That of a ticket with an [`attempt`](Ticket::attempt), which a library must not ignore.
+pub const RECOVERY_FORMAT: u32 = 2;
+
 /// One module's view of its run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ticket {
-    /// [`FORMAT`], as the launcher knew it.
+    /// The oldest format that a library must know in order to use it.
     pub format: u32,
     /// The run's secret.
     pub secret: Secret,
@@ -45,6 +48,9 @@ pub struct Ticket {
     /// Whether puts are written behind and gets read ahead.
     #[serde(default)]
     pub batch: bool,
+    /// For a worker of a run with `--ft`: how many times it has been replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
 }
 
 /// An object under the name that one module knows it by.
@@ -83,7 +89,9 @@ pub enum Error {
     )]
     TooLarge(usize),
     /// A later release wrote it.
-    #[error("the ticket has format {0} and this library reads format {FORMAT}; relink the program")]
+    #[error(
+        "the ticket has format {0} and this library reads format {RECOVERY_FORMAT}; relink the program"
+    )]
     Newer(u32),
     /// It is not a ticket.
     #[error("the ticket is damaged at column {}", .0.column())]
@@ -107,7 +115,7 @@ impl Ticket {
             format: u32,
         }
         match serde_json::from_slice::<Versioned>(text)?.format {
-            ..=FORMAT => Ok(serde_json::from_slice(text)?),
+            ..=RECOVERY_FORMAT => Ok(serde_json::from_slice(text)?),
             newer => Err(Error::Newer(newer)),
         }
     }
@@ -136,7 +144,7 @@ mod tests {
 
     #[test]
     fn newer_damaged_and_oversized_tickets_are_told_apart() {
-        assert!(matches!(Ticket::decode(br#"{"format":2}"#), Err(Error::Newer(2))));
+        assert!(matches!(Ticket::decode(br#"{"format":3}"#), Err(Error::Newer(3))));
         assert!(matches!(Ticket::decode(b"{"), Err(Error::Damaged(_))));
         let mut ticket = Ticket::decode(FORMAT_1.as_bytes()).unwrap();
         ticket.args.push("x".repeat(TICKET_BYTES));

@@ -13,6 +13,6 @@ pub use file::{Error, FORMAT};
 pub use histogram::{Distribution, Histogram, histogram, percentile};
 pub use log::write_log;
 pub use profile::{
-    Calls, Host, Module, Object, ObjectKind, Profile, Role, Run, Span, Tasks, Thread,
+    Calls, Host, Module, Object, ObjectKind, Profile, Recovery, Role, Run, Span, Tasks, Thread,
 };
 pub use sng_wire::trace::Operation;

@@ -28,3 +28,6 @@ pub const LONGEST_NS: u64 = 1 << 60;
 
 /// The most that all of a profile's counts may add up to, so that no sum of them overflows.
 pub(crate) const TOTAL_COUNT: u64 = 1 << 62;
+
+/// Recoveries of one module that a profile marks. Later ones are left out.
+pub const RECOVERIES: usize = 256;

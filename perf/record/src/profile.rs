@@ -95,6 +95,18 @@ pub struct Module {
     pub threshold: i32,
     /// Those of its threads that made calls. One that began after another ended continues it.
     pub threads: Vec<Thread>,
+    /// Each time that it died and was replaced, under `--ft`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recoveries: Vec<Recovery>,
+}
+
+/// The replacement of a worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recovery {
+    /// When it was started.
+    pub at_ns: u64,
+    /// How its predecessor ended, such as `was killed by SIGSEGV`.
+    pub cause: String,
 }
 
 /// A module's part in a run.

@@ -7,7 +7,7 @@ use super::Report;
 use super::calls::Group;
 use super::findings::Cause;
 use super::tables::{PARTS, parts, stretches};
-use super::timeline::Strip;
+use super::timeline::{RECOVERY, Strip};
 use crate::page::{Axis, Block, Markup, Plot, Series, document, percentile_plot};
 use crate::{Worker, units};
 
@@ -103,7 +103,9 @@ impl Report {
                 strips.enumerate().flat_map(|(row, it)| it.blocks(row)).collect();
             blocks.push(Block { x: (until, until), y: (0.0, 0.0), kind: 0 });
             let names = Axis::names("", rows.iter().map(|row| row_name(row)));
-            Plot::new(caption, time_axis(""), names).blocks(&PARTS, &blocks)
+            let is_marked = blocks.iter().any(|block| block.kind == PARTS.len());
+            let legend = Vec::from_iter(PARTS.into_iter().chain(is_marked.then_some(RECOVERY)));
+            Plot::new(caption, time_axis(""), names).blocks(&legend, &blocks)
         };
         let each = rows.len().div_ceil(rows.len().div_ceil(FIGURE_ROWS).max(1)).max(1);
         html! { @for rows in rows.chunks(each) { (figure(rows)) } }

@@ -24,7 +24,7 @@ impl Report {
             let speed = it.speed_error.is_finite().then_some(it.speed);
             let host = &profile.hosts[it.host].name;
             joined(
-                json!({"name": it.name, "host": host, "tasks": it.tasks, "speed": speed}),
+                json!({"name": it.name, "host": host, "tasks": it.tasks, "speed": speed, "recoveries_s": it.recoveries}),
                 it.split,
             )
         };

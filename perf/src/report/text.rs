@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Report;
 use super::tables::PARTS;
-use super::timeline::Strip;
+use super::timeline::{RECOVERY, Strip};
 use crate::page::{Table, printable};
 
 /// The most rows of a table. The page and the JSON have more.
@@ -43,6 +43,8 @@ impl Report {
 
     fn timeline_table(&self) -> Table {
         let legend = MARKS.iter().zip(PARTS).map(|(mark, part)| format!("{mark} {part}"));
+        let is_marked = self.profile.modules.iter().any(|module| !module.recoveries.is_empty());
+        let legend = legend.chain(is_marked.then(|| format!("X {RECOVERY}")));
         let mut table = Table::new(&["", &Vec::from_iter(legend).join("  ")], 2);
         let mark = |shares: &[f64; 5]| {
             shares.iter().zip(MARKS).max_by(|a, b| a.0.total_cmp(b.0)).map_or(' ', |it| it.1)
@@ -50,7 +52,10 @@ impl Report {
         let [others, workers] = [&self.summary.others, &self.summary.workers];
         for thread in others.iter().take(ROWS).chain(workers.iter().take(ROWS)) {
             let strip = Strip::new(&[thread], self.summary.wall, COLUMNS);
-            table.row([thread.name.clone(), strip.columns.iter().map(mark).collect()]);
+            let columns = strip.columns.iter().zip(&strip.recoveries);
+            let marks =
+                columns.map(|(shares, &is_marked)| if is_marked { 'X' } else { mark(shares) });
+            table.row([thread.name.clone(), marks.collect()]);
         }
         table
     }

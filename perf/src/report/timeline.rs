@@ -2,6 +2,7 @@
 
 use sng_record::Span;
 
+use super::tables::PARTS;
 use crate::Worker;
 use crate::page::Block;
 use crate::units::seconds;
@@ -9,11 +10,16 @@ use crate::units::seconds;
 /// A column is drawn to this many levels.
 const LEVELS: f64 = 8.0;
 
-/// For each column, the share of each of the [parts](super::tables::PARTS).
+/// What the mark of a replaced worker is called.
+pub(super) const RECOVERY: &str = "recovery";
+
+/// For each column, the share of each of the [`PARTS`].
 pub(super) struct Strip {
     pub columns: Vec<[f64; 5]>,
     /// Whether a task that is wide enough to be seen begins in each.
     starts: Vec<bool>,
+    /// Whether a worker was replaced in each.
+    pub recoveries: Vec<bool>,
     width: f64,
 }
 
@@ -21,13 +27,17 @@ impl Strip {
     /// The mean of these threads.
     pub fn new(threads: &[&Worker], wall: f64, columns: usize) -> Self {
         let width = wall.max(1e-9) / columns as f64;
-        let mut strip =
-            Self { columns: vec![[0.0; 5]; columns], starts: vec![false; columns], width };
+        let [starts, recoveries] = [(); 2].map(|()| vec![false; columns]);
+        let mut strip = Self { columns: vec![[0.0; 5]; columns], starts, recoveries, width };
         let weight = 1.0 / threads.len() as f64;
         for thread in threads {
             strip.add(0.0, thread.split.startup, 3, weight);
             thread.timeline.iter().for_each(|span| strip.add_span(span, weight));
             strip.add(wall - thread.split.idle, thread.split.idle, 4, weight);
+            for &moment in &thread.recoveries {
+                let column = strip.column(moment);
+                strip.recoveries[column] = true;
+            }
         }
         strip
     }
@@ -89,6 +99,11 @@ impl Strip {
                 floor = top;
             }
             left = right;
+        }
+        for (column, _) in self.recoveries.iter().enumerate().filter(|it| *it.1) {
+            let (left, middle) = (column as f64 * self.width, row as f64);
+            let (x, y) = ((left, left + self.width), (middle - 0.5, middle + 0.5));
+            blocks.push(Block { x, y, kind: PARTS.len() });
         }
         blocks
     }

@@ -76,6 +76,7 @@ impl Farm {
             Module {
                 role: Role::Slave,
                 threads: vec![Thread { tasks, timeline }],
+                recoveries: Vec::new(),
                 ..Module::default()
             }
         };

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod decoder;
+mod journal;
 pub mod limits;
 pub mod link;
 mod node;

@@ -78,6 +78,13 @@ pub const NAMES_REPORTED: usize = 8;
 /// Objects of which it gives any.
 pub const OBJECTS_NAMED: usize = 256;
 
+/// The journals of `--ft` take one part in this many of the memory limit, on top of it. Past that,
+/// the largest is dropped, and its worker can no longer be replaced.
+pub const JOURNAL_SHARE: usize = 2;
+
+/// Threads and children of one worker that make calls. With one more, it cannot be replaced.
+pub const JOURNALED_THREADS: u32 = 4096;
+
 const _: () = assert!(DEALT_TUPLE_BYTES < sng_wire::block::BLOCK_BYTES);
 const _: () = assert!(2 * (HEADER_BYTES + DEALT_TUPLE_BYTES) <= sng_wire::ring::LANE_BYTES);
 

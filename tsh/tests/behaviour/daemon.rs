@@ -98,6 +98,7 @@ impl Daemon {
             args: Vec::new(),
             relay: self.relay.as_ref().map(|relay| relay.endpoint.clone()),
             batch: self.writes_behind,
+            attempt: None,
             daemons: vec![self.endpoint.clone()],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })

@@ -1,6 +1,6 @@
 //! What daemons report, and the regular survey of their counters.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use sng_agent::protocol::{Ending, Order};
@@ -19,14 +19,14 @@ pub struct Daemons {
     /// All of them, or none yet.
     ready: Vec<Ready>,
     surveyed: Instant,
-    answers_due: usize,
+    answers_due: BTreeSet<usize>,
     warnings: usize,
 }
 
 impl Daemons {
     pub fn new(count: usize, now: Instant) -> Self {
-        let (early, ready) = Default::default();
-        Self { count, early, ready, surveyed: now, answers_due: 0, warnings: 0 }
+        let (early, ready, answers_due) = Default::default();
+        Self { count, early, ready, surveyed: now, answers_due, warnings: 0 }
     }
 
     pub fn all_ready(&self) -> bool {
@@ -56,7 +56,7 @@ impl Supervisor {
             }
             Report::Status(status) => {
                 self.monitor.record(described, status, self.now);
-                self.daemons.answers_due = self.daemons.answers_due.saturating_sub(1);
+                self.daemons.answers_due.remove(&daemon);
                 self.conclude_survey();
             }
             Report::Finished(status) => self.monitor.record(described, status, self.now),
@@ -81,6 +81,7 @@ impl Supervisor {
             Report::Fault(text) | Report::LostLink(text) => {
                 self.fail(Verdict::Broken, format!("{title}: {text}"))
             }
+            Report::Journal(report) => self.on_journal_report(daemon, report),
             Report::Drained(module) => self.on_drained(module as usize),
         }
     }
@@ -116,31 +117,40 @@ impl Supervisor {
     }
 
     pub(super) fn next_survey(&self) -> Option<Instant> {
-        let idle = self.phase == Phase::Running && !self.suspended && self.daemons.answers_due == 0;
+        let idle =
+            self.phase == Phase::Running && !self.suspended && self.daemons.answers_due.is_empty();
         idle.then(|| self.daemons.surveyed + STATUS_TIME)
     }
 
     pub(super) fn survey(&mut self) {
         self.daemons.surveyed = self.now;
-        self.daemons.answers_due = self.daemons.count;
         for daemon in 0..self.daemons.count {
-            self.order_daemon(daemon, control::Order::Status);
+            if self.agents.contains_key(&self.layout.daemons[daemon].host) {
+                self.daemons.answers_due.insert(daemon);
+                self.order_daemon(daemon, control::Order::Status);
+            }
         }
+        self.look_for_overdue_tasks();
         self.conclude_survey();
     }
 
+    /// The run goes on without this host, so no survey may wait for its relay.
+    pub(super) fn forget_daemons_of(&mut self, host: usize) {
+        self.daemons.answers_due.retain(|&daemon| self.layout.daemons[daemon].host != host);
+    }
+
     pub(super) fn survey_unless_due(&mut self) {
-        if self.daemons.answers_due == 0 {
+        if self.daemons.answers_due.is_empty() {
             self.survey();
         }
     }
 
     fn conclude_survey(&mut self) {
-        if self.daemons.answers_due == 0 {
+        if self.daemons.answers_due.is_empty() {
             self.ledger.refreshing.clear();
         }
         let is_live = self.phase == Phase::Running && self.stop.is_none() && !self.suspended;
-        if self.daemons.answers_due > 0 || !is_live {
+        if !self.daemons.answers_due.is_empty() || !is_live {
             return;
         }
         let running: Vec<_> = self.schedule.running().collect();

@@ -7,10 +7,13 @@ mod ledger;
 mod messages;
 mod modules;
 mod monitor;
+mod overdue;
 mod recording;
+mod recovery;
 mod routes;
 mod schedule;
 mod stopping;
+mod strikes;
 #[cfg(test)]
 mod tests;
 mod waits;
@@ -32,6 +35,7 @@ use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
 pub use self::recording::{blank_profile, conclude};
+use self::recovery::Recoveries;
 use self::schedule::Schedule;
 use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
@@ -77,6 +81,7 @@ pub struct Supervisor {
     schedule: Schedule,
     /// Processes that have ended, and count as running until their last puts have taken effect.
     draining: BTreeSet<usize>,
+    recoveries: Recoveries,
     monitor: Monitor,
     inquiry: Inquiry,
     ledger: Ledger,
@@ -110,6 +115,7 @@ impl Supervisor {
             routes_due: None,
             schedule: Schedule::new(plan),
             draining: BTreeSet::new(),
+            recoveries: Recoveries::default(),
             monitor: Monitor::new(plan, now),
             inquiry: Inquiry::default(),
             ledger: Ledger::new(plan, now),
@@ -193,6 +199,7 @@ impl Supervisor {
         if let (Phase::Showing(elapsed), 0) = (self.phase, self.unshown) {
             self.phase = Phase::Ended(elapsed);
             self.count_unreported_failures();
+            self.count_recoveries();
             self.show(Show::End(self.outcome()));
         }
     }
@@ -233,6 +240,7 @@ impl Supervisor {
 
     fn on_closed(&mut self, host: usize, reason: &str) {
         let Some(agent) = self.agents.remove(&host) else { return };
+        let Err(beyond_recovery) = self.survive_loss(host, reason) else { return };
         let processes = &self.layout.job.plan.processes;
         let lost: Vec<_> =
             self.schedule.running().filter(|&it| processes[it].host == host).collect();
@@ -245,7 +253,7 @@ impl Supervisor {
             return;
         }
         if agent.prepared {
-            self.fail(Verdict::Broken, format!("lost the host {name}: {reason}"));
+            self.fail(Verdict::Broken, format!("lost the host {name}: {reason}{beyond_recovery}"));
         } else {
             self.fail(Verdict::NotStarted, format!("cannot start on {name}: {reason}"));
         }
@@ -328,7 +336,8 @@ impl Supervisor {
             _ => self.now - self.started,
         };
         let profile = self.profile.clone().map(|it| conclude(it, self.verdict, elapsed).into());
-        Outcome { verdict: self.verdict, elapsed, objects: self.monitor.objects.clone(), profile }
+        let (objects, recoveries) = (self.monitor.objects.clone(), self.recoveries.count);
+        Outcome { verdict: self.verdict, elapsed, objects, recoveries, profile }
     }
 
     fn send(&mut self, host: usize, order: Order) {

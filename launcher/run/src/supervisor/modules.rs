@@ -35,6 +35,9 @@ impl Supervisor {
             return;
         }
         if !asked && !matches!(ending, Ending::Exited(0 | NORMAL_EXIT)) {
+            if self.replaces(process, ending) {
+                return;
+            }
             self.module_failed(process, ending);
         }
         match self.layout.writes_behind_to(process).filter(|_| self.stop.is_none()) {
@@ -42,18 +45,18 @@ impl Supervisor {
                 self.draining.insert(process);
                 self.order_daemon(daemon, control::Order::Drain(number(process)));
             }
-            None => self.conclude(process),
+            None => self.retire(process),
         }
     }
 
     pub(super) fn on_drained(&mut self, process: usize) {
         if self.draining.remove(&process) && self.schedule.is_running(process) {
-            self.conclude(process);
+            self.retire(process);
         }
     }
 
     /// Lets the rest of the run know that a process has ended.
-    fn conclude(&mut self, process: usize) {
+    pub(super) fn conclude(&mut self, process: usize) {
         let freed = self.schedule.ended(process);
         self.monitor.stir(self.now);
         // After a failure, the end of a pipe would pass off part of its data as the whole.

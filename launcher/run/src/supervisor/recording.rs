@@ -6,11 +6,11 @@ use std::time::{Duration, SystemTime};
 use sng_agent::protocol::Order;
 use sng_plan::{PlacedKind, Plan};
 use sng_record::collect::{Brief, Piece, Subject};
-use sng_record::limits::SPANS;
-use sng_record::{Host, Module, Object, ObjectKind, Profile, Role, Run};
+use sng_record::limits::{RECOVERIES, SPANS};
+use sng_record::{Host, Module, Object, ObjectKind, Profile, Recovery, Role, Run};
 use sng_wire::trace::BINDINGS;
 
-use super::{Show, Supervisor};
+use super::{Action, Show, Supervisor};
 use crate::layout::number;
 use crate::{Job, Transport, Verdict};
 
@@ -26,6 +26,7 @@ pub fn blank_profile(job: &Job) -> Profile {
         factor: process.module.factor,
         threshold: process.module.threshold,
         threads: Vec::new(),
+        recoveries: Vec::new(),
     });
     let objects = plan.objects.iter().map(|object| {
         let kind = match object.kind {
@@ -101,13 +102,32 @@ impl Supervisor {
             let bindings = process.module.bindings.iter().take(BINDINGS.into());
             let objects = bindings.map(|binding| binding.object).collect();
             let subject = Subject { is_worker: module.role != Role::Master, objects };
-            subjects[module.host].insert(number(index), subject);
+            // A worker whose host is lost goes to another.
+            let is_mobile = self.layout.attempts[index].is_some();
+            let (first, last) =
+                if is_mobile { (0, hosts.len() - 1) } else { (module.host, module.host) };
+            for modules in &mut subjects[first..=last] {
+                modules.insert(number(index), subject.clone());
+            }
         }
         profile.hosts.iter_mut().for_each(|host| host.gap = Some("its recording was lost".into()));
         let (elapsed_ns, all) = (profile.run.launch_ns, plan.processes.len().max(1));
         for (host, modules) in subjects.into_iter().enumerate() {
-            let brief = Brief { host, elapsed_ns, spans: SPANS * modules.len() / all, modules };
-            self.send(hosts[host], Order::Record(brief, self.layout.secret.clone()));
+            let own = modules.keys().filter(|&&it| plan.processes[it as usize].host == hosts[host]);
+            let brief = Brief { host, elapsed_ns, spans: SPANS * own.count() / all, modules };
+            self.actions
+                .push(Action::Send(hosts[host], Order::Record(brief, self.layout.secret.clone())));
+        }
+    }
+
+    pub(super) fn note_recovery(&mut self, process: usize, cause: &str) {
+        let Some(profile) = &mut self.profile else { return };
+        let host = self.layout.host_name(self.layout.job.plan.processes[process].host);
+        let module = &mut profile.modules[process];
+        module.host = profile.hosts.iter().position(|it| it.name == host).unwrap_or(module.host);
+        if module.recoveries.len() < RECOVERIES {
+            let at_ns = nanoseconds(self.now - self.started);
+            module.recoveries.push(Recovery { at_ns, cause: cause.into() });
         }
     }
 
@@ -123,7 +143,7 @@ impl Supervisor {
             Piece::End { cores, gap } => {
                 let name = self.layout.host_name(from);
                 let warning = gap.as_ref().map(|gap| format!("warning: on {name}, {gap}"));
-                if let Ok(host) = self.layout.job.plan.used_hosts().binary_search(&from) {
+                if let Some(host) = profile.hosts.iter().position(|it| it.name == name) {
                     (profile.hosts[host].cores, profile.hosts[host].gap) = (cores, gap);
                 }
                 warning.into_iter().for_each(|text| self.show(Show::Notice(text)));

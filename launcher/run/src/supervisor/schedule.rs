@@ -68,6 +68,16 @@ impl Schedule {
         freed
     }
 
+    /// Notes the death of a running process that is to start again. It frees nobody.
+    pub fn died(&mut self, process: usize) {
+        self.states[process] = State::Waiting;
+        self.running -= 1;
+    }
+
+    pub fn has_ended(&self, process: usize) -> bool {
+        self.states[process] == State::Ended
+    }
+
     pub fn is_running(&self, process: usize) -> bool {
         self.states.get(process) == Some(&State::Running)
     }

@@ -51,6 +51,7 @@ impl Supervisor {
             self.broadcast(|| Order::Terminate);
             self.take_step(Step::Asked, GRACE_TIME);
             self.draining.clone().into_iter().for_each(|process| self.on_drained(process));
+            self.abandon_recoveries();
         }
     }
 

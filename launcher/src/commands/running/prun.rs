@@ -5,7 +5,8 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sng_run::{Job, Network, Planning, Run, Terminal, Verdict};
+use sng_run::limits::CRASHES;
+use sng_run::{Job, Network, Planning, Recovery, Run, Terminal, Verdict};
 
 use super::profile_file::ProfileFile;
 use crate::commands::planning::Placement;
@@ -41,7 +42,29 @@ pub struct Prun {
     #[command(flatten)]
     pub placement: Placement,
     #[command(flatten)]
+    recovery: Tolerance,
+    #[command(flatten)]
     cluster: Cluster,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recovery")]
+struct Tolerance {
+    /// Replace workers that die or lose their host, and deliver each result exactly once (also -ft)
+    #[arg(long, conflicts_with = "debug")]
+    ft: bool,
+    /// Fail the run when one task has crashed its worker this many times
+    #[arg(long, value_name = "N", requires = "ft", default_value_t = CRASHES)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    max_crashes: u16,
+    /// Treat a task that computes for longer than this as a crash [default: no limit]
+    #[arg(long, value_name = "SECONDS", requires = "ft", value_parser = parse_seconds)]
+    task_timeout: Option<Duration>,
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.trim().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    time.filter(|it| !it.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
 #[derive(clap::Args)]
@@ -106,6 +129,9 @@ impl Prun {
             job.working_directory = path::absolute(directory)?;
         }
         job.batch = self.batch;
+        let Tolerance { ft, max_crashes, task_timeout } = self.recovery;
+        job.recovery =
+            ft.then(|| Recovery { crashes: max_crashes.into(), task_time: task_timeout });
         job.bind = self.bind;
         job.debug = self.debug.is_some();
         job.memory_limit = self.memory;

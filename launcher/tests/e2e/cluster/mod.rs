@@ -10,6 +10,7 @@ mod lab;
 mod launch;
 mod network;
 mod profiles;
+mod recovery;
 mod slurm;
 mod staging;
 mod standing;

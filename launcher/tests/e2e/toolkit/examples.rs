@@ -1,8 +1,16 @@
 //! Each example builds with its Makefile, gets the right answer, and notices a wrong one.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+
 use super::{installed, shell};
+use crate::recovery::recoveries;
 use crate::routes::Route;
-use crate::support::{Finished, Sandbox};
+use crate::running::fixture::named;
+use crate::support::{Finished, Sandbox, start};
 
 struct Example {
     sandbox: Sandbox,
@@ -31,6 +39,34 @@ impl Example {
         }
     }
 
+    /// Kills one of the workers every 100 ms. That ends after twenty, or on a busy machine the
+    /// last worker could never finish its task.
+    fn survives_kills(&self, worker: &str, flags: &str, answer: &str) {
+        let attempt = || {
+            let mut command = self.sandbox.sng(&["prun", self.name, "--ft", "-n", "4"]);
+            command.current_dir(self.sandbox.path("kit/apps").join(self.name));
+            let started = start(command.args(["--max-crashes", "999"]).args(flags.split(' ')));
+            let (ended, is_over) = mpsc::channel::<()>();
+            thread::scope(|scope| {
+                scope.spawn(move || {
+                    let (mut pause, mut kills) = (Duration::ZERO, 0);
+                    while kills < 20
+                        && is_over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
+                    {
+                        let victim = fastrand::choice(named(&self.sandbox, &format!("/{worker}")));
+                        let is_hit = victim.is_some_and(|it| kill(it.pid, Signal::SIGKILL).is_ok());
+                        kills += usize::from(is_hit);
+                        pause = Duration::from_millis(if is_hit { 100 } else { 10 });
+                    }
+                });
+                let _ended = ended;
+                started.finish().succeeds().prints(answer)
+            })
+        };
+        // A short run may be over before a kill lands.
+        assert!((0..20).any(|_| recoveries(&attempt()) > 0));
+    }
+
     /// Plants a fault in one source.
     fn fails_after_replacing(&self, file: &str, right: &str, wrong: &str) {
         let path = format!("kit/apps/{}/{file}", self.name);
@@ -47,6 +83,7 @@ fn queens() {
     let example = Example::build("queens");
     example.always_prints("--threshold 8", "8 queens: 92 solutions, correct");
     example.run("").succeeds().prints("12 queens: 14200 solutions, correct");
+    example.survives_kills("worker", "--threshold 13 --batch", "73712 solutions, correct");
     example.fails_after_replacing("worker.c", "(right | queen) >> 1", "(right | queen) >> 2");
 }
 
@@ -55,6 +92,7 @@ fn matrix() {
     let example = Example::build("matrix");
     example.always_prints("--threshold 200 --factor 7", "200 x 200 in 29 tasks: correct");
     example.run("--threshold 3").succeeds().prints("3 x 3 in 1 tasks: correct");
+    example.survives_kills("worker", "--threshold 700 --factor 10", "70 tasks: correct");
     example.fails_after_replacing("worker.c", "int k = 0", "int k = 1");
 }
 
@@ -63,6 +101,7 @@ fn albm() {
     let example = Example::build("albm");
     example.always_prints("--threshold master=150", "tasks: correct");
     example.run("-n 5 --threshold master=3").succeeds().prints("3 x 3 in 3 tasks: correct");
+    example.survives_kills("worker", "--threshold master=400", "tasks: correct");
     example.fails_after_replacing("worker.c", "int k = 0", "int k = 2");
 }
 
@@ -84,6 +123,7 @@ fn mandelbrot() {
         scheduled(name).succeeds().prints(&format!("in {tasks} tasks: correct"));
     }
     scheduled("best").exits(3).says("\"best\" is not one of the schedules");
+    example.survives_kills("frwrk", "--transport tcp --batch", answer);
     example.fails_after_replacing("frwrk.c", "column, row)", "row, column)");
 }
 
@@ -91,6 +131,7 @@ fn mandelbrot() {
 fn knapsack() {
     let example = Example::build("knapsack");
     example.always_prints("", "50 items: best value 18500, correct");
+    example.survives_kills("worker", "--transport tcp", "best value 18500, correct");
     example.fails_after_replacing("worker.c", "offer(node.value)", "offer(2 * node.value)");
 }
 
@@ -112,6 +153,7 @@ fn frames() {
     for flags in ["-n 3", "-n 2 --transport tcp --batch"] {
         example.run(&format!("--threshold 1024 {flags}")).succeeds().prints("1024 KiB: correct");
     }
+    example.survives_kills("worker", "--threshold 4096", "4096 KiB: correct");
     example.shell("sed -i s/16384/1/ frames.csl").succeeds();
     example.fails_after_replacing("worker.c", "int i = 0", "int i = 1");
 }

@@ -22,6 +22,7 @@ use rings::Rings;
 use router::Router;
 use sng_wire::control::{Report, Setup, Status};
 use sng_wire::handshake::{Admission, VERSIONS};
+use sng_wire::journal;
 use sng_wire::net::Endpoint;
 use sng_wire::ring::Region;
 
@@ -101,6 +102,11 @@ impl Node {
     /// A module's process has ended, and with it its ends of pipes.
     pub fn module_ended(&mut self, module: u32) {
         self.router.server.module_ended(module);
+    }
+
+    /// Carries out an order about the journals of `--ft`. A report follows.
+    pub fn journal(&mut self, order: &journal::Order, peers: &mut Peers) {
+        self.router.server.obey(order, peers);
     }
 
     /// Fails the puts that wait for memory, and later ones too until there is room.

@@ -2,6 +2,7 @@
 
 use sng_wire::block::Extent;
 use sng_wire::frame::{Header, Op, Reference, flag};
+use sng_wire::journal::{Enlist, Mark, REASON_BYTES};
 use sng_wire::limits::{NAME_BYTES, VALUE_BYTES, WAITING_REQUESTS};
 use zerocopy::TryFromBytes;
 
@@ -23,7 +24,7 @@ pub(super) fn op_of(header: &Header) -> Option<Op> {
 }
 
 #[inline]
-fn check_shape(header: &Header, has_ring: bool) -> Result<Op, Refusal> {
+fn check_shape(header: &Header, has_ring: bool, has_journal: bool) -> Result<Op, Refusal> {
     let op = op_of(header).ok_or_else(|| format!("{} is not an operation", header.code))?;
     let len = header.body_bytes();
     let (flags, body_fits) = match op {
@@ -39,9 +40,12 @@ fn check_shape(header: &Header, has_ring: bool) -> Result<Op, Refusal> {
         Op::Value => (flag::MAP, len == size_of::<Reference>()),
         Op::CachedValue => (flag::MAP, len <= ENDPOINT_BYTES),
         Op::Reserve | Op::PutBlock => (0, len == size_of::<Extent>()),
+        Op::Enlist => (0, len == size_of::<Enlist>()),
+        Op::Mark => (flag::QUIET, len == size_of::<Mark>()),
+        Op::Spoil => (flag::QUIET, len <= REASON_BYTES),
         Op::Release => (flag::QUIET, len == size_of::<Extent>()),
     };
-    if header.flags & !flags != 0 || header.reserved != 0 {
+    if header.flags & !flags != 0 || header.reserved != 0 && !has_journal {
         return Err(format!(
             "{op:?} does not take the flags {:#04x}{:02x}",
             header.reserved, header.flags
@@ -65,8 +69,11 @@ impl State {
         header: &Header,
         name: &[u8],
     ) -> Result<bool, Refusal> {
-        let client = self.clients.get(peer);
-        let op = check_shape(header, client.has_ring)?;
+        let (client, journals) = self.clients.with_journals(peer);
+        if let Some(id) = client.journal.filter(|_| header.reserved != 0) {
+            journals.stamp(id, header.reserved)?;
+        }
+        let op = check_shape(header, client.has_ring, client.journal.is_some())?;
         if client.waiting >= WAITING_REQUESTS && op != Op::Put {
             return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
         }
@@ -74,6 +81,9 @@ impl State {
             op,
             Op::Attach | Op::Sync | Op::Time | Op::CachedValue | Op::Reserve | Op::Release
         ) {
+            return Ok(true);
+        }
+        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil) {
             return Ok(true);
         }
         let (index, len) = (header.object.get() as usize, header.body_bytes());
@@ -124,9 +134,11 @@ impl State {
         let too_large_to_share = needs > limit - limit / RESERVE_SHARE;
         let may_use_reserve =
             self.clients.get(peer).reserved_puts > 0 || too_large_to_share || self.has_given_up;
+        let (client, journals) = self.clients.with_journals(peer);
+        let is_repeat = client.journal.is_some_and(|id| journals.owes_effects(id));
         let cause = if needs > limit {
             "it can never fit"
-        } else if growth == 0 || may_use_reserve && memory + growth <= limit {
+        } else if growth == 0 || is_repeat || may_use_reserve && memory + growth <= limit {
             return Ok(true);
         } else if self.has_given_up {
             "every module is waiting, so nobody can make room"

@@ -11,6 +11,7 @@ use zerocopy::IntoBytes;
 use super::dealing::Hand;
 use super::hold::Hold;
 use crate::blocks::is_block;
+use crate::journal::{Event as Done, JournalId, Journals};
 use crate::limits::{RESERVED_PUTS, SHARED_VALUE_BYTES};
 use crate::link::{ByPeer, Peer, Peers};
 use crate::pipe::{Caller, Event};
@@ -50,6 +51,8 @@ pub(super) struct Client {
     pub(super) hold: Hold,
     /// The value that it has been sent a reference to.
     pub(super) pin: Option<ValueKey>,
+    /// Its thread's, once it has enlisted.
+    pub(super) journal: Option<JournalId>,
 }
 
 impl Client {
@@ -78,9 +81,22 @@ pub(super) struct Clients {
     clients: ByPeer<Client>,
     /// Values that references name, and how many references there are.
     pins: HashMap<ValueKey, (Bytes, usize)>,
+    pub(super) journals: Journals,
 }
 
 impl Clients {
+    pub(super) fn new(journals: Journals) -> Self {
+        Self { journals, ..Self::default() }
+    }
+
+    /// Journals what the client's call has done, if its calls are journaled.
+    #[inline]
+    pub(super) fn record(&mut self, peer: Peer, event: Done) {
+        if let Some(id) = self.get(peer).journal {
+            self.journals.record(id, event);
+        }
+    }
+
     pub(super) fn add(&mut self, peer: Peer, client: Client) {
         *self.clients.place(peer) = Some(client);
     }
@@ -93,6 +109,11 @@ impl Clients {
     #[inline]
     pub(super) fn get(&mut self, peer: Peer) -> &mut Client {
         &mut self.clients[peer]
+    }
+
+    #[inline]
+    pub(super) fn with_journals(&mut self, peer: Peer) -> (&mut Client, &mut Journals) {
+        (&mut self.clients[peer], &mut self.journals)
     }
 
     pub(super) fn module(&self, peer: Peer) -> u32 {
@@ -149,10 +170,17 @@ impl Clients {
                 outbox.push_shared(value, len);
             }
         }
+        let client = self.get(asker.peer);
         if asker.takes {
-            let client = self.get(asker.peer);
             (client.reserved_puts, client.bytes_before_claim) = (RESERVED_PUTS, 0);
-            client.loans.push_back(Loan { end: outbox.queued(), object, tuple });
+        }
+        match client.journal {
+            None if asker.takes => {
+                client.loans.push_back(Loan { end: outbox.queued(), object, tuple })
+            }
+            None => {}
+            Some(id) if asker.takes => self.journals.record(id, Done::Took(tuple)),
+            Some(id) => self.journals.record(id, Done::Saw(Some(tuple))),
         }
     }
 

@@ -9,6 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::State;
 use super::objects::{Held, Object};
+use crate::journal::Question;
 use crate::limits::{DEAL_HORIZON, DEALT_TUPLE_BYTES, DEALT_TUPLES, RESERVE_SHARE, RESERVED_PUTS};
 use crate::link::{Peer, Peers};
 use crate::space::{Seat, Space, Tuple, TupleId};
@@ -169,18 +170,22 @@ impl State {
     /// The client has claimed its deals up to `position`, and `backlog` bytes of its requests wait.
     #[inline]
     pub(super) fn claimed(&mut self, peer: Peer, position: u64, backlog: usize) {
-        let client = self.clients.get(peer);
+        let (client, journals) = self.clients.with_journals(peer);
         let Some((index, seat)) = client.hand.seat else { return };
         let Object { held: Held::Space(space), counts, .. } = &mut self.objects[index] else {
             return;
         };
         let held = client.hand.dealt.len();
+        let journal = client.journal.map(|id| (id, Question::of_deals(index, space.pattern(seat))));
         while let Some((id, end)) = client.hand.dealt.pop_front_if(|(_, end)| *end <= position) {
             let tuple = space.claim(seat, id);
             counts.deliver(true, tuple.value().len());
             self.memory -= tuple.cost();
             client.hand.cost -= tuple.cost();
             client.hand.start = end;
+            if let Some((id, question)) = journal {
+                journals.claimed(id, question, tuple);
+            }
         }
         let count = held - client.hand.dealt.len();
         if count > 0 {

@@ -4,6 +4,7 @@ mod admission;
 mod clients;
 mod dealing;
 mod hold;
+mod journaling;
 mod objects;
 mod requests;
 mod sharing;
@@ -22,7 +23,8 @@ use sng_wire::net::Endpoint;
 use stalls::Stalls;
 
 use crate::decoder::Decoder;
-use crate::limits::{BACKLOG_BYTES, OBJECTS_NAMED};
+use crate::journal::Journals;
+use crate::limits::{BACKLOG_BYTES, JOURNAL_SHARE, OBJECTS_NAMED};
 use crate::link::{Body, ByPeer, Carrier, Peer, Peers};
 use crate::pipe::Caller;
 
@@ -91,7 +93,7 @@ impl Server {
         }
         let state = State {
             objects,
-            clients: Clients::default(),
+            clients: Clients::new(Journals::new(memory_limit / JOURNAL_SHARE)),
             stalls: Stalls::default(),
             reservations: Reservations::default(),
             memory: 0,
@@ -107,7 +109,7 @@ impl Server {
     }
 
     pub(crate) fn memory(&self) -> usize {
-        self.state.memory
+        self.state.memory + self.state.clients.journals.memory()
     }
 
     pub(crate) fn set_time(&mut self, now: Instant) {
@@ -146,7 +148,11 @@ impl Server {
     }
 
     pub(crate) fn reports(&mut self) -> &mut Vec<Report> {
-        &mut self.state.reports
+        let State { reports, clients, .. } = &mut self.state;
+        if !clients.journals.reports.is_empty() {
+            reports.extend(clients.journals.reports.drain(..).map(Report::Journal));
+        }
+        reports
     }
 
     #[inline]

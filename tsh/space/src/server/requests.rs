@@ -13,6 +13,7 @@ use super::objects::{Held, Object, hand_over};
 use super::{Handoff, State};
 use crate::blocks::can_map;
 use crate::decoder::{Frame, Handler, Verdict};
+use crate::journal::Event;
 use crate::limits::BACKLOG_BYTES;
 use crate::link::{Body, Intent, Peer, Peers};
 use crate::pipe::{Caller, Rejection};
@@ -73,6 +74,11 @@ impl Handler for Requests<'_> {
         let Some(op) = op_of(&header) else { return };
         if op != Op::Value {
             self.state.clients.unpin(self.peer);
+        }
+        if let Some(journal) = self.state.clients.get(self.peer).journal
+            && !self.is_live(journal, op, &frame)
+        {
+            return;
         }
         if let Err(reason) = self.carry_out(op, frame) {
             self.refuse(&header, &reason);
@@ -144,6 +150,9 @@ impl Requests<'_> {
         ) {
             return self.on_connection(op, &frame);
         }
+        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil) {
+            return self.on_journal(op, &frame);
+        }
         let index = frame.header.object.get() as usize;
         let before = self.state.objects[index].cost();
         let mut result = Ok(());
@@ -165,9 +174,12 @@ impl Requests<'_> {
         let State { objects, clients, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
         clients.get(self.peer).has_put(HEADER_BYTES + name.len() + body.len());
+        let journal = clients.get(self.peer).journal;
+        journal.into_iter().for_each(|id| clients.journals.put(id, name, &body));
         let version = counts.put(body.len());
         let replaced = space
             .put(Tuple::new(name, body, version), hand_over(index, counts, clients, self.peers));
+        journal.filter(|_| replaced).into_iter().for_each(|id| clients.journals.replaced(id));
         if header.flags & flag::QUIET == 0 {
             clients.get(self.peer).hold.end(self.peer, self.peers);
             answer(
@@ -179,7 +191,7 @@ impl Requests<'_> {
     }
 
     #[inline]
-    fn asker(&self, op: Op, Frame { header, body, .. }: &Frame<'_>) -> Asker {
+    pub(super) fn asker(&self, op: Op, Frame { header, body, .. }: &Frame<'_>) -> Asker {
         Asker {
             peer: self.peer,
             tag: header.tag.get(),
@@ -199,6 +211,7 @@ impl Requests<'_> {
             counts.deliver(asker.takes, tuple.value().len());
             clients.send_tuple(asker, index, tuple, self.peers);
         } else if frame.header.flags & flag::NO_WAIT != 0 {
+            clients.record(self.peer, Event::Saw(None));
             answer(caller, Outcome::Miss, self.peers);
         } else {
             let client = clients.get(self.peer);
@@ -236,6 +249,7 @@ impl Requests<'_> {
         if let Held::Space(space) = &mut self.state.objects[index].held {
             space.clear();
         }
+        self.state.clients.record(self.peer, Event::Cleared);
         answer(self.caller(&frame.header), Outcome::Done, self.peers);
     }
 

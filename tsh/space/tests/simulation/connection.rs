@@ -8,7 +8,7 @@ use sng_wire::handshake::{Greeting, Hello, VERSIONS, Welcome};
 use sng_wire::ring::{ClientEnd, Region, Want};
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
-use super::network::{HOME, SECRET, Shared, Socket, home};
+use super::network::{HOME, SECRET, Shared, Socket, endpoint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -40,22 +40,39 @@ pub fn frame(op: Op, flags: u8, object: u32, name: &[u8], body: &[u8]) -> Vec<u8
 
 impl Connection {
     pub async fn open(shared: &Rc<Shared>, module: u32, route: Route) -> Self {
+        Self::open_to(shared, module, route, HOME, HOME).await
+    }
+
+    /// `from` is the module's host, if the route does not say.
+    pub async fn open_to(
+        shared: &Rc<Shared>,
+        module: u32,
+        route: Route,
+        from: usize,
+        home: usize,
+    ) -> Self {
         let (host, is_lazy) = match route {
-            Route::Socket => (HOME, false),
+            Route::Socket => (home, false),
             Route::Ring { host, is_lazy } => (host, is_lazy),
             Route::Cache(host) => (host, false),
         };
-        let socket = shared.connect(host, route != Route::Socket);
+        let socket = shared.connect(
+            if route == Route::Socket { from } else { host },
+            host,
+            route != Route::Socket,
+        );
         let mut this = Self { shared: shared.clone(), socket, ring: None };
         let greeting = Greeting::read_from_bytes(&this.read(size_of::<Greeting>()).await).unwrap();
         this.write(Hello::new(&greeting, &SECRET.into(), module, VERSIONS, [0; 16]).as_bytes())
             .await;
         this.read(size_of::<Welcome>()).await;
         if route != Route::Socket {
-            let is_relayed = host != HOME && route != Route::Cache(host);
-            let body = if is_relayed { control::line(&home()) } else { Vec::new() };
+            let is_relayed = host != home && route != Route::Cache(host);
+            let body = if is_relayed { control::line(&endpoint(home)) } else { Vec::new() };
             this.write(&frame(Op::Attach, u8::from(is_lazy) * flag::LAZY, 0, b"", &body)).await;
             this.read(1).await;
+            let input = &this.socket.input;
+            shared.until(|| input.borrow().descriptor.is_some()).await;
             let descriptor = this.socket.input.borrow_mut().descriptor.take().unwrap();
             let map = || Region::open(descriptor.try_clone().unwrap()).unwrap();
             this.ring = Some((ClientEnd::new(map()), map()));
@@ -117,7 +134,10 @@ impl Connection {
         if self.ring.as_mut().is_none_or(|(end, _)| end.may_sleep(want).unwrap()) {
             let input = &self.socket.input;
             let has_input = || {
-                assert!(!input.borrow().has_ended, "the daemon has dropped an honest client");
+                assert!(
+                    !input.borrow().has_ended || self.shared.may_drop_clients.get(),
+                    "the daemon has dropped an honest client"
+                );
                 !input.borrow().bytes.is_empty()
             };
             self.shared.until(has_input).await;

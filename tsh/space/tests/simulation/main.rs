@@ -7,6 +7,7 @@ mod connection;
 mod history;
 mod module;
 mod network;
+mod recovery;
 mod run;
 mod scribble;
 

@@ -11,13 +11,14 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use sng_wire::control::{Kind, Object, Setup};
+use sng_wire::journal;
 use sng_wire::net::{Address, Endpoint};
 use tsh_space::link::{Intent, Origin, Peer, Peers, Service};
 use tsh_space::{Activity, Node, Rest};
 
 pub const SECRET: [u8; 32] = [7; 32];
 
-/// The host that holds the objects. The others only relay.
+/// The host that holds the objects. The next has two spaces more, and the last only relays.
 pub const HOME: usize = 0;
 pub const HOSTS: usize = 3;
 
@@ -30,7 +31,13 @@ const STEPS: usize = 5_000_000;
 const SOCKET_BYTES: usize = 200_000;
 
 pub fn home() -> Endpoint {
-    Endpoint { identity: 0, address: Address::Tcp(SocketAddr::new(Ipv4Addr::LOCALHOST.into(), 1)) }
+    endpoint(HOME)
+}
+
+/// A host's number is its port.
+pub fn endpoint(host: usize) -> Endpoint {
+    let address = SocketAddr::new(Ipv4Addr::LOCALHOST.into(), host.try_into().unwrap());
+    Endpoint { identity: host.try_into().unwrap(), address: Address::Tcp(address) }
 }
 
 /// One direction of a connection.
@@ -44,12 +51,14 @@ pub struct Flow {
 pub struct Socket {
     pub input: Rc<RefCell<Flow>>,
     pub output: Rc<RefCell<Flow>>,
+    /// The hosts that it leads from and to.
+    way: (usize, usize),
 }
 
 impl Socket {
-    fn pair() -> (Self, Self) {
+    fn pair(way: (usize, usize)) -> (Self, Self) {
         let [input, output]: [Rc<RefCell<Flow>>; 2] = Default::default();
-        (Self { input: output.clone(), output: input.clone() }, Self { input, output })
+        (Self { input: output.clone(), output: input.clone(), way }, Self { input, output, way })
     }
 
     pub fn take(&self, limit: usize) -> Vec<u8> {
@@ -76,6 +85,10 @@ pub struct Shared {
     /// Connections that their hosts have yet to accept.
     arriving: RefCell<Vec<(usize, Origin, Socket)>>,
     has_moved: Cell<bool>,
+    /// A host, and a bit for each home to and from which its bytes are held up.
+    pub cut_off: Cell<Option<(usize, usize)>>,
+    /// A client that is dropped then blocks for good, where it would fail the test.
+    pub may_drop_clients: Cell<bool>,
 }
 
 impl Shared {
@@ -88,8 +101,17 @@ impl Shared {
         1 << self.below(24)
     }
 
-    pub fn connect(&self, host: usize, is_local: bool) -> Socket {
-        let (ours, theirs) = Socket::pair();
+    fn is_open(&self, &Socket { way: (from, to), .. }: &Socket) -> bool {
+        self.cut_off.get().is_none_or(|(host, homes)| host != from || homes >> to & 1 == 0)
+    }
+
+    /// False if no host was cut off.
+    pub fn heal(&self) -> bool {
+        self.cut_off.take().is_some()
+    }
+
+    pub fn connect(&self, from: usize, host: usize, is_local: bool) -> Socket {
+        let (ours, theirs) = Socket::pair((from, host));
         let origin =
             if is_local { Origin::Local } else { Origin::Remote(Ipv4Addr::LOCALHOST.into()) };
         self.arriving.borrow_mut().push((host, origin, theirs));
@@ -112,6 +134,7 @@ impl Shared {
 
 pub struct Host {
     pub node: Node,
+    number: usize,
     peers: Peers,
     sockets: Vec<(Peer, Socket)>,
     is_asleep: bool,
@@ -120,6 +143,11 @@ pub struct Host {
 impl Host {
     pub fn drain(&mut self, module: u32) {
         self.node.drain(module);
+        self.is_asleep = false;
+    }
+
+    pub fn journal(&mut self, order: &journal::Order) {
+        self.node.journal(order, &mut self.peers);
         self.is_asleep = false;
     }
 
@@ -142,8 +170,8 @@ impl Host {
             }
         }
         while let Some((peer, dial)) = self.peers.next_changed() {
-            if dial.is_some_and(|to| Address::Tcp(to) == home().address) {
-                self.sockets.push((peer, shared.connect(HOME, false)));
+            if let Some(to) = dial.map(|to| to.port().into()).filter(|&to| to < HOSTS) {
+                self.sockets.push((peer, shared.connect(self.number, to, false)));
             }
             match self.sockets.iter().find(|(other, _)| *other == peer) {
                 Some((_, socket)) if self.peers.intent(peer) != Intent::Abort => {
@@ -162,7 +190,7 @@ impl Host {
         let Some(&(peer, ref socket)) = self.sockets.get(at) else { return false };
         let outbox = self.peers.outbox(peer);
         let is_full = socket.output.borrow().bytes.len() > SOCKET_BYTES;
-        if is_full || socket.input.borrow().has_ended {
+        if is_full || !shared.is_open(socket) || socket.input.borrow().has_ended {
             return false;
         }
         let Some(chunk) = outbox.chunks().next() else { return false };
@@ -174,7 +202,7 @@ impl Host {
 
     fn receive(&mut self, at: usize, shared: &Shared) -> bool {
         let Some(&(peer, ref socket)) = self.sockets.get(at) else { return false };
-        if self.peers.is_paused(peer) {
+        if self.peers.is_paused(peer) || !shared.is_open(socket) {
             return false;
         }
         let bytes = socket.take(shared.amount());
@@ -207,8 +235,8 @@ impl Network {
         let now = Instant::now();
         let host = |identity: usize| {
             let pipe = Kind::Pipe { writer: PIPE_OWNER, reader: PIPE_OWNER };
-            let kinds =
-                if identity == HOME { vec![Kind::Space, Kind::Space, pipe] } else { Vec::new() };
+            let mut kinds = vec![Kind::Space, Kind::Space, pipe];
+            kinds.truncate([3, 2, 0][identity]);
             let setup = Setup {
                 secret: SECRET.into(),
                 identity: identity.try_into().unwrap(),
@@ -219,11 +247,18 @@ impl Network {
                 objects: kinds.into_iter().map(|kind| Object { name: "it".into(), kind }).collect(),
             };
             let node = Node::new(&setup, memory_limit, now).unwrap();
-            Host { node, peers: Peers::default(), sockets: Vec::new(), is_asleep: true }
+            Host {
+                node,
+                number: identity,
+                peers: Peers::default(),
+                sockets: Vec::new(),
+                is_asleep: true,
+            }
         };
         let (random, arriving, has_moved) =
             (fastrand::Rng::with_seed(seed).into(), RefCell::default(), Cell::default());
-        let shared = Rc::new(Shared { random, arriving, has_moved });
+        let (cut_off, may_drop_clients) = Default::default();
+        let shared = Rc::new(Shared { random, arriving, has_moved, cut_off, may_drop_clients });
         Self { shared, hosts: (0..HOSTS).map(host).collect(), programs: Vec::new(), now, lull: 100 }
     }
 
@@ -297,7 +332,7 @@ impl Network {
                 let Some((host, origin, socket)) = shared.arriving.borrow_mut().pop() else {
                     return false;
                 };
-                let Host { node, peers, sockets, is_asleep } = &mut self.hosts[host];
+                let Host { node, peers, sockets, is_asleep, .. } = &mut self.hosts[host];
                 let peer = peers.add();
                 node.opened(peer, origin, self.now, peers);
                 sockets.push((peer, socket));

@@ -130,6 +130,7 @@ impl Daemon {
         Ticket {
             relay: None,
             batch: false,
+            attempt: None,
             format: ticket::FORMAT,
             secret: SECRET.into(),
             module: 5,

@@ -1,13 +1,13 @@
-//! Finding a worker's tasks in its calls.
+//! Finding a worker's tasks in its calls, for profiles and for recovery.
 //!
 //! A task ends when a get is repeated and its last tuple was not put back. The tuple that a thread
 //! ends with is a task only if it led to a result like the one before; else it is an end marker.
 
-use sng_wire::trace::{PATTERNS, Pattern};
+use crate::trace::{PATTERNS, Pattern};
 
 /// A hash that costs a few nanoseconds for the short names of tasks.
 #[inline]
-fn hash(name: &[u8]) -> u64 {
+pub fn hash(name: &[u8]) -> u64 {
     let mix =
         |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let length = name.len() as u64;
@@ -26,30 +26,37 @@ fn hash(name: &[u8]) -> u64 {
 
 /// A tuple's name, in brief.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Name {
+pub struct Name {
     hash: u64,
     /// Its first byte, with all digits alike.
     initial: u8,
 }
 
 impl Name {
+    /// Abridges it.
     #[inline]
-    pub(super) fn new(name: &[u8]) -> Self {
-        let initial = name.first().copied().filter(|byte| !byte.is_ascii_digit());
-        Self { hash: hash(name), initial: initial.unwrap_or(b'0') }
+    pub fn new(name: &[u8]) -> Self {
+        Self { hash: hash(name), initial: Self::initial_of(name) }
+    }
+
+    /// What the names of like tuples have in common.
+    #[inline]
+    pub fn initial_of(name: &[u8]) -> u8 {
+        name.first().copied().filter(|byte| !byte.is_ascii_digit()).unwrap_or(b'0')
     }
 }
 
 /// A pattern in a space. All exact names are one pattern, and numbers in a pattern do not count.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Key {
+pub struct Key {
     binding: u8,
     hash: u32,
 }
 
 impl Key {
+    /// `binding` tells the module's spaces apart.
     #[inline]
-    pub(super) fn new(binding: u8, pattern: &[u8]) -> Self {
+    pub fn new(binding: u8, pattern: &[u8]) -> Self {
         let (mut hash, mut is_wild) = (0_u32, false);
         for &byte in pattern.iter().filter(|byte| !byte.is_ascii_digit()) {
             is_wild |= matches!(byte, b'*' | b'?');
@@ -83,19 +90,33 @@ impl State {
     }
 }
 
+/// The tasks of one thread.
 #[derive(Default)]
-pub(super) struct Tasks {
-    patterns: Vec<State>,
+pub struct Tasks {
+    patterns: [State; PATTERNS],
+    count: usize,
 }
 
 impl Tasks {
+    #[inline]
+    fn number(&self, key: Key) -> Option<usize> {
+        self.patterns[..self.count].iter().position(|state| state.key == key)
+    }
+
+    /// The pattern's number, if a get with it now ends a task that has put something.
+    #[inline]
+    pub fn answered(&self, key: Key) -> Option<usize> {
+        let is_answered = |state: &State| state.held.is_some() && state.result.is_some();
+        self.number(key).filter(|&number| is_answered(&self.patterns[number]))
+    }
+
     /// Takes note of a get, and returns its pattern's number and state.
     #[inline]
-    pub(super) fn get(&mut self, key: Key, taken: Option<Name>) -> Option<(usize, Pattern)> {
-        let number = self.patterns.iter().position(|state| state.key == key).or_else(|| {
-            let number = Some(self.patterns.len()).filter(|&count| count < PATTERNS)?;
-            self.patterns.push(State { key, ..State::default() });
-            Some(number)
+    pub fn get(&mut self, key: Key, taken: Option<Name>) -> Option<(usize, Pattern)> {
+        let number = self.number(key).or_else(|| {
+            self.patterns.get_mut(self.count)?.key = key;
+            self.count += 1;
+            Some(self.count - 1)
         })?;
         let state = &mut self.patterns[number];
         if state.held.is_some() {
@@ -107,15 +128,15 @@ impl Tasks {
     }
 
     /// The number and state of a known pattern, while a get with it is in progress.
-    pub(super) fn asking(&self, key: Key) -> Option<(usize, Pattern)> {
-        let (number, state) = self.patterns.iter().enumerate().find(|(_, it)| it.key == key)?;
+    pub fn asking(&self, key: Key) -> Option<(usize, Pattern)> {
+        let (number, state) = self.number(key).map(|number| (number, &self.patterns[number]))?;
         Some((number, Pattern { has_open_task: state.held.is_some(), ..state.published() }))
     }
 
     /// Takes note of a put or a write, and gives `changed` each pattern that holds a tuple.
     #[inline]
-    pub(super) fn put(&mut self, binding: u8, name: Name, mut changed: impl FnMut(usize, Pattern)) {
-        for (number, state) in self.patterns.iter_mut().enumerate() {
+    pub fn put(&mut self, binding: u8, name: Name, mut changed: impl FnMut(usize, Pattern)) {
+        for (number, state) in self.patterns[..self.count].iter_mut().enumerate() {
             let Some(held) = state.held else { continue };
             if state.key.binding == binding && held == name {
                 state.held = None;

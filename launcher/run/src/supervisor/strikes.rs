@@ -1,0 +1,124 @@
+//! Tells a worker that keeps dying at the same point from one that is merely unlucky.
+
+use std::collections::BTreeMap;
+
+use sng_wire::journal::{Named, Standing};
+
+use crate::limits::{ITEMS_LISTED, PATIENCE_WITH_KILLS};
+
+/// How and where a worker died.
+#[derive(Clone)]
+pub struct Death {
+    /// The rest of a sentence about it.
+    pub how: String,
+    pub host: String,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Crash,
+    /// A signal that usually comes from outside.
+    Kill,
+    Timeout,
+    LostHost,
+}
+
+/// Deaths with no progress between them.
+#[derive(Default)]
+struct Series {
+    effects: u64,
+    tuple: Option<Named>,
+    deaths: Vec<Death>,
+}
+
+impl Series {
+    fn add(&mut self, effects: u64, tuple: Option<&Named>, death: &Death) -> usize {
+        // A task that never ends may well go on putting.
+        let is_same_task = death.cause == Cause::Timeout && tuple == self.tuple.as_ref();
+        if effects != self.effects && !is_same_task {
+            self.deaths.clear();
+        }
+        (self.effects, self.tuple) = (effects, tuple.cloned());
+        self.deaths.push(death.clone());
+        self.deaths.len()
+    }
+
+    fn describe(&self) -> String {
+        let mut kinds: Vec<_> = self.deaths.iter().map(|it| (&it.how, &it.host)).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let kinds = kinds.iter().take(ITEMS_LISTED).map(|(how, host)| format!("{how} on {host}"));
+        let times = match self.deaths.len() {
+            1 => "once".into(),
+            count => format!("{count} times in a row"),
+        };
+        format!("{times}: it {}", kinds.collect::<Vec<_>>().join(", and "))
+    }
+}
+
+/// The record of one worker.
+#[derive(Default)]
+pub struct Strikes {
+    tasks: BTreeMap<u32, Series>,
+    without_task: Series,
+}
+
+impl Strikes {
+    /// Counts a death, and says why the worker is not to be started again, if it is not.
+    pub fn count(&mut self, standing: &Standing, death: &Death, limit: usize) -> Option<String> {
+        if death.cause == Cause::LostHost {
+            return None;
+        }
+        let mut had_task = false;
+        // A task is not to blame before the replay has reached the point where it was left.
+        for (&number, thread) in standing.threads.iter().filter(|(_, it)| it.unreplayed == 0) {
+            let Some(held) = &thread.held else { continue };
+            had_task = true;
+            let series = self.tasks.entry(number).or_default();
+            if series.add(thread.effects, Some(&held.tuple), death) >= limit {
+                return Some(format!("died of the task {} {}", held.tuple, series.describe()));
+            }
+        }
+        let effects = standing.threads.values().map(|thread| thread.effects).sum();
+        let patience = if death.cause == Cause::Kill { PATIENCE_WITH_KILLS } else { 1 };
+        let is_hopeless =
+            !had_task && self.without_task.add(effects, None, death) >= limit * patience;
+        is_hopeless.then(|| format!("died without progress {}", self.without_task.describe()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sng_wire::journal::{Held, ThreadStanding};
+
+    use super::*;
+
+    /// How many of the deaths it takes to give up, at a limit of 3. Each has its effects and task.
+    fn deaths_borne(cause: Cause, deaths: &[(u64, &str)]) -> Option<usize> {
+        let mut strikes = Strikes::default();
+        let death = Death { how: "died".into(), host: "here".into(), cause };
+        let gives_up = |&(effects, task): &(u64, &str)| {
+            let tuple = Named { name: task.into(), space: "tasks".into() };
+            let held = (!task.is_empty()).then_some(Held { by_wildcard: true, place: 1, tuple });
+            let thread = ThreadStanding { effects, held, ..ThreadStanding::default() };
+            let standing = Standing { threads: [(0, thread)].into(), spoiled: None };
+            strikes.count(&standing, &death, 3).is_some()
+        };
+        deaths.iter().position(gives_up).map(|at| at + 1)
+    }
+
+    #[test]
+    fn only_deaths_at_one_point_add_up() {
+        assert_eq!(deaths_borne(Cause::Crash, &[(1, "a"), (3, "b"), (3, "b"), (3, "b")]), Some(4));
+        assert_eq!(deaths_borne(Cause::Crash, &[(1, "a"), (2, "a"), (3, "a"), (4, "a")]), None);
+        assert_eq!(deaths_borne(Cause::Timeout, &[(1, "a"), (2, "a"), (3, "a")]), Some(3));
+        assert_eq!(deaths_borne(Cause::LostHost, &[(1, "a"); 9]), None);
+    }
+
+    #[test]
+    fn an_idle_worker_may_be_killed_more_often_than_it_may_crash() {
+        assert_eq!(deaths_borne(Cause::Crash, &[(0, ""); 99]), Some(3));
+        assert_eq!(deaths_borne(Cause::Kill, &[(0, ""); 99]), Some(3 * PATIENCE_WITH_KILLS));
+    }
+}

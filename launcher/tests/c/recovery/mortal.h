@@ -1,0 +1,55 @@
+/* Calls that kill their worker in the gaps between them, as the environment says. */
+#include <signal.h>
+#include <sng.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (printf("WRONG: line %d: %s\n", __LINE__, #condition), exit(9)))
+
+static int is_worker;
+
+static long setting(const char *name, long otherwise) {
+    return getenv(name) ? atol(getenv(name)) : otherwise;
+}
+
+/* `key` ends with its colon. */
+static int from_ticket(const char *key) {
+    const char *found = strstr(getenv("SNG_TICKET"), key);
+    return found ? atoi(found + strlen(key)) : 0;
+}
+
+static int attempt(void) { return from_ticket("\"attempt\":"); }
+static int module(void) { return from_ticket("\"module\":"); }
+
+/* The first attempt dies in the gap GAP. With ODDS, every attempt dies in one gap of so many. */
+static void gap(void) {
+    static _Atomic long gaps;
+    long number = gaps++, odds = setting("ODDS", 0);
+    unsigned long mixed = (number * 1000003UL + attempt() * 7919UL + module()) * 0x9e3779b97f4a7c15;
+    if (!is_worker) return;
+    if (attempt() == 0 && number == setting("GAP", -1)) raise(SIGKILL);
+    if (odds && (mixed >> 33) % odds == 0) raise(SIGKILL);
+}
+
+static void put(int space, long value, const char *format, long number) {
+    char name[TUPLENAME_LEN];
+    sprintf(name, format, number);
+    CHECK(cnf_tsput(space, name, &value, sizeof value) >= 0);
+    gap();
+}
+
+/* A miss gives -2. */
+static long fetch(int takes, int space, const char *pattern, int how) {
+    char name[TUPLENAME_LEN];
+    long value = -2;
+    strcpy(name, pattern);
+    CHECK((takes ? cnf_tsget : cnf_tsread)(space, name, &value, how) >= 0);
+    gap();
+    return value;
+}
+
+static long get(int space, const char *pattern) { return fetch(1, space, pattern, 0); }
+static long look(int space, const char *pattern) { return fetch(0, space, pattern, 0); }

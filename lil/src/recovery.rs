@@ -1,0 +1,255 @@
+//! A worker's part in `--ft`: each thread enlists at its homes, and says where its tasks end.
+//!
+//! The homes keep the journals and answer a replacement from them, so no call here knows of a replay.
+//! What they count on is that a thread's calls take effect in order, across all homes, up to its end.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::fmt::Display;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+
+use nix::sys::signal::{Signal, raise};
+use nix::unistd::{getpid, gettid, write};
+use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::journal::{Enlist, Told, Tracker};
+use sng_wire::tasks::hash;
+use sng_wire::ticket::{Access, Ticket};
+use zerocopy::IntoBytes;
+
+use crate::connection::{Connection, Request};
+use crate::daemon::Daemon;
+use crate::{Result, fork};
+
+/// One daemon, as a worker that can be replaced sees it.
+pub(crate) struct Home {
+    worker: String,
+    attempt: u32,
+    /// For each of its objects that is a space, a number that no other home's has.
+    spaces: Vec<u8>,
+    /// The daemon that numbers the worker's threads, unless it is this one.
+    registrar: Option<Arc<Daemon>>,
+}
+
+impl Home {
+    /// The index of that daemon in the ticket, if the module is such a worker.
+    pub(crate) fn registrar_of(ticket: &Ticket) -> Option<usize> {
+        let space = ticket.objects.iter().find(|binding| binding.access == Access::Space);
+        ticket.attempt.and(space).map(|binding| binding.daemon)
+    }
+
+    pub(crate) fn new(ticket: &Ticket, daemon: usize, registrar: Option<Arc<Daemon>>) -> Arc<Self> {
+        let mut spaces = Vec::new();
+        let bindings = ticket.objects.iter().filter(|binding| binding.access == Access::Space);
+        for (number, binding) in bindings.enumerate().filter(|(_, it)| it.daemon == daemon) {
+            let object = binding.object as usize;
+            spaces.resize(spaces.len().max(object + 1), Tracker::OTHER_SPACES);
+            spaces[object] = spaces[object].min(number.try_into().unwrap_or(u8::MAX));
+        }
+        let (worker, attempt) = (ticket.name.clone(), ticket.attempt.unwrap_or(0));
+        Arc::new(Self { worker, attempt, spaces, registrar })
+    }
+
+    /// Ends a worker that has lost touch. Were it to go on, a later call could take effect though an
+    /// earlier one had not, and it might even exit as if its task were done.
+    #[cold]
+    pub(crate) fn give_up(&self, cause: &dyn Display) -> ! {
+        let line = format!("sng: {}: ending, since it is cut off: {cause}\n", self.worker);
+        let _ = write(std::io::stderr().as_fd(), line.as_bytes());
+        let _ = raise(Signal::SIGKILL);
+        std::process::abort()
+    }
+}
+
+#[derive(Default)]
+struct Thread {
+    generation: u32,
+    number: Option<u32>,
+    tracker: Tracker,
+    /// Its connections that have calls which may not have taken effect.
+    unsettled: usize,
+    /// It has said that it cannot be replaced, and tells of no more tasks.
+    is_lost: bool,
+}
+
+thread_local! {
+    /// It has no destructor, so that calls from exit handlers are journaled too.
+    static THREAD: RefCell<Option<Thread>> = const { RefCell::new(None) };
+}
+
+const _: () = assert!(!std::mem::needs_drop::<Thread>());
+
+#[inline]
+fn with_thread<T>(work: impl FnOnce(&mut Thread) -> T) -> T {
+    THREAD.with_borrow_mut(|thread| {
+        let generation = fork::generation();
+        match thread {
+            Some(thread) if thread.generation == generation => work(thread),
+            _ => work(thread.insert(Thread { generation, ..Thread::default() })),
+        }
+    })
+}
+
+/// What a connection to a home knows of its thread's journal there.
+pub(crate) struct Journal {
+    pub(crate) home: Arc<Home>,
+    /// Present once it has enlisted.
+    thread: Option<u32>,
+    told: Told,
+    /// The tags of the gets that have no answer yet.
+    gets: VecDeque<u32>,
+    is_unsettled: bool,
+}
+
+impl Journal {
+    pub(crate) fn new(home: Arc<Home>) -> Box<Self> {
+        let (thread, told, gets, is_unsettled) = Default::default();
+        Box::new(Self { home, thread, told, gets, is_unsettled })
+    }
+
+    #[inline]
+    pub(crate) fn has_untold_claims(&self) -> bool {
+        self.told.has_claims()
+    }
+
+    #[inline]
+    fn space(&self, object: u32) -> u8 {
+        self.home.spaces.get(object as usize).copied().unwrap_or(Tracker::OTHER_SPACES)
+    }
+
+    #[inline]
+    fn set_unsettled(&mut self, is_unsettled: bool, thread: &mut Thread) {
+        let was = std::mem::replace(&mut self.is_unsettled, is_unsettled);
+        thread.unsettled =
+            (thread.unsettled + usize::from(is_unsettled)).saturating_sub(was.into());
+    }
+
+    /// Whether the thread's calls so far are in the order that it made them.
+    #[inline]
+    fn is_in_order(&self, thread: &Thread) -> bool {
+        thread.is_lost
+            || self.thread == thread.number && thread.unsettled == usize::from(self.is_unsettled)
+    }
+
+    /// A dealt tuple has been claimed.
+    #[inline]
+    pub(crate) fn claimed(&mut self, object: u32, pattern: &[u8], name: &[u8]) {
+        with_thread(|thread| {
+            thread.tracker.asks(self.space(object), pattern);
+            thread.tracker.got(Some(name), true, &mut self.told);
+            self.set_unsettled(true, thread);
+        });
+    }
+
+    /// An answer has come, with this name. `is_last` if no other is due.
+    #[inline]
+    pub(crate) fn answered(&mut self, outcome: Outcome, tag: u32, name: &[u8], is_last: bool) {
+        let get = self.gets.iter().position(|&it| it == tag).and_then(|at| self.gets.remove(at));
+        with_thread(|thread| {
+            match outcome {
+                _ if get.is_none() => {}
+                Outcome::Tuple | Outcome::Reference => {
+                    thread.tracker.got(Some(name), false, &mut self.told)
+                }
+                Outcome::Miss => thread.tracker.got(None, false, &mut self.told),
+                _ => {}
+            }
+            self.set_unsettled(self.is_unsettled && !is_last, thread);
+        });
+    }
+}
+
+impl Connection {
+    /// Notes a request that is about to be queued, and returns its stamp.
+    #[inline]
+    pub(crate) fn stamp(&mut self, request: &Request<'_>) -> Result<u8> {
+        let is_call = matches!(request.op, Op::Put | Op::PutBlock | Op::Get | Op::Read | Op::Clear);
+        if is_call && self.journal.as_ref().is_some_and(|it| it.thread.is_none()) {
+            self.enlist(role(request));
+        }
+        let Some(journal) = self.journal.as_mut().filter(|it| it.thread.is_some()) else {
+            return Ok(0);
+        };
+        let stamp = with_thread(|thread| {
+            if !journal.is_in_order(thread) {
+                thread.is_lost = true;
+                return None;
+            }
+            // The home has then counted takes that we have not, and a task may be fetched ahead.
+            let is_ahead = !journal.gets.is_empty();
+            if is_ahead {
+                thread.tracker.end_no_tasks();
+            }
+            let space = journal.space(request.object);
+            match request.op {
+                Op::Put | Op::PutBlock => thread.tracker.puts(space, request.name),
+                Op::Get => {
+                    thread.tracker.asks(space, request.name);
+                    journal.gets.push_back(request.tag);
+                }
+                _ => {}
+            }
+            journal.set_unsettled(journal.is_unsettled || is_call, thread);
+            let stamp = (!is_ahead).then(|| thread.tracker.tell(&mut journal.told));
+            Some(stamp.filter(|_| !thread.is_lost).unwrap_or(Ok(0)))
+        });
+        match stamp {
+            Some(Ok(stamp)) => Ok(stamp),
+            Some(Err(mark)) => {
+                let (flags, body) = (flag::QUIET, mark.as_bytes());
+                self.write(&Request { flags, body, ..Request::new(Op::Mark, 0) }, 0).map(|()| 0)
+            }
+            None => {
+                // It reaches this home ahead of the call that it is about.
+                let (flags, body) = (flag::QUIET, &b"has overlapped two calls in one thread"[..]);
+                self.write(&Request { flags, body, ..Request::new(Op::Spoil, 0) }, 0).map(|()| 0)
+            }
+        }
+    }
+
+    /// Returns the thread's number.
+    #[cold]
+    fn enlist(&mut self, role: u64) -> Option<u32> {
+        let journal = self.journal.as_ref()?;
+        let home = journal.home.clone();
+        if journal.thread.is_some() {
+            return journal.thread;
+        }
+        let known = with_thread(|thread| thread.number)
+            .or_else(|| home.registrar.as_ref()?.lease().ok()?.enlist(role));
+        let thread = known.unwrap_or(Enlist::NEW).into();
+        let enlist = Enlist { attempt: home.attempt.into(), thread, role: role.into() };
+        let mut number = [0; 4];
+        let request = Request { body: enlist.as_bytes(), ..Request::new(Op::Enlist, 0) };
+        if let Err(error) = self.call(&request).and_then(|_| self.read_body(&mut number)) {
+            home.give_up(&error);
+        }
+        let number = Some(u32::from_le_bytes(number));
+        with_thread(|thread| thread.number = number);
+        self.journal.as_mut()?.thread = number;
+        number
+    }
+}
+
+impl Daemon {
+    /// Has the run stop, rather than replace this worker, should it die. `reason` begins with a verb.
+    pub(crate) fn spoil(&self, reason: &str) -> Result<()> {
+        let Some(home) = self.home() else { return Ok(()) };
+        let mut lease = home.registrar.as_deref().unwrap_or(self).lease()?;
+        let request = Request { body: reason.as_bytes(), ..Request::new(Op::Spoil, 0) };
+        lease.enlist(role(&request));
+        lease.call(&request).map(drop)
+    }
+}
+
+/// Threads have no names that last, so they are known by their first calls.
+fn role(first: &Request<'_>) -> u64 {
+    match fork::generation() {
+        _ if gettid() != getpid() => {
+            let call = u64::from(first.object) << 8 | first.op as u64;
+            (hash(first.name) ^ hash(&call.to_le_bytes())).max(Enlist::CHILD + 1)
+        }
+        0 => Enlist::MAIN,
+        _ => Enlist::CHILD,
+    }
+}

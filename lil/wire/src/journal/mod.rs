@@ -1,0 +1,109 @@
+//! What workers, their spaces' homes and the launcher say to each other for `--ft`.
+//!
+//! Each home keeps a journal of each thread of a worker. The thread numbers its takes from 1, across
+//! all homes, and a call's *place* is the number of the last take, its own included.
+//! `docs/architecture.md` gives the reasons.
+
+mod standing;
+mod tracker;
+
+use serde::{Deserialize, Serialize};
+pub use standing::{Held, Named, Standing, ThreadStanding};
+pub use tracker::{Told, Tracker};
+use zerocopy::little_endian::{U32, U64};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+/// The finished tasks of a thread, which no journal need keep: the places `first..open`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cut {
+    /// The take of its first task. What came before is the prologue. Zero until a task has ended.
+    pub first: u64,
+    /// The take of the task that is open, or that it is asking for.
+    pub open: u64,
+}
+
+/// The body of [`Op::Enlist`](crate::frame::Op::Enlist).
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Enlist {
+    /// How many times the module has been replaced.
+    pub attempt: U32,
+    /// The thread's number, or [`Self::NEW`] to be given one.
+    pub thread: U32,
+    /// A new thread takes the place of the first dead one that had the same.
+    pub role: U64,
+}
+
+impl Enlist {
+    /// A thread that has no number yet.
+    pub const NEW: u32 = u32::MAX;
+    /// The role of a program's first thread.
+    pub const MAIN: u64 = 0;
+    /// The role of a forked child's first thread.
+    pub const CHILD: u64 = 1;
+}
+
+/// The body of [`Op::Mark`](crate::frame::Op::Mark).
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Mark {
+    /// The thread's takes so far.
+    pub takes: U64,
+    /// How many of the last of those were claims on this connection that it has not yet told of.
+    pub claims: U64,
+    /// [`Cut::first`].
+    pub first: U64,
+    /// [`Cut::open`].
+    pub open: U64,
+}
+
+/// A [`Mark`] in one byte of a request's header: one of these kinds, and the low bits of the takes.
+/// All takes that the home has yet to hear of are claims.
+pub mod stamp {
+    /// The bits of the takes.
+    pub const TAKES: u8 = 0x3f;
+    /// The cut is unchanged.
+    pub const SAME: u8 = 0x40;
+    /// The last take opened a task.
+    pub const LAST_OPENED: u8 = 0x80;
+    /// The next take will.
+    pub const NEXT_OPENS: u8 = 0xc0;
+}
+
+/// Bytes in the reason of an [`Op::Spoil`](crate::frame::Op::Spoil).
+pub const REASON_BYTES: usize = 256;
+
+/// From the launcher to a home.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Nothing more that this module's processes send may take effect.
+    Fence(u32),
+    /// Once every home has fenced it: prepares its journals to be replayed, and lets it in again.
+    Rewind {
+        /// The module.
+        module: u32,
+        /// The attempt that may enlist.
+        attempt: u32,
+        /// For each thread, the latest cut that any home knew.
+        cuts: Vec<(u32, Cut)>,
+    },
+    /// The module has ended normally, so its journals can go.
+    Retire(u32),
+    /// Asks for [`Report::Inspected`].
+    Inspect,
+}
+
+/// From a home to the launcher.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// The answer to an order about this module.
+    Standing(u32, Standing),
+    /// Every module that has journals.
+    Inspected(Vec<(u32, Standing)>),
+    /// This module's replacement has not done what its journal says. The text begins with a verb.
+    Departed(u32, String),
+    /// This module's journals have been dropped, and why.
+    Dropped(u32, String),
+}
