@@ -8,9 +8,13 @@ use crate::trace::{PATTERNS, Pattern};
 /// A hash that costs a few nanoseconds for the short names of tasks.
 #[inline]
 pub fn hash(name: &[u8]) -> u64 {
-    let mix =
-        |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let length = name.len() as u64;
+    // Both halves of the product count, so that every bit of a word reaches every bit of the hash.
+    #[allow(clippy::cast_possible_truncation, reason = "it takes the two halves")]
+    let mix = |sum: u64, word: u64| {
+        let product = u128::from(sum ^ word) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    let length = mix(0, name.len() as u64);
     if let Some(&last) = name.last_chunk() {
         let words = name.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
         return words.fold(mix(length, u64::from_le_bytes(last)), mix);
@@ -163,7 +167,7 @@ mod tests {
                 tasks.put(u8::from(verb == ")"), Name::new(rest.as_bytes()), |_, _| ());
             }
         }
-        let published = tasks.patterns.iter().map(State::published);
+        let published = tasks.patterns[..tasks.count].iter().map(State::published);
         published.map(|it| it.tasks + u64::from(it.has_open_task)).collect()
     }
 
