@@ -132,7 +132,7 @@ impl Journal {
     }
 
     /// A dealt tuple has been claimed.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn claimed(&mut self, object: u32, pattern: &[u8], name: &[u8]) {
         with_thread(|thread| {
             thread.tracker.asks(self.space(object), pattern);
@@ -142,7 +142,7 @@ impl Journal {
     }
 
     /// An answer has come, with this name. `is_last` if no other is due.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn answered(&mut self, outcome: Outcome, tag: u32, name: &[u8], is_last: bool) {
         let get = self.gets.iter().position(|&it| it == tag).and_then(|at| self.gets.remove(at));
         with_thread(|thread| {
@@ -161,7 +161,7 @@ impl Journal {
 
 impl Connection {
     /// Notes a request that is about to be queued, and returns its stamp.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn stamp(&mut self, request: &Request<'_>) -> Result<u8> {
         let is_call = matches!(request.op, Op::Put | Op::PutBlock | Op::Get | Op::Read | Op::Clear);
         if is_call && self.journal.as_ref().is_some_and(|it| it.thread.is_none()) {

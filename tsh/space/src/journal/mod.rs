@@ -95,7 +95,7 @@ impl Journals {
         (&mut self.journals[id.0 as usize], &mut self.account)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn stamp(&mut self, id: JournalId, byte: u8) -> Result<(), Garbled> {
         let (journal, account) = self.get(id);
         journal.stamp(byte, account)
@@ -139,7 +139,7 @@ impl Journals {
     }
 
     /// The call that was last consulted about has done this.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn record(&mut self, id: JournalId, event: Event) {
         let (journal, account) = self.get(id);
         journal.record(journal.asking, event, account);
@@ -147,7 +147,7 @@ impl Journals {
     }
 
     /// The same for a put, which is yet to be made.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn put(&mut self, id: JournalId, name: &[u8], value: &[u8]) {
         let (journal, _) = self.get(id);
         journal.note_kind(journal.asking.object, name, value);
@@ -161,7 +161,7 @@ impl Journals {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn claimed(&mut self, id: JournalId, question: Question, tuple: Tuple) {
         let (journal, account) = self.get(id);
         journal.claimed(question, tuple, account);

@@ -22,7 +22,7 @@ impl From<Garbled> for Refusal {
 
 impl Requests<'_> {
     /// Answers a journaled request from its journal, or else says that it is to be carried out.
-    #[inline]
+    #[inline(never)]
     pub(super) fn is_live(&mut self, id: JournalId, op: Op, frame: &Frame<'_>) -> bool {
         let Frame { header, name, .. } = frame;
         let (object, waits) = (header.object.get(), header.flags & flag::NO_WAIT == 0);
