@@ -8,7 +8,7 @@ use crate::units::seconds;
 use crate::{Summary, Worker};
 
 /// A master that is busy for this share of the loop has fallen behind.
-const SATURATED: f64 = 0.8;
+pub(super) const SATURATED: f64 = 0.8;
 
 /// Unless a master computes this many times as long as it makes calls, the calls are its burden.
 const OWN_WORK: f64 = 2.0;
@@ -80,9 +80,12 @@ impl Losses {
 
         let [computing, transfer] = in_loop.between(first, last);
         losses.master_load = (computing + transfer) / summary.looping().max(1e-9);
-        let rest;
-        (losses.head, rest) = losses.charge(&master, 0.0, first, first);
-        losses.launch += rest;
+        let mut before = Self::default();
+        let (head, rest) = before.charge(&master, 0.0, first, first);
+        let opening = opening(profile).min(before.master_calls);
+        losses.head = head;
+        losses.master_calls += before.master_calls - opening;
+        losses.launch += rest + opening;
         let (tail, rest) = losses.charge(&master, last, summary.wall, summary.wall - last);
         losses.launch += rest;
         if losses.master_load >= SATURATED {
@@ -150,6 +153,13 @@ impl Losses {
 /// The thread that is no worker and spent most time in calls. One that only watches makes few.
 pub(super) fn master(summary: &Summary) -> Option<&Worker> {
     summary.others.iter().max_by(|a, b| a.split.transfer.total_cmp(&b.split.transfer))
+}
+
+/// What the average module spent on opening its objects.
+fn opening(profile: &Profile) -> f64 {
+    let opens = profile.calls.iter().filter(|calls| calls.operation == Operation::Other);
+    let time: f64 = opens.map(|it| it.count as f64 * it.transfer.to_histogram().mean()).sum();
+    time / 1e9 / profile.modules.len() as f64
 }
 
 /// Whether a space that results were taken from was often found empty.

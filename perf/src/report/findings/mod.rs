@@ -112,6 +112,16 @@ impl Evidence<'_> {
         (self.summary.total().computing / self.tasks()).max(1e-9)
     }
 
+    /// Each host that has more workers than cores, and words for that.
+    fn crowds(&self) -> impl Iterator<Item = (usize, String)> {
+        let hosts = self.profile.hosts.iter().zip(&self.summary.hosts).enumerate();
+        hosts.filter(|(_, (host, it))| (1..it.workers).contains(&host.cores)).map(
+            |(at, (host, it))| {
+                (at, format!("{} workers on {}", it.workers, counted(host.cores as u64, "core")))
+            },
+        )
+    }
+
     /// How to scale the tasks, should `factor` be their size.
     fn resize(&self, ratio: f64) -> String {
         let factor = master(self.profile).map_or(0, |module| module.factor);
@@ -149,7 +159,13 @@ impl Evidence<'_> {
 
     fn nothing(&self) -> Finding {
         let share = percent(self.summary.efficiency());
-        let evidence = format!("The workers compute for {share} of the run.");
+        let caveat = self.crowds().next().map_or(String::new(), |(host, crowd)| {
+            format!(
+                " That includes any wait for a processor: {} has {crowd}.",
+                self.profile.hosts[host].name
+            )
+        });
+        let evidence = format!("The workers compute for {share} of the run.{caveat}");
         self.finding(Cause::None, 0.0, ["Nothing needs changing.", &evidence, ""])
     }
 
@@ -165,7 +181,13 @@ impl Evidence<'_> {
         );
         let advice = "More workers will not help. Move its work for each task or result into the \
             workers. If that work is the same for any chunk, make the chunks larger.";
-        let texts = ["The master is saturated.", &evidence, advice];
+        let is_saturated = self.losses.master_load >= losses::SATURATED;
+        let headline = if is_saturated {
+            "The master is saturated."
+        } else {
+            "The master keeps the workers waiting."
+        };
+        let texts = [headline, &evidence, advice];
         self.finding(Cause::SaturatedMaster, self.losses.master_work, texts)
     }
 
@@ -197,7 +219,8 @@ impl Evidence<'_> {
                 .min(0.5);
         let advice = match is_uneven && each >= 4.0 {
             true => {
-                "Make the chunks smaller, at least near the end as the factoring schedule does, or hand out the costliest first."
+                "Make the chunks smaller, at least near the end as the factoring schedule does, \
+                or hand out the costliest first."
             }
             false => "The chunks are too large: make them smaller, so that each worker gets many.",
         };

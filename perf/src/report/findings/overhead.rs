@@ -6,7 +6,6 @@ use sng_record::{ObjectKind, Operation, Profile};
 
 use super::{Cause, Evidence, Finding, TASKS_PER_WORKER, roughly};
 use crate::model::whole;
-use crate::report::counted;
 use crate::units::{bytes, count, seconds, time};
 
 /// Past this size, a call's time goes mostly on its bytes.
@@ -82,7 +81,7 @@ impl Evidence<'_> {
 
     fn large_payloads(&self, traffic: &Traffic) -> Finding {
         let evidence = format!(
-            "Calls carried {}, about {} at a time, and a task computes for only {}.",
+            "Calls carried {}, about {} at a time, and a task computes for {}.",
             bytes(traffic.large_bytes),
             bytes(traffic.large_bytes / traffic.large_calls),
             time(self.computing_per_task()),
@@ -113,11 +112,9 @@ impl Evidence<'_> {
     fn crowded_host(&self, traffic: &Traffic) -> Option<Finding> {
         let are_tasks_long = traffic.unqueued < self.summary.total().computing / 50.0;
         let slowdown = traffic.slowdown().filter(|_| are_tasks_long)?;
-        let mut hosts = self.profile.hosts.iter().zip(&self.summary.hosts);
-        let (host, it) = hosts.find(|(host, it)| host.cores > 0 && it.workers > host.cores)?;
-        let headline = format!("Calls on {} wait for a processor.", host.name);
-        let cores = counted(host.cores as u64, "core");
-        let evidence = format!("It has {} workers on {cores}, and {slowdown}", it.workers);
+        let (host, crowd) = self.crowds().next()?;
+        let headline = format!("Calls on {} wait for a processor.", self.profile.hosts[host].name);
+        let evidence = format!("It has {crowd}, and {slowdown}");
         let texts =
             [&headline, &evidence, "Use no more workers than a host has cores, or add hosts."];
         Some(self.finding(Cause::CrowdedHost, self.losses.overhead(), texts))

@@ -3,7 +3,6 @@
 use super::{Cause, Evidence, Finding, NOTABLE};
 use crate::Worker;
 use crate::model::median;
-use crate::report::counted;
 use crate::units::percent;
 
 /// A host or a worker is slow below this share of the others' speed.
@@ -32,13 +31,9 @@ impl Evidence<'_> {
         if speed >= SLOW || fastest - slowest < 4.0 * (doubt + variance).sqrt() {
             return None;
         }
-        let (name, cores) = (&self.profile.hosts[host].name, self.profile.hosts[host].cores);
-        let crowd = match self.summary.hosts[host].workers {
-            workers if workers > cores && cores > 0 => {
-                format!(" It has {workers} workers on {}.", counted(cores as u64, "core"))
-            }
-            _ => String::new(),
-        };
+        let name = &self.profile.hosts[host].name;
+        let crowd = self.crowds().find(|crowd| crowd.0 == host);
+        let crowd = crowd.map_or(String::new(), |crowd| format!(" It has {}.", crowd.1));
         let evidence = format!(
             "Its workers do like tasks at {} of the speed of the fastest host's.{crowd}",
             percent(speed)
