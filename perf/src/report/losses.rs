@@ -88,15 +88,16 @@ impl Losses {
         losses.launch += rest + opening;
         let (tail, rest) = losses.charge(&master, last, summary.wall, summary.wall - last);
         losses.launch += rest;
-        if losses.master_load >= SATURATED {
-            losses.master_work += tail;
+        let (packing, is_behind) =
+            (PACKING * summary.tasks as f64, losses.master_load >= SATURATED);
+        if computing < (OWN_WORK * transfer).max(packing) {
+            let catching_up = if is_behind { tail.min(packing) } else { 0.0 };
+            losses.master_calls += std::mem::take(&mut losses.master_work) + catching_up;
+            losses.tail = tail - catching_up;
+        } else if is_behind {
+            losses.master_work += std::mem::take(&mut losses.master_calls) + tail;
         } else {
             losses.tail = tail;
-        }
-        if computing < (OWN_WORK * transfer).max(PACKING * summary.tasks as f64) {
-            losses.master_calls += std::mem::take(&mut losses.master_work);
-        } else if losses.master_load >= SATURATED {
-            losses.master_work += std::mem::take(&mut losses.master_calls);
         }
         losses
     }

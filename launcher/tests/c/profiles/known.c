@@ -5,7 +5,8 @@
  *   LAST               what the last one takes instead
  *   BYTES              the size of a task and of a result
  *   ROUNDS             how often the master hands them all out and collects them
- *   HEAD, MAKE, USE    what the master takes at first, for each task, and for each result
+ *   HEAD, TAIL         what the master takes at first and at last
+ *   MAKE, USE          what it takes for each task, and for each result
  *   LOOKS              how often a task looks for a tuple that is not there
  *   SLOW_HOST          where tasks take three times as long
  *   ABORT_AT           the task at which a worker aborts
@@ -64,6 +65,7 @@ static void master(long count) {
         for (long task = 1; task <= count; task++) labour(make), put(tasks, task);
         for (long task = 1; task <= count; task++) take(results), labour(use);
     }
+    labour(setting("TAIL", 0));
     puts("collected");
     fflush(stdout);
     while (getenv("HANG")) pause();

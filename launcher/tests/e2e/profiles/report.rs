@@ -44,6 +44,7 @@ fn the_report_leads_with_what_limits_the_run() {
             ("-n 4 TASKS=30 TASK=50000 MAKE=80000", "saturated_master"),
             ("-n 4 TASKS=30 TASK=50000 USE=80000", "saturated_master"),
             ("-n 2 TASKS=10 TASK=50000 HEAD=2000000", "serial_part"),
+            ("-n 2 TASKS=40 TAIL=2000000", "serial_part"),
             ("-n 4 TASKS=4 TASK=20000 LAST=300000 ROUNDS=8", "waiting"),
         ] {
             scope.spawn(move || leads(words, cause));
