@@ -19,6 +19,8 @@ use crate::limits::DEADLOCK_TIME;
 pub struct Inquiry {
     /// The hosts that have yet to answer in this round.
     awaited: BTreeSet<usize>,
+    /// The last sign of life as of the last survey.
+    surveyed: Option<Instant>,
     round: Round,
     last_round: Round,
     /// Whether puts have been failed for want of memory.
@@ -64,7 +66,8 @@ impl Supervisor {
         self.inquiry.awaited.retain(|host| self.agents.contains_key(host));
         let (calls, moved) = (self.monitor.calls(), self.monitor.moved());
         let all_wait = running.iter().all(|&process| calls.contains_key(&number(process)));
-        if running.is_empty() || !all_wait || !self.inquiry.awaited.is_empty() {
+        let has_just_moved = self.inquiry.surveyed.replace(moved) != Some(moved);
+        if running.is_empty() || !all_wait || has_just_moved || !self.inquiry.awaited.is_empty() {
             return false;
         }
         if self.inquiry.is_still(moved) && self.now - moved >= DEADLOCK_TIME {

@@ -41,7 +41,8 @@ fn purpose(wait: &Wait) -> String {
         Wait::Get(pattern) => format!("to get {pattern:?} from"),
         Wait::Read(pattern) => format!("to read {pattern:?} in"),
         Wait::Message => "for a message from".into(),
-        Wait::Room | Wait::Memory => "for room in".into(),
+        Wait::Room => "for room in".into(),
+        Wait::Memory => "for room, within the limit that --memory sets, in".into(),
     }
 }
 

@@ -59,9 +59,26 @@ static void fail_and_vanish(void) {
     _exit(0);
 }
 
-static void put_and_vanish(void) {
+static void put_many(void) {
     for (int i = 0; i < 5000; i++) CHECK(cnf_tsput(tasks, numbered("t", i), large, 100) == 400);
+}
+
+static void put_and_vanish(void) {
+    put_many();
     _exit(0);
+}
+
+/* The first message of a pipe is answered, and the second is not. */
+static void put_and_tell_by_pipe(void) {
+    int pipe = open_object("pipe");
+    CHECK(cnf_write(pipe, "a", 1) == 1);
+    put_many();
+    CHECK(cnf_write(pipe, "b", 1) == 1);
+}
+
+static void put_and_tell_by_file(void) {
+    put_many();
+    CHECK(cnf_open("file", "w") > 0);
 }
 
 static void find_the_last_put(void) { CHECK(get(tasks, "t4999", large, -1) == 100); }
@@ -69,6 +86,18 @@ static void find_the_last_put(void) { CHECK(get(tasks, "t4999", large, -1) == 10
 static void find_it_after_the_pipe_ends(void) {
     CHECK(cnf_read(open_object("pipe"), large, 1) == 0);
     find_the_last_put();
+}
+
+static void find_it_after_the_message(void) {
+    int pipe = open_object("pipe");
+    CHECK(cnf_read(pipe, large, 1) == 1 && cnf_read(pipe, large, 1) == 1);
+    find_the_last_put();
+}
+
+static void find_it_after_the_file_appears(void) {
+    await("file");
+    find_the_last_put();
+    CHECK(unlink("file") == 0);
 }
 
 /* As many tiny tasks as the factor says, then a long one for each worker. */
@@ -217,6 +246,8 @@ int main(int argc, char **argv) {
     CASE(put_and_fall_silent) CASE(acknowledge)
     CASE(fail_last) CASE(fail_and_ask) CASE(fail_and_keep_putting) CASE(fail_and_vanish)
     CASE(put_and_vanish) CASE(find_the_last_put) CASE(find_it_after_the_pipe_ends)
+    CASE(put_and_tell_by_pipe) CASE(find_it_after_the_message)
+    CASE(put_and_tell_by_file) CASE(find_it_after_the_file_appears)
     CASE(hand_out_long_tasks) CASE(work) CASE(work_with_one_far_ahead)
     CASE(broadcast) CASE(read_each_value_twice)
     CASE(has_a_ring) CASE(has_no_ring) CASE(outlive_scribblers) CASE(outlive_half_frames)

@@ -77,6 +77,24 @@ fn news_of_a_modules_end_does_not_overtake_its_puts() {
 }
 
 #[test]
+fn neither_a_pipes_message_nor_a_file_overtakes_earlier_puts() {
+    let app = App::new("batching", "");
+    for (link, first, second) in [
+        ("f: pipe (type = pipe) -> m: b", "put_and_tell_by_pipe", "find_it_after_the_message"),
+        ("f: file", "put_and_tell_by_file", "find_it_after_the_file_appears"),
+    ] {
+        let csl = format!(
+            "configuration: t; m: a = batching (p1 = {first}) -> {SPACES}
+             -> m: b = batching (p1 = {second}); m: a -> {link};"
+        );
+        app.0.write("app.csl", csl);
+        for route in Route::BATCHED {
+            run(&mut route.prun(&app.0)).succeeds().prints(&format!("{second} passed"));
+        }
+    }
+}
+
+#[test]
 fn no_long_task_waits_behind_a_busy_worker() {
     for worker in ["work", "work_with_one_far_ahead"] {
         let app = app("hand_out_long_tasks", worker);

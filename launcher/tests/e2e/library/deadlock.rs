@@ -92,7 +92,7 @@ fn a_module_whose_put_waits_behind_its_back_can_still_make_room() {
     for (route, started) in runs {
         await_warning(&started);
         open_gate(&app, pair[0], route);
-        started.finish().succeeds().says("master: for room in tasks");
+        started.finish().succeeds().says("master: for room, within the limit that --memory sets");
     }
 }
 

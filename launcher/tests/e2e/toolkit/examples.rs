@@ -150,9 +150,7 @@ fn mergesort() {
 #[test]
 fn frames() {
     let example = Example::build("frames");
-    for flags in ["-n 3", "-n 2 --transport tcp --batch"] {
-        example.run(&format!("--threshold 1024 {flags}")).succeeds().prints("1024 KiB: correct");
-    }
+    example.always_prints("--threshold 1024", "1024 KiB: correct");
     example.survives_kills("worker", "--threshold 4096", "4096 KiB: correct");
     example.shell("sed -i s/16384/1/ frames.csl").succeeds();
     example.fails_after_replacing("worker.c", "int i = 0", "int i = 1");

@@ -42,13 +42,13 @@ fn two_matching_rounds_of_every_host_fail_the_run() {
     let expected = "deadlock: every module is waiting, and none can ever proceed:\n  \
         master, worker, worker1: to get \"t*\" from tasks, which holds \"T1\" and 2 more; \
         0 Terminate; 1 Terminate; 2 Terminate";
-    assert_eq!(first_act(|_, _, _| {}), Some((3, expected.into())));
+    assert_eq!(first_act(|_, _, _| {}), Some((4, expected.into())));
 }
 
 #[test]
 fn any_doubt_lets_the_run_go_on() {
     let doubts: [fn(u64, &mut Second, &mut Rig); 10] = [
-        |count, second, _| second.status.puts = count / 2,
+        |count, second, _| second.status.puts = count / 3,
         |_, second, _| drop(second.status.waiting.pop()),
         |_, second, _| drop(second.hosts.pop()),
         |count, second, _| drop(second.hosts[2].take_if(|_| count % 2 == 0)),

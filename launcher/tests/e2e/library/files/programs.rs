@@ -43,6 +43,8 @@ impl App {
         let mut command = self.sandbox.command("env");
         command.args(before).args([SNG, "prun", "app", "-n", "3", "--transport"]);
         command.arg(if way.tcp { "tcp" } else { "auto" });
+        // It must make no difference to files, so half of the ways will do.
+        command.args((way.io == Io::Epoll).then_some("--batch"));
         run(command.env("SNG_IO", if way.io == Io::Uring { "uring" } else { "epoll" }))
     }
 
