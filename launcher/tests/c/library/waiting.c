@@ -25,6 +25,12 @@ static void misspell_tasks(void) {
 
 static void await_task(void) { await("task*"); }
 
+static void crash_once_and_await(void) {
+    await("Task*");
+    if (open("crashed", O_CREAT | O_EXCL, 0600) >= 0) raise(SIGKILL);
+    await_task();
+}
+
 static void *await_in_thread(void *pattern) {
     await(pattern);
     return NULL;
@@ -108,7 +114,7 @@ static void read_and_answer(void) {
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     CASE(misspell_tasks) CASE(await_task) CASE(await_in_threads) CASE(flood) CASE(listen_to_the_other_pipe)
-    CASE(nothing) CASE(saved_by_a_thread) CASE(leave_a_rescuer) CASE(saved_by_a_child)
+    CASE(crash_once_and_await) CASE(nothing) CASE(saved_by_a_thread) CASE(leave_a_rescuer) CASE(saved_by_a_child)
     CASE(saved_by_an_alarm) CASE(overfill_and_go_away)
     CASE(write_twice) CASE(write_and_await) CASE(read_and_answer)
     return 2;

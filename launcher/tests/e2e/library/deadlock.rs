@@ -49,6 +49,14 @@ fn the_waits_and_the_names_that_spaces_hold_are_printed() {
 }
 
 #[test]
+fn a_deadlock_is_found_after_a_recovery() {
+    let (app, pair) = (App::new("waiting", ""), ["misspell_tasks", "crash_once_and_await"]);
+    for started in Route::ALL.map(|route| start_pair(&app, route, pair, &["--ft"])) {
+        started.finish().exits(6).says("recovered").says(DEADLOCK).says("\"Task8\" and 1 more");
+    }
+}
+
+#[test]
 fn pipes_room_threads_and_modules_that_are_not_running_are_named() {
     let app = App::new(
         "waiting",
