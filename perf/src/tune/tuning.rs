@@ -89,7 +89,7 @@ impl Tuning {
             _ if best.setting == current.setting => "That is the current setting: keep it.".into(),
             None => format!("The current setting, {was}, did not complete."),
             Some((_, false)) => {
-                format!("The current {was} ({before}) is as good, within the noise.")
+                format!("The runs show no clear gain over the current {was} ({before}).")
             }
             Some((gain, true)) if gain < 1.0 => {
                 format!("The current {was} ({before}), outside the range, is faster: keep it.")
@@ -219,7 +219,7 @@ impl fmt::Display for Tuning {
             self.csl.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
         }
         if !self.flags.is_empty() {
-            writeln!(f, "For `sng prun`:\n    {}", self.flags)?;
+            writeln!(f, "\nFor `sng prun`:\n    {}", self.flags)?;
         }
         Ok(())
     }
