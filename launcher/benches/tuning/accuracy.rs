@@ -12,8 +12,7 @@ const ROUNDS: usize = 5;
 /// The factor in use before each search.
 const STARTS: [usize; 3] = [1, 30, 2000];
 
-/// The runs of the sweep at one time, and its leaders that are timed again.
-const AT_ONCE: usize = 12;
+/// The sweep's leaders that are timed again.
 const FINALISTS: usize = 6;
 
 pub const TUNER_HEADINGS: &str = "Runs | Choices | Their losses | The sweep's best | Its time, s";
@@ -40,7 +39,8 @@ pub fn tuner(farm: &Farm) -> Result<String> {
     let choices = tunings.iter().map(|it| whole(&it["best"]["factor"]));
     let choices = choices.collect::<Result<Vec<_>>>()?;
 
-    let mut finalists = [&choices[..], &sweep(farm)?].concat();
+    let slowest = time_all(farm, &choices)?.into_iter().fold(0.0, f64::max);
+    let mut finalists = [&choices[..], &sweep(farm, slowest)?].concat();
     finalists.sort_unstable();
     finalists.dedup();
     let times = rounds(ROUNDS, || time_all(farm, &finalists))?;
@@ -53,20 +53,13 @@ pub fn tuner(farm: &Farm) -> Result<String> {
     Ok(format!("{runs} | {} | {} | {} | {}", list(&choices), list(losses), best.0, best.1.show(2)))
 }
 
-/// The fastest factors. It runs each one whose sleeps alone are not longer than the best run.
-fn sweep(farm: &Farm) -> Result<Vec<usize>> {
-    let mut factors: Vec<_> = (1..=ITEMS).map(|it| (it, farm.least_time(WORKERS, it))).collect();
-    factors.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let mut swept: Vec<(usize, f64)> = Vec::new();
-    for batch in factors.chunks(AT_ONCE) {
-        if swept.first().is_some_and(|best| best.1 < batch[0].1) {
-            break;
-        }
-        let batch: Vec<_> = batch.iter().map(|it| it.0).collect();
-        swept.extend(batch.iter().copied().zip(time_all(farm, &batch)?));
-        swept.sort_by(|a, b| a.1.total_cmp(&b.1));
-    }
-    Ok(swept.iter().take(FINALISTS).map(|it| it.0).collect())
+/// The fastest factors. It runs every one whose sleeps alone take less than `to_beat`.
+fn sweep(farm: &Farm, to_beat: f64) -> Result<Vec<usize>> {
+    let factors: Vec<_> =
+        (1..=ITEMS).filter(|&it| farm.least_time(WORKERS, it) < to_beat).collect();
+    let mut swept: Vec<_> = factors.iter().zip(time_all(farm, &factors)?).collect();
+    swept.sort_by(|a, b| a.1.total_cmp(&b.1));
+    Ok(swept.iter().take(FINALISTS).map(|it| *it.0).collect())
 }
 
 pub fn model(farm: &Farm) -> Result<String> {

@@ -60,7 +60,7 @@ pub fn sleeping(sng: &Path) -> Result<()> {
     let measure = |slowdown| {
         let farm = Farm::new(sng, &columns(), slowdown)?;
         let time = |it: &Case| seconds(farm.prun(16, factor(it, 16)).env("SCHEDULE", it.0));
-        rounds(9, || side_by_side(&CASES, time))
+        rounds(5, || side_by_side(&CASES, time))
     };
     print_table("16 sleepers, s | With 2 of them slow, s", &[measure(1)?, measure(4)?], 2);
     Ok(())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 /// Long enough for one run to start its workers before the next does.
-const STAGGER: Duration = Duration::from_millis(80);
+const STAGGER: Duration = Duration::from_millis(50);
 
 /// Measures all cases at once. They sleep, so they hardly disturb each other once started.
 pub fn side_by_side<T: Sync, R: Send>(
