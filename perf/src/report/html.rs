@@ -78,14 +78,16 @@ impl Report {
         }
     }
 
-    fn threads(&self) -> Vec<&Worker> {
-        self.summary.others.iter().chain(&self.summary.workers).collect()
+    /// The threads in at most `most` rows, none of which mixes workers with others.
+    fn rows(&self, most: usize) -> Vec<&[Worker]> {
+        let [others, workers] = [&self.summary.others, &self.summary.workers];
+        let each = (others.len() + workers.len()).div_ceil(most - 1).max(1);
+        others.chunks(each).chain(workers.chunks(each)).collect()
     }
 
     fn split_plot(&self) -> Markup {
-        let threads = self.threads();
-        let rows: Vec<_> = threads.chunks(threads.len().div_ceil(FIGURE_ROWS).max(1)).collect();
-        let mean = |row: &&[&Worker]| {
+        let rows = self.rows(FIGURE_ROWS);
+        let mean = |row: &&[Worker]| {
             let part = |at: usize| row.iter().map(|it| parts(&it.split)[at]).sum::<f64>();
             (row_name(row), std::array::from_fn(|at| part(at) / row.len() as f64))
         };
@@ -94,10 +96,9 @@ impl Report {
 
     /// On a scale that runs to `until`.
     pub(super) fn timeline(&self, caption: &str, until: f64) -> Markup {
-        let threads = self.threads();
-        let rows: Vec<_> = threads.chunks(threads.len().div_ceil(ROWS).max(1)).collect();
+        let rows = self.rows(ROWS);
         let columns = (CELLS / rows.len().max(1)).min(375);
-        let figure = |rows: &[&[&Worker]]| {
+        let figure = |rows: &[&[Worker]]| {
             let strips = rows.iter().map(|row| Strip::new(row, self.summary.wall, columns));
             let mut blocks: Vec<_> =
                 strips.enumerate().flat_map(|(row, it)| it.blocks(row)).collect();
@@ -186,7 +187,7 @@ impl Report {
     }
 }
 
-fn row_name(row: &[&Worker]) -> String {
+fn row_name(row: &[Worker]) -> String {
     match row.len() {
         1 => row[0].name.clone(),
         count => format!("{} +{}", row[0].name, count - 1),

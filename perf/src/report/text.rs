@@ -51,7 +51,7 @@ impl Report {
         };
         let [others, workers] = [&self.summary.others, &self.summary.workers];
         for thread in others.iter().take(ROWS).chain(workers.iter().take(ROWS)) {
-            let strip = Strip::new(&[thread], self.summary.wall, COLUMNS);
+            let strip = Strip::new(std::slice::from_ref(thread), self.summary.wall, COLUMNS);
             let columns = strip.columns.iter().zip(&strip.recoveries);
             let marks =
                 columns.map(|(shares, &is_marked)| if is_marked { 'X' } else { mark(shares) });

@@ -25,7 +25,7 @@ pub(super) struct Strip {
 
 impl Strip {
     /// The mean of these threads.
-    pub fn new(threads: &[&Worker], wall: f64, columns: usize) -> Self {
+    pub fn new(threads: &[Worker], wall: f64, columns: usize) -> Self {
         let width = wall.max(1e-9) / columns as f64;
         let [starts, recoveries] = [(); 2].map(|()| vec![false; columns]);
         let mut strip = Self { columns: vec![[0.0; 5]; columns], starts, recoveries, width };
