@@ -36,7 +36,7 @@ pub struct Sample {
     pub chunk: u64,
     /// The workers.
     pub workers: usize,
-    /// The tasks, less any end markers.
+    /// The tasks.
     pub tasks: u64,
     /// The measured time.
     pub wall: f64,
@@ -113,14 +113,7 @@ fn sure_speed(worker: &Worker) -> f64 {
 fn stretches(workers: &[Worker], speeds: &[f64]) -> Vec<(u64, f64)> {
     let work =
         |(worker, span): (usize, &Span)| (span.tasks, seconds(span.computing_ns) * speeds[worker]);
-    let mut all: Vec<_> = speeds::in_order(workers).into_iter().map(work).collect();
-    // End markers that workers do not put back look like one tiny last task each.
-    if let Some(real) = all.len().checked_sub(workers.len()).filter(|&real| real > 0) {
-        let usual = median(all[..real].iter().map(|&(tasks, work)| work / tasks as f64));
-        if all[real..].iter().all(|&(tasks, work)| tasks == 1 && work < usual / 50.0) {
-            all.truncate(real);
-        }
-    }
+    let all: Vec<_> = speeds::in_order(workers).into_iter().map(work).collect();
     let sum = |group: &[(u64, f64)]| {
         group
             .iter()

@@ -15,8 +15,6 @@ pub struct Farm {
     pub speeds: Vec<f64>,
     /// Each run is faster or slower by up to this share.
     pub noise: f64,
-    /// Whether each worker ends by taking a marker that it keeps.
-    pub has_markers: bool,
 }
 
 impl Farm {
@@ -35,7 +33,7 @@ impl Farm {
             speeds[random.usize(..8)] = 0.25;
         }
         let costs = weights.iter().map(|weight| 8.0 * weight / sum).collect();
-        Self { costs, per_task: 0.004, per_result: 0.0, speeds, noise: 0.0, has_markers: false }
+        Self { costs, per_task: 0.004, per_result: 0.0, speeds, noise: 0.0 }
     }
 
     /// With this many items in a task. Its time is the first.
@@ -66,9 +64,6 @@ impl Farm {
         for result in results {
             master.push(span(result.max(end), self.per_result, 0.0, 0));
             end = result.max(end) + self.per_result;
-        }
-        if self.has_markers {
-            timelines.iter_mut().for_each(|timeline| timeline.push(span(end, 1e-6, 0.0, 1)));
         }
         let worker = |timeline: Vec<Span>| {
             let count = timeline.len() as u64;

@@ -77,8 +77,10 @@ fn a_master_that_falls_behind_is_no_serial_part() {
 }
 
 #[test]
-fn end_markers_are_no_items() {
-    let fit = fit(&Farm { has_markers: true, ..Farm::new("even", 0) }, &[20, 100]);
+fn cheap_last_tasks_are_items_too() {
+    let mut farm = Farm { per_task: 0.0, ..Farm::new("even", 0) };
+    farm.costs[1200..].fill(1e-6);
+    let fit = fit(&farm, &[20, 100]);
     assert_eq!((fit.knows_chunks, fit.model.items), (true, 2000));
 }
 
