@@ -5,13 +5,14 @@
 
 struct queue {
     int id, size;
-    char taken[] __attribute__((aligned(16)));
+    char *taken;
 };
 
 struct queue *queue_open(const char *name, size_t size) {
-    struct queue *pipe = malloc(sizeof *pipe + size);
-    REQUIRE(pipe && (pipe->id = cnf_open(name, 0)) > 0);
-    pipe->size = (int)size;
+    struct queue *pipe = malloc(sizeof *pipe);
+    REQUIRE(pipe);
+    *pipe = (struct queue){cnf_open(name, 0), (int)size, malloc(size)};
+    REQUIRE(pipe->id > 0 && pipe->taken);
     return pipe;
 }
 

@@ -12,14 +12,21 @@ static redisContext *server;
 
 struct queue *queue_open(const char *name, size_t size) {
     struct queue *list = calloc(1, sizeof *list);
-    char *push = malloc(128), *pop;
+    char *push = malloc(256), *pop;
     REQUIRE(list && push);
     if (!server) server = redis_connect();
     list->size = size;
-    list->push.iov_len = snprintf(push, 128, "*3\r\n$5\r\nLPUSH\r\n$%zu\r\n%s\r\n$%zu\r\n",
-                                  strlen(name), name, size);
+    /* A large payload lies 16 bytes into a cache line. Like our library, which explains why, we
+     * have it start so in the stream too: here by lengthening the key. */
+    char key[128];
+    int width = 0;
+    do {
+        int length = snprintf(key, sizeof key, "%*s", ++width, name);
+        list->push.iov_len = snprintf(push, 256, "*3\r\n$5\r\nLPUSH\r\n$%d\r\n%s\r\n$%zu\r\n",
+                                      length, key, size);
+    } while (size > SMALL && list->push.iov_len % 64 != 16);
     list->push.iov_base = push;
-    list->pop.iov_len = redisFormatCommand(&pop, "BRPOP %s 0", name);
+    list->pop.iov_len = redisFormatCommand(&pop, "BRPOP %s 0", key);
     list->pop.iov_base = pop;
     return list;
 }

@@ -24,6 +24,7 @@ mod memory;
 mod module;
 mod pipe;
 mod pipeline;
+mod polled;
 mod record;
 mod recovery;
 mod reserved;

@@ -73,6 +73,24 @@ impl Socket {
         Ok(())
     }
 
+    /// Reads what has come, and fails with `WouldBlock` if nothing has.
+    pub(crate) fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.receive(buffer, MsgFlags::MSG_DONTWAIT)
+    }
+
+    fn receive(&self, buffer: &mut [u8], flags: MsgFlags) -> io::Result<usize> {
+        let fd = self.0.get()?.as_raw_fd();
+        // Not `recv`, which is a likelier name for one of the program's own globals.
+        let receive = || {
+            let parts = &mut [IoSliceMut::new(buffer)];
+            socket::recvmsg::<()>(fd, parts, None, flags).map(|message| message.bytes)
+        };
+        match retry(receive)? {
+            0 if !buffer.is_empty() => Err(closed()),
+            count => Ok(count),
+        }
+    }
+
     /// Reads at least one byte, and gives any descriptor that comes with them to `open`.
     #[allow(unsafe_code, reason = "taking ownership of a received descriptor")]
     pub(crate) fn receive_descriptor<T>(
@@ -109,16 +127,7 @@ fn closed() -> io::Error {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let fd = self.0.get()?.as_raw_fd();
-        // Not `recv`, which is a likelier name for one of the program's own globals.
-        let receive = || {
-            let parts = &mut [IoSliceMut::new(buffer)];
-            socket::recvmsg::<()>(fd, parts, None, self.1).map(|message| message.bytes)
-        };
-        match retry(receive)? {
-            0 if !buffer.is_empty() => Err(closed()),
-            count => Ok(count),
-        }
+        self.receive(buffer, self.1)
     }
 }
 

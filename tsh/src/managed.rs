@@ -136,6 +136,7 @@ impl Service for Managed {
         if self.parent == Some(peer) {
             self.obey(peer, bytes, peers);
         } else {
+            self.poller.heard();
             self.node.received(peer, bytes, peers);
         }
     }
@@ -149,6 +150,7 @@ impl Service for Managed {
     }
 
     fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
+        self.poller.heard();
         self.node.return_body(peer, body, peers);
     }
 

@@ -26,6 +26,9 @@ pub struct Header {
 /// Bytes in a [`Header`].
 pub const HEADER_BYTES: usize = size_of::<Header>();
 
+/// The code of a request that is skipped, body and all. It only shifts what follows in the stream.
+pub const FILLER: u8 = 127;
+
 impl Header {
     /// The header of a frame whose name and body are within the [limits](crate::limits).
     ///

@@ -2,6 +2,7 @@
 
 pub mod block;
 pub mod control;
+pub mod courtesy;
 pub mod file;
 pub mod frame;
 pub mod handshake;

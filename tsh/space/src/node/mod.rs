@@ -127,6 +127,12 @@ impl Node {
         self.rings.poll(now, cpu, &mut self.router, peers).max(self.settle(peers))
     }
 
+    /// Whether any ring is in recent use.
+    #[inline]
+    pub fn watches_rings(&self) -> bool {
+        self.rings.watches_any()
+    }
+
     /// Prepares to stop polling.
     pub fn rest(&mut self, peers: &mut Peers) -> Rest {
         let rest = self.rings.rest(self.now, &mut self.router, peers);

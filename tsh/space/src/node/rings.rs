@@ -39,6 +39,11 @@ impl Rings {
         self.count
     }
 
+    #[inline]
+    pub(super) fn watches_any(&self) -> bool {
+        !self.watched.is_empty()
+    }
+
     pub(super) fn add(
         &mut self,
         region: Region,

@@ -1,7 +1,7 @@
 //! Carries out the requests of one connection.
 
 use sng_wire::control::Report;
-use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome, Reference, flag};
+use sng_wire::frame::{FILLER, HEADER_BYTES, Header, Op, Outcome, Reference, flag};
 use sng_wire::net::Endpoint;
 use zerocopy::FromBytes;
 
@@ -31,7 +31,7 @@ impl Handler for Requests<'_> {
         if self.peers.outbox(self.peer).memory() > BACKLOG_BYTES {
             self.peers.abort(self.peer);
         }
-        if self.peers.intent(self.peer) != Intent::Keep {
+        if self.peers.intent(self.peer) != Intent::Keep || header.code == FILLER {
             return Verdict::Skip;
         }
         match self.state.admit(self.peer, header, name) {
