@@ -1,7 +1,9 @@
 /* The least that a queue of one can be over TCP: another process answers each message with the one
- * before it. Both ends block in `recv`. */
+ * before it. Both ends block in `recv` or, with -DPOLL, poll and yield. */
+#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,9 +19,19 @@ static int without_delay(int socket) {
     return socket;
 }
 
+static int receive(int socket, char *message) {
+    ssize_t count = 0;
+#ifdef POLL
+    while ((count = recv(socket, message, SMALL, MSG_DONTWAIT)) < 0 && errno == EAGAIN)
+        sched_yield();
+    if (count < 0 || count == SMALL) return count == SMALL;
+#endif
+    return recv(socket, message + count, SMALL - count, MSG_WAITALL) == SMALL - count;
+}
+
 static void serve(int client) {
     char messages[2][SMALL] = {""};
-    for (int turn = 1; recv(client, messages[turn], SMALL, MSG_WAITALL) == SMALL; turn = !turn)
+    for (int turn = 1; receive(client, messages[turn]); turn = !turn)
         REQUIRE(send(client, messages[!turn], SMALL, 0) == SMALL);
     _exit(0);
 }
@@ -43,7 +55,7 @@ struct queue *queue_open(const char *name, size_t size) {
 void queue_put(struct queue *queue, long number, const char *payload) {
     (void)number;
     REQUIRE(send(queue->socket, payload, SMALL, 0) == SMALL);
-    REQUIRE(recv(queue->socket, queue->taken, SMALL, MSG_WAITALL) == SMALL);
+    REQUIRE(receive(queue->socket, queue->taken));
 }
 
 const char *queue_take(struct queue *queue) {

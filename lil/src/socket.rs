@@ -73,17 +73,12 @@ impl Socket {
         Ok(())
     }
 
-    /// Reads what has come, and fails with `WouldBlock` if nothing has.
-    pub(crate) fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.receive(buffer, MsgFlags::MSG_DONTWAIT)
-    }
-
-    fn receive(&self, buffer: &mut [u8], flags: MsgFlags) -> io::Result<usize> {
+    pub(crate) fn receive(&self, buffer: &mut [u8], flags: MsgFlags) -> io::Result<usize> {
         let fd = self.0.get()?.as_raw_fd();
         // Not `recv`, which is a likelier name for one of the program's own globals.
         let receive = || {
             let parts = &mut [IoSliceMut::new(buffer)];
-            socket::recvmsg::<()>(fd, parts, None, flags).map(|message| message.bytes)
+            socket::recvmsg::<()>(fd, parts, None, self.1 | flags).map(|message| message.bytes)
         };
         match retry(receive)? {
             0 if !buffer.is_empty() => Err(closed()),
@@ -127,7 +122,7 @@ fn closed() -> io::Error {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.receive(buffer, self.1)
+        self.receive(buffer, MsgFlags::empty())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use sng_wire::courtesy::Courtesy;
+use sng_wire::waiting::Courtesy;
 use tsh_space::link::{Idle, Peers};
 use tsh_space::{Activity, Node, Rest};
 

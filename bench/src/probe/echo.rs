@@ -5,13 +5,17 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::thread;
 
 use lil::{PipeReader, PipeWriter};
+use nix::errno::Errno;
+use nix::sys::socket::recv;
 use sng_wire::Secret;
 use sng_wire::handshake::{self, Greeting, Hello};
 use sng_wire::limits::HANDSHAKE_TIME;
 use sng_wire::net::tune_tcp;
+use sng_wire::waiting::Patience;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::pacing::{Caller, Way};
@@ -36,15 +40,32 @@ pub trait Channel {
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<()>;
 }
 
+/// Waits as the library does, so that the two differ only by Synergy's own work.
+struct Polled(TcpStream, Patience);
+
+impl Read for Polled {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.read(|flags| {
+            loop {
+                match recv(self.0.as_raw_fd(), buffer, flags) {
+                    Err(Errno::EINTR) => {}
+                    result => break Ok(result?),
+                }
+            }
+        })
+    }
+}
+
 pub struct Socket {
-    input: BufReader<TcpStream>,
+    input: BufReader<Polled>,
     output: BufWriter<TcpStream>,
 }
 
 impl Socket {
     fn new(stream: TcpStream) -> io::Result<Self> {
         let output = BufWriter::with_capacity(BUFFER_BYTES, stream.try_clone()?);
-        Ok(Self { input: BufReader::with_capacity(BUFFER_BYTES, stream), output })
+        let input = BufReader::with_capacity(BUFFER_BYTES, Polled(stream, Patience::default()));
+        Ok(Self { input, output })
     }
 
     /// Connects to [`serve_tcp`], and tells it which payload to expect.

@@ -2,7 +2,6 @@
 
 pub mod block;
 pub mod control;
-pub mod courtesy;
 pub mod file;
 pub mod frame;
 pub mod handshake;
@@ -14,5 +13,6 @@ mod secret;
 pub mod tasks;
 pub mod ticket;
 pub mod trace;
+pub mod waiting;
 
 pub use secret::Secret;
