@@ -6,7 +6,10 @@ mod daemon;
 #[path = "support/sockets.rs"]
 mod sockets;
 
+use std::time::Duration;
+
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
+use sng_wire::journal::{Cut, Order};
 use sockets::{PLACES, Sockets};
 use tsh_space::Node;
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
@@ -29,6 +32,11 @@ fn signal(signal: u8, channel: u8, value: u64) -> Vec<u8> {
     [[u32::from(signal), channel.into()].as_bytes(), value.as_bytes()].concat()
 }
 
+fn obey(daemon: &mut Sockets<Node>, order: &Order) {
+    daemon.service.journal(order, &mut daemon.peers);
+    daemon.pass(Duration::ZERO);
+}
+
 fn check_replies(mut bytes: &[u8]) {
     while let Ok((header, rest)) = Header::read_from_prefix(bytes) {
         assert!(Outcome::try_read_from_bytes(&[header.code]).is_ok(), "{header:?}");
@@ -46,9 +54,35 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
         }
         let (name, body) = data.split_at(data.len().min((d % 8).into()));
         let mut bytes = match what / 4 % 16 {
-            0..8 => frame([a % 16, b, c % 4], name, body),
+            0..6 => frame([a % 20, b, c % 4], name, body),
+            // With `--ft`: a put or a fetch with a stamp, an enlistment or a mark, and an order.
+            6 if d % 4 > 0 => {
+                let mut bytes = frame([d % 4, b, c % 2], name, if d % 4 == 1 { body } else { b"" });
+                bytes[3] = a;
+                bytes
+            }
+            6 => {
+                let words = [a % 8, a / 8 % 4, b % 8, b / 8 % 8].map(u64::from);
+                match c % 4 {
+                    0 => frame([Op::Mark as u8, 2, 0], b"", words.as_bytes()),
+                    _ => {
+                        let thread = u32::from(b % 3).wrapping_sub(1);
+                        let enlist = [(a % 3).into(), thread, (c / 4 % 3).into(), 0];
+                        frame([Op::Enlist as u8, 0, 0], b"", enlist.as_bytes())
+                    }
+                }
+            }
+            7 => {
+                let module = u32::from(b % 4);
+                let cut = Cut { first: (c % 4).into(), open: (c % 4 + d % 4).into() };
+                let cuts = vec![(0, cut); usize::from(d / 128)];
+                let rewind = Order::Rewind { module, attempt: (a / 4 % 3).into(), cuts };
+                obey(&mut daemon, &Order::Fence(module));
+                obey(&mut daemon, if a % 4 == 0 { &Order::Inspect } else { &rewind });
+                continue;
+            }
             8 => frame(
-                [a % 16, b % 4, b / 64],
+                [a % 20, b % 4, b / 64],
                 &data[..data.len().min(255)],
                 &vec![0; number.into()],
             ),
@@ -78,6 +112,9 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
     // Whatever they did, the daemon serves the next client, and gives back all its memory.
     daemon.service.module_ended(1);
     (0..PLACES).for_each(|place| daemon.close(place));
+    for module in daemon.service.status().joined {
+        obey(&mut daemon, &Order::Retire(module));
+    }
     join(&mut daemon, 0);
     for space in 0..2 {
         daemon.feed(0, &frame([Op::Clear as u8, 0, space], b"", b""));

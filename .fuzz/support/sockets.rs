@@ -14,7 +14,7 @@ pub struct Sockets<S> {
     pub service: S,
     /// What the service needs besides [`Service::idle`].
     turn: fn(&mut S, Instant, &mut Peers),
-    peers: Peers,
+    pub peers: Peers,
     places: [Option<Peer>; PLACES],
     now: Instant,
 }

@@ -34,4 +34,4 @@ pub use binding::Cast;
 pub use facts::{Facts, Interface, architecture, interfaces};
 pub use guard::serve;
 pub use programs::locate;
-pub use stillness::Stillness;
+pub use stillness::{Connections, Stillness};

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use sng_record::collect::{Brief, Piece};
 use sng_wire::{Secret, control};
 
-use crate::{Cast, Facts, Stillness};
+use crate::{Cast, Connections, Facts, Stillness};
 pub(crate) use cluster::is_digest;
 pub use cluster::{Original, Probe, Remote, digest};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
@@ -48,8 +48,8 @@ pub enum Order {
     Credit(usize),
     /// Passes an order on to the daemon with this identity.
     Daemon(u32, control::Order),
-    /// Asks for [`Report::Inspected`]. These are the TCP ports of all the run's daemons.
-    Inspect(Vec<u16>),
+    /// Asks for [`Report::Inspected`].
+    Inspect(Connections),
     /// Stops the modules until [`Order::Resume`].
     Suspend,
     /// Lets suspended modules go on.

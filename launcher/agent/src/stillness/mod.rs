@@ -10,6 +10,7 @@ use nix::unistd::{Pid, getpid};
 use serde::{Deserialize, Serialize};
 
 use self::threads::{Sleep, Thread};
+pub use self::traffic::Connections;
 use self::traffic::Traffic;
 use crate::descendants;
 
@@ -23,8 +24,12 @@ pub struct Stillness {
     pub threads: Option<Vec<(u32, usize)>>,
 }
 
-/// `None` if something may move. `ports` are those of the run's daemons, on any host.
-pub fn inspect(modules: &HashMap<Pid, u32>, daemons: &[Pid], ports: &[u16]) -> Option<Stillness> {
+/// `None` if something may move.
+pub fn inspect(
+    modules: &HashMap<Pid, u32>,
+    daemons: &[Pid],
+    connections: &Connections,
+) -> Option<Stillness> {
     let mut children = descendants::by_parent();
     // What ended modules left behind is among this process's children too.
     let mut processes = children.remove(&getpid()).unwrap_or_default();
@@ -43,7 +48,7 @@ pub fn inspect(modules: &HashMap<Pid, u32>, daemons: &[Pid], ports: &[u16]) -> O
         }
     }
     // After the threads, so that it sees all that they sent.
-    match traffic::at(ports) {
+    match traffic::on(connections) {
         Traffic::None => {}
         Traffic::HeldByDaemon => is_certain = false,
         Traffic::InFlight => return None,

@@ -1,7 +1,8 @@
 //! What a layout gains when its run has several hosts: copies of programs, and routes to daemons.
 
+use std::collections::HashSet;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use sng_agent::protocol::{Probe, Remote};
 use sng_plan::CONSOLE;
@@ -77,6 +78,15 @@ impl Layout {
             Some((from, Probe { identity: number(daemon), secret: self.secret.clone(), addresses }))
         };
         self.routes.keys().filter_map(probe).collect()
+    }
+
+    /// The addresses that only hosts outside the run have, such as those that it has lost.
+    pub fn addresses_beyond(&self, is_in_run: impl Fn(usize) -> bool) -> Vec<IpAddr> {
+        let [within, beyond] = [true, false].map(|wanted| {
+            let hosts = self.survey.iter().filter(|host| is_in_run(*host.0) == wanted);
+            hosts.flat_map(|host| &host.1.interfaces).map(|it| it.address).collect::<HashSet<_>>()
+        });
+        beyond.difference(&within).copied().collect()
     }
 
     /// Says whether that route was still to be found.

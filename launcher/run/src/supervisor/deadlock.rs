@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
-use sng_agent::Stillness;
 use sng_agent::protocol::{DaemonKind, Order};
+use sng_agent::{Connections, Stillness};
 use sng_wire::control;
 
 use super::{Supervisor, waits};
@@ -96,7 +96,9 @@ impl Supervisor {
         self.inquiry.awaited = self.agents.keys().copied().collect();
         let addresses = self.daemons.ready().iter().filter_map(|ready| ready.tcp);
         let ports: BTreeSet<_> = addresses.map(|address| address.port()).collect();
-        self.broadcast(|| Order::Inspect(ports.iter().copied().collect()));
+        let lost = self.layout.addresses_beyond(|host| self.agents.contains_key(&host));
+        let connections = Connections { ports: ports.into_iter().collect(), lost };
+        self.broadcast(|| Order::Inspect(connections.clone()));
         false
     }
 

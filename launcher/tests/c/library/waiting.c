@@ -56,6 +56,11 @@ static void nothing(void) {}
 /* Sleeps without a stir until the test opens the other end. */
 static void pass_gate(void) { CHECK(open("gate", O_RDONLY) >= 0); }
 
+static void await_after_gate(void) {
+    pass_gate();
+    await("done");
+}
+
 static void *rescue(void *unused) {
     pass_gate();
     put("tasks", "task");
@@ -116,6 +121,6 @@ int main(int argc, char **argv) {
     CASE(misspell_tasks) CASE(await_task) CASE(await_in_threads) CASE(flood) CASE(listen_to_the_other_pipe)
     CASE(crash_once_and_await) CASE(nothing) CASE(saved_by_a_thread) CASE(leave_a_rescuer) CASE(saved_by_a_child)
     CASE(saved_by_an_alarm) CASE(overfill_and_go_away)
-    CASE(write_twice) CASE(write_and_await) CASE(read_and_answer)
+    CASE(await_after_gate) CASE(write_twice) CASE(write_and_await) CASE(read_and_answer)
     return 2;
 }

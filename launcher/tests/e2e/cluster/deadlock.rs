@@ -1,9 +1,9 @@
 //! Deadlocks that span hosts, and messages that are only held up between them.
 
-use super::lab::Lab;
+use super::lab::{IMPATIENT, Lab};
 use crate::library::batching::csl;
 use crate::library::deadlock::{DEADLOCK, await_warning};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn a_deadlock_is_found_across_hosts_but_not_while_a_message_is_on_its_way() {
@@ -31,4 +31,19 @@ fn a_deadlock_is_found_across_hosts_but_not_while_a_message_is_on_its_way() {
         started.finish().succeeds().prints("read_and_answer passed");
     }
     lab.await_nothing_left();
+}
+
+#[test]
+fn bytes_for_a_lost_host_hide_no_deadlock() {
+    let bench = Sandbox::new();
+    bench.compile("library/waiting");
+    bench.write("app.csl", csl("waiting", "await_after_gate", "await_task"));
+    let Some(lab) = Lab::up(2, &[], bench) else { return };
+    lab.user("console", "mkfifo gate");
+    let started = lab.start(&format!("sng prun app --ft --batch {IMPATIENT}"));
+    wait_until("both wait", || lab.run("sng pcheck app").stdout.contains("worker, worker1"));
+    lab.drop_packets("node2", "");
+    wait_until("its worker has moved", || started.stderr().contains("replacement on"));
+    lab.user("console", ": >gate");
+    started.finish().exits(6).says(DEADLOCK);
 }

@@ -46,7 +46,7 @@ fn misbehave(connection: &mut Connection, [kind, a, b, c]: [u8; 4]) {
             let body = &[b; 16][..[0, 4, 8, 16][usize::from(c / 4 % 4)]];
             let mut request =
                 frame(Op::Put, 1 << (b % 8) >> 1 >> (c % 2), (c / 64).into(), name, body);
-            request[0] = a / 2 % 16;
+            request[0] = a / 2 % 20;
             _ = end.write(&request);
         }
         10 => _ = end.write(&frame(Op::Put, a & flag::QUIET, 0, name, &vec![0; number.into()])),
