@@ -47,6 +47,11 @@ impl Question {
         self.key & WAITS != 0
     }
 
+    /// The same, but for whether it waits.
+    pub(super) fn is_like(self, other: Self) -> bool {
+        self.object == other.object && self.key | WAITS == other.key | WAITS
+    }
+
     pub(super) fn is_wild(self) -> bool {
         self.key & WILD != 0
     }

@@ -51,7 +51,7 @@ impl Journal {
             }
             // A poll may be repeated more often than before.
             let has_missed = |it: &Entry| it.question == question && it.has_seen(None);
-            if next().is_some_and(|it| it.question != question)
+            if next().is_some_and(|it| !it.question.is_like(question))
                 && self.entries.iter().rev().take(READS_AHEAD).any(has_missed)
             {
                 return Replay::Again(Event::Saw(None));
@@ -65,7 +65,7 @@ impl Journal {
             };
         };
         let is_here = next.place == self.takes + u64::from(is_fetch);
-        let is_same = next.question == question;
+        let is_same = next.question.is_like(question);
         let is_faithful = match (call, &next.event, renamed) {
             _ if !is_here => false,
             (Call::Put, Event::Put { .. }, Some(renamed))

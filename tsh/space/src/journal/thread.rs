@@ -145,7 +145,7 @@ impl Journal {
             return;
         }
         if cut.first != self.cut.first {
-            self.find_prologue(cut.first);
+            self.find_prologue(cut.first, account);
         }
         (self.cut, self.novelty) = (cut, None);
         let (start, asked) = self.prologue;
@@ -161,7 +161,15 @@ impl Journal {
     }
 
     #[cold]
-    fn find_prologue(&mut self, first: u64) {
+    fn find_prologue(&mut self, first: u64, account: &mut Account) {
+        // The polls for the first task go with it, or a replacement would miss as often again.
+        let take = self.entries.iter().find(|it| it.place == first);
+        if let Some(&Entry { question, event: Event::Took(_), .. }) = take {
+            let is_poll = |it: &mut Entry| {
+                it.place + 1 == first && it.has_seen(None) && it.question.is_like(question)
+            };
+            self.entries.extract_if(.., is_poll).for_each(|poll| account.refund(&poll));
+        }
         let prologue = &self.entries[..self.entries.partition_point(|it| it.place < first)];
         let found = prologue.iter().filter(|it| matches!(it.event, Event::Took(_) | Event::Saw(_)));
         self.prologue = (prologue.len(), found.fold(0, |bits, it| bits | it.question.bit()));
