@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use sng_wire::control::{self, Io, Kind, Object, ObjectStatus, Order, Report, Setup};
 use sng_wire::net::{Address, Endpoint, TcpListen};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
-use sng_wire::{Secret, handshake};
+use sng_wire::{Secret, handshake, journal};
 
 pub const SPACE: usize = 0;
 pub const PIPE: usize = 1;
@@ -83,6 +83,11 @@ impl Daemon {
     }
 
     pub fn module(&self, module: u32) -> lil::Module {
+        self.attempt(module, None)
+    }
+
+    /// With an attempt, the module is a worker under `--ft`.
+    pub fn attempt(&self, module: u32, attempt: Option<u32>) -> lil::Module {
         let bind =
             |name: &str, access, object| Binding { name: name.into(), access, daemon: 0, object };
         let end = if module == WRITER { Access::PipeWriter } else { Access::PipeReader };
@@ -98,7 +103,7 @@ impl Daemon {
             args: Vec::new(),
             relay: self.relay.as_ref().map(|relay| relay.endpoint.clone()),
             batch: self.writes_behind,
-            attempt: None,
+            attempt,
             daemons: vec![self.endpoint.clone()],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })
@@ -139,6 +144,14 @@ impl Daemon {
         self.order(&Order::Status);
         let Report::Status(mut status) = report(&mut self.control) else { panic!("no status") };
         status.objects.remove(object)
+    }
+
+    pub fn journal(&mut self, order: journal::Order) -> journal::Standing {
+        self.order(&Order::Journal(order));
+        match report(&mut self.control) {
+            Report::Journal(journal::Report::Standing(_, standing)) => standing,
+            other => panic!("{other:?}"),
+        }
     }
 
     pub fn wait_until(&mut self, object: usize, condition: impl Fn(&ObjectStatus) -> bool) {

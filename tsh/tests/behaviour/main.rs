@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod daemon;
+mod replay;
 
 use std::io::{Read, Write};
 use std::thread;
 
 use daemon::{Daemon, PIPE, READER, Route, SPACE, WRITER};
 use lil::{Error, Fetch, Put, Reply};
+use replay::*;
 use sng_wire::control::{Io, Order};
 
 macro_rules! everywhere {
@@ -38,6 +40,8 @@ everywhere!(
     a_deep_pipeline_is_answered_in_full,
     a_waiting_request_is_overtaken,
     a_dead_waiter_is_passed_over,
+    a_replacement_sees_what_its_predecessor_saw_and_changes_nothing,
+    a_call_that_overtakes_another_of_its_thread_spoils_the_journal,
     a_getter_that_dies_halfway_loses_nothing,
     a_putter_that_dies_halfway_stores_nothing,
     many_clients_share_a_counter,

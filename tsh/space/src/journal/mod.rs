@@ -3,6 +3,8 @@
 
 mod entry;
 mod replay;
+#[cfg(test)]
+mod tests;
 mod thread;
 
 use std::collections::BTreeMap;
