@@ -8,6 +8,7 @@ use crate::space::Tuple;
 
 /// What a call asked for, in brief: a name or a pattern, and the manner, in one space.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Question {
     pub(super) object: u32,
     key: u64,
@@ -79,9 +80,11 @@ pub(super) struct Entry {
     pub(super) place: u64,
     pub(super) question: Question,
     /// How many times the same thing was seen.
-    pub(super) times: u64,
+    pub(super) times: u32,
     pub(super) event: Event,
 }
+
+const _: () = assert!(size_of::<Entry>() <= 128);
 
 impl Entry {
     #[inline]

@@ -69,7 +69,7 @@ impl Journal {
         let recent = self.entries.iter_mut().rev().take(POLLED_QUESTIONS);
         let mut gap = recent.take_while(|it| !it.is_effect() && it.place == takes);
         let same = gap.find(|it| it.question == question).filter(|it| it.has_seen(seen));
-        same.map(|entry| entry.times += 1).is_some()
+        same.map(|entry| entry.times = entry.times.saturating_add(1)).is_some()
     }
 
     #[inline]
