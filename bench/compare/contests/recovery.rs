@@ -54,8 +54,9 @@ fn revival(lab: &Lab) -> Result<Figures> {
     run(prun)
 }
 
-/// Waves of one size follow each other for longer, so that only the journals could grow.
+/// Waves of one size follow each other for longer, so that only the journals could grow. The spaces
+/// take several waves to reach their peak.
 fn peaks(lab: &Lab, multiple: usize) -> Result<Figures> {
-    let farm = Farm { milliseconds: multiple * lab.size(300, 20), ..Farm::new(lab, "rate", 2) };
+    let farm = Farm { milliseconds: multiple * lab.size(1000, 20), ..Farm::new(lab, "rate", 2) };
     memory::private_peaks(farm.prun(lab, &["--ft", "--batch"])?)
 }
