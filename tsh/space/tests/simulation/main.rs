@@ -242,3 +242,9 @@ fn a_client_that_scribbles_on_its_ring_harms_nobody_else() {
         scribble::play(&script);
     });
 }
+
+#[test]
+fn a_scribbler_that_has_enlisted_leaves_nothing_once_it_is_retired() {
+    let (enlist, put, get) = ([0x49, 0x49, 0, 0xff], [0x40, 20, 200, 0], [0x43, 0, 0, 0]);
+    scribble::play(&[&[35][..], &enlist, &put, &get].concat());
+}

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sng_wire::control::Report;
 use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::journal;
 use sng_wire::ring::{LANE_BYTES, Memory, Word};
 
 use super::connection::{Connection, Route, frame};
@@ -121,11 +122,14 @@ pub fn play(script: &[u8]) {
         network.run(|_| {});
         assert!(network.programs.iter().all(Option::is_none), "a clear is stuck");
     }
+    // If it has enlisted, its journal outlives it until the launcher says otherwise.
+    network.hosts[HOME].journal(&journal::Order::Retire(1));
     let home = &network.hosts[HOME].node;
     assert!(home.memory() == 0 && home.status().objects.iter().all(|it| it.waiting.is_empty()));
     for report in network.hosts.iter_mut().flat_map(|host| host.node.take_reports()) {
         assert!(
-            matches!(&report, Report::Fault(line) if line.contains("put failed")),
+            matches!(&report, Report::Fault(line) if line.contains("put failed"))
+                || matches!(report, Report::Journal(_)),
             "{report:?}"
         );
     }
