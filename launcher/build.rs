@@ -16,6 +16,7 @@ fn main() -> Result<()> {
     library::build(&root, &out)?;
 
     let mut kit = sources(&root.join("lil/include"), "include")?;
+    kit.extend(sources(&root.join("lil/fortran"), "include")?);
     kit.push(("obj/libsng.a".into(), out.join("libsng.a")));
     let mut extras = sources(&root.join("examples"), "apps")?;
     extras.push(("lib/libsng.so".into(), out.join("libsng.so")));
@@ -31,13 +32,17 @@ fn main() -> Result<()> {
 
 /// The source files under `dir`, each with its installed name. What `make` left there is skipped.
 fn sources(dir: &Path, installed: &str) -> Result<Vec<(String, PathBuf)>> {
-    const ENDINGS: [&str; 6] = [".c", ".h", ".csl", ".md", ".txt", "Makefile"];
+    const ENDINGS: [&str; 9] =
+        [".c", ".h", ".f90", ".py", ".rs", ".csl", ".md", ".txt", "Makefile"];
     watch(dir);
     let mut files = Vec::new();
     for entry in fs::read_dir(dir).with_context(|| dir.display().to_string())? {
         let entry = entry?;
         let name = format!("{installed}/{}", entry.file_name().display());
         if entry.file_type()?.is_dir() {
+            if name.ends_with("/build") {
+                continue;
+            }
             files.extend(sources(&entry.path(), &name)?);
         } else if ENDINGS.iter().any(|ending| name.ends_with(ending)) {
             files.push((name, entry.path()));

@@ -35,6 +35,13 @@ int cnf_getP(void);
 int cnf_getf(void);
 int cnf_gett(void);
 
+/* Which copy of its slave this is, from 0 to P - 1. 0 in any other module. */
+int sng_rank(void);
+
+/* Why this thread's last failed call failed, or "". The library owns the
+ * string, and rewrites it at the next failure. */
+const char *sng_error(void);
+
 /* Module argument 0 to 9, or "" if absent. The library owns the string. */
 char *cnf_getarg(int /* index */);
 
@@ -55,6 +62,38 @@ int cnf_tsread(int /* id */, char * /* pattern */, void * /* buffer */, int /* o
 
 /* Discards every tuple of the space. */
 int cnf_rmall(int /* id */);
+
+/* ---- Sizes, timeouts and counts ----
+ * A timeout is in milliseconds: 0 does not wait, and SNG_FOREVER has no end.
+ * When it passes, the call prints nothing and returns SNG_TIMED_OUT. */
+
+/* Take, or copy, the oldest match, and return its length. One that is longer
+ * than the size stays in its space: they return SNG_TOO_LARGE, and store its
+ * length in *needed. The name needs 128 bytes. It and needed may be null. */
+int sng_get(int /* id */, const char * /* pattern */, char * /* name */, void * /* buffer */,
+            int /* size */, int * /* needed */, int /* timeout */);
+int sng_read(int /* id */, const char * /* pattern */, char * /* name */, void * /* buffer */,
+             int /* size */, int * /* needed */, int /* timeout */);
+
+/* Puts count tuples, whose values lie size bytes apart, and returns count.
+ * Null lengths mean that each has size bytes. */
+int sng_put_many(int /* id */, int /* count */, char (* /* names */)[128],
+                 const void * /* data */, int /* size */, const int * /* lengths */);
+
+/* Waits for one match, takes up to count without waiting further, and returns
+ * their number. Names and lengths may be null. */
+int sng_get_many(int /* id */, const char * /* pattern */, int /* count */,
+                 char (* /* names */)[128], void * /* buffer */, int /* size */,
+                 int * /* lengths */, int /* timeout */);
+
+/* The number of tuples that match, and of gets that wait for such a name. */
+int sng_count(int /* id */, const char * /* pattern */);
+int sng_waiters(int /* id */, const char * /* name */);
+
+/* Waits until one of the spaces has a match for its pattern, or one of the
+ * pipes a message or its end. Returns the lowest such index, and takes nothing. */
+int sng_wait(int /* count */, const int * /* ids */, const char *const * /* patterns */,
+             int /* timeout */);
 
 /* ---- Tuples without copies ----
  * The library owns the memory that these calls hand out; never pass it to

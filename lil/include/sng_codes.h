@@ -34,6 +34,13 @@
 #define FSEEK_ER (-115)
 #define FFLUSH_ER (-116)
 
+/* What the calls with a timeout or a size return in place of a tuple. */
+#define SNG_TIMED_OUT (-120)
+#define SNG_TOO_LARGE (-121)
+
+/* A timeout that never comes. */
+#define SNG_FOREVER (-1)
+
 /* Element types, the last argument of the XDR calls. */
 #define SNG_XDR_CHAR 0
 #define SNG_XDR_SHORT 1

@@ -48,11 +48,12 @@ impl Deref for Borrowed {
 impl Space {
     /// Gets or reads a tuple in place: a large one is mapped from this host's daemon, not copied.
     ///
-    /// ```no_run
-    /// # let space = lil::Module::join()?.space("operands")?;
-    /// if let Some(matrix) = space.borrow("B", lil::Fetch::READ)? {
-    ///     println!("{} bytes", matrix.len());
-    /// }
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// tasks.put_value("B", &[0.5_f64, 1.5])?;
+    /// let matrix = tasks.borrow("B", lil::Fetch::READ)?.expect("it waits for one");
+    /// assert_eq!(matrix.view::<[f64]>()?, [0.5, 1.5]);
     /// # Ok::<(), lil::Error>(())
     /// ```
     pub fn borrow(&self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<Option<Borrowed>> {
@@ -66,7 +67,7 @@ impl Space {
         } else if home.has_ring() {
             request.flags |= flag::MAP;
         }
-        let outcome = if how == Fetch::GET { home.get(request) } else { home.call(&request) }?;
+        let outcome = how.ask(&mut home, request)?;
         let name = home.name().to_vec();
         let value = match outcome {
             Outcome::Miss => {

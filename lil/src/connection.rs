@@ -1,6 +1,7 @@
 //! Requests and replies on one connection to `tsh`.
 
 use std::io;
+use std::time::Instant;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
 use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
@@ -87,6 +88,11 @@ impl Connection {
     }
 
     #[inline]
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken
+    }
+
+    #[inline]
     pub(crate) fn unanswered(&self) -> usize {
         self.unanswered
     }
@@ -132,18 +138,33 @@ impl Connection {
         self.flush().map(|()| Outcome::Done)
     }
 
-    /// A get that waits for a whole tuple, which may have been read ahead.
     #[inline]
-    pub(crate) fn get(&mut self, request: Request<'_>) -> Result<Outcome> {
+    pub(crate) fn writes_behind(&self) -> bool {
+        self.batch.is_some()
+    }
+
+    /// A get that waits for a whole tuple of up to `room` bytes, which may have been read ahead.
+    #[inline]
+    pub(crate) fn get(
+        &mut self,
+        request: Request<'_>,
+        room: usize,
+        deadline: Option<Instant>,
+    ) -> Result<Outcome> {
+        // A dealt tuple that is too large is never claimed. An ordinary get recalls it, and says so.
+        let mut may_be_stuck = false;
         loop {
-            if self.claim(request.object, request.name)? {
+            if self.claim(request.object, request.name, room)? {
                 return Ok(Outcome::Tuple);
             }
-            let reads_ahead =
-                self.batch.as_mut().is_some_and(|it| it.reads_ahead(request.object, request.name));
+            let reads_ahead = !may_be_stuck
+                && self
+                    .batch
+                    .as_mut()
+                    .is_some_and(|it| it.reads_ahead(request.object, request.name));
             let flags = request.flags | if reads_ahead { flag::AHEAD } else { 0 };
-            match self.call(&Request { flags, ..request }) {
-                Ok(Outcome::Dealt) => {}
+            match self.call_until(&Request { flags, ..request }, deadline) {
+                Ok(Outcome::Dealt) => may_be_stuck = room != usize::MAX,
                 Ok(outcome) => return Ok(outcome),
                 Err(error) => {
                     self.batch.iter_mut().for_each(Batch::forget_deals);
@@ -154,7 +175,7 @@ impl Connection {
     }
 
     #[inline]
-    fn claim(&mut self, object: u32, pattern: &[u8]) -> Result<bool> {
+    fn claim(&mut self, object: u32, pattern: &[u8], room: usize) -> Result<bool> {
         if !self.batch.as_ref().is_some_and(|batch| batch.deals_match(object, pattern)) {
             return Ok(false);
         }
@@ -166,7 +187,8 @@ impl Connection {
             return Ok(false);
         };
         self.name_len = 0;
-        let Some(name_len) = ring.end.claim(&mut self.head, |name| !batch.may_be_stale(name))
+        let Some(name_len) =
+            ring.end.claim_fitting(room, &mut self.head, |name| !batch.may_be_stale(name))
         else {
             return Ok(false);
         };
@@ -279,10 +301,16 @@ impl Connection {
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
+    /// Sends what is queued and skips the rest of the last reply, so that the next comes next.
+    #[inline]
+    pub(crate) fn expect_reply(&mut self) -> io::Result<()> {
+        self.stream.flush(true)?;
+        self.skip_body()
+    }
+
     #[inline]
     fn read_head(&mut self) -> io::Result<Header> {
-        self.stream.flush(true)?;
-        self.skip_body()?;
+        self.expect_reply()?;
         let mut header = Header::new_zeroed();
         self.stream.read_exact(header.as_mut_bytes())?;
         (self.name_len, self.unread) = (header.name_len.into(), header.body_bytes());

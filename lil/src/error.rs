@@ -44,11 +44,36 @@ pub enum Error {
         wanted: &'static str,
     },
     /// A tuple's name or a pattern is too long.
-    #[error("the name is longer than the limit of {NAME_BYTES} bytes")]
+    #[error("the name is longer than the limit of {NAME_BYTES} bytes; use a shorter one")]
     NameTooLong,
     /// A tuple or a message is too large.
     #[error("{0} bytes is more than the limit of {VALUE_BYTES}")]
     TooLarge(usize),
+    /// The oldest match is longer than the room that was offered for it. It stays in its space.
+    #[error("the tuple \"{}\" has {size} bytes, and the buffer room for {room}; it stays in its space", name.escape_ascii())]
+    DoesNotFit {
+        /// The tuple's name.
+        name: Vec<u8>,
+        /// The length of its value.
+        size: usize,
+        /// What was offered.
+        room: usize,
+    },
+    /// A value was taken for a type whose size or alignment it does not have.
+    #[error("{size} bytes do not make a `{wanted}`; use the type that was put")]
+    WrongType {
+        /// The length of the value.
+        size: usize,
+        /// The type's name.
+        wanted: &'static str,
+    },
+    /// No message came in time.
+    #[error("no message came in time")]
+    TimedOut,
+    /// A signal ended the wait. Only the Python binding asks for that.
+    #[doc(hidden)]
+    #[error("the call was interrupted by a signal")]
+    Interrupted,
     /// The process has no memory for a buffer of this size.
     #[error("cannot allocate {0} bytes")]
     NoMemory(usize),
@@ -79,6 +104,7 @@ impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::File(error) => error,
+            Error::TimedOut => Self::new(io::ErrorKind::TimedOut, error),
             other => Self::other(other),
         }
     }

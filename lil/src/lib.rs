@@ -1,21 +1,42 @@
 //! The Synergy client: how a module of a run reaches its tuple spaces, pipes and files.
 //!
-//! ```no_run
+//! A program that `sng prun` has started joins its run, and opens objects by name.
+//!
+//! ```
+//! # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
 //! let module = lil::Module::join()?;
 //! let (tasks, results) = (module.space("tasks")?, module.space("results")?);
-//! let task = tasks.get("*")?;
-//! results.put(&task.name, &task.value)?;
+//! tasks.put_value("t1", &12_u64)?; // the master
+//!
+//! let task = tasks.get("t*")?; // a worker
+//! let n: u64 = task.value_as()?;
+//! results.put_value(&task.name, &(n * n))?;
+//!
+//! assert_eq!(results.get("*")?.value_as::<u64>()?, 144); // the master again
 //! # Ok::<(), lil::Error>(())
 //! ```
+//!
+//! | For | Use |
+//! | --- | --- |
+//! | Tuples | [`Space`], and [`Fetch`] for the finer choices |
+//! | Numbers, arrays and structs as values | [`Space::put_value`], [`Tuple::value_as`], [`Borrowed::view`] |
+//! | Large values without copies | [`Space::borrow`], [`Space::reserve`] |
+//! | Many calls in one round trip | [`Space::put_many`], [`Space::get_many`], [`Pipeline`] |
+//! | Pipes | [`PipeWriter`], [`PipeReader`] |
+//! | Files | [`File`], which is `Read`, `BufRead`, `Write` and `Seek` |
+//! | Whichever object is ready first | [`wait`] |
+//! | Cutting a loop into chunks | [`Schedule`] |
 //!
 //! The library starts no thread and touches no signal. Each thread has its own connection, so a
 //! call that waits holds up no other thread, and a forked child makes connections of its own.
 
 mod batch;
 mod borrowed;
+mod bulk;
 #[cfg(feature = "c-abi")]
 mod capi;
 mod connection;
+mod counting;
 mod daemon;
 mod error;
 mod file;
@@ -30,9 +51,13 @@ mod recovery;
 mod reserved;
 mod ring;
 mod schedule;
+mod signals;
 mod socket;
 mod space;
 mod stream;
+mod typed;
+mod waiting;
+mod watch;
 
 pub use borrowed::Borrowed;
 pub use error::{Error, Result};
@@ -42,4 +67,7 @@ pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};
 pub use reserved::Reserved;
 pub use schedule::Schedule;
+#[doc(hidden)]
+pub use signals::heed_signals;
 pub use space::{Fetch, Incoming, Put, Space, Tuple};
+pub use watch::{Watch, wait};

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use sng_wire::frame::Op;
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::daemon::Daemon;
@@ -17,6 +18,8 @@ pub struct Module {
     ticket: Ticket,
     /// One for each of the ticket's bindings.
     objects: Vec<Object>,
+    /// With no CSL file, those bindings under the names that this process has opened them by.
+    opened: Vec<OnceLock<Binding>>,
 }
 
 /// An object that the module may open.
@@ -79,12 +82,19 @@ impl Module {
         };
         let objects = ticket.objects.iter().enumerate().map(object).collect::<Option<_>>();
         let objects = objects.ok_or_else(|| Error::Join("the ticket lacks a daemon".into()))?;
-        Ok(Self { ticket, objects })
+        let spares = ticket.objects.iter().filter(|_| ticket.spare_spaces);
+        let opened = spares.map(|_| OnceLock::new()).collect();
+        Ok(Self { ticket, objects, opened })
     }
 
     /// The module's name, such as `worker3`.
     pub fn name(&self) -> &str {
         &self.ticket.name
+    }
+
+    /// Which copy of its slave this is, from 0 to P - 1. It is 0 in any other module.
+    pub fn rank(&self) -> i32 {
+        self.ticket.rank
     }
 
     /// The processor count P, which is the number of workers when the run has a slave.
@@ -145,8 +155,29 @@ impl Module {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<(&Binding, &Object)> {
+        if self.ticket.spare_spaces
+            && let Some(Object::Space(any)) = self.objects.first()
+        {
+            return self.find_spare(any, name);
+        }
         let at = resolve(&self.ticket.objects, name)?;
         Ok((&self.ticket.objects[at], &self.objects[at]))
+    }
+
+    /// Their home says which spare space has the name, so that all modules agree.
+    fn find_spare(&self, any: &Space, name: &str) -> Result<(&Binding, &Object)> {
+        let bindings = &self.ticket.objects;
+        let known = self.opened.iter().position(|it| it.get().is_some_and(|it| it.name == name));
+        let at = match known {
+            Some(at) => at,
+            None => {
+                let number = any.inquire(Op::Name, name.as_bytes(), &[])?;
+                let at = bindings.iter().position(|it| Some(it.object.into()) == number);
+                at.ok_or_else(Error::bad_reply)?
+            }
+        };
+        let named = || Binding { name: name.into(), ..bindings[at].clone() };
+        Ok((fork::get_or_init(&self.opened[at], named), &self.objects[at]))
     }
 }
 

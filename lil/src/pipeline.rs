@@ -50,6 +50,9 @@ impl Pipeline {
 
     /// Queues a get or a read, and returns the number that its reply will carry.
     pub fn fetch(&mut self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<u32> {
+        if !how.is_simple() {
+            return Err(Error::Invalid("a pipeline takes neither `within` nor `fitting`".into()));
+        }
         self.queue(how.request(self.object, pattern.as_ref()))
     }
 

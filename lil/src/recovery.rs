@@ -163,7 +163,8 @@ impl Connection {
     /// Notes a request that is about to be queued, and returns its stamp.
     #[inline(never)]
     pub(crate) fn stamp(&mut self, request: &Request<'_>) -> Result<u8> {
-        let is_call = matches!(request.op, Op::Put | Op::PutBlock | Op::Get | Op::Read | Op::Clear);
+        let is_call = matches!(request.op, Op::Put | Op::PutBlock | Op::Get | Op::Read | Op::Clear)
+            || matches!(request.op, Op::Count | Op::Waiters | Op::Note);
         if is_call && self.journal.as_ref().is_some_and(|it| it.thread.is_none()) {
             self.enlist(role(request));
         }

@@ -35,11 +35,13 @@ enum Memory {
 impl Space {
     /// A buffer for a tuple of this space. A large one is memory that the daemon can take over.
     ///
-    /// ```no_run
-    /// # let space = lil::Module::join()?.space("operands")?;
-    /// let mut matrix = space.reserve(64 << 20)?;
-    /// matrix.fill(1);
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// let mut matrix = tasks.reserve(8 << 20)?;
+    /// matrix.view_mut::<[f64]>()?.fill(1.0);
     /// matrix.put("B")?;
+    /// assert_eq!(tasks.get("B")?.value.len(), 8 << 20);
     /// # Ok::<(), lil::Error>(())
     /// ```
     pub fn reserve(&self, len: usize) -> Result<Reserved> {

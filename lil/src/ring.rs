@@ -12,7 +12,7 @@ use crate::socket::{Offer, Socket, above_standard_streams};
 const SPIN_TIME: Duration = Duration::from_micros(3);
 
 /// How long it is awaited without sleeping.
-const POLL_TIME: Duration = Duration::from_micros(20);
+pub(crate) const POLL_TIME: Duration = Duration::from_micros(20);
 
 /// Bytes moved at a time, so that both sides of a large transfer copy at once.
 const STEP_BYTES: usize = LANE_BYTES / 4;
@@ -84,7 +84,7 @@ impl Ring {
     }
 
     /// Sleeps until the bell rings.
-    fn listen(&mut self) -> io::Result<()> {
+    pub(crate) fn listen(&mut self) -> io::Result<()> {
         let keep = |fd| Descriptor::open(|| above_standard_streams(fd));
         match self.bell.receive_descriptor(&mut [0; 64], keep)? {
             Offer::None => {}
@@ -93,7 +93,7 @@ impl Ring {
         Ok(())
     }
 
-    fn wait(&mut self, want: Want) -> io::Result<()> {
+    pub(crate) fn wait(&mut self, want: Want) -> io::Result<()> {
         self.announce(true)?;
         let cpu = nix::sched::sched_getcpu().map_or(u64::MAX, |cpu| cpu as u64);
         let start = Instant::now();

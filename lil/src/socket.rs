@@ -63,6 +63,10 @@ impl Socket {
         self.0.is_inherited()
     }
 
+    pub(crate) fn raw(&self) -> io::Result<RawFd> {
+        Ok(self.0.get()?.as_raw_fd())
+    }
+
     /// Sends all the parts, in one system call if the socket has room.
     pub(crate) fn send_all(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
         let fd = self.0.get()?.as_raw_fd();
@@ -145,6 +149,8 @@ pub(crate) fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
 fn retry<T>(mut call: impl FnMut() -> nix::Result<T>) -> nix::Result<T> {
     loop {
         match call() {
+            // Not EINTR, which the standard library's readers would retry.
+            Err(Errno::EINTR) if crate::signals::end_the_call() => return Err(Errno::ECANCELED),
             Err(Errno::EINTR) => {}
             result => return result,
         }

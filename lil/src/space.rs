@@ -1,11 +1,14 @@
 //! Tuple spaces, one call at a time.
 
+use std::time::Duration;
+
 use sng_wire::frame::{Op, Outcome, Reference, flag};
 
 use crate::connection::{Connection, Request};
 use crate::daemon::{Daemon, Lease};
 use crate::module::Remote;
 use crate::record::{Call, Operation};
+use crate::waiting::deadline_after;
 use crate::{Error, Pipeline, Result};
 
 /// A tuple space. Any number of threads may use it at once.
@@ -39,29 +42,85 @@ pub struct Fetch {
     op: Op,
     flags: u8,
     limit: Option<[u8; 4]>,
+    timeout: Option<Duration>,
 }
 
 impl Fetch {
     /// Wait for a match and remove it.
-    pub const GET: Self = Self { op: Op::Get, flags: 0, limit: None };
+    pub const GET: Self = Self { op: Op::Get, flags: 0, limit: None, timeout: None };
     /// Wait for a match and leave it in the space.
     pub const READ: Self = Self { op: Op::Read, ..Self::GET };
 
     /// Do not wait if nothing matches.
     #[must_use]
     pub const fn without_waiting(self) -> Self {
-        Self { flags: flag::NO_WAIT, ..self }
+        Self { flags: self.flags | flag::NO_WAIT, timeout: None, ..self }
+    }
+
+    /// Wait no longer than this.
+    #[must_use]
+    pub const fn within(self, timeout: Duration) -> Self {
+        if timeout.is_zero() {
+            return self.without_waiting();
+        }
+        Self { flags: self.flags & !flag::NO_WAIT, timeout: Some(timeout), ..self }
+    }
+
+    /// Fail with [`Error::DoesNotFit`], and leave the tuple, if it is longer than `bytes`.
+    #[must_use]
+    pub fn fitting(self, bytes: usize) -> Self {
+        let limit = Some(u32::try_from(bytes).unwrap_or(u32::MAX).to_le_bytes());
+        Self { flags: self.flags | flag::WHOLE, limit, ..self }
     }
 
     /// Deliver no more than the first `bytes`. A get still removes the whole tuple.
     #[must_use]
     pub const fn at_most(self, bytes: u32) -> Self {
-        Self { limit: Some(bytes.to_le_bytes()), ..self }
+        Self { flags: self.flags & !flag::WHOLE, limit: Some(bytes.to_le_bytes()), ..self }
+    }
+
+    /// Whether one request, and its first reply, are all that it takes.
+    pub(crate) fn is_simple(&self) -> bool {
+        self.timeout.is_none() && self.flags & flag::WHOLE == 0
+    }
+
+    /// Sends its [`Self::request`], and waits as long as it may.
+    #[inline]
+    pub(crate) fn ask(&self, connection: &mut Connection, request: Request<'_>) -> Result<Outcome> {
+        let (deadline, limit) = (deadline_after(self.timeout), self.limit.map(u32::from_le_bytes));
+        let room = limit.map_or(usize::MAX, |limit| limit as usize);
+        let outcome = if self.flags & flag::NO_WAIT != 0 {
+            connection.call(&request)
+        } else if self.op == Op::Get && (limit.is_none() || self.flags & flag::WHOLE != 0) {
+            connection.get(request, room, deadline)
+        } else {
+            connection.call_until(&request, deadline)
+        };
+        match outcome? {
+            Outcome::TooLarge => Err(connection.misfit(room)),
+            outcome => Ok(outcome),
+        }
     }
 
     pub(crate) fn request<'a>(&'a self, object: u32, pattern: &'a [u8]) -> Request<'a> {
         let body = self.limit.as_ref().map_or(&[][..], |limit| limit);
         Request { flags: self.flags, name: pattern, body, ..Request::new(self.op, object) }
+    }
+}
+
+impl Connection {
+    /// What the reply [`Outcome::TooLarge`] says.
+    #[cold]
+    pub(crate) fn misfit(&mut self, room: usize) -> Error {
+        let mut size = [0; size_of::<u32>()];
+        if let Err(error) = self.read_body(&mut size) {
+            return error;
+        }
+        Error::DoesNotFit {
+            name: self.name().to_vec(),
+            size: u32::from_le_bytes(size) as usize,
+            room,
+        }
     }
 }
 
@@ -111,7 +170,50 @@ impl Space {
         self.tuple(pattern.as_ref(), Fetch::READ.without_waiting())
     }
 
+    /// Waits at most `timeout` for a match, and removes it.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// let timeout = std::time::Duration::from_millis(5);
+    /// assert_eq!(tasks.get_timeout("t*", timeout)?, None);
+    /// tasks.put("t1", b"work")?;
+    /// assert!(tasks.get_timeout("t*", timeout)?.is_some());
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn get_timeout(
+        &self,
+        pattern: impl AsRef<[u8]>,
+        timeout: Duration,
+    ) -> Result<Option<Tuple>> {
+        self.tuple(pattern.as_ref(), Fetch::GET.within(timeout))
+    }
+
+    /// Waits at most `timeout` for a match, and copies it.
+    pub fn read_timeout(
+        &self,
+        pattern: impl AsRef<[u8]>,
+        timeout: Duration,
+    ) -> Result<Option<Tuple>> {
+        self.tuple(pattern.as_ref(), Fetch::READ.within(timeout))
+    }
+
     /// Gets or reads a tuple, and leaves the caller to say where its bytes go.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// use lil::{Error, Fetch};
+    ///
+    /// tasks.put("t1", b"abcdef")?;
+    /// let refused = tasks.fetch("t*", Fetch::GET.fitting(4));
+    /// assert!(matches!(refused, Err(Error::DoesNotFit { size: 6, .. })));
+    ///
+    /// let mut buffer = [0; 8];
+    /// let mut task = tasks.fetch("t*", Fetch::GET.fitting(buffer.len()))?.expect("it waits for one");
+    /// assert_eq!(task.read_into(&mut buffer)?, 6);
+    /// # Ok::<(), lil::Error>(())
+    /// ```
     pub fn fetch(
         &self,
         pattern: impl AsRef<[u8]>,
@@ -124,7 +226,7 @@ impl Space {
         if relay.is_some() {
             request.flags |= flag::REFER;
         }
-        let outcome = if how == Fetch::GET { lease.get(request) } else { lease.call(&request) };
+        let outcome = how.ask(&mut lease, request);
         let lease = match (outcome?, relay) {
             (Outcome::Tuple, _) => lease,
             (Outcome::Reference, Some(relay)) => self.follow_reference(lease, relay)?,

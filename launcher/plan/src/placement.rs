@@ -264,7 +264,8 @@ impl<'a> Placer<'a> {
                     _ => format!("{}#{copy}", module.name),
                 };
                 let stdin = reads_stdin == Some(index);
-                processes.push(Process { name, module: module.clone(), host, stdin, displaced });
+                let module = module.clone();
+                processes.push(Process { name, rank: copy, module, host, stdin, displaced });
             }
         }
         (processes, copies)

@@ -28,6 +28,8 @@ pub struct Plan {
 pub struct Process {
     /// Unique in the run: `worker`, `worker1`, `worker2`...
     pub name: String,
+    /// Which copy of its module it is, from 0.
+    pub rank: usize,
     /// Its program, attributes and bindings, which a slave's copies share.
     pub module: Arc<Module>,
     /// An index into [`Plan::hosts`].

@@ -41,6 +41,8 @@ pub struct Job {
     pub record: bool,
     /// With this, a worker that dies is replaced. Without, it fails the run.
     pub recovery: Option<Recovery>,
+    /// Whether the plan's objects are spare spaces with one home, which get their names as they are opened.
+    pub spare_spaces: bool,
     /// Whether each daemon and module is pinned to a core.
     pub bind: bool,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
@@ -100,6 +102,7 @@ impl Job {
             batch: false,
             record: false,
             recovery: None,
+            spare_spaces: false,
             bind: false,
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,

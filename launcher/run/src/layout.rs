@@ -172,7 +172,7 @@ impl Layout {
 
     /// The order that starts a process. `ready` has an entry for each daemon.
     pub fn launch(&self, process: usize, ready: &[Ready]) -> Result<Launch, ticket::Error> {
-        let Process { name, module, host, .. } = &self.job.plan.processes[process];
+        let Process { name, rank, module, host, .. } = &self.job.plan.processes[process];
         let daemons = self.daemons_of(process, |_| true);
         let bind = |binding: &sng_plan::Binding| {
             let (daemon, object) = self.homes[binding.object];
@@ -189,6 +189,7 @@ impl Layout {
             secret: self.secret.clone(),
             module: number(process),
             name: name.clone(),
+            rank: number(*rank).cast_signed(),
             processors: number(self.job.plan.processors).cast_signed(),
             factor: module.factor,
             threshold: module.threshold,
@@ -198,6 +199,7 @@ impl Layout {
             objects: module.bindings.iter().map(bind).collect(),
             relay: self.relay(*host, ready),
             batch: self.job.batch,
+            spare_spaces: self.job.spare_spaces,
             attempt,
         };
         Ok(Launch {

@@ -16,6 +16,8 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// The last known counts of each of the plan's objects, if the run got as far as a plan.
     pub objects: Vec<ObjectStatus>,
+    /// The names that spare spaces were given, in order.
+    pub named: Vec<String>,
     /// How many times a worker was replaced.
     pub recoveries: usize,
     /// What was recorded, if the job asked for that.

@@ -163,7 +163,14 @@ fn refuse(
     muster.dismiss();
     let elapsed = started.elapsed();
     let profile = profile.map(|profile| conclude(profile, verdict, elapsed).into());
-    let outcome = Outcome { verdict, elapsed, objects: Vec::new(), recoveries: 0, profile };
+    let outcome = Outcome {
+        verdict,
+        elapsed,
+        objects: Vec::new(),
+        named: Vec::new(),
+        recoveries: 0,
+        profile,
+    };
     let (marker, passed) = mpsc::channel();
     let _ = shows.send((Show::End(outcome.clone()), Some(marker)));
     let _ = passed.recv_timeout(HANG_UP_TIME);

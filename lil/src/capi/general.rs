@@ -84,6 +84,11 @@ extern "C" fn cnf_getP() -> c_int {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn sng_rank() -> c_int {
+    guard("sng_rank", INIT_ER, || Module::join().map(Module::rank))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cnf_getf() -> c_int {
     guard("cnf_getf", INIT_ER, || Module::join().map(Module::factor))
 }

@@ -4,9 +4,11 @@
 //! safety contract, and only `pointers` and `schedules` rely on it.
 #![allow(unsafe_code, reason = "exported symbols that take C pointers")]
 
+mod bounded;
 mod files;
 mod general;
 mod handles;
+mod inquiries;
 mod open_file;
 mod pipes;
 mod pointers;

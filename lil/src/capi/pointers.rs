@@ -62,3 +62,14 @@ pub(super) unsafe fn write_text(buffer: *mut c_char, text: &[u8]) -> Result<()> 
     buffer[text.len()] = 0;
     Ok(())
 }
+
+/// # Safety
+/// `array` is null, or readable for `count` elements.
+pub(super) unsafe fn array<'a, T>(array: *const T, count: usize, what: &str) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if array.is_null() => Err(null(what)),
+        // SAFETY: the caller's promise.
+        _ => Ok(unsafe { slice::from_raw_parts(array, count) }),
+    }
+}

@@ -1,6 +1,7 @@
 //! Turns errors and panics into failure values, and writes the library's lines to standard error.
 
-use std::ffi::c_int;
+use std::cell::Cell;
+use std::ffi::{c_char, c_int};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::fd::AsFd;
@@ -12,6 +13,27 @@ use crate::{Error, Module, Result};
 
 /// How often one failure is printed. Old programs ignore results, and would bury the first cause.
 const REPEATS: u64 = 10;
+
+/// Room for the text of a failure, and its NUL.
+const ERROR_BYTES: usize = 1024;
+
+thread_local! {
+    /// It has no destructor, so that it serves exit handlers too.
+    static LAST_ERROR: Cell<[u8; ERROR_BYTES]> = const { Cell::new([0; ERROR_BYTES]) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sng_error() -> *const c_char {
+    LAST_ERROR.with(|text| text.as_ptr().cast_const().cast())
+}
+
+/// Keeps `line` for `sng_error`.
+#[cold]
+pub(super) fn remember(line: &str) {
+    let (mut text, len) = ([0; ERROR_BYTES], line.floor_char_boundary(ERROR_BYTES - 1));
+    text[..len].copy_from_slice(&line.as_bytes()[..len]);
+    LAST_ERROR.set(text);
+}
 
 /// Runs the body of the C function `name`. A failure prints one line and gives `failure`.
 #[inline]
@@ -51,6 +73,7 @@ pub(super) fn to_int(count: usize) -> c_int {
 #[cold]
 pub(super) fn complain(name: &str, error: &Error) {
     let line = format!("{name}: {error}");
+    remember(&line);
     match count(&line) {
         ..REPEATS => say(format_args!("{line}")),
         REPEATS => say(format_args!("{line} (not shown again)")),

@@ -126,6 +126,8 @@ pub enum Order {
 pub enum Report {
     /// The daemon is listening.
     Ready(Ready),
+    /// The next of its spare spaces has been given this name.
+    Named(String),
     /// The daemon could not start, for this reason, and exits.
     Failed(String),
     /// The answer to [`Order::Status`].

@@ -96,6 +96,18 @@ pub enum Op {
     Mark = 17,
     /// This module cannot be replaced, for the reason in the body.
     Spoil = 18,
+    /// Give up the waiting request with this tag and pattern, which then misses. It is always quiet.
+    Cancel = 19,
+    /// Wait until a tuple matches, or a receive would not wait. It takes nothing.
+    Watch = 20,
+    /// Count the tuples that match. This and the next two answer with a tuple of 8 bytes.
+    Count = 21,
+    /// Count the waiting gets that would take a tuple of this name.
+    Waiters = 22,
+    /// Journal the 8-byte body. With none, ask what a predecessor journaled here.
+    Note = 23,
+    /// Find the space of this name, or give that name to a spare one. It answers as a count does.
+    Name = 24,
 }
 
 /// How a request ended.
@@ -124,6 +136,8 @@ pub enum Outcome {
     Block = 137,
     /// No answer: the request whose answer follows waited for the nanoseconds in the 8-byte body.
     Held = 138,
+    /// The name is that of a tuple which stays where it is, and the 4-byte body its value's length.
+    TooLarge = 139,
 }
 
 /// Names a large value, which its home keeps for this connection until its next request.
@@ -142,6 +156,8 @@ pub mod flag {
     pub const QUIET: u8 = 2;
     /// On a message: another reply to the same receive follows.
     pub const MORE: u8 = 4;
+    /// On a get or a read with a cap: leave a longer tuple alone, rather than cut it short.
+    pub const WHOLE: u8 = 4;
     /// On a get through a ring: deal further matches ahead of time.
     pub const AHEAD: u8 = 8;
     /// On a read: a large value may come as a reference.

@@ -29,6 +29,10 @@ pub enum Address {
     Tcp(SocketAddr),
 }
 
+/// What a module that waits for several connections to `tsh` gives `ppoll` as the size of its signal
+/// mask. With no mask the kernel ignores it, but shows it in `/proc`.
+pub const POLL_MARK: usize = 0x0073_6e67;
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -28,6 +28,9 @@ pub struct Ticket {
     pub module: u32,
     /// This module's name, such as `worker3`.
     pub name: String,
+    /// Which copy of its slave it is, from 0.
+    #[serde(default)]
+    pub rank: i32,
     /// The processor count P.
     pub processors: i32,
     /// The module's `factor`.
@@ -48,6 +51,9 @@ pub struct Ticket {
     /// Whether puts are written behind and gets read ahead.
     #[serde(default)]
     pub batch: bool,
+    /// The run has no CSL file: its objects are spare spaces, which [`Op::Name`](crate::frame::Op::Name) names.
+    #[serde(default)]
+    pub spare_spaces: bool,
     /// For a worker of a run with `--ft`: how many times it has been replaced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<u32>,

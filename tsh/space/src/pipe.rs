@@ -35,6 +35,8 @@ pub(crate) enum Event {
         more: bool,
     },
     End,
+    /// To a watcher: a receive would not wait.
+    Readable,
 }
 
 #[derive(Default)]
@@ -47,6 +49,7 @@ pub(crate) struct Pipe {
     credits: Vec<(Peer, usize)>,
     senders: VecDeque<Caller>,
     receivers: VecDeque<Caller>,
+    watchers: VecDeque<Caller>,
     is_closed: bool,
     writer_ended: bool,
     reader_ended: bool,
@@ -100,6 +103,16 @@ impl Pipe {
         self.receivers.push_back(caller);
     }
 
+    pub(crate) fn watch(&mut self, caller: Caller) {
+        self.watchers.push_back(caller);
+    }
+
+    /// Gives up a watch that would go on waiting. False if there is none.
+    pub(crate) fn withdraw(&mut self, caller: Caller) -> bool {
+        let at = self.watchers.iter().position(|&it| it == caller).filter(|_| !self.is_readable());
+        at.and_then(|at| self.watchers.remove(at)).is_some()
+    }
+
     pub(crate) fn close(&mut self) {
         self.is_closed = true;
     }
@@ -117,11 +130,15 @@ impl Pipe {
         self.credits.retain(|(other, _)| *other != peer);
         self.senders.retain(|caller| caller.peer != peer);
         self.receivers.retain(|caller| caller.peer != peer);
+        self.watchers.retain(|caller| caller.peer != peer);
     }
 
     /// Answers every waiting request that can be answered now.
     pub(crate) fn settle(&mut self, mut answer: impl FnMut(Caller, Event)) {
-        while (!self.messages.is_empty() || self.has_ended() || self.reader_ended)
+        if !self.watchers.is_empty() && self.is_readable() {
+            self.watchers.drain(..).for_each(|caller| answer(caller, Event::Readable));
+        }
+        while self.is_readable()
             && let Some(caller) = self.receivers.pop_front()
         {
             if self.messages.is_empty() {
@@ -150,7 +167,11 @@ impl Pipe {
     }
 
     pub(crate) fn waiting_receivers(&self) -> usize {
-        self.receivers.len()
+        self.receivers.len() + self.watchers.len()
+    }
+
+    fn is_readable(&self) -> bool {
+        !self.messages.is_empty() || self.has_ended() || self.reader_ended
     }
 
     /// News of the writer's death can overtake its last messages, but its connection's end cannot.

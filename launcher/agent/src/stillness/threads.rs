@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::libc;
 use nix::unistd::Pid;
-use sng_wire::net::WAITING_FLAGS;
+use sng_wire::net::{POLL_MARK, WAITING_FLAGS};
 
 /// Signals whose handlers do a program's work, when a timer or another process says so. Bit 0 is
 /// signal 1. The real-time ones start after the two that the C library keeps.
@@ -75,6 +75,10 @@ fn sleep_in(call: &str) -> Option<Sleep> {
     match (number, &arguments[..]) {
         (libc::SYS_recvmsg | libc::SYS_sendmsg, &[_, _, flags, ..]) => {
             (flags & mark == mark).then_some(Sleep::ForTsh)
+        }
+        // With no time limit and no signal mask.
+        (libc::SYS_ppoll, &[_, _, 0, 0, size, ..]) => {
+            (size == POLL_MARK as u64).then_some(Sleep::ForTsh)
         }
         // Its fourth argument is the time limit.
         (libc::SYS_futex, &[_, _, _, 0, ..]) | (libc::SYS_wait4 | libc::SYS_waitid, _) => {

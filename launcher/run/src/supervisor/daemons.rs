@@ -21,12 +21,14 @@ pub struct Daemons {
     surveyed: Instant,
     answers_due: BTreeSet<usize>,
     warnings: usize,
+    /// The names that spare spaces have been given.
+    pub named: Vec<String>,
 }
 
 impl Daemons {
     pub fn new(count: usize, now: Instant) -> Self {
         let (early, ready, answers_due) = Default::default();
-        Self { count, early, ready, surveyed: now, answers_due, warnings: 0 }
+        Self { count, early, ready, surveyed: now, answers_due, warnings: 0, named: Vec::new() }
     }
 
     pub fn all_ready(&self) -> bool {
@@ -82,6 +84,7 @@ impl Supervisor {
                 self.fail(Verdict::Broken, format!("{title}: {text}"))
             }
             Report::Journal(report) => self.on_journal_report(daemon, report),
+            Report::Named(name) => self.on_named(name),
             Report::Drained(module) => self.on_drained(module as usize),
         }
     }

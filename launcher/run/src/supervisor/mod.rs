@@ -7,6 +7,7 @@ mod ledger;
 mod messages;
 mod modules;
 mod monitor;
+mod naming;
 mod overdue;
 mod recording;
 mod recovery;
@@ -335,9 +336,19 @@ impl Supervisor {
             Phase::Showing(elapsed) | Phase::Ended(elapsed) => elapsed,
             _ => self.now - self.started,
         };
-        let profile = self.profile.clone().map(|it| conclude(it, self.verdict, elapsed).into());
+        let profile = self.profile.clone().map(|mut profile| {
+            profile.objects.truncate(self.objects_in_use());
+            conclude(profile, self.verdict, elapsed).into()
+        });
         let (objects, recoveries) = (self.monitor.objects.clone(), self.recoveries.count);
-        Outcome { verdict: self.verdict, elapsed, objects, recoveries, profile }
+        Outcome {
+            verdict: self.verdict,
+            elapsed,
+            objects,
+            named: self.daemons.named.clone(),
+            recoveries,
+            profile,
+        }
     }
 
     fn send(&mut self, host: usize, order: Order) {

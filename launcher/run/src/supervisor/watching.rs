@@ -108,7 +108,7 @@ impl Supervisor {
         Snapshot {
             summary: self.summary(),
             processes: (0..plan.processes.len()).map(|it| self.process(it, &blocked)).collect(),
-            objects: (0..plan.objects.len()).map(|object| self.object(object)).collect(),
+            objects: (0..self.objects_in_use()).map(|object| self.object(object)).collect(),
         }
     }
 

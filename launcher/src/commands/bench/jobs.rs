@@ -82,7 +82,7 @@ impl Launcher {
                 bindings: bindings.collect(),
                 ..Module::default()
             });
-            Process { name, module, host, stdin: number == 0, displaced: false }
+            Process { name, rank: 0, module, host, stdin: number == 0, displaced: false }
         };
         let place = |(name, shared): &(String, Shared)| Placed {
             name: name.clone(),

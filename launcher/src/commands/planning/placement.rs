@@ -63,7 +63,14 @@ impl Placement {
 
     /// The same without the placement's warnings, for a run that will plan again.
     pub fn draft(&self, app: &Path) -> anyhow::Result<Option<Planned>> {
-        let planned = match self.read(app) {
+        let csl = find_csl(app);
+        let text = read_bounded(&csl)?;
+        self.draft_text(csl, &text)
+    }
+
+    /// The same for `text`, as if it were the file `csl`.
+    pub fn draft_text(&self, csl: PathBuf, text: &[u8]) -> anyhow::Result<Option<Planned>> {
+        let planned = match self.read(csl, text) {
             Ok(planned) => planned,
             Err(error) => return print_diagnostic(error).map(|()| None),
         };
@@ -77,9 +84,8 @@ impl Placement {
         Ok(Some(planned))
     }
 
-    fn read(&self, app: &Path) -> anyhow::Result<Planned> {
-        let csl = find_csl(app);
-        let application = Application::parse(&csl.to_string_lossy(), &read_bounded(&csl)?)?;
+    fn read(&self, csl: PathBuf, text: &[u8]) -> anyhow::Result<Planned> {
+        let application = Application::parse(&csl.to_string_lossy(), text)?;
         let pool = self.pool()?;
         let plan = Plan::new(&application, &pool, &self.options())?;
         Ok(Planned { csl, application, pool, plan })

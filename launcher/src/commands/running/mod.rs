@@ -3,6 +3,7 @@
 mod agent;
 mod cid;
 mod doctor;
+mod farm;
 mod fleet;
 mod pcheck;
 mod profile_file;
@@ -26,6 +27,9 @@ pub enum Command {
         /// Record the run's calls and tasks in this file, for `sng report` and `sng model`
         #[arg(long, value_name = "FILE", conflicts_with = "debug")]
         profile: Option<PathBuf>,
+        /// After a run with --master and --worker, print the CSL file that does the same
+        #[arg(long, requires = "master", conflicts_with = "app")]
+        print_csl: bool,
         #[command(flatten)]
         flags: Box<Prun>,
     },
@@ -58,7 +62,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Prun { profile, flags } => flags.run(profile),
+            Self::Prun { profile, print_csl, flags } => flags.run(profile, print_csl),
             Self::Pcheck(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Cds(command) => command.run(),

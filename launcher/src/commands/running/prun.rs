@@ -8,8 +8,9 @@ use std::time::Duration;
 use sng_run::limits::CRASHES;
 use sng_run::{Job, Network, Planning, Recovery, Run, Terminal, Verdict};
 
+use super::farm::Farm;
 use super::profile_file::ProfileFile;
-use crate::commands::planning::Placement;
+use crate::commands::planning::{Placement, print};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -19,7 +20,8 @@ Exit status: 0 the work was done, 1 bad CSL file or setting, 2 bad command line,
 128 + N stopped by signal N")]
 pub struct Prun {
     /// The application: its CSL file, with or without `.csl`
-    app: PathBuf,
+    #[arg(required_unless_present_any = ["master", "worker"])]
+    app: Option<PathBuf>,
     /// Start only the objects, on this machine, for modules that you start by hand
     #[arg(value_name = "debug", value_parser = ["debug"], hide_possible_values = true)]
     #[arg(conflicts_with = "transport")]
@@ -39,6 +41,8 @@ pub struct Prun {
     /// The most that a daemon may hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
+    #[command(flatten)]
+    farm: Farm,
     #[command(flatten)]
     pub placement: Placement,
     #[command(flatten)]
@@ -96,11 +100,12 @@ enum Transport {
 }
 
 impl Prun {
-    pub fn run(mut self, profile: Option<PathBuf>) -> anyhow::Result<ExitCode> {
+    pub fn run(mut self, profile: Option<PathBuf>, print_csl: bool) -> anyhow::Result<ExitCode> {
         if self.debug.is_some() {
             self.placement.local = true;
             self.placement.workers.get_or_insert(1);
         }
+        let farm = self.farm.clone();
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         let file = profile.map(ProfileFile::create).transpose()?;
         job.record = file.is_some();
@@ -108,6 +113,9 @@ impl Prun {
         let run = Run::new(job).with_input(terminal.input());
         sng_run::forward_signals(run.handle())?;
         let outcome = run.execute(terminal)?;
+        if print_csl {
+            print(|out| write!(out, "{}", farm.csl(&outcome.named)))?;
+        }
         let is_saved = file.zip(outcome.profile).is_none_or(|(file, profile)| file.save(&profile));
         let floor = if is_saved { Verdict::Completed } else { Verdict::Broken };
         Ok(outcome.verdict.max(floor).status().into())
@@ -115,8 +123,15 @@ impl Prun {
 
     /// What the flags ask for. `None` means that a file has an error, which has been printed.
     pub fn job(self) -> anyhow::Result<Option<Job>> {
-        let Some(planned) = self.placement.draft(&self.app)? else { return Ok(None) };
+        let planned = match &self.app {
+            Some(app) => self.placement.draft(app)?,
+            None => self
+                .placement
+                .draft_text(self.farm.file_name().into(), self.farm.blank_csl().as_bytes())?,
+        };
+        let Some(planned) = planned else { return Ok(None) };
         let mut job = Job::new(planned.plan, &planned.csl)?;
+        job.spare_spaces = self.app.is_none();
         let mut planning =
             Planning::new(planned.application, planned.pool, self.placement.options());
         planning.worker_memory = self.cluster.mem_per_worker;

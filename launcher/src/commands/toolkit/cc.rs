@@ -75,7 +75,8 @@ pub fn compiler(kit: &Path, args: &[OsString]) -> Result<Command> {
         command.arg(if is_library { kit.join("obj/libsng.a").into() } else { arg.clone() });
     }
     if links {
-        command.arg("-lsng");
+        // Before glibc 2.34, these two were apart from the C library.
+        command.args(["-lsng", "-lpthread", "-ldl"]);
     }
     Ok(command)
 }

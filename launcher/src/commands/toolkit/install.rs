@@ -8,11 +8,23 @@ use std::{fs, process};
 
 use anyhow::{Context, Result};
 
-use super::files;
+use super::{files, manuals};
+
+/// Its paths start from the file itself, so that the tree can be moved.
+const PKG_CONFIG: &str = concat!(
+    "prefix=${pcfiledir}/../..\n\n",
+    "Name: sng\n",
+    "Description: The Synergy library, linked statically\n",
+    "Version: ",
+    env!("CARGO_PKG_VERSION"),
+    "\n",
+    "Cflags: -I${prefix}/include\n",
+    "Libs: -L${prefix}/obj -lsng -lpthread -ldl\n",
+);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to write bin/, obj/, lib/, include/ and apps/
+    /// Where to write bin/, obj/, lib/, include/, share/ and apps/
     dir: PathBuf,
 }
 
@@ -23,8 +35,16 @@ pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
         let path = dir.join(name);
         // An example that is already there may hold the user's own work.
         if !(name.starts_with("apps/") && path.exists()) {
-            files::replace(&path, contents, 0o666)?;
+            files::replace(
+                &path,
+                contents,
+                if contents.starts_with(b"#!/") { 0o777 } else { 0o666 },
+            )?;
         }
+    }
+    files::replace(&dir.join("lib/pkgconfig/sng.pc"), PKG_CONFIG.as_bytes(), 0o666)?;
+    for (name, contents) in manuals::all()? {
+        files::replace(&dir.join("share").join(name), &contents, 0o666)?;
     }
     let program = fs::read("/proc/self/exe").context("cannot read the sng program")?;
     files::replace(&dir.join("bin/sng"), &program, 0o777)?;

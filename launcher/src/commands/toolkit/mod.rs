@@ -4,6 +4,7 @@ mod cc;
 mod demo;
 mod files;
 mod install;
+mod manuals;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};

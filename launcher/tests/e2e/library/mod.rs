@@ -2,7 +2,9 @@
 
 mod app;
 pub mod batching;
+mod bounded;
 pub mod deadlock;
+mod fortran;
 mod memory;
 mod pipes;
 mod tuples;

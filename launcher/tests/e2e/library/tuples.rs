@@ -26,7 +26,7 @@ fn a_mistake_fails_with_one_line_and_loses_no_tuple() {
         "sng: main: cnf_open: no object named \"nowhere\" is connected to this module; it has: first, second",
         "sng: main: cnf_tsput: -102 is not a handle from cnf_open",
         "sng: main: cnf_write: \"first\" is a tuple space, not the writing end of a pipe",
-        "sng: main: cnf_tsget: the name is longer than the limit of 127 bytes",
+        "sng: main: cnf_tsget: the name is longer than the limit of 127 bytes; use a shorter one",
         "sng: main: cnf_tsput: the length -1 is negative; the limit is 2147483647 bytes",
         "sng: main: cnf_xdr_tsput: 10 is not one of the SNG_XDR_ types",
     ] {

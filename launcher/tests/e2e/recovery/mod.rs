@@ -1,5 +1,6 @@
 //! `prun --ft`, with real workers that die.
 
+mod added_calls;
 mod kills;
 mod refusals;
 

@@ -155,3 +155,15 @@ fn frames() {
     example.shell("sed -i s/16384/1/ frames.csl").succeeds();
     example.fails_after_replacing("worker.c", "int i = 0", "int i = 1");
 }
+
+#[test]
+fn sharing() {
+    let example = Example::build("sharing");
+    example.always_prints("--threshold 11 --factor 50", "11 queens: 2680 solutions, correct");
+    example.run("-n 3 --factor 0 --threshold 10").succeeds().prints(" 0 splits").prints("correct");
+    // One of these workers has no part of its own, and so is idle as soon as it has started.
+    let shares = |_| !example.run("-n 14 --factor 500").succeeds().stdout.contains(" 0 splits");
+    assert!((0..20).any(shares));
+    example.survives_kills("worker", "--threshold 13 --factor 2000", "73712 solutions, correct");
+    example.fails_after_replacing("worker.c", "(right | queen) >> 1", "(right | queen) >> 2");
+}

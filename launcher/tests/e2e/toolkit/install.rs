@@ -9,7 +9,10 @@ fn the_tree_serves_the_classic_commands_on_its_own() {
     let line = r#"sng install "it's here" | grep export >profile; PATH=/usr/bin:/bin; . ./profile
                   cd "$SNG_PATH/apps/queens"; make; prun queens --threshold 8"#;
     shell(&sandbox, line).succeeds().prints("92 solutions");
-    assert_eq!(names_in(sandbox.path("it's here")), ["apps", "bin", "include", "lib", "obj"]);
+    assert_eq!(
+        names_in(sandbox.path("it's here")),
+        ["apps", "bin", "include", "lib", "obj", "share"]
+    );
 }
 
 #[test]
@@ -37,4 +40,24 @@ fn installing_again_renews_the_library_and_keeps_edited_examples() {
 #[test]
 fn a_place_that_cannot_be_written_is_named() {
     shell(&Sandbox::new(), ": >file; sng install file").exits(1).says("/file/include");
+}
+
+#[test]
+fn a_moved_tree_serves_pkg_config_man_and_the_shells() {
+    let sandbox = installed();
+    sandbox.write("a.c", "#include <sng.h>\nint main(void) { return wall_clock() < 1; }");
+    let line = "mv kit moved; export PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig
+                cc a.c $(pkg-config --cflags --libs sng); ./a.out";
+    shell(&sandbox, line).succeeds();
+    assert!(sandbox.read("moved/share/man/man1/sng-prun.1").contains(r"\-\-batch"));
+    assert!(sandbox.read("moved/share/man/man1/sng.1").contains(r"sng\-prun(1)"));
+    let complete = |words: &str| {
+        let script = format!(
+            ". moved/share/bash-completion/completions/sng; COMP_WORDS=({words})
+             COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _sng sng ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
+        );
+        shell(&sandbox, &format!("bash -c '{script}'")).succeeds().stdout
+    };
+    assert_eq!(complete("sng prun --bat"), "--batch\n");
+    assert_eq!(complete("sng ag"), "\n");
 }

@@ -93,6 +93,17 @@ impl<M: Memory> ClientEnd<M> {
         tuple: &mut Vec<u8>,
         is_wanted: impl FnOnce(&[u8]) -> bool,
     ) -> Option<usize> {
+        self.claim_fitting(usize::MAX, tuple, is_wanted)
+    }
+
+    /// The same, unless its value is longer than `bytes`.
+    #[inline]
+    pub fn claim_fitting(
+        &mut self,
+        bytes: usize,
+        tuple: &mut Vec<u8>,
+        is_wanted: impl FnOnce(&[u8]) -> bool,
+    ) -> Option<usize> {
         // A recall may let the daemon write over what is being copied, but then the swap fails.
         let head = self.memory.load(Word::DealHead, Acquire);
         let dealt = distance::<M>(head, self.memory.load(Word::DealTail, Acquire)).ok()?;
@@ -101,6 +112,9 @@ impl<M: Memory> ClientEnd<M> {
         DEALS.read(&self.memory, head, header.as_mut_bytes());
         let name_len = usize::from(header.name_len);
         let len = header.body_bytes().checked_add(name_len).filter(|&len| len <= room)?;
+        if header.body_bytes() > bytes {
+            return None;
+        }
         tuple.clear();
         let start = head.wrapping_add(HEADER_BYTES as u64);
         DEALS.append(&self.memory, start, len, tuple);

@@ -9,7 +9,10 @@ const READS_AHEAD: usize = 64;
 /// A call that a journal may answer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Call {
-    Fetch,
+    /// It leaves a tuple that is longer than `room`.
+    Fetch {
+        room: usize,
+    },
     Put,
     Clear,
 }
@@ -40,11 +43,12 @@ impl Journal {
         account: &mut Account,
     ) -> Replay {
         self.skip_reads(self.takes, account);
-        let is_fetch = call == Call::Fetch;
+        let is_fetch = matches!(call, Call::Fetch { .. });
+        // A get that waits may also have timed out, or found its tuple too large.
+        if is_fetch && let Some(event) = self.see_again(question, account) {
+            return Replay::Again(event);
+        }
         if is_fetch && !(question.takes() && question.waits()) {
-            if let Some(event) = self.see_again(question, account) {
-                return Replay::Again(event);
-            }
             let next = || self.pending.iter().find(|it| it.is_effect());
             if !question.takes() || next().is_none() {
                 return Replay::Live;
@@ -58,6 +62,15 @@ impl Journal {
             }
         }
         self.skip_reads(self.takes + 1, account);
+        // Its predecessor may have enlarged its buffer in a task that is finished.
+        if let Call::Fetch { room } = call
+            && let Some(next) = self.pending.front().or(self.leftovers.front())
+            && let Event::Took(tuple) = &next.event
+            && next.question.is_like(question)
+            && tuple.value().len() > room
+        {
+            return Replay::Again(Event::Saw(Some(tuple.clone())));
+        }
         let Some(next) = self.pending.front() else {
             return match self.leftovers.pop_front_if(|it| is_fetch && it.question == question) {
                 Some(claim) => self.repeat(claim, account),
@@ -76,7 +89,7 @@ impl Journal {
                 renamed.push(next.question);
                 true
             }
-            (Call::Fetch, Event::Took(_), _)
+            (Call::Fetch { .. }, Event::Took(_), _)
             | (Call::Put, Event::Put { .. }, _)
             | (Call::Clear, Event::Cleared, _) => is_same,
             _ => false,

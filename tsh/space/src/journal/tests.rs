@@ -50,7 +50,11 @@ fn polling_takes_no_memory_and_a_value_that_many_read_counts_once() {
     for role in 2..10 {
         let id = enlist(journals, 0, role).unwrap();
         for (pattern, seen) in [(b"a", None), (b"b", Some(&operand))].repeat(1000) {
-            journals.consult(id, Call::Fetch, Question::of_fetch(0, pattern, false, false));
+            journals.consult(
+                id,
+                Call::Fetch { room: usize::MAX },
+                Question::of_fetch(0, pattern, false, false),
+            );
             journals.record(id, Event::Saw(seen.cloned()));
         }
     }

@@ -30,12 +30,23 @@ fn check_shape(header: &Header, has_ring: bool, has_journal: bool) -> Result<Op,
     let (flags, body_fits) = match op {
         Op::Put => (if has_ring { flag::QUIET } else { 0 }, len <= VALUE_BYTES),
         Op::Send => (flag::QUIET, len <= VALUE_BYTES),
+        Op::Get | Op::Read if header.flags & flag::WHOLE != 0 => {
+            let manner = match op {
+                Op::Read => flag::NO_WAIT | flag::REFER,
+                _ if has_ring && header.flags & flag::AHEAD != 0 => flag::AHEAD,
+                _ => flag::NO_WAIT,
+            };
+            (manner | flag::WHOLE | flag::MAP, len == size_of::<u32>())
+        }
         Op::Get if has_ring && header.flags & flag::AHEAD != 0 => {
             (flag::AHEAD | flag::MAP, len == 0)
         }
         Op::Get => (flag::NO_WAIT | flag::MAP, len == 0 || len == size_of::<u32>()),
         Op::Read => (flag::NO_WAIT | flag::REFER | flag::MAP, len == 0 || len == size_of::<u32>()),
         Op::Clear | Op::Receive | Op::Close | Op::Sync | Op::Time => (0, len == 0),
+        Op::Watch | Op::Count | Op::Waiters | Op::Name => (0, len == 0),
+        Op::Cancel => (flag::QUIET, len == 0),
+        Op::Note => (0, len == 0 || len == size_of::<u64>()),
         Op::Attach => (flag::LAZY, len <= ENDPOINT_BYTES),
         Op::Value => (flag::MAP, len == size_of::<Reference>()),
         Op::CachedValue => (flag::MAP, len <= ENDPOINT_BYTES),
@@ -74,7 +85,7 @@ impl State {
             journals.stamp(id, header.reserved)?;
         }
         let op = check_shape(header, client.has_ring, client.journal.is_some())?;
-        if client.waiting >= WAITING_REQUESTS && op != Op::Put {
+        if client.waiting >= WAITING_REQUESTS && !matches!(op, Op::Put | Op::Cancel) {
             return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
         }
         if matches!(
@@ -83,7 +94,7 @@ impl State {
         ) {
             return Ok(true);
         }
-        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil) {
+        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil | Op::Name) {
             return Ok(true);
         }
         let (index, len) = (header.object.get() as usize, header.body_bytes());
@@ -98,8 +109,13 @@ impl State {
             // Its memory was counted when it was reserved.
             (Op::PutBlock, Held::Space(_)) => return Ok(true),
             (Op::Get | Op::Read | Op::Clear | Op::Value, Held::Space(_)) => return Ok(true),
+            (Op::Watch | Op::Count | Op::Waiters | Op::Note, Held::Space(_)) | (Op::Cancel, _) => {
+                return Ok(true);
+            }
             (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => return Ok(true),
-            (Op::Receive, Held::Pipe(pipe)) if pipe.reader == client.module => return Ok(true),
+            (Op::Receive | Op::Watch, Held::Pipe(pipe)) if pipe.reader == client.module => {
+                return Ok(true);
+            }
             // A pipe bounds itself, except for the size of one message.
             (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module && len <= PIPE_BYTES => {
                 return Ok(true);

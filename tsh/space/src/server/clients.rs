@@ -15,7 +15,7 @@ use crate::journal::{Event as Done, JournalId, Journals};
 use crate::limits::{RESERVED_PUTS, SHARED_VALUE_BYTES};
 use crate::link::{ByPeer, Peer, Peers};
 use crate::pipe::{Caller, Event};
-use crate::space::{Asker, Tuple};
+use crate::space::{Asker, Form, Tuple};
 
 /// A tuple that has left its space but has not reached its getter. If that dies now, it goes back.
 pub(super) struct Loan {
@@ -145,6 +145,9 @@ impl Clients {
         tuple: Tuple,
         peers: &mut Peers,
     ) {
+        if !asker.accepts(tuple.value().len()) {
+            return self.tell_of(asker, tuple, peers);
+        }
         let (name, len) = (tuple.name(), tuple.value().len().min(asker.limit));
         let outbox = peers.to(asker.peer);
         let header = |outcome, len| Header::new(outcome as u8, asker.tag, name.len(), len);
@@ -184,6 +187,19 @@ impl Clients {
         }
     }
 
+    /// Answers an asker that is not sent the tuple itself.
+    #[cold]
+    fn tell_of(&mut self, asker: Asker, tuple: Tuple, peers: &mut Peers) {
+        if asker.form == Form::Notice {
+            return answer(Caller { peer: asker.peer, tag: asker.tag }, Outcome::Done, peers);
+        }
+        let len = u32::try_from(tuple.value().len()).unwrap_or(u32::MAX).to_le_bytes();
+        let header = Header::new(Outcome::TooLarge as u8, asker.tag, tuple.name().len(), len.len());
+        let outbox = peers.to(asker.peer);
+        [header.as_bytes(), tuple.name(), &len].into_iter().for_each(|part| outbox.push(part));
+        self.record(asker.peer, Done::Saw(Some(tuple)));
+    }
+
     pub(super) fn send_pipe_event(
         &mut self,
         caller: Caller,
@@ -193,7 +209,7 @@ impl Clients {
     ) {
         self.get(caller.peer).hold.end(caller.peer, peers);
         match event {
-            Event::Room => answer(caller, Outcome::Done, peers),
+            Event::Room | Event::Readable => answer(caller, Outcome::Done, peers),
             Event::End => answer(caller, Outcome::End, peers),
             Event::ReaderEnded => refuse(caller, 0, &reader_ended(pipe), peers),
             Event::Message { message, more } => {

@@ -28,7 +28,13 @@ impl Requests<'_> {
         let (object, waits) = (header.object.get(), header.flags & flag::NO_WAIT == 0);
         let (call, question) = match op {
             Op::Get | Op::Read => {
-                (Call::Fetch, Question::of_fetch(object, name, op == Op::Get, waits))
+                let limit = frame.body.first_chunk().filter(|_| header.flags & flag::WHOLE != 0);
+                let room = limit.map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize);
+                (Call::Fetch { room }, Question::of_fetch(object, name, op == Op::Get, waits))
+            }
+            Op::Count | Op::Waiters | Op::Note => {
+                let asked = [&[0, op as u8], *name].concat();
+                (Call::Fetch { room: usize::MAX }, Question::of_fetch(object, &asked, false, false))
             }
             Op::Put | Op::PutBlock => (Call::Put, Question::of_name(object, name)),
             Op::Clear => (Call::Clear, Question::of_name(object, b"")),

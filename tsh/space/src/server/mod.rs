@@ -4,7 +4,9 @@ mod admission;
 mod clients;
 mod dealing;
 mod hold;
+mod inquiries;
 mod journaling;
+mod naming;
 mod objects;
 mod requests;
 mod sharing;
@@ -48,6 +50,8 @@ pub(crate) struct Server {
 /// What requests act on.
 struct State {
     objects: Vec<Object>,
+    /// In a run with no CSL file, how many of them have been given their names.
+    named: usize,
     clients: Clients,
     stalls: Stalls,
     reservations: Reservations,
@@ -93,6 +97,7 @@ impl Server {
         }
         let state = State {
             objects,
+            named: 0,
             clients: Clients::new(Journals::new(memory_limit / JOURNAL_SHARE)),
             stalls: Stalls::default(),
             reservations: Reservations::default(),

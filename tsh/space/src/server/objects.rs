@@ -32,6 +32,13 @@ impl Counts {
     }
 
     #[inline]
+    pub(super) fn answer(&mut self, asker: &Asker, bytes: usize) {
+        if asker.accepts(bytes) {
+            self.deliver(asker.takes, bytes);
+        }
+    }
+
+    #[inline]
     pub(super) fn deliver(&mut self, takes: bool, bytes: usize) {
         *(if takes { &mut self.takes } else { &mut self.reads }) += 1;
         self.bytes_out += bytes as u64;
@@ -54,7 +61,7 @@ pub(super) fn hand_over<'a>(
     peers: &'a mut Peers,
 ) -> impl FnMut(Asker, Tuple) + 'a {
     move |asker, tuple| {
-        counts.deliver(asker.takes, tuple.value().len());
+        counts.answer(&asker, tuple.value().len());
         let client = clients.get(asker.peer);
         client.waiting -= 1;
         client.hold.end(asker.peer, peers);

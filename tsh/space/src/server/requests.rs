@@ -17,7 +17,7 @@ use crate::journal::Event;
 use crate::limits::BACKLOG_BYTES;
 use crate::link::{Body, Intent, Peer, Peers};
 use crate::pipe::{Caller, Rejection};
-use crate::space::{Asker, Tuple};
+use crate::space::{Asker, Form, Tuple};
 
 pub(super) struct Requests<'a> {
     pub(super) peer: Peer,
@@ -72,7 +72,8 @@ impl Handler for Requests<'_> {
         self.reserve(0);
         let header = frame.header;
         let Some(op) = op_of(&header) else { return };
-        if op != Op::Value {
+        // A cancel may have crossed a reference on its way.
+        if !matches!(op, Op::Value | Op::Cancel) {
             self.state.clients.unpin(self.peer);
         }
         if let Some(journal) = self.state.clients.get(self.peer).journal
@@ -130,8 +131,8 @@ impl Requests<'_> {
         match (op, &mut self.state.objects.get_mut(index)?.held) {
             (_, Held::Space(space)) if !space.has_dealt() => None,
             (Op::Put | Op::PutBlock, Held::Space(space)) => space.holder_of_name(name),
-            (Op::Get | Op::Read, Held::Space(space)) => space.holder_of_match(name),
-            (Op::Clear, _) => self.state.any_holder(index),
+            (Op::Get | Op::Read | Op::Watch, Held::Space(space)) => space.holder_of_match(name),
+            (Op::Clear | Op::Count, _) => self.state.any_holder(index),
             _ => None,
         }
     }
@@ -153,6 +154,9 @@ impl Requests<'_> {
         if matches!(op, Op::Enlist | Op::Mark | Op::Spoil) {
             return self.on_journal(op, &frame);
         }
+        if op == Op::Name {
+            return self.name_space(&frame);
+        }
         let index = frame.header.object.get() as usize;
         let before = self.state.objects[index].cost();
         let mut result = Ok(());
@@ -160,6 +164,11 @@ impl Requests<'_> {
             Op::Put => self.put(index, frame),
             Op::Get if frame.header.flags & flag::AHEAD != 0 => self.get_ahead(index, &frame),
             Op::Get | Op::Read => self.fetch(op, index, &frame),
+            Op::Watch if matches!(self.state.objects[index].held, Held::Space(_)) => {
+                self.fetch(op, index, &frame);
+            }
+            Op::Cancel => self.cancel(index, &frame),
+            Op::Count | Op::Waiters | Op::Note => self.inquire(op, index, &frame),
             Op::PutBlock => self.put_block(index, frame),
             Op::Clear => self.clear(index, &frame),
             _ => result = self.on_pipe(op, index, frame),
@@ -192,11 +201,17 @@ impl Requests<'_> {
 
     #[inline]
     pub(super) fn asker(&self, op: Op, Frame { header, body, .. }: &Frame<'_>) -> Asker {
+        let limit = body.first_chunk().filter(|_| op != Op::Note);
         Asker {
             peer: self.peer,
             tag: header.tag.get(),
             takes: op == Op::Get,
-            limit: body.first_chunk().map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize),
+            limit: limit.map_or(usize::MAX, |it| u32::from_le_bytes(*it) as usize),
+            form: match op {
+                Op::Watch => Form::Notice,
+                _ if header.flags & flag::WHOLE != 0 => Form::Whole,
+                _ => Form::Cut,
+            },
             refers: header.flags & flag::REFER != 0,
             maps: header.flags & flag::MAP != 0 && can_map(self.peer, self.peers),
         }
@@ -207,8 +222,8 @@ impl Requests<'_> {
         let (asker, caller) = (self.asker(op, frame), self.caller(&frame.header));
         let State { objects, clients, stalls, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
-        if let Some(tuple) = space.fetch(frame.name, asker.takes) {
-            counts.deliver(asker.takes, tuple.value().len());
+        if let Some(tuple) = space.fetch(frame.name, |len| asker.removes(len)) {
+            counts.answer(&asker, tuple.value().len());
             clients.send_tuple(asker, index, tuple, self.peers);
         } else if frame.header.flags & flag::NO_WAIT != 0 {
             clients.record(self.peer, Event::Saw(None));
@@ -236,6 +251,12 @@ impl Requests<'_> {
                 else {
                     return;
                 };
+                if asker.form == Form::Whole
+                    && let Some((next, _)) = space.dealable(seat, self.state.processors)
+                    && !asker.accepts(next.value().len())
+                {
+                    return self.state.clients.send_tuple(asker, index, next.clone(), self.peers);
+                }
                 let id = space.deal(seat, self.peer);
                 let tuple = space.claim(seat, id);
                 counts.deliver(true, tuple.value().len());
@@ -288,6 +309,11 @@ impl Requests<'_> {
                 client.waiting += 1;
                 client.hold.begin();
                 pipe.receive(caller);
+            }
+            Op::Watch => {
+                client.waiting += 1;
+                client.hold.begin();
+                pipe.watch(caller);
             }
             _ => {
                 pipe.close();

@@ -19,11 +19,11 @@ use store::{End, NameHash, Store};
 pub(crate) use tables::Seat;
 use tables::Tables;
 pub(crate) use tuple::Tuple;
-pub(crate) use waiters::Asker;
 use waiters::Waiters;
+pub(crate) use waiters::{Asker, Form};
 
 use crate::link::Peer;
-use crate::pattern::is_exact;
+use crate::pattern::{is_exact, matches};
 
 #[derive(Default)]
 pub(crate) struct Space {
@@ -74,11 +74,15 @@ impl Space {
         }
     }
 
-    /// The oldest match: removed if `take`, else a copy.
+    /// The oldest match: removed if `take` says so of its length, else a copy.
     #[inline]
-    pub(crate) fn fetch(&mut self, pattern: &[u8], take: bool) -> Option<Tuple> {
+    pub(crate) fn fetch(
+        &mut self,
+        pattern: &[u8],
+        take: impl FnOnce(usize) -> bool,
+    ) -> Option<Tuple> {
         let id = self.find(pattern)?;
-        if !take {
+        if !take(self.store.get(id)?.value().len()) {
             return self.store.get(id).cloned();
         }
         let tuple = self.remove(id);
@@ -99,7 +103,7 @@ impl Space {
     pub(crate) fn growth(&mut self, name: &[u8], value_len: usize) -> usize {
         let old = self.store.named(name, self.store.hash(name)).and_then(|id| self.store.get(id));
         match old.map(Tuple::cost) {
-            None if self.waiters.would_take(name) => 0,
+            None if self.waiters.would_take(name, value_len) => 0,
             old => Tuple::cost_of(name.len(), value_len).saturating_sub(old.unwrap_or(0)),
         }
     }
@@ -111,6 +115,23 @@ impl Space {
 
     pub(crate) fn cancel(&mut self, peer: Peer) {
         self.waiters.cancel(peer);
+    }
+
+    pub(crate) fn withdraw(&mut self, pattern: &[u8], peer: Peer, tag: u32) -> Option<Asker> {
+        self.waiters.withdraw(pattern, peer, tag)
+    }
+
+    /// The number of tuples that match. All but exact names and `*` scan the space.
+    pub(crate) fn count(&mut self, pattern: &[u8]) -> usize {
+        match pattern {
+            b"*" => self.len(),
+            _ if is_exact(pattern) => self.find(pattern).iter().len(),
+            _ => self.store.iter().filter(|(_, tuple)| matches(pattern, tuple.name())).count(),
+        }
+    }
+
+    pub(crate) fn getters(&mut self, name: &[u8]) -> usize {
+        self.waiters.getters(name)
     }
 
     pub(crate) fn clear(&mut self) {
@@ -149,7 +170,10 @@ impl Space {
     /// Returns the tuple if no getter took it.
     #[inline]
     fn offer(&mut self, tuple: Tuple, deliver: &mut impl FnMut(Asker, Tuple)) -> Option<Tuple> {
-        match self.waiters.wake(tuple.name(), |reader| deliver(reader, tuple.clone())) {
+        match self
+            .waiters
+            .wake(tuple.name(), tuple.value().len(), |reader| deliver(reader, tuple.clone()))
+        {
             Some(getter) => {
                 deliver(getter, tuple);
                 None

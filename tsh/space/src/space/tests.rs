@@ -90,7 +90,7 @@ fn behaves_like_a_plain_list() {
                 }
                 _ => {
                     let (pattern, takes) = (word(&mut random, b"abc**?", 4), random.u8(..3) > 0);
-                    let found = space.fetch(&pattern, takes);
+                    let found = space.fetch(&pattern, |_| takes);
                     assert_eq!(
                         found.as_ref().map(pair),
                         model.fetch(&pattern, takes),
@@ -102,6 +102,7 @@ fn behaves_like_a_plain_list() {
                             tag,
                             takes,
                             limit: usize::MAX,
+                            form: Form::Cut,
                             refers: false,
                             maps: false,
                         };
@@ -123,11 +124,11 @@ fn behaves_like_a_plain_list() {
 fn a_pattern_scans_once() {
     let mut space = Space::default();
     (0..1000).for_each(|n| store(&mut space, format!("other{n}")));
-    assert!(space.fetch(b"job*", true).is_none());
+    assert!(space.fetch(b"job*", |_| true).is_none());
     for n in 0..100 {
         store(&mut space, format!("more{n}"));
         store(&mut space, format!("job{n}"));
-        assert_eq!(space.fetch(b"job*", true).unwrap().name(), format!("job{n}").as_bytes());
+        assert_eq!(space.fetch(b"job*", |_| true).unwrap().name(), format!("job{n}").as_bytes());
     }
     assert_eq!(space.indexes.scanned, 1000);
 }
@@ -136,22 +137,22 @@ fn a_pattern_scans_once() {
 fn results_collected_in_order_by_one_off_patterns_cost_no_scan() {
     let mut space = Space::default();
     (0..1000).for_each(|n| store(&mut space, format!("r{n}_host")));
-    (0..1000).for_each(|n| assert!(space.fetch(format!("r{n}_*").as_bytes(), true).is_some()));
+    (0..1000).for_each(|n| assert!(space.fetch(format!("r{n}_*").as_bytes(), |_| true).is_some()));
     assert_eq!(space.indexes.scanned, 0);
 }
 
 #[test]
 fn an_index_stays_in_proportion_to_the_space() {
     let mut space = Space::default();
-    assert!(space.fetch(b"t*", true).is_none());
+    assert!(space.fetch(b"t*", |_| true).is_none());
     for n in 0..300_000 {
         store(&mut space, format!("t{n}"));
-        space.fetch(b"*", true).unwrap();
+        space.fetch(b"*", |_| true).unwrap();
     }
     assert!(space.indexes.size().1 <= 140_000, "an idle index collected dead entries");
 
     (0..300_000).for_each(|n| store(&mut space, format!("t{n}")));
-    (0..300_000).for_each(|_| assert!(space.fetch(b"t*", true).is_some()));
+    (0..300_000).for_each(|_| assert!(space.fetch(b"t*", |_| true).is_some()));
     assert!(space.indexes.size().1 <= 140_000, "an emptied space kept its index's memory");
     assert_eq!(space.cost(), 0);
 }
@@ -160,10 +161,10 @@ fn an_index_stays_in_proportion_to_the_space() {
 fn forgotten_patterns_still_find_their_tuples() {
     let mut space = Space::default();
     for n in 0..2 * INDEXED_PATTERNS {
-        assert!(space.fetch(format!("p{n}_*").as_bytes(), true).is_none());
+        assert!(space.fetch(format!("p{n}_*").as_bytes(), |_| true).is_none());
     }
     assert!(space.indexes.size().0 <= INDEXED_PATTERNS);
     (0..20).for_each(|n| store(&mut space, format!("other{n}")));
     store(&mut space, "p0_x");
-    assert_eq!(space.fetch(b"p0_*", true).unwrap().name(), b"p0_x");
+    assert_eq!(space.fetch(b"p0_*", |_| true).unwrap().name(), b"p0_x");
 }

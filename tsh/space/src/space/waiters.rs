@@ -13,10 +13,36 @@ pub(crate) struct Asker {
     pub(crate) takes: bool,
     /// The most bytes to deliver.
     pub(crate) limit: usize,
+    pub(crate) form: Form,
     /// Whether a large value may be sent as a reference.
     pub(crate) refers: bool,
     /// It would rather map a block than be sent its bytes.
     pub(crate) maps: bool,
+}
+
+/// What an asker is sent of a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// As much as its limit allows.
+    Cut,
+    /// All of it or, past the limit, only its name and length.
+    Whole,
+    /// Only that there is one.
+    Notice,
+}
+
+impl Asker {
+    /// Whether it is sent a value of this length.
+    #[inline]
+    pub(crate) fn accepts(&self, len: usize) -> bool {
+        self.form == Form::Cut || self.form == Form::Whole && len <= self.limit
+    }
+
+    /// Whether it removes a tuple of this length.
+    #[inline]
+    pub(crate) fn removes(&self, len: usize) -> bool {
+        self.takes && self.accepts(len)
+    }
 }
 
 /// Patterns that stay in the map with nobody waiting, so that a farm's few cost no allocation.
@@ -44,7 +70,12 @@ impl Waiters {
 
     /// Removes the matching readers up to the first matching getter, and returns that getter.
     #[inline]
-    pub(super) fn wake(&mut self, name: &[u8], mut reader: impl FnMut(Asker)) -> Option<Asker> {
+    pub(super) fn wake(
+        &mut self,
+        name: &[u8],
+        len: usize,
+        mut reader: impl FnMut(Asker),
+    ) -> Option<Asker> {
         if self.count == 0 {
             return None;
         }
@@ -57,7 +88,7 @@ impl Waiters {
                 break None;
             };
             self.count -= 1;
-            if asker.takes {
+            if asker.removes(len) {
                 break Some(asker);
             }
             reader(asker);
@@ -67,9 +98,27 @@ impl Waiters {
     }
 
     /// Whether a tuple of this name would be taken at once.
-    pub(super) fn would_take(&mut self, name: &[u8]) -> bool {
+    pub(super) fn would_take(&mut self, name: &[u8], len: usize) -> bool {
         self.queues.matching(name, &mut self.found);
-        self.found.iter().any(|&key| self.queues[key].iter().any(|(_, asker)| asker.takes))
+        self.found.iter().any(|&key| self.queues[key].iter().any(|(_, asker)| asker.removes(len)))
+    }
+
+    /// The number of gets that wait for a tuple of this name.
+    pub(super) fn getters(&mut self, name: &[u8]) -> usize {
+        self.queues.matching(name, &mut self.found);
+        self.found.iter().flat_map(|&key| &self.queues[key]).filter(|(_, it)| it.takes).count()
+    }
+
+    /// Removes one request, if it still waits.
+    pub(super) fn withdraw(&mut self, pattern: &[u8], peer: Peer, tag: u32) -> Option<Asker> {
+        let key = self.queues.key(pattern)?;
+        let at = self.queues[key].iter().position(|(_, it)| it.peer == peer && it.tag == tag)?;
+        let (_, asker) = self.queues[key].remove(at)?;
+        self.count -= 1;
+        self.found.clear();
+        self.found.push(key);
+        self.drop_found_if_empty();
+        Some(asker)
     }
 
     pub(super) fn cancel(&mut self, peer: Peer) {

@@ -67,9 +67,10 @@ const ATTRIBUTES: [Attribute; 3] = [Attribute::Factor, Attribute::Threshold, Att
 impl Args for RunFlags {
     fn augment_args(command: Command) -> Command {
         let command = Prun::augment_args(command).after_help(AFTER_HELP);
-        // Each changed argument moves to the end, so these two must keep their order.
+        // Each changed argument moves to the end, so these three must keep their order.
         let command = command.mut_arg("app", |arg| arg.help_heading(None));
         let command = command.mut_arg("debug", |arg| arg.hide(true));
+        let command = command.mut_arg("arguments", |arg| arg);
         ATTRIBUTES.into_iter().fold(command, |command, attribute| {
             let (form, help) = match attribute {
                 Attribute::Factor => ("[MODULE=]LOW..HIGH", "The factors to search, or one to use"),

@@ -130,11 +130,13 @@ impl Daemon {
         Ticket {
             relay: None,
             batch: false,
+            spare_spaces: false,
             attempt: None,
             format: ticket::FORMAT,
             secret: SECRET.into(),
             module: 5,
             name: "tester".into(),
+            rank: 0,
             processors: 1,
             factor: 0,
             threshold: 1,

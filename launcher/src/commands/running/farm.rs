@@ -1,0 +1,66 @@
+//! A master and its workers, wired without a CSL file.
+
+use std::fmt::Write;
+use std::path::Path;
+
+/// The spaces that such a run may open.
+const SPACES: usize = 32;
+
+#[derive(Clone, clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Without a CSL file")]
+pub struct Farm {
+    /// Run this program once, connected to every space that either program opens
+    #[arg(long, value_name = "PROGRAM", requires = "worker", conflicts_with = "app")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    master: Option<String>,
+    /// Run P copies of this program, connected to the same spaces
+    #[arg(long, value_name = "PROGRAM", requires = "master", conflicts_with = "app")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    worker: Option<String>,
+    /// Arguments for both programs
+    #[arg(last = true, value_name = "ARGUMENTS", requires = "master", conflicts_with = "app")]
+    arguments: Vec<String>,
+}
+
+impl Farm {
+    /// The name of the file that it stands for, which is that of the master.
+    pub fn file_name(&self) -> String {
+        let stem = self.master.as_ref().and_then(|master| Path::new(master).file_stem());
+        format!("{}.csl", stem.unwrap_or("farm".as_ref()).display())
+    }
+
+    /// What is run, before any space has a name.
+    pub fn blank_csl(&self) -> String {
+        self.csl(&(1..=SPACES).map(|number| format!("spare{number}")).collect::<Vec<_>>())
+    }
+
+    pub fn csl(&self, spaces: &[String]) -> String {
+        let [master, worker] = [&self.master, &self.worker]
+            .map(|program| quoted(program.as_deref().unwrap_or_default()));
+        let mut arguments = String::new();
+        for (number, argument) in (1..).zip(&self.arguments) {
+            let _ = write!(arguments, " p{number} = {}", quoted(argument));
+        }
+        let own = if arguments.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", arguments.trim_start())
+        };
+        let spaces: Vec<_> = spaces.iter().map(|name| format!("{name} (type = ts)")).collect();
+        let between = if spaces.is_empty() {
+            ";\n".into()
+        } else {
+            format!("\n  -> f: {}\n  -> ", spaces.join(", "))
+        };
+        format!(
+            "configuration: {};\n\nm: master = {master}{own}{between}m: worker = {worker} (type = slave{arguments});\n",
+            quoted(self.file_name().trim_end_matches(".csl")),
+        )
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let text = text.replace('\\', r"\\").replace('"', "\\\"");
+    format!("\"{}\"", text.replace('\n', r"\n").replace('\t', r"\t"))
+}

@@ -1,0 +1,32 @@
+//! The Fortran module, with gfortran.
+
+use crate::routes::Route;
+use crate::support::{Sandbox, repository, run, skip};
+
+#[test]
+fn every_call_works_and_a_failure_stops_the_program_with_its_cause() {
+    let sandbox = Sandbox::new();
+    if sandbox.command("gfortran").arg("--version").output().is_err() {
+        return skip("no gfortran");
+    }
+    let mut compile = sandbox.sng(&["cc", "-Wall", "-Wextra", "-Werror", "-o", "calls"]);
+    compile.args(["-Wno-function-elimination", "-fcheck=bounds"]).env("SNG_CC", "gfortran");
+    run(compile.arg(repository().join("launcher/tests/fortran/calls.f90"))).succeeds();
+    sandbox.write(
+        "app.csl",
+        "configuration: app;
+         m: writer = calls (p1 = writer) -> f: space (type = ts), pipe (type = pipe)
+         -> m: reader = calls (p1 = reader factor = 7 threshold = 9) -> f: data;",
+    );
+    for route in [Route::Ring, Route::Relay] {
+        run(route.prun(&sandbox).args(["-n", "2"])).succeeds().prints("fortran passed");
+    }
+
+    let play = |part| {
+        run(&mut sandbox.sng(&["prun", "--master", "calls", "--worker", "/bin/true", "--", part]))
+    };
+    play("long").exits(3).says("ERROR STOP cnf_tsput: the name is longer than the limit of 127");
+    play("small").exits(3).says("ERROR STOP sng_get: the tuple \"wide\" has 8 bytes");
+    let outside = run(&mut sandbox.command(sandbox.path("calls")));
+    outside.exits(1).says("ERROR STOP cnf_open: this program is not part of a run");
+}

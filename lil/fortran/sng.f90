@@ -1,0 +1,406 @@
+! The Synergy library for Fortran 2018: the module sng, at the end, and its parts. Link with -lsng.
+!
+! Data is a scalar or an array of any rank. A call that fails stops the program with its cause,
+! unless it was given stat. Trailing blanks in names do not count.
+module sng_core
+    use, intrinsic :: iso_c_binding
+    implicit none
+
+    ! A name of this length holds that of any tuple.
+    integer, parameter :: SNG_NAME_LEN = 127
+    ! Values of stat, beside 0 and the other failure codes of sng_codes.h.
+    integer, parameter :: SNG_TIMED_OUT = -120, SNG_TOO_LARGE = -121
+
+    abstract interface
+        integer(c_int) function setting() bind(c)
+            import
+        end function
+        integer(c_int) function on_handle(id) bind(c)
+            import
+            integer(c_int), value :: id
+        end function
+        integer(c_int) function on_name(id, name) bind(c)
+            import
+            integer(c_int), value :: id
+            character(kind=c_char), intent(in) :: name(*)
+        end function
+        integer(c_int) function on_tuple(id, pattern, name, buffer, size, needed, timeout) bind(c)
+            import
+            integer(c_int), value :: id, size, timeout
+            character(kind=c_char), intent(in) :: pattern(*)
+            character(kind=c_char), intent(out) :: name(*)
+            type(c_ptr), value :: buffer, needed
+        end function
+        integer(c_int) function on_message(id, buffer, size) bind(c)
+            import
+            integer(c_int), value :: id, size
+            type(c_ptr), value :: buffer
+        end function
+        integer(c_int) function on_file(id, buffer, size, count) bind(c)
+            import
+            integer(c_int), value :: id, size, count
+            type(c_ptr), value :: buffer
+        end function
+    end interface
+
+    procedure(setting), bind(c, name="sng_rank") :: c_rank
+    procedure(setting), bind(c, name="cnf_getP") :: c_processors
+    procedure(setting), bind(c, name="cnf_getf") :: c_factor
+    procedure(setting), bind(c, name="cnf_gett") :: c_threshold
+    procedure(on_handle), bind(c, name="cnf_close") :: c_close
+    procedure(on_handle), bind(c, name="cnf_rmall") :: c_clear
+    procedure(on_name), bind(c, name="sng_count") :: c_count
+    procedure(on_name), bind(c, name="sng_waiters") :: c_waiters
+    procedure(on_tuple), bind(c, name="sng_get") :: c_get
+    procedure(on_tuple), bind(c, name="sng_read") :: c_read
+    procedure(on_message), bind(c, name="cnf_write") :: c_send
+    procedure(on_message), bind(c, name="cnf_read") :: c_receive
+    procedure(on_file), bind(c, name="cnf_fread") :: c_file_read
+    procedure(on_file), bind(c, name="cnf_fwrite") :: c_file_write
+
+    interface
+        integer(c_int) function c_open(name, mode) bind(c, name="cnf_open")
+            import
+            character(kind=c_char), intent(in) :: name(*), mode(*)
+        end function
+        integer(c_int) function c_put(id, name, data, length) bind(c, name="cnf_tsput")
+            import
+            integer(c_int), value :: id, length
+            character(kind=c_char), intent(in) :: name(*)
+            type(c_ptr), value :: data
+        end function
+        integer(c_int) function c_put_many(id, count, names, data, size, lengths) &
+            bind(c, name="sng_put_many")
+            import
+            integer(c_int), value :: id, count, size
+            character(kind=c_char), intent(in) :: names(*)
+            type(c_ptr), value :: data, lengths
+        end function
+        integer(c_int) function c_get_many(id, pattern, count, names, buffer, size, lengths, timeout) &
+            bind(c, name="sng_get_many")
+            import
+            integer(c_int), value :: id, count, size, timeout
+            character(kind=c_char), intent(in) :: pattern(*)
+            character(kind=c_char), intent(out) :: names(*)
+            type(c_ptr), value :: buffer, lengths
+        end function
+        integer(c_int) function c_wait(count, ids, patterns, timeout) bind(c, name="sng_wait")
+            import
+            integer(c_int), value :: count, timeout
+            integer(c_int), intent(in) :: ids(*)
+            type(c_ptr), intent(in) :: patterns(*)
+        end function
+        type(c_ptr) function c_error() bind(c, name="sng_error")
+            import
+        end function
+    end interface
+
+contains
+
+    ! A handle on a space, a pipe or a file. A file needs a mode, as for C's fopen.
+    integer function sng_open(name, mode, stat) result(id)
+        character(*), intent(in) :: name
+        character(*), intent(in), optional :: mode
+        integer, intent(out), optional :: stat
+        if (present(mode)) then
+            id = c_open(trim(name)//c_null_char, trim(mode)//c_null_char)
+        else
+            id = c_open(trim(name)//c_null_char, c_null_char)
+        end if
+        id = checked(id, stat)
+    end function
+
+    ! Ends a pipe's data, or flushes and closes a file.
+    subroutine sng_close(id, stat)
+        integer, intent(in) :: id
+        integer, intent(out), optional :: stat
+        call check(c_close(id), stat)
+    end subroutine
+
+    ! Which copy of its slave this is, from 0.
+    integer function sng_rank()
+        sng_rank = checked(c_rank())
+    end function
+
+    integer function sng_processors()
+        sng_processors = checked(c_processors())
+    end function
+
+    integer function sng_factor()
+        sng_factor = checked(c_factor())
+    end function
+
+    integer function sng_threshold()
+        sng_threshold = checked(c_threshold())
+    end function
+
+    ! Why this thread's last failed call failed.
+    function sng_error() result(text)
+        character(:), allocatable :: text
+        character(kind=c_char), pointer :: letters(:)
+        integer :: at
+        call c_f_pointer(c_error(), letters, [1024])
+        allocate (character(findloc(letters, c_null_char, dim=1) - 1) :: text)
+        do at = 1, len(text)
+            text(at:at) = letters(at)
+        end do
+    end function
+
+    subroutine core_put(id, name, data, bytes, stat)
+        integer, intent(in) :: id
+        character(*), intent(in) :: name
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out), optional :: stat
+        character(SNG_NAME_LEN + 2) :: text
+        call to_c(name, text)
+        call check(c_put(id, text, data, whole(bytes)), stat)
+    end subroutine
+
+    subroutine core_put_many(id, names, data, bytes, stat)
+        integer, intent(in) :: id
+        character(*), intent(in) :: names(:)
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out), optional :: stat
+        character(SNG_NAME_LEN + 1), allocatable :: texts(:)
+        integer :: at
+        allocate (texts(size(names)))
+        do at = 1, size(names)
+            texts(at) = trim(names(at))//c_null_char
+        end do
+        call check(c_put_many(id, size(names), texts, data, part(bytes, size(names)), &
+                              c_null_ptr), stat)
+    end subroutine
+
+    subroutine core_get_many(id, pattern, names, data, bytes, count, timeout, stat)
+        integer, intent(in) :: id
+        character(*), intent(in) :: pattern
+        character(*), intent(inout) :: names(:)
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out) :: count
+        integer, intent(in), optional :: timeout
+        integer, intent(out), optional :: stat
+        character(SNG_NAME_LEN + 1), allocatable :: texts(:)
+        integer :: at
+        allocate (texts(size(names)))
+        count = c_get_many(id, trim(pattern)//c_null_char, size(names), texts, data, &
+                           part(bytes, size(names)), c_null_ptr, or_forever(timeout))
+        count = max(checked(count, stat), 0)
+        do at = 1, count
+            names(at) = texts(at) (:index(texts(at), c_null_char) - 1)
+        end do
+    end subroutine
+
+    ! Discards every tuple of the space.
+    subroutine sng_clear(id, stat)
+        integer, intent(in) :: id
+        integer, intent(out), optional :: stat
+        call check(c_clear(id), stat)
+    end subroutine
+
+    ! The number of tuples that match.
+    integer function sng_count(id, pattern, stat)
+        integer, intent(in) :: id
+        character(*), intent(in) :: pattern
+        integer, intent(out), optional :: stat
+        sng_count = checked(c_count(id, trim(pattern)//c_null_char), stat)
+    end function
+
+    ! The number of gets that wait for a tuple of this name.
+    integer function sng_waiters(id, name, stat)
+        integer, intent(in) :: id
+        character(*), intent(in) :: name
+        integer, intent(out), optional :: stat
+        sng_waiters = checked(c_waiters(id, trim(name)//c_null_char), stat)
+    end function
+
+    ! The lowest index, from 1, of a space that has a match or a pipe that can be read.
+    integer function sng_wait(ids, patterns, timeout, stat) result(ready)
+        integer, intent(in) :: ids(:)
+        character(*), intent(in) :: patterns(:)
+        integer, intent(in), optional :: timeout
+        integer, intent(out), optional :: stat
+        character(SNG_NAME_LEN + 2), target :: texts(size(ids))
+        type(c_ptr) :: addresses(size(ids))
+        integer :: at
+        if (size(patterns) /= size(ids)) error stop "sng_wait: give one pattern for each handle"
+        do at = 1, size(ids)
+            call to_c(patterns(at), texts(at))
+            addresses(at) = c_loc(texts(at))
+        end do
+        ready = max(checked(c_wait(size(ids), ids, addresses, or_forever(timeout)), stat) + 1, 0)
+    end function
+
+    subroutine core_send(id, data, bytes, stat)
+        integer, intent(in) :: id
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out), optional :: stat
+        call check(c_send(id, data, whole(bytes)), stat)
+    end subroutine
+
+    subroutine core_receive(id, data, bytes, length, stat)
+        integer, intent(in) :: id
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out) :: length
+        integer, intent(out), optional :: stat
+        length = max(checked(c_receive(id, data, room(bytes)), stat), 0)
+    end subroutine
+
+    subroutine core_file_read(id, data, bytes, length, stat)
+        integer, intent(in) :: id
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out) :: length
+        integer, intent(out), optional :: stat
+        length = max(checked(c_file_read(id, data, 1, whole(bytes)), stat), 0)
+    end subroutine
+
+    subroutine core_file_write(id, data, bytes, stat)
+        integer, intent(in) :: id
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out), optional :: stat
+        call check(c_file_write(id, data, 1, whole(bytes)), stat)
+    end subroutine
+
+    subroutine core_fetch(c_fetch, id, pattern, buffer, bytes, name, length, timeout, stat)
+        procedure(on_tuple) :: c_fetch
+        integer, intent(in) :: id
+        character(*), intent(in) :: pattern
+        type(c_ptr), intent(in) :: buffer
+        integer(c_size_t), intent(in) :: bytes
+        character(*), intent(inout), optional :: name
+        integer, intent(out), optional :: length, stat
+        integer, intent(in), optional :: timeout
+        character(SNG_NAME_LEN + 2) :: text, found
+        integer(c_int), target :: needed
+        integer :: code
+        call to_c(pattern, text)
+        needed = 0
+        code = c_fetch(id, text, found, buffer, room(bytes), c_loc(needed), or_forever(timeout))
+        call check(code, stat)
+        if (present(length)) length = max(code, needed)
+        if (present(name) .and. code >= 0) name = found(:index(found, c_null_char) - 1)
+    end subroutine
+
+    ! One letter past the limit is kept, so that the library refuses a name that is too long.
+    subroutine to_c(name, text)
+        character(*), intent(in) :: name
+        character(SNG_NAME_LEN + 2), intent(out) :: text
+        integer :: last
+        last = min(len_trim(name), SNG_NAME_LEN + 1)
+        text(:last) = name(:last)
+        text(last + 1:last + 1) = c_null_char
+    end subroutine
+
+    ! The library refuses a negative length, and names its limit.
+    integer(c_int) function whole(bytes)
+        integer(c_size_t), intent(in) :: bytes
+        whole = -1
+        if (bytes <= huge(whole)) whole = int(bytes, c_int)
+    end function
+
+    integer(c_int) function room(bytes)
+        integer(c_size_t), intent(in) :: bytes
+        room = int(min(bytes, int(huge(room), c_size_t)), c_int)
+    end function
+
+    integer(c_int) function part(bytes, count)
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(in) :: count
+        if (mod(bytes, int(max(count, 1), c_size_t)) /= 0) then
+            error stop "sng: the data does not divide into one equal part for each name"
+        end if
+        part = whole(bytes/max(count, 1))
+    end function
+
+    integer(c_int) function or_forever(timeout)
+        integer, intent(in), optional :: timeout
+        or_forever = -1
+        if (present(timeout)) or_forever = timeout
+    end function
+
+    subroutine check(code, stat)
+        integer(c_int), intent(in) :: code
+        integer, intent(out), optional :: stat
+        if (present(stat)) then
+            stat = min(code, 0)
+        else if (code < 0) then
+            error stop sng_error()
+        end if
+    end subroutine
+
+    integer function checked(code, stat)
+        integer(c_int), value :: code
+        integer, intent(out), optional :: stat
+        call check(code, stat)
+        checked = code
+    end function
+
+end module
+
+module sng_int8
+    use sng_core
+    implicit integer(c_int8_t) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_int32
+    use sng_core
+    implicit integer(c_int32_t) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_int64
+    use sng_core
+    implicit integer(c_int64_t) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_real32
+    use sng_core
+    implicit real(c_float) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_real64
+    use sng_core
+    implicit real(c_double) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_complex32
+    use sng_core
+    implicit complex(c_float_complex) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_complex64
+    use sng_core
+    implicit complex(c_double_complex) (d)
+    include "sng_typed.f90"
+end module
+
+module sng_text
+    use sng_core
+    implicit character(len=*) (d)
+    include "sng_typed.f90"
+end module
+
+module sng
+    use sng_core, only: SNG_NAME_LEN, SNG_TIMED_OUT, SNG_TOO_LARGE, sng_open, sng_close, sng_error, &
+                        sng_rank, sng_processors, sng_factor, sng_threshold, &
+                        sng_clear, sng_count, sng_waiters, sng_wait
+    use sng_int8
+    use sng_int32
+    use sng_int64
+    use sng_real32
+    use sng_real64
+    use sng_complex32
+    use sng_complex64
+    use sng_text
+end module

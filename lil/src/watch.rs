@@ -1,0 +1,155 @@
+//! Waiting on several spaces and pipes at once.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sng_wire::frame::{Op, Outcome};
+
+use crate::connection::Request;
+use crate::daemon::{Daemon, Lease, catch_up_others};
+use crate::module::Remote;
+use crate::pipe::TURN_TIME;
+use crate::waiting::{Woken, await_reply, deadline_after};
+use crate::{Error, PipeReader, Result, Space, signals};
+
+/// The most that one wait may watch.
+const WATCHES: usize = 1024;
+
+/// Something to [`wait`] for.
+#[derive(Clone, Copy)]
+pub struct Watch<'a>(Target<'a>);
+
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    Space(&'a Space, &'a [u8]),
+    Pipe(&'a PipeReader),
+}
+
+impl Space {
+    /// For [`wait`]: a tuple that matches.
+    pub fn watch<'a>(&'a self, pattern: &'a (impl AsRef<[u8]> + ?Sized)) -> Watch<'a> {
+        Watch(Target::Space(self, pattern.as_ref()))
+    }
+}
+
+impl PipeReader {
+    /// For [`wait`]: a message, or the end of the data.
+    pub fn watch(&self) -> Watch<'_> {
+        Watch(Target::Pipe(self))
+    }
+}
+
+impl Watch<'_> {
+    fn remote(&self) -> &Remote {
+        match self.0 {
+            Target::Space(space, _) => &space.0,
+            Target::Pipe(pipe) => pipe.remote(),
+        }
+    }
+
+    fn request(&self, tag: u32) -> Request<'_> {
+        let name = if let Target::Space(_, pattern) = self.0 { pattern } else { &[] };
+        Request { name, tag, ..Request::new(Op::Watch, self.remote().object) }
+    }
+}
+
+/// Waits until one of `watches` is ready, and returns the lowest index of those that are.
+/// `None` if the timeout passes first.
+///
+/// It takes nothing. Where others take from the same space, follow it with [`Space::try_get`].
+///
+/// ```
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+/// let module = lil::Module::join()?;
+/// let (tasks, orders) = (module.space("tasks")?, module.pipe_reader("in")?);
+/// # module.pipe_writer("out")?.send(b"stop")?;
+/// match lil::wait(&[tasks.watch("t*"), orders.watch()], None)? {
+///     Some(1) => assert_eq!(orders.receive()?.as_deref(), Some(&b"stop"[..])),
+///     _ => unreachable!("no task has been put"),
+/// }
+/// # Ok::<(), lil::Error>(())
+/// ```
+pub fn wait(watches: &[Watch<'_>], timeout: Option<Duration>) -> Result<Option<usize>> {
+    if !(1..=WATCHES).contains(&watches.len()) {
+        let count = watches.len();
+        return Err(Error::Invalid(format!("a wait takes 1 to {WATCHES} objects, not {count}")));
+    }
+    watches.iter().try_for_each(|watch| watch.request(0).header().map(drop))?;
+    let deadline = deadline_after(timeout);
+    // Watches are not journaled, since they overlap. The choice that they lead to is.
+    let journal = watches.iter().find_map(|watch| match watch.0 {
+        Target::Space(space, _) => space.0.daemon.home().map(|_| space),
+        Target::Pipe(_) => None,
+    });
+    let Some(space) = journal else { return wait_until(watches, deadline) };
+    if let Some(noted) = space.inquire(Op::Note, b"", &[])? {
+        return Ok(usize::try_from(noted).ok().filter(|&index| index < watches.len()));
+    }
+    let ready = wait_until(watches, deadline)?;
+    space.inquire(Op::Note, b"", &ready.map_or(u64::MAX, |index| index as u64).to_le_bytes())?;
+    Ok(ready)
+}
+
+fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option<usize>> {
+    let _call = watches[0].remote().label.call();
+    loop {
+        // A pipe's messages may have reached this process already.
+        let (mut locks, mut buffered, mut is_contended) = (Vec::new(), None, false);
+        for (index, watch) in watches.iter().enumerate() {
+            let Target::Pipe(pipe) = watch.0 else { continue };
+            match pipe.try_lock() {
+                Some(link) if link.as_ref().is_some_and(|link| link.has_message()) => {
+                    buffered = Some(index);
+                    break;
+                }
+                Some(link) => locks.push(link),
+                None => is_contended = true,
+            }
+        }
+        if let Some(index) = buffered {
+            return Ok(ask_daemons(&watches[..index], Some(Instant::now()))?.or(buffered));
+        }
+        let next_look = is_contended.then(|| Instant::now() + TURN_TIME);
+        let ready = ask_daemons(watches, deadline.into_iter().chain(next_look).min())?;
+        if ready.is_some() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Ok(ready);
+        }
+        if signals::end_the_call() {
+            return Err(Error::Interrupted);
+        }
+    }
+}
+
+fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option<usize>> {
+    catch_up_others()?;
+    let mut leases: Vec<(&Arc<Daemon>, Lease)> = Vec::new();
+    let mut sent = Vec::new();
+    for (tag, watch) in (0..).zip(watches) {
+        let daemon = &watch.remote().daemon;
+        let at = leases.iter().position(|(other, _)| Arc::ptr_eq(other, daemon));
+        let at = at.unwrap_or(leases.len());
+        if at == leases.len() {
+            leases.push((daemon, daemon.lease()?));
+        }
+        let request = watch.request(tag);
+        leases[at].1.write(&request, 0)?;
+        sent.push((at, request));
+    }
+    let mut connections: Vec<_> = leases.iter_mut().map(|(_, lease)| &mut **lease).collect();
+    let woken = await_reply(&mut connections, deadline)?;
+    sent.iter().try_for_each(|(at, request)| connections[*at].cancel(request))?;
+    connections.iter_mut().try_for_each(|connection| connection.flush())?;
+    let mut ready = None;
+    for connection in connections {
+        while connection.unanswered() > 0 {
+            let answer = connection.answer()?;
+            match answer.outcome {
+                Outcome::Done => ready = ready.into_iter().chain([answer.tag as usize]).min(),
+                Outcome::Miss => {}
+                Outcome::Refused => return Err(Error::Refused(connection.reason()?)),
+                _ => return Err(Error::bad_reply()),
+            }
+        }
+    }
+    if woken == Woken::Interrupted { Err(Error::Interrupted) } else { Ok(ready) }
+}
