@@ -17,7 +17,21 @@ use crate::contest::Missing;
 use crate::farm::TCP;
 use crate::{Options, modules};
 
-pub const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+/// The folder that holds this executable and `c/`, if it has come in the tarball.
+fn unpacked() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.parent()?.to_owned()).filter(|folder| folder.join("c").is_dir())
+}
+
+/// A file of the package `bench`, which the tarball lays out as the checkout does.
+pub fn source(name: &str) -> PathBuf {
+    unpacked().unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into()).join(name)
+}
+
+/// Where to draw, unless the user says.
+pub fn plot_file() -> PathBuf {
+    let folder = if unpacked().is_some() { "." } else { env!("CARGO_TARGET_TMPDIR") };
+    Path::new(folder).join("efficiency.svg")
+}
 
 pub struct Lab {
     /// Dropped first, since test hosts keep their state in the directory.
@@ -86,7 +100,7 @@ impl Lab {
     pub fn build(&self, mut compiler: Command, sources: &[&str], flags: &[&str]) -> Result<String> {
         let name = [sources, flags].concat().join("+").replace(['-', '='], "");
         if !self.path(&name).exists() {
-            let sources = sources.iter().map(|source| format!("{PACKAGE}/c/{source}.c"));
+            let sources = sources.iter().map(|name| source(&format!("c/{name}.c")));
             Child::start(compiler.args(["-O2", "-o", &name]).args(sources).args(flags))?
                 .output()?;
         }
@@ -143,8 +157,11 @@ fn program(path: &Path) -> PathBuf {
 }
 
 fn build_sng() -> Result<PathBuf> {
+    if let Some(folder) = unpacked() {
+        return Ok(folder.join("../../../bin/sng"));
+    }
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(PACKAGE).args(["build", "--release", "--package=sng"]);
+    cargo.current_dir(source("")).args(["build", "--release", "--package=sng"]);
     let messages = Child::start(cargo.arg("--message-format=json-render-diagnostics"))?.output()?;
     let executable = |line| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;

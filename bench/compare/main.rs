@@ -12,6 +12,7 @@ mod payload;
 mod peers;
 mod plot;
 mod report;
+mod rust_farm;
 mod verdict;
 
 use std::env;
@@ -27,8 +28,6 @@ use clap::Parser;
 use crate::contest::Section;
 use crate::lab::Lab;
 use crate::report::Report;
-
-const PLOT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/efficiency.svg");
 
 /// Measures Synergy against Redis, Valkey, Open MPI and iperf3, and prints Markdown tables.
 #[derive(Parser)]
@@ -52,9 +51,9 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
     /// Where `metg` draws efficiency against task length
-    #[arg(long, value_name = "FILE", default_value = PLOT)]
+    #[arg(long, value_name = "FILE", default_value_os_t = lab::plot_file())]
     plot: PathBuf,
-    /// The `sng` to measure [default: build this checkout's, for release]
+    /// The `sng` to measure [default: the tarball's, or a release build of this checkout]
     #[arg(long, value_name = "PATH")]
     sng: Option<PathBuf>,
     /// The Redis server

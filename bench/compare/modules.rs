@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use lil::{Fetch, Module, Pipeline, Put, Reply};
 
-use crate::{lab, payload};
+use crate::{lab, payload, rust_farm};
 
 /// This executable's name in the scratch directory.
 pub const PROGRAM: &str = "rust-module";
@@ -25,6 +25,9 @@ pub fn item(name: &str, args: &str) -> String {
 
 pub fn run(args: &[String]) -> Result<()> {
     let Some((role, numbers)) = args.split_first() else { bail!("no module is named") };
+    if role == "farm" {
+        return rust_farm::run(numbers);
+    }
     let numbers = numbers.iter().map(|number| number.parse()).collect::<Result<Vec<_>, _>>()?;
     let module = Module::join()?;
     let store = &mut module.space("store")?.pipeline()?;

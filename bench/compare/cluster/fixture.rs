@@ -8,7 +8,7 @@ use nix::unistd::{Pid, geteuid};
 
 use crate::child::Child;
 use crate::contest::Missing;
-use crate::lab::{Lab, PACKAGE, run};
+use crate::lab::{Lab, run, source};
 
 /// The hosts are removed when this is dropped.
 pub struct Fixture {
@@ -67,7 +67,7 @@ impl Drop for Shaping<'_> {
 }
 
 fn script(state: &std::path::Path) -> Command {
-    let mut command = Command::new(format!("{PACKAGE}/../launcher/tests/cluster.sh"));
+    let mut command = Command::new(source("../launcher/tests/cluster.sh"));
     command.arg("-d").arg(state);
     command
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::child::{Child, Figures};
 use crate::contest::{Contest, Grid};
-use crate::lab::{Lab, PACKAGE, run};
+use crate::lab::{Lab, run, source};
 use crate::verdict::Unit;
 
 const COLUMNS: &[(&str, &str, Unit)] = &[
@@ -65,11 +65,11 @@ fn figures(alone: f64, farmed: f64) -> Figures {
 }
 
 /// Builds a copy of an example, once, by its own Makefile.
-fn prun(lab: &Lab, example: &str) -> Result<Command> {
+pub fn prun(lab: &Lab, example: &str) -> Result<Command> {
     let directory = lab.path(example);
     if !directory.exists() {
         fs::create_dir(&directory)?;
-        for file in fs::read_dir(format!("{PACKAGE}/../examples/{example}"))? {
+        for file in fs::read_dir(source("../examples").join(example))? {
             let file = file?;
             fs::copy(file.path(), directory.join(file.file_name()))?;
         }

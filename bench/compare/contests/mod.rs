@@ -4,6 +4,7 @@ mod examples;
 mod farms;
 mod files;
 mod growth;
+mod languages;
 mod latency;
 mod lengths;
 mod memory;
@@ -11,6 +12,7 @@ mod network;
 mod pipes;
 mod recording;
 mod recovery;
+mod sharing;
 mod start;
 mod tuples;
 
@@ -41,7 +43,9 @@ pub fn all() -> Vec<Section> {
         ("Memory", memory),
         ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
         ("Recovery", recovery::all()),
+        ("Other languages", languages::all()),
         ("Examples", vec![examples::speed_up()]),
+        ("Work sharing", vec![sharing::queens()]),
         ("Workers for one space", vec![growth::feeding()]),
         (
             "Across hosts",

@@ -1,0 +1,127 @@
+//! The other languages against C, and Python against what its users have already.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use super::OURS;
+use crate::child::Figures;
+use crate::contest::{Contest, Missing};
+use crate::farm::System::Synergy;
+use crate::farm::{BATCH, Farm, PLAIN};
+use crate::lab::{Lab, module, run, slave, source};
+use crate::modules;
+use crate::payload::MIB;
+use crate::peers::mpi::{self, Transport};
+use crate::verdict::{Target, Unit};
+
+pub fn all() -> Vec<Contest> {
+    let rust = |lab: &Lab, flags: &[&str]| {
+        prun(lab, modules::PROGRAM, &format!("{} farm", modules::MARKER), flags)
+    };
+    let fortran = |lab: &Lab, flags: &[&str]| prun(lab, build_fortran(lab)?, "", flags);
+    vec![
+        against_c("rust-farm", "Rust", rust),
+        against_c("fortran-farm", "Fortran", fortran),
+        python_farm(),
+        arrays(),
+    ]
+}
+
+fn farm(lab: &Lab) -> Farm {
+    Farm::new(lab, "rate", 2)
+}
+
+/// `first` are arguments that come before the farm's.
+fn prun(lab: &Lab, program: &str, first: &str, flags: &[&str]) -> Result<Figures> {
+    let args = |role| format!("{first} {}", farm(lab).args(role));
+    let (master, worker) =
+        (module("master", program, &args("master")), slave("worker", program, &args("worker")));
+    let chain = format!(
+        "{master} -> f: tasks (type = ts) -> {worker} -> f: results (type = ts) -> m: master;"
+    );
+    run(lab.prun_with(&chain, &[flags, &["-n", &farm(lab).workers.to_string()]].concat())?)
+}
+
+fn against_c(
+    name: &'static str,
+    language: &str,
+    round: fn(&Lab, &[&str]) -> Result<Figures>,
+) -> Contest {
+    // The differences are small beside the noise.
+    let mut contest = Contest::new(name).rounds(25);
+    for (manner, flags) in [("", PLAIN), (", `--batch`", BATCH)] {
+        let (ours, c) = (format!("{language}{manner}"), format!("C{manner}"));
+        contest = contest
+            .side(&ours, move |lab| round(lab, flags))
+            .side(&c, move |lab| farm(lab).run(lab, Synergy(flags)))
+            .row(&format!("Empty tasks in {ours}"), "rate", Unit::PerSecond, Target::AtLeast(0.95))
+            .between(&ours, &c);
+    }
+    contest
+}
+
+fn build_fortran(lab: &Lab) -> Result<&'static str> {
+    const PROGRAM: &str = "fortran-farm";
+    if !lab.path(PROGRAM).exists() {
+        let is_there = lab.command("gfortran").arg("--version").output().is_ok();
+        ensure!(is_there, Missing("no `gfortran`".into()));
+        let mut compiler = lab.command(&lab.sng);
+        compiler.args(["cc", "-O2", "-o", PROGRAM]).arg(source("fortran/farm.f90"));
+        compiler.env("SNG_CC", "gfortran");
+        run(compiler)?;
+    }
+    Ok(PROGRAM)
+}
+
+/// Copies a script of `python/` to the scratch directory, if `python3` has what it imports.
+fn script(lab: &Lab, name: &'static str, packages: &[&str]) -> Result<&'static str> {
+    for package in packages {
+        let found = lab.command("python3").args(["-c", &format!("import {package}")]).output();
+        let is_there = found.is_ok_and(|output| output.status.success());
+        ensure!(is_there, Missing(format!("`python3` has no `{package}`")));
+    }
+    fs::copy(source("python").join(name), lab.path(name))?;
+    Ok(name)
+}
+
+fn python_farm() -> Contest {
+    const POOL: &str = "`Pool.imap_unordered`";
+    const MPI: [&str; 2] = ["mpi4py", "mpi4py, 16 tasks in flight"];
+    let mpi = |role: &'static str| {
+        move |lab: &Lab| {
+            let is_there = lab.command("mpirun").arg("--version").output().is_ok();
+            ensure!(is_there, Missing("no `mpirun`".into()));
+            let program = script(lab, "farm.py", &["mpi4py"])?;
+            let mut command = mpi::here(lab, program, 1 + farm(lab).workers, Transport::Memory)?;
+            command.args(farm(lab).args(role).split(' '));
+            run(command)
+        }
+    };
+    let work = "Empty tasks in Python, `--batch`";
+    Contest::new("python-farm")
+        .side(OURS, |lab| prun(lab, script(lab, "farm.py", &["sng"])?, "", BATCH))
+        .side(POOL, |lab| {
+            run(lab.program(script(lab, "farm.py", &["multiprocessing"])?, &farm(lab).args("pool")))
+        })
+        .side(MPI[0], mpi("mpi1"))
+        .side(MPI[1], mpi("mpi16"))
+        .row(work, "rate", Unit::PerSecond, Target::AtLeast(5.0))
+        .between(OURS, POOL)
+        .row(work, "rate", Unit::PerSecond, Target::Ahead)
+        .between(OURS, MPI[0])
+        .row(work, "rate", Unit::PerSecond, Target::None)
+        .between(OURS, MPI[1])
+}
+
+fn arrays() -> Contest {
+    let put_and_get = |lab: &Lab, program: &str| {
+        let args = format!("{} {}", lab.size(64, 1) * MIB, lab.size(10, 2));
+        let chain = format!("{} -> f: store (type = ts);", module("client", program, &args));
+        run(lab.prun_with(&chain, PLAIN)?)
+    };
+    Contest::new("numpy")
+        .side("NumPy", move |lab| put_and_get(lab, script(lab, "put_get.py", &["sng", "numpy"])?))
+        .side("C", move |lab| put_and_get(lab, &lab.cc(&["put_get", "queue_space"])?))
+        .row("64 MiB arrays, put and get: calls", "rate", Unit::PerSecond, Target::AtLeast(0.8))
+}

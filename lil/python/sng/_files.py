@@ -1,0 +1,85 @@
+"""File objects, with the buffering and decoding of the standard library."""
+
+from __future__ import annotations
+
+import io
+from typing import IO, TYPE_CHECKING, Any, Literal, overload
+
+from . import _native
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, WriteableBuffer
+
+# Each write of the buffer waits for the file's host.
+_BUFFER_BYTES = 256 * 1024
+
+
+class _Raw(io.RawIOBase):
+    def __init__(self, file: _native.File, name: str, mode: str) -> None:
+        self._file, self.name, self.mode = file, name, mode
+
+    def readable(self) -> bool:
+        return "r" in self.mode or "+" in self.mode
+
+    def writable(self) -> bool:
+        return "r" not in self.mode or "+" in self.mode
+
+    def seekable(self) -> bool:
+        try:
+            self.tell()
+        except OSError:
+            return False
+        return True
+
+    def readinto(self, buffer: WriteableBuffer, /) -> int:
+        return self._file.readinto(buffer)
+
+    def write(self, data: ReadableBuffer, /) -> int:
+        return self._file.write(data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def close(self) -> None:
+        super().close()
+        self._file.close()
+
+
+@overload
+def open(
+    name: str,
+    mode: Literal["r", "w", "a", "r+", "w+", "a+", "rt", "wt", "at"] = "r",
+    *,
+    encoding: str = "utf-8",
+    errors: str | None = None,
+    newline: str | None = None,
+) -> IO[str]: ...
+@overload
+def open(
+    name: str, mode: Literal["rb", "wb", "ab", "r+b", "w+b", "a+b", "rb+", "wb+", "ab+"]
+) -> IO[bytes]: ...
+def open(
+    name: str,
+    mode: str = "r",
+    *,
+    encoding: str = "utf-8",
+    errors: str | None = None,
+    newline: str | None = None,
+) -> IO[Any]:
+    """Opens a file object of the run, as the built-in `open` does a file."""
+    if not isinstance(mode, str):
+        raise TypeError(f"the mode is {type(mode)}; give a str such as 'r' or 'wb'")
+    access = "".join(sorted(mode.replace("t" if "t" in mode else "b", "", 1), reverse=True))
+    if access not in ("r", "w", "a", "r+", "w+", "a+"):
+        raise ValueError(f"invalid mode {mode!r}; use r, w or a, with + and b as needed")
+    # A wrong encoding must fail before a file is emptied.
+    io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
+    raw = _Raw(_native.File(name, access), name, mode)
+    buffered: io.BufferedRandom | io.BufferedReader | io.BufferedWriter
+    if "+" in access:
+        buffered = io.BufferedRandom(raw, _BUFFER_BYTES)
+    elif access == "r":
+        buffered = io.BufferedReader(raw, _BUFFER_BYTES)
+    else:
+        buffered = io.BufferedWriter(raw, _BUFFER_BYTES)
+    return buffered if "b" in mode else io.TextIOWrapper(buffered, encoding, errors, newline)
