@@ -79,8 +79,13 @@ fn fields(line: &str, offset: usize) -> Vec<Field<'_>> {
 }
 
 fn entry(fields: &[Field]) -> Result<Entry, Problem> {
-    let plain = fields.iter().take_while(|field| !field.text.contains('=')).count();
-    let (plain, options) = fields.split_at(plain);
+    // Where no option can stand yet, an `=` is a fault of the field that holds it.
+    let required = match fields {
+        [_, _, third, fourth, _, _, ..] if is_tcp_on_unix(third, fourth) => 6,
+        _ => 1,
+    };
+    let more = fields[required..].iter().take_while(|field| !field.text.contains('=')).count();
+    let (plain, options) = fields.split_at(required + more);
     let (host, slots) = match plain {
         [only] => short_form(only)?,
         [address, name, third, fourth, login, tag]

@@ -60,6 +60,10 @@ fn a_bad_line_is_reported_by_number() {
     let cases = [
         ("a 4", "one field or six, found 2"),
         ("127.0.0.2 a tcp unix ann", "found 5"),
+        ("a=b", "name or address, found `a=b`"),
+        ("slots=4", "name or address, found `slots=4`"),
+        ("127.0.0.2 a=b tcp unix ann none", "name or address, found `a=b`"),
+        ("127.0.0.2 a tcp unix x=y none", "a login, found `x=y`"),
         ("my hosts for the big cluster", "expected an IP address"),
         ("127.0.0.256 a tcp unix ann none", "no valid IP address"),
         ("4", "no valid IP address"),
