@@ -34,6 +34,26 @@ fn crashes_and_failed_checks_are_bad_and_the_search_goes_on() {
 }
 
 #[test]
+fn a_poison_task_is_the_reason_and_not_the_count_of_recoveries() {
+    let sandbox = sleeper();
+    // The worker aborts when it is asked to sleep for a negative time.
+    run(sng(&sandbox, &format!("{TUNE} -n 1 --factor 5..5 --ft")).env("SLOWDOWN", "-1"))
+        .exits(3)
+        .prints("5 times in a row: it was killed by SIGABRT");
+}
+
+#[test]
+fn a_silent_host_ends_the_search_and_no_setting_is_blamed() {
+    let sandbox = sleeper();
+    sandbox.write("hosts", "127.0.0.2 silent tcp unix nobody none\n");
+    let mut tune = sng(&sandbox, "tune sleeper --factor 1..40 --hosts hosts --timeout 0.2 --json");
+    let tuning = run(tune.env("SNG_SSH", "sh -c 'exec sleep 600'")).exits(5).says("ends early");
+    let tuning: Value = serde_json::from_str(&tuning.stdout).unwrap();
+    assert_eq!(tuning["settings"], Value::Array(Vec::new()));
+    assert_nothing_left(&sandbox);
+}
+
+#[test]
 fn a_hang_is_stopped_and_leaves_nothing() {
     let sandbox = sleeper();
     run(sng(&sandbox, "tune sleeper --factor 5..5").env("HANG_FROM", "5"))

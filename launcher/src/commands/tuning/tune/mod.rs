@@ -32,6 +32,9 @@ use crate::commands::running::ProfileFile;
 const FIRST_RUNS: usize = 15;
 const FURTHER_RUNS: usize = 10;
 
+/// The search ends when this many runs in a row have not got as far as their modules.
+const MOST_UNREACHED: usize = 2;
+
 #[derive(clap::Args)]
 pub struct Tune {
     #[command(flatten, next_help_heading = "Search")]
@@ -81,7 +84,7 @@ impl Tune {
         let mut trials = Trials::new(flags.check, flags.budget)?;
         let mut profiles = HashMap::new();
         let keep = |setting, profile| profiles.extend(file.is_some().then_some((setting, profile)));
-        let Some(mut tuning) = search(&knobs, limits, &mut trials, keep) else {
+        let Some((mut tuning, is_cut_short)) = search(&knobs, limits, &mut trials, keep) else {
             return Ok(Verdict::NotStarted.status().into());
         };
 
@@ -97,6 +100,7 @@ impl Tune {
         say(format_args!("The report is in {}\n", html.display()));
         Ok(match trials.interruption() {
             Some(signal) => Verdict::Interrupted(signal).status().into(),
+            None if is_cut_short => Verdict::Broken.status().into(),
             None if tuning.best().is_none() => Verdict::ModuleFailed.status().into(),
             None if is_saved => ExitCode::SUCCESS,
             None => ExitCode::FAILURE,
@@ -105,17 +109,18 @@ impl Tune {
 }
 
 /// Makes the runs, and shows each. `None` means that the application cannot start, which has been
-/// printed.
+/// printed. The flag says that hosts which no longer answer cut the search short.
 fn search(
     knobs: &Knobs,
     limits: Limits,
     trials: &mut Trials,
     mut keep: impl FnMut(Setting, Arc<Profile>),
-) -> Option<Tuning> {
+) -> Option<(Tuning, bool)> {
     let (mut search, started) = (Search::new(knobs.all.clone(), limits), Instant::now());
     let spent = || started.elapsed().as_secs_f64();
-    let mut number = 1;
+    let (mut number, mut unreached) = (1, 0);
     while trials.interruption().is_none()
+        && unreached < MOST_UNREACHED
         && let Some(order) = search.next(spent())
     {
         let (setting, runs) = (describe(&knobs.all, &order.setting), limits.runs);
@@ -125,6 +130,11 @@ fn search(
             Ok(Ended::With(outcome, profile)) => (outcome, profile),
             Ok(Ended::Disturbed) => {
                 say(format_args!("interrupted\n"));
+                continue;
+            }
+            Ok(Ended::Unreached) => {
+                say(format_args!("no module had started after {}\n", time(order.limit)));
+                unreached += 1;
                 continue;
             }
             Ok(Ended::NotStarted(reason)) if number > 1 => (Outcome::Failed(reason), None),
@@ -145,9 +155,16 @@ fn search(
         if let Some(profile) = profile {
             keep(order.setting, profile);
         }
-        number += 1;
+        (number, unreached) = (number + 1, 0);
     }
-    Some(search.result(knobs.application(), spent()))
+    let is_cut_short = unreached == MOST_UNREACHED;
+    if is_cut_short {
+        say(format_args!(
+            "sng: the search ends early, since its runs do not start. `sng cds` shows whether a \
+             host is down, and --timeout allows for slow ones\n"
+        ));
+    }
+    Some((search.result(knobs.application(), spent()), is_cut_short))
 }
 
 /// A wrong path should not wait to be found until the budget is spent.

@@ -25,6 +25,8 @@ pub enum Ended {
     With(Outcome, Option<Arc<Profile>>),
     /// Something could not be started, for this reason.
     NotStarted(String),
+    /// Its time was up before any module had started, which no setting is to blame for.
+    Unreached,
     /// The user stopped or suspended it, so its time says nothing.
     Disturbed,
 }
@@ -88,7 +90,12 @@ impl Trials {
                     Some(failure) => Outcome::Failed(failure),
                 }
             }
-            Verdict::Interrupted(_) if timer.join().unwrap_or(false) => Outcome::Overdue,
+            Verdict::Interrupted(_) if timer.join().unwrap_or(false) => {
+                if ran.profile.as_ref().is_none_or(|profile| profile.run.launch_ns == 0) {
+                    return Ok(Ended::Unreached);
+                }
+                Outcome::Overdue
+            }
             Verdict::NotStarted => return Ok(Ended::NotStarted(heard.reason())),
             _ => Outcome::Failed(heard.reason()),
         };
@@ -123,7 +130,11 @@ struct Heard {
 
 impl Heard {
     fn reason(self) -> String {
-        let is_aside = |text: &str| text.starts_with("warning") || text.starts_with("further");
+        let is_aside = |text: &str| {
+            let counts_recoveries =
+                text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(" in this run");
+            text.starts_with("warning") || text.starts_with("further") || counts_recoveries
+        };
         let notice = self.notices.iter().rfind(|text| !is_aside(text));
         let notice = notice.and_then(|text| text.lines().next()).unwrap_or("the run failed");
         if self.complaint.is_empty() {
