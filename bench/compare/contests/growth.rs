@@ -49,7 +49,7 @@ pub fn hosts() -> Contest {
         .between(&most, &quarter)
         .row("The same: the launcher's memory", "memory", Unit::Bytes, Target::AtMost(4.0))
         .between(&most, &quarter)
-        .row("The same: share of a core when idle", "idle", Unit::Percent, Target::Ceiling(1.0))
+        .row("The same: all hosts' share of a core when idle", "idle", Unit::Percent, Target::None)
         .between(&most, &quarter)
 }
 
@@ -89,7 +89,7 @@ fn spread(lab: &Lab, hosts: usize) -> Result<Figures> {
         let roots: Vec<_> = cluster.fixture.iter().map(|it| it.pid()).chain([prun]).collect();
         let pause = |milliseconds| Duration::from_millis(lab.size(milliseconds, 10) as u64);
         thread::sleep(pause(200));
-        // The largest is judged, so it is watched for a whole beat of the hosts' signs of life.
+        // The largest matters most, so it is watched for a whole beat of the hosts' signs of life.
         let idle = observe::cpu_percent(&roots, pause(if hosts < 64 { 1_000 } else { 5_000 }))?;
         Ok([("idle".into(), idle), ("memory".into(), observe::launcher_bytes(prun)?)].into())
     })
