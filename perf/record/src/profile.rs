@@ -42,6 +42,9 @@ pub struct Run {
     pub batch: bool,
     /// Whether it had `--bind`.
     pub bind: bool,
+    /// Whether it had `--ft`.
+    #[serde(default)]
+    pub ft: bool,
 }
 
 /// A host of the run.

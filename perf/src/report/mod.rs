@@ -72,7 +72,12 @@ impl Report {
     fn flags(&self) -> String {
         let run = &self.profile.run;
         let tcp = run.transport == "tcp";
-        let flags = [(run.batch, "--batch"), (tcp, "--transport tcp"), (run.bind, "--bind")];
+        let flags = [
+            (run.batch, "--batch"),
+            (tcp, "--transport tcp"),
+            (run.bind, "--bind"),
+            (run.ft, "--ft"),
+        ];
         let given: Vec<_> = flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect();
         if given.is_empty() { "no flags".into() } else { given.join(" ") }
     }

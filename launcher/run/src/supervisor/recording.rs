@@ -44,6 +44,7 @@ pub fn blank_profile(job: &Job) -> Profile {
         transport: if job.transport == Transport::Tcp { "tcp" } else { "auto" }.into(),
         batch: job.batch,
         bind: job.bind,
+        ft: job.recovery.is_some(),
         ..Run::default()
     };
     let named = |&host: &usize| Host { name: plan.hosts[host].name.clone(), ..Host::default() };

@@ -57,7 +57,8 @@ fn a_recovery_takes_one_line_and_is_counted_and_profiled() {
     let end = r#"was killed by SIGKILL with "t1" of tasks in hand; recovered by a replacement"#;
     assert!(line.ends_with(end), "{line}");
     finished.says("sng: 1 recovery in this run\n").prints("completed");
-    run(&mut sandbox.sng(&["report", "run.sngp"])).succeeds().prints("X recovery");
+    let report = run(&mut sandbox.sng(&["report", "run.sngp"])).succeeds();
+    report.prints("X recovery").prints(", --ft, ");
     run(&mut sandbox.sng(&["report", "run.sngp", "--html", "run.html"])).succeeds();
     assert!(sandbox.read("run.html").contains("recovery"));
     let profile =
