@@ -217,7 +217,8 @@ impl Line {
         let result = match self.met {
             Some(true) => "met",
             Some(false) => "**missed**",
-            None if self.against.is_none() || self.sides[0].skipped.is_some() => "skipped",
+            None if self.sides[0].skipped.is_some() => "skipped",
+            None if self.against.is_none() && self.sides.len() > 1 => "skipped",
             None => "",
         };
         [
