@@ -54,7 +54,7 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
         }
         let (name, body) = data.split_at(data.len().min((d % 8).into()));
         let mut bytes = match what / 4 % 16 {
-            0..6 => frame([a % 20, b, c % 4], name, body),
+            0..6 => frame([a % 26, b, c % 4], name, body),
             // With `--ft`: a put or a fetch with a stamp, an enlistment or a mark, and an order.
             6 if d % 4 > 0 => {
                 let mut bytes = frame([d % 4, b, c % 2], name, if d % 4 == 1 { body } else { b"" });
@@ -82,7 +82,7 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
                 continue;
             }
             8 => frame(
-                [a % 20, b % 4, b / 64],
+                [a % 26, b % 4, b / 64],
                 &data[..data.len().min(255)],
                 &vec![0; number.into()],
             ),
