@@ -69,7 +69,7 @@ impl Socket {
 
     /// Sends all the parts, in one system call if the socket has room.
     pub(crate) fn send_all(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
-        let fd = self.0.get()?.as_raw_fd();
+        let fd = self.raw()?;
         while !parts.is_empty() {
             let sent = retry(|| socket::sendmsg::<()>(fd, parts, &[], self.1, None))?;
             IoSlice::advance_slices(&mut parts, sent);
@@ -78,7 +78,7 @@ impl Socket {
     }
 
     pub(crate) fn receive(&self, buffer: &mut [u8], flags: MsgFlags) -> io::Result<usize> {
-        let fd = self.0.get()?.as_raw_fd();
+        let fd = self.raw()?;
         // Not `recv`, which is a likelier name for one of the program's own globals.
         let receive = || {
             let parts = &mut [IoSliceMut::new(buffer)];
@@ -97,7 +97,7 @@ impl Socket {
         bytes: &mut [u8],
         open: impl FnOnce(OwnedFd) -> io::Result<T>,
     ) -> io::Result<Offer<T>> {
-        let (fd, mut control) = (self.0.get()?.as_raw_fd(), nix::cmsg_space!(RawFd));
+        let (fd, mut control) = (self.raw()?, nix::cmsg_space!(RawFd));
         let (count, received) = retry(|| {
             let parts = &mut [IoSliceMut::new(bytes)];
             let message = socket::recvmsg::<()>(
