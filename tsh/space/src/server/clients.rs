@@ -56,6 +56,13 @@ pub(super) struct Client {
 }
 
 impl Client {
+    /// One more of its requests will be answered later.
+    #[inline]
+    pub(super) fn start_waiting(&mut self) {
+        self.waiting += 1;
+        self.hold.begin();
+    }
+
     pub(super) fn meet(&mut self, object: usize) {
         if !self.known_to.contains(&object) {
             self.known_to.push(object);

@@ -230,8 +230,7 @@ impl Requests<'_> {
             answer(caller, Outcome::Miss, self.peers);
         } else {
             let client = clients.get(self.peer);
-            client.waiting += 1;
-            client.hold.begin();
+            client.start_waiting();
             client.meet(index);
             space.wait(frame.name, asker);
             stalls.retry_room();
@@ -294,8 +293,7 @@ impl Requests<'_> {
                     Ok(()) => {
                         counts.put(len);
                         if !quiet {
-                            client.waiting += 1;
-                            client.hold.begin();
+                            client.start_waiting();
                         }
                     }
                     // As in a Unix pipe, what the reader leaves is dropped. The next answer says so.
@@ -306,13 +304,11 @@ impl Requests<'_> {
                 }
             }
             Op::Receive => {
-                client.waiting += 1;
-                client.hold.begin();
+                client.start_waiting();
                 pipe.receive(caller);
             }
             Op::Watch => {
-                client.waiting += 1;
-                client.hold.begin();
+                client.start_waiting();
                 pipe.watch(caller);
             }
             _ => {
