@@ -12,12 +12,15 @@ use crate::results::{Case, Driver, Host, Measurement, Repeat, Results, Traffic, 
 use crate::statistics::{FEWEST_REPEATS, differ, median};
 use crate::units::time;
 
+const JSON_FORMAT: u32 = 1;
+
 /// A smaller change counts as noise however steady the repeats, since hosts drift between results.
 const LEAST_PERCENT: f64 = 5.0;
 
 /// Two results side by side. It displays as a table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
+    format: u32,
     /// How the hosts and the software differ, a sentence each.
     differences: Vec<String>,
     only_before: usize,
@@ -72,6 +75,7 @@ impl Comparison {
         };
         let changes: Vec<_> = after.results.iter().filter_map(pair).collect();
         Self {
+            format: JSON_FORMAT,
             differences: differences(before, after),
             only_before: before.results.len().saturating_sub(changes.len()),
             only_after: after.results.len() - changes.len(),

@@ -1,8 +1,8 @@
-! The Synergy library for Fortran 2018: the module sng, at the end, and its parts. Link with -lsng.
+! The Synergy library for Fortran 2018: use the module sng, at the end, and link with -lsng.
 !
 ! Data is a scalar or an array of any rank. A call that fails stops the program with its cause,
 ! unless it was given stat. Trailing blanks in names do not count.
-module sng_core
+module sng_internal_core
     use, intrinsic :: iso_c_binding
     implicit none
 
@@ -343,64 +343,64 @@ contains
 
 end module
 
-module sng_int8
-    use sng_core
+module sng_internal_int8
+    use sng_internal_core
     implicit integer(c_int8_t) (d)
     include "sng_typed.f90"
 end module
 
-module sng_int32
-    use sng_core
+module sng_internal_int32
+    use sng_internal_core
     implicit integer(c_int32_t) (d)
     include "sng_typed.f90"
 end module
 
-module sng_int64
-    use sng_core
+module sng_internal_int64
+    use sng_internal_core
     implicit integer(c_int64_t) (d)
     include "sng_typed.f90"
 end module
 
-module sng_real32
-    use sng_core
+module sng_internal_real32
+    use sng_internal_core
     implicit real(c_float) (d)
     include "sng_typed.f90"
 end module
 
-module sng_real64
-    use sng_core
+module sng_internal_real64
+    use sng_internal_core
     implicit real(c_double) (d)
     include "sng_typed.f90"
 end module
 
-module sng_complex32
-    use sng_core
+module sng_internal_complex32
+    use sng_internal_core
     implicit complex(c_float_complex) (d)
     include "sng_typed.f90"
 end module
 
-module sng_complex64
-    use sng_core
+module sng_internal_complex64
+    use sng_internal_core
     implicit complex(c_double_complex) (d)
     include "sng_typed.f90"
 end module
 
-module sng_text
-    use sng_core
+module sng_internal_text
+    use sng_internal_core
     implicit character(len=*) (d)
     include "sng_typed.f90"
 end module
 
 module sng
-    use sng_core, only: SNG_NAME_LEN, SNG_TIMED_OUT, SNG_TOO_LARGE, sng_open, sng_close, sng_error, &
-                        sng_rank, sng_processors, sng_factor, sng_threshold, &
-                        sng_clear, sng_count, sng_waiters, sng_wait
-    use sng_int8
-    use sng_int32
-    use sng_int64
-    use sng_real32
-    use sng_real64
-    use sng_complex32
-    use sng_complex64
-    use sng_text
+    use sng_internal_core, only: SNG_NAME_LEN, SNG_TIMED_OUT, SNG_TOO_LARGE, sng_error, &
+                                 sng_rank, sng_processors, sng_factor, sng_threshold, &
+                                 sng_open, sng_close, sng_clear, sng_count, sng_waiters, sng_wait
+    use sng_internal_int8
+    use sng_internal_int32
+    use sng_internal_int64
+    use sng_internal_real32
+    use sng_internal_real64
+    use sng_internal_complex32
+    use sng_internal_complex64
+    use sng_internal_text
 end module

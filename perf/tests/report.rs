@@ -23,7 +23,7 @@ fn farm(workers: usize, tasks: u64, task: u64, call: u64) -> Value {
     let count = 2 * tasks * workers as u64;
     let times = [[20 * US, 1], [call, count - 1]];
     json!({
-        "run": {"application": "a", "release": "0.1.0", "started_unix_s": 9, "launch_ns": 0,
+        "run": {"application": "a", "release": "0.1.0", "started": 9, "launch_ns": 0,
             "wall_ns": 2 * MS + 10 * length, "processors": workers, "transport": "auto",
             "batch": false, "bind": false},
         "hosts": (["h1", "h2"].map(|name| json!({"name": name, "cores": 8, "drivers": []}))),

@@ -27,17 +27,17 @@ pub struct Explain {
     html: Option<PathBuf>,
     /// Also write the histograms, as an HdrHistogram log
     #[arg(long, value_name = "OUT", conflicts_with = "other")]
-    hdr: Option<PathBuf>,
+    hlog: Option<PathBuf>,
 }
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode> {
-        for path in self.html.iter().chain(&self.hdr).filter(|path| path.is_file()) {
+        for path in self.html.iter().chain(&self.hlog).filter(|path| path.is_file()) {
             let name = path.display();
             ensure!(read(path).is_err(), "{name} is a profile, so it is not replaced");
         }
         let report = Report::new(read(&self.file)?);
-        if let Some(path) = &self.hdr {
+        if let Some(path) = &self.hlog {
             let written = File::create(path).and_then(|it| report.write_log(BufWriter::new(it)));
             written.with_context(|| format!("cannot write {}", path.display()))?;
         }

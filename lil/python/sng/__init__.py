@@ -22,3 +22,5 @@ __all__ = [
 # A module's output goes to a pipe, where Python would hold it back and lose it in a crash.
 if "SNG_TICKET" in os.environ and isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(line_buffering=True)
+
+del io, os, sys

@@ -97,7 +97,7 @@ impl Profile {
             return Err("it names an object that it lacks");
         }
         let mut times = spans().map(|it| it.end_ns()).chain([self.run.wall_ns, self.run.launch_ns]);
-        if times.any(|time| time > LONGEST_NS) || self.run.started_unix_s > u32::MAX.into() {
+        if times.any(|time| time > LONGEST_NS) || self.run.started > u32::MAX.into() {
             return Err("a time is impossible");
         }
         let of_calls = self.calls.iter().flat_map(|it| {
@@ -134,7 +134,7 @@ fn after_first_line(start: &[u8]) -> Result<&[u8], Error> {
 mod tests {
     use super::*;
 
-    const FORMAT_1: &str = r#"{"run":{"application":"a","release":"0.1.0","started_unix_s":9,
+    const FORMAT_1: &str = r#"{"run":{"application":"a","release":"0.1.0","started":9,
         "wall_ns":100,"launch_ns":1,"failure":null,"processors":1,"transport":"auto",
         "batch":false,"bind":false,"from_a_later_release":1},
         "hosts":[{"name":"h","cores":2,"drivers":["tsh on epoll"],"gap":null}],

@@ -27,7 +27,7 @@ pub struct Run {
     /// The release of `sng` that ran it.
     pub release: String,
     /// When it started, in seconds since 1970.
-    pub started_unix_s: u64,
+    pub started: u64,
     /// From its start until no process was left.
     pub wall_ns: u64,
     /// How much of that passed before the first module was started.

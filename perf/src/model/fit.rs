@@ -74,7 +74,7 @@ impl Sample {
         }
         let bytes = |operation| {
             let calls = profile.calls.iter().filter(|calls| calls.operation == operation);
-            calls.map(|calls| calls.bytes as f64).sum::<f64>()
+            calls.fold(0.0, |sum, calls| sum + calls.bytes as f64)
         };
         let master = profile.modules.iter().find(|module| module.role == Role::Master);
         let (master_computing, master_transfer, serial) = master_time(summary);

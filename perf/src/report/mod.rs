@@ -55,7 +55,7 @@ impl Report {
         });
         let tasks = ("tasks".into(), self.summary.task_times.clone());
         let all = [tasks].into_iter().chain(of_calls).filter(|(_, times)| !times.is_empty());
-        let start = SystemTime::UNIX_EPOCH + Duration::from_secs(run.started_unix_s);
+        let start = SystemTime::UNIX_EPOCH + Duration::from_secs(run.started);
         write_log(out, start, Duration::from_nanos(run.wall_ns), all)
     }
 

@@ -39,7 +39,7 @@ pub fn blank_profile(job: &Job) -> Profile {
     let run = Run {
         application: plan.name.clone(),
         release: env!("CARGO_PKG_VERSION").into(),
-        started_unix_s: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
+        started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
         processors: plan.processors,
         transport: if job.transport == Transport::Tcp { "tcp" } else { "auto" }.into(),
         batch: job.batch,

@@ -17,7 +17,7 @@ use crate::commands::planning::{Placement, print};
 #[command(after_help = "\
 Exit status: 0 the work was done, 1 bad CSL file or setting, 2 bad command line,
 3 a module failed, 4 something could not start, 5 a daemon, a host or data was lost,
-128 + N stopped by signal N")]
+6 the modules are deadlocked, 128 + N stopped by signal N")]
 pub struct Prun {
     /// The application: its CSL file, with or without `.csl`
     #[arg(required_unless_present_any = ["master", "worker"])]

@@ -33,7 +33,7 @@ pub struct Predict {
     #[arg(value_name = "PROFILE", required_unless_present = "compute", conflicts_with = "ByHand")]
     profiles: Vec<PathBuf>,
     /// Worker counts to predict for [default: powers of two]
-    #[arg(short = 'n', long, value_name = "P,...", value_delimiter = ',')]
+    #[arg(short = 'n', value_name = "P,...", value_delimiter = ',')]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MODULES as u64))]
     workers: Vec<usize>,
     /// Chunk sizes to predict for [default: the profile's, or else the best]

@@ -61,7 +61,7 @@ fn a_program_that_is_no_farm_gets_histograms_and_no_advice() {
     sandbox.compile("running/actor");
     sandbox.write("app.csl", "configuration: app; m: actor (p1 = put) -> f: tasks (type = ts);");
     run(&mut record(&sandbox, "")).succeeds();
-    report(&sandbox, "run.profile --hdr run.hlog --html run.html").prints("Calls by object");
+    report(&sandbox, "run.profile --hlog run.hlog --html run.html").prints("Calls by object");
     let json = json(&sandbox, "run.profile");
     let [finding] = &json["findings"].as_array().unwrap()[..] else { panic!("{json}") };
     assert!(finding["cause"] == "no_farm" && finding["advice"] == "", "{finding}");
@@ -102,7 +102,7 @@ fn a_file_that_is_no_good_profile_is_told_for_what_it_is() {
         ("absent", "cannot read absent"),
         (".", ". cannot be read: Is a directory"),
         ("run.profile --html run.profile", "run.profile is a profile, so it is not replaced"),
-        ("run.profile --hdr no/such", "cannot write no/such"),
+        ("run.profile --hlog no/such", "cannot write no/such"),
     ] {
         assert_eq!(report(&sandbox, words).exits(1).says(message).stdout, "");
     }
