@@ -59,6 +59,12 @@ pub const RATE_TIME: Duration = Duration::from_millis(500);
 /// Bytes in a watcher's request.
 pub const REQUEST_BYTES: u64 = 64 << 10;
 
+/// Watchers that await one run's end. A further one is refused.
+pub const END_WAITERS: usize = 16;
+
+/// The latest recoveries that a watcher is shown. The rest are counted.
+pub const RECOVERIES_SHOWN: usize = 100;
+
 /// How long one who kills a run waits for its end.
 pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 

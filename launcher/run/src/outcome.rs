@@ -12,6 +12,8 @@ use sng_wire::control::ObjectStatus;
 pub struct Outcome {
     /// Whether the work was done.
     pub verdict: Verdict,
+    /// The first reason that was given for that verdict, if any was.
+    pub(crate) reason: Option<String>,
     /// From the start until no process was left.
     pub elapsed: Duration,
     /// The last known counts of each of the plan's objects, if the run got as far as a plan.
@@ -45,6 +47,19 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Why the work was not done, in general words.
+    pub(crate) fn failure(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Completed => return None,
+            Self::OutputClosed => "the reader of its output went away",
+            Self::ModuleFailed => "a module failed",
+            Self::NotStarted => "something could not start",
+            Self::Broken => "a daemon, a host or data was lost",
+            Self::Deadlocked => "its modules were deadlocked",
+            Self::Interrupted(_) => "it was interrupted",
+        })
+    }
+
     /// The exit status of `sng prun`.
     pub fn status(self) -> u8 {
         match self {

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,7 +18,7 @@ use crate::link::Link;
 use crate::muster::{Muster, Refusal};
 use crate::payload::Stock;
 use crate::supervisor::{Action, Console, Event, Show, Supervisor, blank_profile, conclude};
-use crate::watch::Listing;
+use crate::watch::{Listing, RunEnding, RunState, Snapshot, Summary};
 use crate::{Job, Observer, Outcome, Verdict};
 
 /// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
@@ -56,10 +57,14 @@ impl Handle {
     }
 }
 
+/// Saves a profile, and says whether it could.
+type Save = Box<dyn FnOnce(&Profile) -> bool + Send>;
+
 /// A job that is about to run.
 pub struct Run {
     job: Job,
     input: Option<Box<dyn Read + Send>>,
+    profile: Option<(PathBuf, Save)>,
     inbox: Inbox,
     events: Receiver<(Event, Option<Marker>)>,
 }
@@ -68,13 +73,25 @@ impl Run {
     /// Starts nothing yet.
     pub fn new(job: Job) -> Self {
         let (inbox, events) = mpsc::channel();
-        Self { job, input: None, inbox: Inbox(inbox), events }
+        Self { job, input: None, profile: None, inbox: Inbox(inbox), events }
     }
 
     /// Gives standard input to the first module that is no slave. Without this, it has none.
     #[must_use]
     pub fn with_input(self, input: impl Read + Send + 'static) -> Self {
         Self { input: Some(Box::new(input)), ..self }
+    }
+
+    /// Records the run. `save` writes the profile to `path`, which is absolute, before watchers are
+    /// told of the end. If it returns false, the run has lost data.
+    #[must_use]
+    pub fn with_profile(
+        mut self,
+        path: PathBuf,
+        save: impl FnOnce(&Profile) -> bool + Send + 'static,
+    ) -> Self {
+        self.job.record = true;
+        Self { profile: Some((path, Box::new(save))), ..self }
     }
 
     /// A way to control the run while it executes.
@@ -84,21 +101,38 @@ impl Run {
 
     /// Runs the job to its end. An error means that this process ran out of some resource before
     /// anything was started.
-    pub fn execute(self, observer: impl Observer) -> io::Result<Outcome> {
-        let Self { job, input, inbox, events } = self;
+    pub fn execute(mut self, observer: impl Observer) -> io::Result<Outcome> {
+        let (path, save) = self.profile.take().unzip();
+        let listing = Listing::open(self.inbox.clone(), path.as_deref())?;
+        let mut outcome = self.supervise(observer, &listing)?;
+        let is_saved = save.zip(outcome.profile.as_deref()).is_none_or(|(save, it)| save(it));
+        if !is_saved && outcome.verdict < Verdict::Broken {
+            outcome.verdict = Verdict::Broken;
+            outcome.reason = Some("its profile could not be written".into());
+        }
+        listing.close(RunEnding::new(outcome.verdict, outcome.reason.as_deref()));
+        Ok(outcome)
+    }
+
+    /// Leaves the listing frozen.
+    fn supervise(self, observer: impl Observer, listing: &Listing) -> io::Result<Outcome> {
+        let Self { job, input, inbox, events, .. } = self;
         let started = Instant::now();
         let console =
             Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
         let secret = Secret::random()?;
         let shows = serve_observer(observer, inbox.clone())?;
         let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
-        let listing = Listing::open(inbox.clone())?;
         let notify = |text| drop(shows.send((Show::Notice(text), None)));
         let mut muster = Muster::new(&job, &inbox, &events, &notify);
         let profile = job.record.then(|| blank_profile(&job));
+        let unstarted = Summary { state: RunState::Ending, ..Summary::starting(&job) };
         let (layout, stock) = match lay_out(job, secret, &mut muster) {
             Ok(laid_out) => laid_out,
-            Err(refusal) => return Ok(refuse(refusal, started, profile, &mut muster, &shows)),
+            Err(refusal) => {
+                listing.freeze(Snapshot::from(unstarted));
+                return Ok(refuse(refusal, started, profile, &mut muster, &shows));
+            }
         };
         let links = muster.links;
         let mut supervisor = Supervisor::new(layout, console, started);
@@ -118,7 +152,7 @@ impl Run {
                         }
                     }
                     Action::Offer(job, tickets) => {
-                        offers.extend(Offer::make(&job, &listing.id, &tickets, &inbox));
+                        offers.extend(Offer::make(&job, listing.id(), &tickets, &inbox));
                     }
                     Action::Show(show) => drop(shows.send((show, marker.clone()))),
                     Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),
@@ -127,6 +161,7 @@ impl Run {
                     }
                     Action::Return(outcome) => {
                         links.values().for_each(Link::hang_up);
+                        listing.freeze(supervisor.snapshot());
                         return Ok(outcome);
                     }
                 }
@@ -159,12 +194,13 @@ fn refuse(
     muster: &mut Muster,
     shows: &Sender<(Show, Option<Marker>)>,
 ) -> Outcome {
-    let _ = shows.send((Show::Notice(reason), None));
+    let _ = shows.send((Show::Notice(reason.clone()), None));
     muster.dismiss();
     let elapsed = started.elapsed();
     let profile = profile.map(|profile| conclude(profile, verdict, elapsed).into());
     let outcome = Outcome {
         verdict,
+        reason: Some(reason),
         elapsed,
         objects: Vec::new(),
         named: Vec::new(),

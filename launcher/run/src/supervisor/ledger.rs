@@ -1,5 +1,6 @@
-//! What is noted only for those who watch: each process's life, and each object's rates.
+//! What is noted only for those who watch: each process's life, each object's rates, and recoveries.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
@@ -7,8 +8,8 @@ use sng_agent::protocol::Ending;
 use sng_plan::Plan;
 use sng_wire::control::ObjectStatus;
 
-use crate::limits::RATE_TIME;
-use crate::watch::{Answer, Rates};
+use crate::limits::{RATE_TIME, RECOVERIES_SHOWN};
+use crate::watch::{Answer, Rates, Recovery};
 
 #[derive(Clone, Default)]
 pub struct Life {
@@ -51,6 +52,7 @@ pub struct Ledger {
     /// Under the plan's indexes, like the meters.
     pub lives: Vec<Life>,
     pub meters: Vec<Meter>,
+    pub recoveries: VecDeque<Recovery>,
     /// Those who wait for the survey under way. Dropping one wakes it.
     pub refreshing: Vec<Sender<Answer>>,
 }
@@ -59,7 +61,19 @@ impl Ledger {
     pub fn new(plan: &Plan, now: Instant) -> Self {
         let meter = Meter { counts: [0; 5], taken: now, rates: Rates::default() };
         let lives = vec![Life::default(); plan.processes.len()];
-        Self { lives, meters: vec![meter; plan.objects.len()], refreshing: Vec::new() }
+        Self {
+            lives,
+            meters: vec![meter; plan.objects.len()],
+            recoveries: VecDeque::new(),
+            refreshing: Vec::new(),
+        }
+    }
+
+    pub fn recovered(&mut self, recovery: Recovery) {
+        if self.recoveries.len() == RECOVERIES_SHOWN {
+            self.recoveries.pop_front();
+        }
+        self.recoveries.push_back(recovery);
     }
 
     pub fn started(&mut self, module: u32, pid: u32, now: Instant) {

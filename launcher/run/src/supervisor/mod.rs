@@ -90,6 +90,7 @@ pub struct Supervisor {
     phase: Phase,
     stop: Option<Stop>,
     verdict: Verdict,
+    reason: Option<String>,
     failures: usize,
     failures_not_shown: usize,
     suspended: bool,
@@ -126,6 +127,7 @@ impl Supervisor {
             phase: Phase::Preparing,
             stop: None,
             verdict: Verdict::Completed,
+            reason: None,
             failures: 0,
             failures_not_shown: 0,
             suspended: false,
@@ -343,6 +345,7 @@ impl Supervisor {
         let (objects, recoveries) = (self.monitor.objects.clone(), self.recoveries.count);
         Outcome {
             verdict: self.verdict,
+            reason: self.reason.clone(),
             elapsed,
             objects,
             named: self.daemons.named.clone(),

@@ -60,16 +60,7 @@ pub fn blank_profile(job: &Job) -> Profile {
 /// Says how the run ended.
 pub fn conclude(mut profile: Profile, verdict: Verdict, elapsed: Duration) -> Profile {
     profile.run.wall_ns = nanoseconds(elapsed);
-    let failure = match verdict {
-        Verdict::Completed => return profile,
-        Verdict::OutputClosed => "the reader of its output went away",
-        Verdict::ModuleFailed => "a module failed",
-        Verdict::NotStarted => "something could not start",
-        Verdict::Broken => "a daemon, a host or data was lost",
-        Verdict::Deadlocked => "its modules were deadlocked",
-        Verdict::Interrupted(_) => "it was interrupted",
-    };
-    profile.run.failure = Some(failure.into());
+    profile.run.failure = verdict.failure().map(Into::into);
     profile
 }
 

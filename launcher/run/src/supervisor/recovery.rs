@@ -14,6 +14,7 @@ use super::strikes::{Cause, Death, Strikes};
 use super::{Action, Phase, Show, Supervisor};
 use crate::Verdict;
 use crate::layout::number;
+use crate::watch::Recovery;
 
 #[derive(Default)]
 pub struct Recoveries {
@@ -165,6 +166,8 @@ impl Supervisor {
         let (name, new_host) = (&planned.name, self.layout.host_name(planned.host));
         let place = if new_host == host { String::new() } else { format!(" on {new_host}") };
         let line = format!("{name} on {host} {how}{task}; recovered by a replacement{place}");
+        let at_s = (self.now - self.started).as_secs_f64();
+        self.ledger.recovered(Recovery { at_s, process: name.clone(), text: line.clone() });
         self.show(Show::Notice(line));
         self.note_recovery(process, how);
         self.recoveries.count += 1;

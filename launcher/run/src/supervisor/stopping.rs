@@ -31,12 +31,15 @@ impl Supervisor {
     pub(super) fn fail(&mut self, verdict: Verdict, reason: String) {
         // A graver reason is probably the cause of the others, so it is never left out.
         if self.failures < FAILURES_SHOWN || verdict > self.verdict {
-            self.show(Show::Notice(reason));
+            self.show(Show::Notice(reason.clone()));
         } else {
             self.failures_not_shown += 1;
         }
         self.failures += 1;
         self.stop(verdict);
+        if verdict == self.verdict {
+            self.reason.get_or_insert(reason);
+        }
     }
 
     pub(super) fn count_unreported_failures(&mut self) {
@@ -46,7 +49,9 @@ impl Supervisor {
     }
 
     pub(super) fn stop(&mut self, verdict: Verdict) {
-        self.verdict = self.verdict.max(verdict);
+        if verdict > self.verdict {
+            (self.verdict, self.reason) = (verdict, None);
+        }
         if self.stop.is_none() {
             self.broadcast(|| Order::Terminate);
             self.take_step(Step::Asked, GRACE_TIME);

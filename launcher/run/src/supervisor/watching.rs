@@ -36,15 +36,15 @@ impl Supervisor {
 
     pub(super) fn on_request(&mut self, request: Request, reply: Sender<Answer>) {
         let answer = match request {
-            Request::Summary => Answer::Summary(self.summary()),
-            Request::Snapshot => Answer::Snapshot(self.snapshot()),
+            Request::Summary => Answer::Summary(self.summary().into()),
+            Request::Snapshot => Answer::Snapshot(self.snapshot().into()),
             Request::Refresh if self.phase == Phase::Running && self.stop.is_none() => {
                 // Those that pile up behind a silent host have long stopped waiting.
                 self.ledger.refreshing.truncate(64);
                 self.ledger.refreshing.push(reply);
                 return self.survey_unless_due();
             }
-            Request::Refresh => Answer::Done,
+            Request::Refresh | Request::End => Answer::Done,
             Request::Control(control) => {
                 self.obey(control).map_or_else(Answer::Refused, |()| Answer::Done)
             }
@@ -57,7 +57,7 @@ impl Supervisor {
         match control {
             Control::Kill if self.is_debugging() => self.end_debugging(),
             Control::Kill => {
-                self.show(notice("killed from pcheck"));
+                self.show(notice("killed on request"));
                 self.on_interrupt(SIGTERM);
             }
             _ if self.state() == RunState::Ending => return Err("the run is ending".into()),
@@ -66,11 +66,11 @@ impl Supervisor {
             }
             Control::Suspend if !self.suspended => {
                 self.suspend(true);
-                self.show(notice("suspended from pcheck"));
+                self.show(notice("suspended on request"));
             }
             Control::Resume if self.suspended => {
                 self.suspend(false);
-                self.show(notice("resumed from pcheck"));
+                self.show(notice("resumed on request"));
             }
             Control::Suspend | Control::Resume => {}
             Control::KillProcess(name) => {
@@ -81,7 +81,7 @@ impl Supervisor {
                     return Err(format!("{name} is not running"));
                 }
                 self.send(processes[process].host, Order::KillModule(number(process)));
-                self.show(notice(&format!("killing {name} from pcheck")));
+                self.show(notice(&format!("killing {name} on request")));
             }
         }
         Ok(())
@@ -103,12 +103,28 @@ impl Supervisor {
         Summary { state: self.state(), running, ..Summary::starting(&self.layout.job) }
     }
 
-    fn snapshot(&self) -> Snapshot {
+    pub fn snapshot(&self) -> Snapshot {
         let (plan, blocked) = (&self.layout.job.plan, self.monitor.blocked());
+        let mut objects = Vec::from_iter((0..self.objects_in_use()).map(|it| self.object(it)));
+        self.draw_arrows(&mut objects);
         Snapshot {
             summary: self.summary(),
             processes: (0..plan.processes.len()).map(|it| self.process(it, &blocked)).collect(),
-            objects: (0..self.objects_in_use()).map(|object| self.object(object)).collect(),
+            objects,
+            latencies: Vec::new(),
+            recoveries: self.ledger.recoveries.iter().cloned().collect(),
+            recovery_count: self.recoveries.count as u64,
+        }
+    }
+
+    fn draw_arrows(&self, objects: &mut [Object]) {
+        let job = &self.layout.job;
+        let all = Vec::from_iter(0..objects.len());
+        for module in job.plan.processes.iter().filter(|it| it.rank == 0).map(|it| &it.module) {
+            let (writes, reads) =
+                if job.spare_spaces { (&all, &all) } else { (&module.writes, &module.reads) };
+            writes.iter().for_each(|&object| objects[object].writers.push(module.name.clone()));
+            reads.iter().for_each(|&object| objects[object].readers.push(module.name.clone()));
         }
     }
 
@@ -127,6 +143,7 @@ impl Supervisor {
         let elapsed = life.started.map(|started| life.ended.unwrap_or(self.now) - started);
         Process {
             name: planned.name.clone(),
+            module: planned.module.name.clone(),
             program: planned.module.program.clone(),
             host: self.layout.host_name(planned.host).into(),
             pid: life.pid,
@@ -157,6 +174,8 @@ impl Supervisor {
                 PlacedKind::File { .. } => ObjectKind::File,
             },
             host: self.layout.host_name(placed.host).into(),
+            writers: Vec::new(),
+            readers: Vec::new(),
             items: status.items,
             bytes: status.bytes,
             puts: status.puts,

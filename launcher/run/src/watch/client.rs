@@ -14,7 +14,9 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use sng_wire::control::line;
 
-use super::{Answer, Request, RunState, Snapshot, Summary, name_prefix, own_peer, state_of};
+use super::{
+    Answer, Request, RunState, Snapshot, Summary, farewell, name_prefix, own_peer, state_of,
+};
 use crate::limits::{ANSWER_TIME, KILLED_RUN_TIME};
 
 /// What a user can do to a run.
@@ -40,7 +42,7 @@ pub fn list() -> io::Result<Vec<Summary>> {
     let mut runs = Vec::new();
     for call in calls.collect::<Vec<_>>() {
         match call.hear() {
-            Ok(Answer::Summary(summary)) => runs.push(summary),
+            Ok(Answer::Summary(summary)) => runs.push(*summary),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             _ => runs.push(call.silent_summary()),
         }
@@ -53,9 +55,19 @@ pub fn list() -> io::Result<Vec<Summary>> {
 pub fn inspect(id: &str) -> io::Result<Snapshot> {
     let call = Call::make(id, &Request::Snapshot)?;
     match call.hear() {
-        Ok(Answer::Snapshot(snapshot)) => Ok(snapshot),
+        Ok(Answer::Snapshot(snapshot)) => Ok(*snapshot),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(error),
         _ => Ok(call.silent_summary().into()),
+    }
+}
+
+/// Waits until a run is over and its profile is saved, and gives its last snapshot. The error is
+/// [`ErrorKind::NotFound`] if it has ended already, or is killed outright.
+pub fn await_end(id: &str) -> io::Result<Snapshot> {
+    match farewell::receive(&Call::make(id, &Request::End)?.stream)? {
+        Some(Answer::Snapshot(snapshot)) => Ok(*snapshot),
+        Some(Answer::Refused(reason)) => Err(io::Error::other(reason)),
+        _ => Err(ended(id)),
     }
 }
 
@@ -71,13 +83,13 @@ pub fn control(id: &str, control: Control) -> io::Result<()> {
     let is_kill = control == Control::Kill;
     match call.send(&Request::Control(control)).and_then(|()| call.read()) {
         Ok(Answer::Refused(reason)) => Err(io::Error::other(reason)),
-        Ok(_) if is_kill => await_end(id),
+        Ok(_) if is_kill => await_unlisted(id),
         Err(error) if is_kill && error.kind() == ErrorKind::NotFound => Ok(()),
         result => result.map(drop),
     }
 }
 
-fn await_end(id: &str) -> io::Result<()> {
+fn await_unlisted(id: &str) -> io::Result<()> {
     let deadline = Instant::now() + KILLED_RUN_TIME;
     while Call::connect(id).is_ok() {
         if Instant::now() > deadline {

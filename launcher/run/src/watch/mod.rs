@@ -4,6 +4,7 @@
 //! bind or connect to such a name, so each side checks which user the other is.
 
 mod client;
+mod farewell;
 mod server;
 mod snapshot;
 
@@ -13,14 +14,15 @@ use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::{Pid, geteuid};
 use serde::{Deserialize, Serialize};
 
-pub use client::{Control, control, inspect, list};
+pub use client::{Control, await_end, control, inspect, list};
 pub(crate) use server::{Listing, answer_early};
 pub use snapshot::{
-    Blocked, Object, ObjectKind, Process, ProcessState, Purpose, Rates, RunState, Snapshot, Summary,
+    Blocked, Latency, Measure, Object, ObjectKind, Process, ProcessState, Purpose, Rates, Recovery,
+    RunEnding, RunState, Snapshot, Summary, Wait,
 };
 
 /// One line of JSON from a client. The run sends one [`Answer`] back, and closes.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Request {
     Summary,
@@ -28,13 +30,15 @@ pub(crate) enum Request {
     /// Answered once the daemons have given new counts.
     Refresh,
     Control(Control),
+    /// Answered by the run's [`farewell`], unless it is refused at once.
+    End,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Answer {
-    Summary(Summary),
-    Snapshot(Snapshot),
+    Summary(Box<Summary>),
+    Snapshot(Box<Snapshot>),
     Done,
     Refused(String),
 }

@@ -3,12 +3,14 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::sync::mpsc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use sng_wire::control::line;
 
-use super::{Answer, Control, Request, Summary, name_prefix};
+use super::farewell::Waiters;
+use super::{Answer, Control, Request, RunEnding, RunState, Snapshot, Summary, name_prefix};
 use crate::Job;
 use crate::door::Door;
 use crate::limits::{ANSWER_TIME, REFRESH_TIME, REQUEST_BYTES};
@@ -17,27 +19,53 @@ use crate::supervisor::Event;
 
 /// A run's entry in its user's list, for as long as this lives.
 pub struct Listing {
-    pub id: String,
-    _door: Door,
+    desk: Arc<Desk>,
+    door: Door,
 }
 
 impl Listing {
-    pub fn open(inbox: Inbox) -> io::Result<Self> {
-        let id = format!("{:08x}", getrandom::u32().map_err(io::Error::other)?);
-        let address = SocketAddr::from_abstract_name(name_prefix() + &id)?;
-        let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let desk = Desk { id: id.clone(), started, since: Instant::now(), inbox };
-        let serve = move |stream, _| drop(desk.serve(&stream));
-        Ok(Self { id, _door: Door::open(UnixListener::bind_addr(&address)?, serve)? })
+    pub fn open(inbox: Inbox, profile: Option<&Path>) -> io::Result<Self> {
+        let desk = Arc::new(Desk {
+            id: format!("{:08x}", getrandom::u32().map_err(io::Error::other)?),
+            started: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+            since: Instant::now(),
+            profile: profile.map(|path| path.to_string_lossy().into()),
+            inbox,
+            last: OnceLock::new(),
+            waiters: Mutex::default(),
+        });
+        let address = SocketAddr::from_abstract_name(name_prefix() + &desk.id)?;
+        let theirs = Arc::clone(&desk);
+        let serve = move |stream, _| drop(theirs.serve(stream));
+        Ok(Self { desk, door: Door::open(UnixListener::bind_addr(&address)?, serve)? })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.desk.id
+    }
+
+    /// Gives what is to be shown once nobody reads the inbox.
+    pub fn freeze(&self, last: Snapshot) {
+        self.desk.last.get_or_init(|| last);
+    }
+
+    /// Leaves the list, and tells those who await that.
+    pub fn close(self, ending: RunEnding) {
+        let Self { desk, door } = self;
+        drop(door);
+        let mut last = desk.last.get().cloned().unwrap_or_default();
+        desk.sign(&mut last.summary);
+        (last.summary.state, last.summary.ending) = (RunState::Ended, Some(ending));
+        let _ = std::mem::take(&mut *desk.waiters()).tell(last);
     }
 }
 
 /// Answers for a run that is still calling its hosts, and so has no supervisor yet.
 pub fn answer_early(job: &Job, request: &Request, inbox: &Inbox) -> Answer {
     match request {
-        Request::Summary => Answer::Summary(Summary::starting(job)),
-        Request::Snapshot => Answer::Snapshot(Summary::starting(job).into()),
-        Request::Refresh => Answer::Done,
+        Request::Summary => Answer::Summary(Summary::starting(job).into()),
+        Request::Snapshot => Answer::Snapshot(Box::new(Summary::starting(job).into())),
+        Request::Refresh | Request::End => Answer::Done,
         Request::Control(Control::Kill) => {
             inbox.post(Event::Interrupt(nix::libc::SIGTERM));
             Answer::Done
@@ -50,20 +78,28 @@ struct Desk {
     id: String,
     started: u64,
     since: Instant,
+    profile: Option<String>,
     inbox: Inbox,
+    last: OnceLock<Snapshot>,
+    waiters: Mutex<Waiters>,
 }
 
 impl Desk {
-    fn serve(&self, mut stream: &UnixStream) -> io::Result<()> {
+    fn serve(&self, mut stream: UnixStream) -> io::Result<()> {
         stream.set_read_timeout(Some(ANSWER_TIME))?;
         stream.set_write_timeout(Some(ANSWER_TIME))?;
         let mut request = Vec::new();
-        BufReader::new(stream.take(REQUEST_BYTES)).read_until(b'\n', &mut request)?;
+        BufReader::new((&stream).take(REQUEST_BYTES)).read_until(b'\n', &mut request)?;
         let answer = match serde_json::from_slice(&request) {
+            Ok(Request::End) => return self.waiters().admit(stream),
             Ok(request) => self.answer(request),
             Err(_) => Some(Answer::Refused("the run's sng does not know this request".into())),
         };
         answer.map_or(Ok(()), |answer| stream.write_all(&line(&answer)))
+    }
+
+    fn waiters(&self) -> MutexGuard<'_, Waiters> {
+        self.waiters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn answer(&self, request: Request) -> Option<Answer> {
@@ -71,7 +107,8 @@ impl Desk {
             // If a host is silent, the last known counts must do.
             self.ask(Request::Refresh, REFRESH_TIME);
         }
-        let mut answer = self.ask(request, ANSWER_TIME)?;
+        let live = self.ask(request.clone(), ANSWER_TIME);
+        let mut answer = live.or_else(|| self.answer_late(&request))?;
         match &mut answer {
             Answer::Summary(summary) => self.sign(summary),
             Answer::Snapshot(snapshot) => self.sign(&mut snapshot.summary),
@@ -86,9 +123,20 @@ impl Desk {
         answer.recv_timeout(patience).ok()
     }
 
+    /// Answers for a run that has only its profile left to save.
+    fn answer_late(&self, request: &Request) -> Option<Answer> {
+        self.last.get().map(|last| match request {
+            Request::Summary => Answer::Summary(last.summary.clone().into()),
+            Request::Snapshot => Answer::Snapshot(last.clone().into()),
+            Request::Refresh | Request::End | Request::Control(Control::Kill) => Answer::Done,
+            Request::Control(_) => Answer::Refused("the run is ending".into()),
+        })
+    }
+
     fn sign(&self, summary: &mut Summary) {
         summary.elapsed_s = self.since.elapsed().as_secs_f64();
         summary.id.clone_from(&self.id);
+        summary.profile.clone_from(&self.profile);
         (summary.pid, summary.started) = (std::process::id(), self.started);
     }
 }

@@ -1,8 +1,11 @@
 //! A run at one moment. These types are also the JSON of `sng pcheck`.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Job;
+use crate::{Job, Verdict};
 
 /// A run in brief.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +32,10 @@ pub struct Summary {
     pub modules: usize,
     /// How many of them have started and not ended.
     pub running: usize,
+    /// The absolute path that `--profile` named. The file is complete once the run has ended.
+    pub profile: Option<String>,
+    /// How it ended, once it has.
+    pub ending: Option<RunEnding>,
 }
 
 impl Summary {
@@ -43,6 +50,25 @@ impl Summary {
             modules: job.plan.processes.len(),
             ..Self::default()
         }
+    }
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunEnding {
+    /// The exit status of `sng prun`.
+    pub status: u8,
+    /// One line: `completed`, or why not.
+    pub text: String,
+}
+
+impl RunEnding {
+    /// `reason` is what the user was told, if anything.
+    pub(crate) fn new(verdict: Verdict, reason: Option<&str>) -> Self {
+        let line = reason.and_then(|it| it.lines().next()).map(|it| it.trim_end_matches(':'));
+        let text = line.or(verdict.failure()).unwrap_or("completed");
+        Self { status: verdict.status(), text: text.into() }
     }
 }
 
@@ -61,6 +87,8 @@ pub enum RunState {
     Suspended,
     /// It is closing down.
     Ending,
+    /// It is over. Only [`await_end`](super::await_end) sees this.
+    Ended,
     /// Its launcher is stopped, as by Ctrl-Z, and so cannot answer.
     Stopped,
     /// It gave no answer in time, or none that this release understands.
@@ -80,6 +108,12 @@ pub struct Snapshot {
     pub processes: Vec<Process>,
     /// In the order of the CSL file.
     pub objects: Vec<Object>,
+    /// How long things have taken, by object.
+    pub latencies: Vec<Latency>,
+    /// The latest hundred replacements of workers, oldest first.
+    pub recoveries: Vec<Recovery>,
+    /// How many there have been in all.
+    pub recovery_count: u64,
 }
 
 impl From<Summary> for Snapshot {
@@ -94,6 +128,8 @@ impl From<Summary> for Snapshot {
 pub struct Process {
     /// Unique in the run, such as `worker3`.
     pub name: String,
+    /// The module's name in the CSL file.
+    pub module: String,
     /// The program's name.
     pub program: String,
     /// Where it runs.
@@ -139,6 +175,10 @@ pub struct Object {
     pub kind: ObjectKind,
     /// Its home.
     pub host: String,
+    /// The modules whose arrows point at it. With no CSL file, both modules write and read.
+    pub writers: Vec<String>,
+    /// The modules that its arrows point at.
+    pub readers: Vec<String>,
     /// Items held now.
     pub items: u64,
     /// Bytes in those items; for a file, its size.
@@ -153,6 +193,27 @@ pub struct Object {
     pub per_second: Rates,
     /// The calls that wait on it.
     pub waiting: Vec<Blocked>,
+}
+
+impl Object {
+    /// Its waiting calls, with those that are alike together.
+    pub fn waits(&self) -> Vec<Wait> {
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for call in &self.waiting {
+            alike.entry((call.purpose, &call.pattern)).or_default().push(call.process.clone());
+        }
+        let waits = alike.into_iter().map(|((purpose, pattern), mut processes)| {
+            processes.sort_by(|a, b| stem_and_number(a).cmp(&stem_and_number(b)));
+            processes.dedup();
+            Wait { purpose, pattern: pattern.clone(), processes }
+        });
+        waits.collect()
+    }
+}
+
+/// Puts `worker9` before `worker10`.
+fn stem_and_number(name: &str) -> (&str, usize, &str) {
+    (name.trim_end_matches(|it: char| it.is_ascii_digit()), name.len(), name)
 }
 
 /// The kinds of object.
@@ -197,6 +258,19 @@ pub struct Blocked {
     pub pattern: Option<String>,
 }
 
+/// The processes that wait for the same thing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// What they wait for.
+    #[serde(rename = "for")]
+    pub purpose: Purpose,
+    /// The pattern of a get or a read.
+    pub pattern: Option<String>,
+    /// Their names, in natural order.
+    pub processes: Vec<String>,
+}
+
 /// What a call can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -211,3 +285,68 @@ pub enum Purpose {
     /// Room to put or write.
     Room,
 }
+
+/// A worker that died, and was replaced.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recovery {
+    /// When the replacement started, in seconds since the run did.
+    pub at_s: f64,
+    /// The worker's name.
+    pub process: String,
+    /// What the user was told.
+    pub text: String,
+}
+
+/// The percentiles of one kind of time, since the run began.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Latency {
+    /// The object at which it was measured.
+    pub object: Option<String>,
+    /// What was measured.
+    pub of: Measure,
+    /// How many times were sampled.
+    pub count: u64,
+    /// Half of the times were no longer than this many microseconds.
+    pub p50_us: f64,
+    /// Nine in ten were no longer than this.
+    pub p90_us: f64,
+    /// 99 in 100 were no longer than this.
+    pub p99_us: f64,
+    /// The longest that was sampled.
+    pub max_us: f64,
+}
+
+/// What a [`Latency`] is the time of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Measure {
+    /// From a process's being given a tuple until it asks that space for the next.
+    Task,
+    /// From a call's reaching its object until there is a tuple or a message for it.
+    Wait,
+}
+
+impl Measure {
+    /// A few plain words.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Task => "from a take to the next get",
+            Self::Wait => "waiting for an item",
+        }
+    }
+}
+
+macro_rules! display_as_in_json {
+    ($($word:ty),*) => {$(
+        impl fmt::Display for $word {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_in_json!(RunState, ProcessState, ObjectKind, Purpose, Measure);

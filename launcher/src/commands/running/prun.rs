@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use sng_run::limits::CRASHES;
-use sng_run::{Job, Network, Planning, Recovery, Run, Terminal, Verdict};
+use sng_run::{Job, Network, Planning, Recovery, Run, Terminal};
 
 use super::farm::Farm;
 use super::profile_file::ProfileFile;
@@ -106,19 +106,19 @@ impl Prun {
             self.placement.workers.get_or_insert(1);
         }
         let farm = self.farm.clone();
-        let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
-        let file = profile.map(ProfileFile::create).transpose()?;
-        job.record = file.is_some();
+        let Some(job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         let terminal = Terminal::new(&job.plan.name);
-        let run = Run::new(job).with_input(terminal.input());
+        let mut run = Run::new(job).with_input(terminal.input());
+        if let Some(path) = profile {
+            let file = ProfileFile::create(path.clone())?;
+            run = run.with_profile(path::absolute(path)?, |profile| file.save(profile));
+        }
         sng_run::forward_signals(run.handle())?;
         let outcome = run.execute(terminal)?;
         if print_csl {
             print(|out| write!(out, "{}", farm.csl(&outcome.named)))?;
         }
-        let is_saved = file.zip(outcome.profile).is_none_or(|(file, profile)| file.save(&profile));
-        let floor = if is_saved { Verdict::Completed } else { Verdict::Broken };
-        Ok(outcome.verdict.max(floor).status().into())
+        Ok(outcome.verdict.status().into())
     }
 
     /// What the flags ask for. `None` means that a file has an error, which has been printed.

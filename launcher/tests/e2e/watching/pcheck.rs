@@ -31,6 +31,8 @@ fn a_run_shows_its_processes_objects_and_waiters() {
     assert!(workers.iter().any(|worker| run["processes"][2]["pid"] == worker.pid.as_raw()));
     let tasks = &run["objects"][0];
     assert_eq!([&tasks["name"], &tasks["kind"]], ["tasks", "space"]);
+    assert_eq!([&tasks["writers"], &tasks["readers"]], [&json!(["master"]), &json!(["worker"])]);
+    assert_eq!(run["processes"][2]["module"], "worker");
     assert_eq!([&tasks["items"], &tasks["puts"], &tasks["takes"]], [1, 1, 0]);
     let wait = json!({ "process": "worker1", "for": "get", "pattern": "never*" });
     assert!(tasks["waiting"].as_array().unwrap().contains(&wait), "{tasks}");
@@ -66,7 +68,7 @@ fn a_suspended_run_stands_still_and_then_goes_on() {
 
     sandbox.write("enough", "");
     pcheck(&sandbox, &[&name, "--resume"]).succeeds();
-    started.finish().succeeds().says("suspended from pcheck").prints("all squares are right");
+    started.finish().succeeds().says("suspended on request").prints("all squares are right");
 }
 
 #[test]
@@ -82,7 +84,7 @@ fn killing_takes_one_run_unless_all_are_asked_for() {
     let id = all.iter().find(|run| run["pid"] == last.pid().as_raw()).unwrap()["id"].as_str();
     pcheck(&sandbox, &[id.unwrap(), "--kill"]).succeeds();
     assert_eq!(named(&sandbox, "ready pause").len(), 2);
-    last.finish().exits(143).says("killed from pcheck");
+    last.finish().exits(143).says("killed on request");
 
     pcheck(&sandbox, &[&name, "--suspend", "--all"]).succeeds();
     pcheck(&sandbox, &[&name, "--kill", "--all"]).succeeds();

@@ -1,9 +1,7 @@
 //! Runs as lines of text, for printing once and for the live view.
 
-use std::collections::BTreeMap;
-
 use bytesize::ByteSize;
-use sng_run::watch::{Control, Object, Process, Purpose, Snapshot, Summary};
+use sng_run::watch::{Control, Object, Process, Snapshot, Summary, Wait};
 
 use crate::commands::planning::write_table;
 
@@ -20,7 +18,7 @@ pub fn list(runs: &[Summary]) -> Vec<String> {
         [
             run.id.clone(),
             known(run.application.clone()),
-            word(&run.state),
+            run.state.to_string(),
             known(run.hosts.len().to_string()),
             known(format!("{} of {}", run.running, run.modules)),
             known(clock_time(run.started)),
@@ -74,7 +72,7 @@ fn object(object: &Object) -> [String; 9] {
     let traffic = ByteSize((rates.bytes_in + rates.bytes_out) as u64);
     [
         object.name.clone(),
-        word(&object.kind),
+        object.kind.to_string(),
         object.host.clone(),
         object.items.to_string(),
         ByteSize(object.bytes).to_string(),
@@ -87,25 +85,20 @@ fn object(object: &Object) -> [String; 9] {
 
 /// One row for each distinct wait.
 fn waits(object: &Object) -> impl Iterator<Item = [String; 3]> {
-    let mut alike = BTreeMap::<(Purpose, _), Vec<_>>::new();
-    for call in &object.waiting {
-        alike.entry((call.purpose, &call.pattern)).or_default().push(call.process.clone());
-    }
-    alike.into_iter().map(|((purpose, pattern), mut names)| {
-        names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    object.waits().into_iter().map(|Wait { purpose, pattern, processes: mut names, .. }| {
         if names.len() > WAITERS_NAMED {
             let others = names.split_off(WAITERS_NAMED).len();
             names.push(format!("and {others} more"));
         }
-        let pattern = pattern.as_ref().map(|pattern| format!(" {pattern:?}"));
-        [object.name.clone(), word(&purpose) + &pattern.unwrap_or_default(), names.join(", ")]
+        let pattern = pattern.map(|pattern| format!(" {pattern:?}")).unwrap_or_default();
+        [object.name.clone(), format!("{purpose}{pattern}"), names.join(", ")]
     })
 }
 
 fn process(process: &Process) -> [String; 7] {
     [
         process.name.clone(),
-        word(&process.state),
+        process.state.to_string(),
         process.host.clone(),
         process.pid.map_or("-".into(), |pid| pid.to_string()),
         duration(process.elapsed_s),
@@ -126,11 +119,6 @@ fn table<const N: usize>(
 /// A name must not be able to move the cursor.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "?")
-}
-
-/// A state or a kind, spelled as in the JSON.
-fn word(value: &impl serde::Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 fn duration(seconds: f64) -> String {
