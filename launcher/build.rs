@@ -1,14 +1,17 @@
-//! Builds the C library and lists what `sng` carries inside itself.
+//! Builds the C library and packs what `sng` carries inside itself.
 
 #[path = "build/library.rs"]
 mod library;
 
 use std::fmt::Write;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, io};
 
 use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("no OUT_DIR")?);
@@ -52,10 +55,15 @@ fn sources(dir: &Path, installed: &str) -> Result<Vec<(String, PathBuf)>> {
     Ok(files)
 }
 
+/// Compresses each file beside `table`, which lists them as Rust.
 fn write_table(table: &Path, files: &[(String, PathBuf)]) -> Result<()> {
     let mut rows = String::new();
-    for (name, path) in files {
-        writeln!(rows, "    ({name:?}, include_bytes!({path:?})),")?;
+    for (number, (name, path)) in files.iter().enumerate() {
+        let packed = table.with_extension(number.to_string());
+        let mut encoder = DeflateEncoder::new(File::create(&packed)?, Compression::default());
+        io::copy(&mut File::open(path)?, &mut encoder)?;
+        encoder.finish()?;
+        writeln!(rows, "    Packed {{ name: {name:?}, deflated: include_bytes!({packed:?}) }},")?;
     }
     Ok(fs::write(table, format!("&[\n{rows}]\n"))?)
 }

@@ -8,6 +8,7 @@ use std::net::TcpStream;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
+use snow::resolvers::{DefaultResolver, FallbackResolver, RingResolver};
 use snow::{Builder, StatelessTransportState};
 
 use super::{GREETING, Key};
@@ -52,7 +53,10 @@ pub fn open(
     side: Side,
     deadline: Instant,
 ) -> io::Result<(Incoming, Outgoing)> {
-    let builder = Builder::new(NOISE.parse().map_err(io::Error::other)?);
+    // ring has all that is needed but the key exchange.
+    let ciphers = FallbackResolver::new(Box::new(RingResolver), Box::new(DefaultResolver));
+    let builder =
+        Builder::with_resolver(NOISE.parse().map_err(io::Error::other)?, Box::new(ciphers));
     let builder = builder.prologue(GREETING.as_bytes()).and_then(|it| it.psk(0, &key.secret));
     let build =
         if side == Side::Client { Builder::build_initiator } else { Builder::build_responder };

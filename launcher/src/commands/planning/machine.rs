@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, ToSocketAddrs};
 use std::num::NonZero;
-use std::process::Command;
 
 use anyhow::Context;
+use nix::unistd::{User, geteuid};
 use sng_plan::Host;
 
 /// Where Debian and its relatives put a machine's own name.
@@ -34,11 +34,7 @@ impl Machine {
 
     /// The user's login, if the system has a name for them.
     pub fn login(&self) -> Option<&str> {
-        let ask = || {
-            let output = Command::new("id").arg("-un").output().ok()?;
-            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
-        };
-        self.login.get_or_init(ask).as_deref()
+        self.login.get_or_init(|| Some(User::from_uid(geteuid()).ok()??.name)).as_deref()
     }
 
     /// Whether `host` is this machine under this login.

@@ -21,9 +21,9 @@ pub fn run() -> Result<ExitCode> {
     let temporary = tempfile::tempdir().context("cannot make a temporary directory")?;
     let dir = &path::absolute(temporary.path())?;
     files::unpack_kit(dir)?;
-    for (name, contents) in files::EXTRAS {
-        if let Some(name) = name.strip_prefix("apps/mandelbrot/") {
-            files::replace(&dir.join(name), contents, 0o666)?;
+    for file in files::EXTRAS {
+        if let Some(name) = file.name.strip_prefix("apps/mandelbrot/") {
+            files::replace(&dir.join(name), &file.contents()?, 0o666)?;
         }
     }
 

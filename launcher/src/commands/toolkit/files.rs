@@ -1,26 +1,38 @@
 //! The files that `sng` carries inside itself, named as in an `SNG_PATH` tree.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use flate2::bufread::DeflateDecoder;
 
-type Table = &'static [(&'static str, &'static [u8])];
+pub struct Packed {
+    pub name: &'static str,
+    deflated: &'static [u8],
+}
+
+impl Packed {
+    pub fn contents(&self) -> io::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        DeflateDecoder::new(self.deflated).read_to_end(&mut contents)?;
+        Ok(contents)
+    }
+}
 
 /// What a compiler needs: `include/` and `obj/libsng.a`.
-pub static KIT: Table = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+static KIT: &[Packed] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 
 /// `lib/libsng.so`, and the examples in `apps/`.
-pub static EXTRAS: Table = include!(concat!(env!("OUT_DIR"), "/extras.rs"));
+pub static EXTRAS: &[Packed] = include!(concat!(env!("OUT_DIR"), "/extras.rs"));
 
 /// Makes sure that `dir` holds the kit.
 pub fn unpack_kit(dir: &Path) -> Result<()> {
-    for (name, contents) in KIT {
-        let path = dir.join(name);
-        if !fs::read(&path).is_ok_and(|found| found == *contents) {
-            replace(&path, contents, 0o666)?;
+    for file in KIT {
+        let (path, contents) = (dir.join(file.name), file.contents()?);
+        if !fs::read(&path).is_ok_and(|found| found == contents) {
+            replace(&path, &contents, 0o666)?;
         }
     }
     Ok(())

@@ -31,15 +31,12 @@ pub struct Arguments {
 pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
     let dir = path::absolute(dir)?;
     files::unpack_kit(&dir)?;
-    for (name, contents) in files::EXTRAS {
-        let path = dir.join(name);
+    for file in files::EXTRAS {
+        let (path, contents) = (dir.join(file.name), file.contents()?);
         // An example that is already there may hold the user's own work.
-        if !(name.starts_with("apps/") && path.exists()) {
-            files::replace(
-                &path,
-                contents,
-                if contents.starts_with(b"#!/") { 0o777 } else { 0o666 },
-            )?;
+        if !(file.name.starts_with("apps/") && path.exists()) {
+            let mode = if contents.starts_with(b"#!/") { 0o777 } else { 0o666 };
+            files::replace(&path, &contents, mode)?;
         }
     }
     files::replace(&dir.join("lib/pkgconfig/sng.pc"), PKG_CONFIG.as_bytes(), 0o666)?;
