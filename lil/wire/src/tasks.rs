@@ -40,13 +40,8 @@ impl Name {
     /// Abridges it.
     #[inline]
     pub fn new(name: &[u8]) -> Self {
-        Self { hash: hash(name), initial: Self::initial_of(name) }
-    }
-
-    /// What the names of like tuples have in common.
-    #[inline]
-    pub fn initial_of(name: &[u8]) -> u8 {
-        name.first().copied().filter(|byte| !byte.is_ascii_digit()).unwrap_or(b'0')
+        let initial = name.first().copied().filter(|byte| !byte.is_ascii_digit()).unwrap_or(b'0');
+        Self { hash: hash(name), initial }
     }
 }
 

@@ -48,7 +48,7 @@ static int master(void) {
 
     for (int i = 0; i < workers; i++) get(results, "bye*");
     CHECK(get(results, "count") == (is("counter") || is("forks") ? count : 0));
-    if (is("tally")) get(results, "tally*");
+    if (is("tally")) get(results, "running-total*");
     CHECK(fetch(1, results, "*", -1) == -2);
     CHECK(get(tasks, "t*") == END && fetch(1, tasks, "t*", -1) == -2);
     puts("correct");
@@ -143,7 +143,8 @@ static int worker(void) {
     if (!is("threads")) work(&total);
 
     if (is("sum")) put(results, total, "sum%ld", module());
-    if (is("tally")) put(results, total, "tally%ld", module());
+    /* Its name begins as those of the results do. */
+    if (is("tally")) put(results, total, "running-total%ld", module());
     sprintf(name, "bye%d", module());
     CHECK(cnf_tsput(results, name, "", 0) >= 0);
     gap();

@@ -48,7 +48,7 @@ fn a_replacement_that_does_something_else_stops_the_run() {
 fn a_sum_that_may_lack_a_predecessors_tasks_is_pointed_out() {
     let sandbox = shapes();
     let tally = |gap| run(&mut prun(&sandbox, Route::Ring, &format!("-n 1 SHAPE=tally GAP={gap}")));
-    tally(3).succeeds().says(r#"put "tally1" of results after its last task"#);
+    tally(3).succeeds().says(r#"put "running-total1" of results after its last task"#);
     assert!(!tally(2).succeeds().stderr.contains("warning"));
 }
 

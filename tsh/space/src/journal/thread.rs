@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use sng_wire::journal::{Cut, Held, Named, ThreadStanding, stamp};
-use sng_wire::tasks::Name;
 
 use super::entry::{Account, Entry, Event, Question};
 use crate::space::Tuple;
@@ -13,6 +12,9 @@ const POLLED_QUESTIONS: usize = 8;
 
 /// How far back the tuple in hand is looked for.
 const RECENT_ENTRIES: usize = 4096;
+
+/// The kinds of names that are remembered. A put of any further kind counts as new each time.
+const KINDS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -40,8 +42,8 @@ pub(super) struct Journal {
     /// The prologue's entries, and a filter of the questions that they found tuples for.
     prologue: (usize, u64),
     pub(super) effects: u64,
-    /// A filter of the kinds of names that it has put.
-    kinds: u64,
+    /// The kinds of names that it has put: each is a space, and a name up to its first digit.
+    kinds: Vec<Question>,
     /// The first put of the last new kind, unless its task has ended.
     novelty: Option<(u32, Box<[u8]>)>,
 }
@@ -85,8 +87,9 @@ impl Journal {
     /// Looks out for a put that is unlike the thread's results, and no end marker passed on.
     #[inline]
     pub(super) fn note_kind(&mut self, object: u32, name: &[u8], value: &[u8]) {
-        let bit = 1 << ((u32::from(Name::initial_of(name)) + object.wrapping_mul(37)) % 64);
-        if self.kinds & bit != 0 || value.is_empty() {
+        let stem = name.split(u8::is_ascii_digit).next().unwrap_or(name);
+        let kind = Question::of_name(object, stem);
+        if self.kinds.contains(&kind) || value.is_empty() {
             return;
         }
         let is_echo = |entry: &Entry| {
@@ -94,7 +97,9 @@ impl Journal {
                 && (tuple.value() == value || entry.question.is_wild() && tuple.name() == name))
         };
         if !self.entries.iter().rev().take(POLLED_QUESTIONS).any(is_echo) {
-            self.kinds |= bit;
+            if self.kinds.len() < KINDS {
+                self.kinds.push(kind);
+            }
             self.novelty = Some((object, name.into()));
         }
     }
