@@ -3,6 +3,7 @@
 //! Other tests' runs belong to the same user, so each test acts only on a name of its own.
 
 mod debug_runs;
+mod endings;
 mod live_view;
 mod pcheck;
 
