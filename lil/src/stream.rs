@@ -2,7 +2,7 @@
 
 use std::io::{self, BufReader, IoSlice, Read};
 
-use sng_wire::frame::{FILLER, HEADER_BYTES, Header};
+use sng_wire::frame::{HEADER_BYTES, Header, Op};
 use zerocopy::IntoBytes;
 
 use crate::polled::Polled;
@@ -94,7 +94,7 @@ impl Stream {
 /// which is just where a header and a short name would move a large block from `malloc`.
 fn add_filler(gathered: &mut Vec<u8>, head_len: usize, address: usize) {
     let len = address.wrapping_sub(gathered.len() + HEADER_BYTES + head_len) % CACHE_LINE;
-    gathered.extend_from_slice(Header::new(FILLER, 0, 0, len).as_bytes());
+    gathered.extend_from_slice(Header::new(Op::Filler as u8, 0, 0, len).as_bytes());
     gathered.resize(gathered.len() + len, 0);
 }
 

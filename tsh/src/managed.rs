@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use sng_wire::control::{self, Order, Ready, Report, Setup};
+use sng_wire::control::{self, Order, Ready, Report, Setup, Status};
 use sng_wire::net;
 use tsh_space::link::{Body, Idle, Origin, Peer, Peers, Service};
 use tsh_space::{Activity, Node};
@@ -105,16 +105,20 @@ impl Managed {
                     self.node.give_up();
                     continue;
                 }
-                Ok(Order::Status) => Report::Status(self.node.status()),
+                Ok(Order::Status) => Report::Status(self.status()),
                 Ok(Order::Finish) => {
                     peers.finish(parent);
-                    Report::Finished(self.node.status())
+                    Report::Finished(self.status())
                 }
                 Err(error) => Report::Fault(format!("tsh cannot read its agent's order: {error}")),
             };
             self.pass_on_reports(parent, peers);
             peers.to(parent).push(&control::line(&report));
         }
+    }
+
+    fn status(&mut self) -> Status {
+        Status { times: self.node.take_times(Instant::now()), ..self.node.status() }
     }
 
     fn pass_on_reports(&mut self, parent: Peer, peers: &mut Peers) {

@@ -65,6 +65,9 @@ pub const END_WAITERS: usize = 16;
 /// The latest recoveries that a watcher is shown. The rest are counted.
 pub const RECOVERIES_SHOWN: usize = 100;
 
+/// Latencies, each of one object, module and measure, that a run keeps. Further ones are left out.
+pub const LATENCIES: usize = 256;
+
 /// How long one who kills a run waits for its end.
 pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 

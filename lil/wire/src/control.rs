@@ -173,7 +173,24 @@ pub struct Status {
     pub objects: Vec<ObjectStatus>,
     /// Every module that has ever connected, ascending.
     pub joined: Vec<u32>,
+    /// The times that were sampled since the last status.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<Times>,
 }
+
+/// The times that were sampled at one object.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Times {
+    /// Its index in [`Setup::objects`].
+    pub object: usize,
+    /// From an item's delivery until its taker asks for the next.
+    pub tasks: Vec<Sample>,
+    /// From a request for an item until there is one.
+    pub waits: Vec<Sample>,
+}
+
+/// A module, a time in nanoseconds, and how many times that stands for.
+pub type Sample = (u32, u64, u64);
 
 /// One object's counts. An item is a tuple, a pipe message or a file transfer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

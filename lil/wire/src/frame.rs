@@ -26,9 +26,6 @@ pub struct Header {
 /// Bytes in a [`Header`].
 pub const HEADER_BYTES: usize = size_of::<Header>();
 
-/// The code of a request that is skipped, body and all. It only shifts what follows in the stream.
-pub const FILLER: u8 = 127;
-
 impl Header {
     /// The header of a frame whose name and body are within the [limits](crate::limits).
     ///
@@ -108,6 +105,8 @@ pub enum Op {
     Note = 23,
     /// Find the space of this name, or give that name to a spare one. It answers as a count does.
     Name = 24,
+    /// Skip the body, and do not answer. It only shifts what follows in the stream.
+    Filler = 127,
 }
 
 /// How a request ended.

@@ -1,4 +1,4 @@
-//! What is noted only for those who watch: each process's life, each object's rates, and recoveries.
+//! What is noted only for those who watch: each process's life, rates, latencies and recoveries.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
@@ -8,6 +8,7 @@ use sng_agent::protocol::Ending;
 use sng_plan::Plan;
 use sng_wire::control::ObjectStatus;
 
+use super::latencies::Latencies;
 use crate::limits::{RATE_TIME, RECOVERIES_SHOWN};
 use crate::watch::{Answer, Rates, Recovery};
 
@@ -18,6 +19,8 @@ pub struct Life {
     pub ended: Option<Instant>,
     /// Unknown for a process that was started by hand.
     pub ending: Option<Ending>,
+    /// Its host was lost.
+    pub is_cut_off: bool,
 }
 
 impl Life {
@@ -52,6 +55,7 @@ pub struct Ledger {
     /// Under the plan's indexes, like the meters.
     pub lives: Vec<Life>,
     pub meters: Vec<Meter>,
+    pub latencies: Latencies,
     pub recoveries: VecDeque<Recovery>,
     /// Those who wait for the survey under way. Dropping one wakes it.
     pub refreshing: Vec<Sender<Answer>>,
@@ -64,6 +68,7 @@ impl Ledger {
         Self {
             lives,
             meters: vec![meter; plan.objects.len()],
+            latencies: Latencies::default(),
             recoveries: VecDeque::new(),
             refreshing: Vec::new(),
         }
@@ -79,6 +84,13 @@ impl Ledger {
     pub fn started(&mut self, module: u32, pid: u32, now: Instant) {
         if let Some(life) = self.lives.get_mut(module as usize) {
             *life = Life { pid: Some(pid), started: Some(now), ..Life::default() };
+        }
+    }
+
+    pub fn cut_off(&mut self, process: usize, now: Instant) {
+        let life = &mut self.lives[process];
+        if life.is_running() {
+            (life.ended, life.is_cut_off) = (Some(now), true);
         }
     }
 

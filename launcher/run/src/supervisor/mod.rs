@@ -3,6 +3,7 @@
 mod daemons;
 mod deadlock;
 mod debugging;
+mod latencies;
 mod ledger;
 mod messages;
 mod modules;
@@ -250,6 +251,7 @@ impl Supervisor {
         let expected = agent.leaving && lost.is_empty() && self.phase == Phase::Finishing;
         for process in lost {
             self.schedule.ended(process);
+            self.ledger.cut_off(process, self.now);
         }
         let name = self.layout.host_name(host);
         if expected || self.was_interrupted() {

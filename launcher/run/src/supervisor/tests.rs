@@ -1,6 +1,7 @@
 //! Runs on three made-up hosts, by a made-up clock.
 
 mod deadlock;
+mod watching;
 
 use sng_agent::protocol::Ending;
 use sng_plan::{Application, Host, Options, Origin, Plan, Pool, Slots};
@@ -89,7 +90,11 @@ impl Rig {
             let call = |&module| Waiting { module, wait: Wait::Get("t*".into()) };
             let (waiting, puts) = (blocked.iter().map(call).collect(), second * puts_per_second);
             let objects = vec![ObjectStatus { waiting, puts, ..ObjectStatus::default() }];
-            let answer = control::Report::Status(Status { objects, joined: joined.to_vec() });
+            let answer = control::Report::Status(Status {
+                objects,
+                joined: joined.to_vec(),
+                ..Status::default()
+            });
             said.extend(self.daemon(answer).rsplit_once("; ").map(|parts| parts.0.to_owned()));
         }
         said.retain(|line| !line.contains("Inspect"));

@@ -24,10 +24,18 @@ impl Supervisor {
             Report::Ended { module, ending, .. } => {
                 self.ledger.ended(*module, Some(ending.clone()), self.now);
             }
-            Report::Daemon(daemon, control::Report::Status(status)) => {
+            Report::Daemon(
+                daemon,
+                control::Report::Status(status) | control::Report::Finished(status),
+            ) => {
                 let Some(daemon) = self.layout.daemons.get(*daemon as usize) else { return };
                 for (&object, status) in daemon.objects.iter().zip(&status.objects) {
                     self.ledger.meters[object].read(status, self.now);
+                }
+                for times in &status.times {
+                    if let Some(&object) = daemon.objects.get(times.object) {
+                        self.ledger.latencies.add(&self.layout.job.plan, object, times);
+                    }
                 }
             }
             _ => {}
@@ -111,7 +119,7 @@ impl Supervisor {
             summary: self.summary(),
             processes: (0..plan.processes.len()).map(|it| self.process(it, &blocked)).collect(),
             objects,
-            latencies: Vec::new(),
+            latencies: self.ledger.latencies.percentiles(plan),
             recoveries: self.ledger.recoveries.iter().cloned().collect(),
             recovery_count: self.recoveries.count as u64,
         }
@@ -134,6 +142,7 @@ impl Supervisor {
             Some(Ending::Exited(0 | NORMAL_EXIT)) => ProcessState::Exited,
             Some(Ending::Killed(_)) => ProcessState::Killed,
             Some(_) => ProcessState::Failed,
+            None if life.is_cut_off => ProcessState::Failed,
             None if life.ended.is_some() => ProcessState::Exited,
             None if life.started.is_none() => ProcessState::Pending,
             None if self.suspended => ProcessState::Suspended,
@@ -141,6 +150,7 @@ impl Supervisor {
             None => ProcessState::Running,
         };
         let elapsed = life.started.map(|started| life.ended.unwrap_or(self.now) - started);
+        let cut_off = life.is_cut_off.then(|| "was cut off with its host".into());
         Process {
             name: planned.name.clone(),
             module: planned.module.name.clone(),
@@ -149,7 +159,7 @@ impl Supervisor {
             pid: life.pid,
             state,
             elapsed_s: elapsed.unwrap_or_default().as_secs_f64(),
-            ending: life.ending.as_ref().map(Ending::to_string),
+            ending: life.ending.as_ref().map(Ending::to_string).or(cut_off),
         }
     }
 

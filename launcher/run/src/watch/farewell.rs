@@ -3,18 +3,18 @@
 //! It is passed as a file in memory, so that the run never waits for anyone to read it.
 
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::memfd::{MFdFlags, memfd_create};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
+use sng_wire::block;
 use sng_wire::control::line;
 
 use super::{Answer, Snapshot};
@@ -44,8 +44,7 @@ fn has_hung_up(waiter: &UnixStream) -> bool {
 }
 
 fn send(answer: &Answer, waiters: &[UnixStream]) -> io::Result<()> {
-    let mut file = File::from(memfd_create(c"sng-farewell", MFdFlags::MFD_CLOEXEC)?);
-    file.write_all(&line(answer))?;
+    let file = block::copy_of(&line(answer))?;
     let (rights, mut space) =
         ([file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
     let mut attached = SendAncillaryBuffer::new(&mut space);

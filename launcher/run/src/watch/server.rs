@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use sng_wire::control::line;
 
 use super::farewell::Waiters;
-use super::{Answer, Control, Request, RunEnding, RunState, Snapshot, Summary, name_prefix};
+use super::{Answer, Control, Rates, Request, RunEnding, RunState, Snapshot, Summary, name_prefix};
 use crate::Job;
 use crate::door::Door;
 use crate::limits::{ANSWER_TIME, REFRESH_TIME, REQUEST_BYTES};
@@ -55,6 +55,7 @@ impl Listing {
         drop(door);
         let mut last = desk.last.get().cloned().unwrap_or_default();
         desk.sign(&mut last.summary);
+        last.objects.iter_mut().for_each(|object| object.per_second = Rates::default());
         (last.summary.state, last.summary.ending) = (RunState::Ended, Some(ending));
         let _ = std::mem::take(&mut *desk.waiters()).tell(last);
     }

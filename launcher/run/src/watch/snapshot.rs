@@ -304,6 +304,8 @@ pub struct Recovery {
 pub struct Latency {
     /// The object at which it was measured.
     pub object: Option<String>,
+    /// The module whose processes took from that object.
+    pub module: String,
     /// What was measured.
     pub of: Measure,
     /// How many times were sampled.
@@ -319,13 +321,13 @@ pub struct Latency {
 }
 
 /// What a [`Latency`] is the time of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Measure {
-    /// From a process's being given a tuple until it asks that space for the next.
+    /// From an item's leaving its object until the taker's request for the next arrives there.
     Task,
-    /// From a call's reaching its object until there is a tuple or a message for it.
+    /// From that request until there is an item for it, which is no time if one was ready.
     Wait,
 }
 
@@ -333,7 +335,7 @@ impl Measure {
     /// A few plain words.
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Task => "from a take to the next get",
+            Self::Task => "from one item to asking for the next",
             Self::Wait => "waiting for an item",
         }
     }

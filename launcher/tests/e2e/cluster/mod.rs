@@ -14,3 +14,4 @@ mod recovery;
 mod slurm;
 mod staging;
 mod standing;
+mod watching;

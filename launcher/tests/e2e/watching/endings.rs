@@ -30,6 +30,7 @@ fn the_last_snapshot_has_the_counts_the_recoveries_and_a_whole_profile() {
     let (id, waiter) = awaited(&sandbox, &name);
     watch::control(&id, Control::KillProcess("worker".into())).unwrap();
     await_run(&sandbox, &id, |run| run["recovery_count"] == 1);
+    run(&mut sandbox.sng(&["pcheck", &id])).prints("RECOVERIES: 1\n").prints("by a replacement\n");
     sandbox.write("go", "");
 
     let last = waiter.join().unwrap().unwrap();

@@ -4,6 +4,7 @@
 
 mod debug_runs;
 mod endings;
+pub mod latencies;
 mod live_view;
 mod pcheck;
 

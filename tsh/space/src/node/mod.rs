@@ -20,7 +20,7 @@ use gate::Gate;
 use relay::Relay;
 use rings::Rings;
 use router::Router;
-use sng_wire::control::{Report, Setup, Status};
+use sng_wire::control::{Report, Setup, Status, Times};
 use sng_wire::handshake::{Admission, VERSIONS};
 use sng_wire::journal;
 use sng_wire::net::Endpoint;
@@ -97,6 +97,11 @@ impl Node {
         let mut status = self.router.server.status();
         status.joined.retain(|&module| module != mux::RELAY);
         status
+    }
+
+    /// The times that were sampled since the last call.
+    pub fn take_times(&mut self, now: Instant) -> Vec<Times> {
+        self.router.server.take_times(now)
     }
 
     /// A module's process has ended, and with it its ends of pipes.

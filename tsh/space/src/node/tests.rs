@@ -122,6 +122,19 @@ impl World {
         assert!(str::from_utf8(reason).unwrap().contains(words), "{}", reason.escape_ascii());
     }
 
+    /// For each object with samples: its index, its tasks, its waits, and the gets that had none.
+    /// A second passes, so that events as few as a test's are all sampled.
+    fn times(&mut self) -> Vec<(usize, u64, u64, u64)> {
+        self.now += Duration::from_secs(1);
+        let count = |samples: &[control::Sample], is_zero: bool| -> u64 {
+            samples.iter().filter(|it| (it.1 == 0) == is_zero).map(|it| it.2).sum()
+        };
+        let counts = |it: Times| {
+            (it.object, count(&it.tasks, false), count(&it.waits, false), count(&it.waits, true))
+        };
+        self.node.take_times(self.now).into_iter().map(counts).collect()
+    }
+
     fn close(&mut self, peer: Peer) {
         self.node.closed(peer, &mut self.peers);
         self.peers.remove(peer);
@@ -154,6 +167,7 @@ fn frames_have_the_documented_bytes() {
         b"\x82\0\x02\0\0\0\0\0\x0b\0\0\0\x03\0\0\0t1xyz",
     );
     exchange(b"\x02\x01\x01\0\0\0\0\0\x0c\0\0\0\0\0\0\0*", b"\x83\0\0\0\0\0\0\0\x0c\0\0\0\0\0\0\0");
+    exchange(b"\x7f\0\0\0\0\0\0\0\0\0\0\0\x03\0\0\0any", b"");
     exchange(b"\x04\0\0\0\0\0\0\0\x0d\0\0\0\0\0\0\0", b"\x80\0\0\0\0\0\0\0\x0d\0\0\0\0\0\0\0");
 }
 
@@ -230,6 +244,49 @@ fn waiting_requests_are_limited_and_shown() {
     let waiting = world.node.status().objects.remove(0).waiting;
     assert_eq!((waiting.len(), waiting[0].module), (WAITING_REQUESTS, 3));
     assert_eq!(waiting[0].wait, Wait::Read("a*".into()));
+}
+
+#[test]
+fn takes_are_timed_but_not_reads_nor_what_is_given_up() {
+    let mut world = World::new(usize::MAX);
+    let (master, worker) = (world.join(0), world.join(1));
+    let (put, get) = (frame(Op::Put, 0, SPACE, b"t", b""), frame(Op::Get, 0, SPACE, b"t", b""));
+    world.call(master, &put);
+    world.call(worker, &frame(Op::Read, 0, SPACE, b"t", b""));
+    assert_eq!(world.times(), []);
+    world.call(worker, &get);
+    assert_eq!(world.times(), [(0, 0, 0, 1)]);
+
+    world.call(worker, &frame(Op::Read, 0, SPACE, b"u", b""));
+    world.call(worker, &frame(Op::Cancel, flag::QUIET, SPACE, b"u", b""));
+    world.call(worker, &get);
+    assert_eq!(world.times(), [(0, 1, 0, 0)]);
+    world.call(worker, &frame(Op::Cancel, flag::QUIET, SPACE, b"t", b""));
+    world.call(worker, &get);
+    assert_eq!(world.times(), []);
+    world.call(master, &put);
+    assert_eq!(world.times(), [(0, 0, 1, 0)]);
+
+    world.drain(worker, usize::MAX);
+    world.close(worker);
+    let successor = world.join(2);
+    assert_eq!(successor, worker);
+    world.call(successor, &get);
+    assert_eq!(world.times(), []);
+}
+
+#[test]
+fn a_pipes_reader_waits_once_for_the_messages_that_come_together() {
+    let mut world = World::new(usize::MAX);
+    let (writer, reader) = (world.join(WRITER), world.join(READER));
+    let [watch, send, receive] =
+        [Op::Watch, Op::Send, Op::Receive].map(|op| frame(op, 0, PIPE, b"", b""));
+    world.call(reader, &watch);
+    world.call(writer, &send.repeat(3));
+    world.call(reader, &receive);
+    assert_eq!(world.times(), [(1, 0, 1, 2)]);
+    world.call(reader, &receive);
+    assert_eq!(world.times(), [(1, 3, 0, 0)]);
 }
 
 #[test]

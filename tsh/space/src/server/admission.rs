@@ -8,6 +8,7 @@ use zerocopy::TryFromBytes;
 
 use super::State;
 use super::objects::{Held, Object};
+use crate::decoder::Verdict;
 use crate::limits::{PIPE_BYTES, RESERVE_SHARE, TUPLES};
 use crate::link::Peer;
 use crate::space::Tuple;
@@ -21,6 +22,28 @@ const ENDPOINT_BYTES: usize = 1024;
 #[inline]
 pub(super) fn op_of(header: &Header) -> Option<Op> {
     Op::try_read_from_bytes(&[header.code]).ok()
+}
+
+/// What a request is about.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    /// The one that its header names.
+    Object,
+    Connection,
+    Journal,
+    Naming,
+}
+
+#[inline]
+pub(super) fn subject_of(op: Op) -> Subject {
+    match op {
+        Op::Attach | Op::Sync | Op::Time | Op::CachedValue | Op::Reserve | Op::Release => {
+            Subject::Connection
+        }
+        Op::Enlist | Op::Mark | Op::Spoil => Subject::Journal,
+        Op::Name => Subject::Naming,
+        _ => Subject::Object,
+    }
 }
 
 #[inline]
@@ -55,6 +78,7 @@ fn check_shape(header: &Header, has_ring: bool, has_journal: bool) -> Result<Op,
         Op::Mark => (flag::QUIET, len == size_of::<Mark>()),
         Op::Spoil => (flag::QUIET, len <= REASON_BYTES),
         Op::Release => (flag::QUIET, len == size_of::<Extent>()),
+        Op::Filler => (0, true),
     };
     if header.flags & !flags != 0 || header.reserved != 0 && !has_journal {
         return Err(format!(
@@ -72,30 +96,27 @@ fn check_shape(header: &Header, has_ring: bool, has_journal: bool) -> Result<Op,
 }
 
 impl State {
-    /// Checks a request by its header and name. False if it must wait for room.
+    /// Checks a request by its header and name. It stalls if it must wait for room.
     #[inline]
     pub(super) fn admit(
         &mut self,
         peer: Peer,
         header: &Header,
         name: &[u8],
-    ) -> Result<bool, Refusal> {
+    ) -> Result<Verdict, Refusal> {
         let (client, journals) = self.clients.with_journals(peer);
         if let Some(id) = client.journal.filter(|_| header.reserved != 0) {
             journals.stamp(id, header.reserved)?;
         }
         let op = check_shape(header, client.has_ring, client.journal.is_some())?;
+        if op == Op::Filler {
+            return Ok(Verdict::Skip);
+        }
         if client.waiting >= WAITING_REQUESTS && !matches!(op, Op::Put | Op::Cancel) {
             return Err(format!("{WAITING_REQUESTS} requests are waiting, which is the limit"));
         }
-        if matches!(
-            op,
-            Op::Attach | Op::Sync | Op::Time | Op::CachedValue | Op::Reserve | Op::Release
-        ) {
-            return Ok(true);
-        }
-        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil | Op::Name) {
-            return Ok(true);
+        if subject_of(op) != Subject::Object {
+            return Ok(Verdict::Accept);
         }
         let (index, len) = (header.object.get() as usize, header.body_bytes());
         let Some(Object { name: object, held, .. }) = self.objects.get(index) else {
@@ -107,25 +128,29 @@ impl State {
             }
             (Op::Put, Held::Space(_)) => Tuple::cost_of(name.len(), len),
             // Its memory was counted when it was reserved.
-            (Op::PutBlock, Held::Space(_)) => return Ok(true),
-            (Op::Get | Op::Read | Op::Clear | Op::Value, Held::Space(_)) => return Ok(true),
-            (Op::Watch | Op::Count | Op::Waiters | Op::Note, Held::Space(_)) | (Op::Cancel, _) => {
-                return Ok(true);
+            (Op::PutBlock, Held::Space(_)) => return Ok(Verdict::Accept),
+            (Op::Get | Op::Read | Op::Clear | Op::Value, Held::Space(_)) => {
+                return Ok(Verdict::Accept);
             }
-            (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => return Ok(true),
+            (Op::Watch | Op::Count | Op::Waiters | Op::Note, Held::Space(_)) | (Op::Cancel, _) => {
+                return Ok(Verdict::Accept);
+            }
+            (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => {
+                return Ok(Verdict::Accept);
+            }
             (Op::Receive | Op::Watch, Held::Pipe(pipe)) if pipe.reader == client.module => {
-                return Ok(true);
+                return Ok(Verdict::Accept);
             }
             // A pipe bounds itself, except for the size of one message.
             (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module && len <= PIPE_BYTES => {
-                return Ok(true);
+                return Ok(Verdict::Accept);
             }
             (Op::Send, Held::Pipe(pipe)) if pipe.writer == client.module => len,
             _ => return Err(format!("this module cannot use {object:?} for {op:?}")),
         };
         if self.memory + needs <= self.memory_limit - self.memory_limit / RESERVE_SHARE {
             self.has_given_up = false;
-            return Ok(true);
+            return Ok(Verdict::Accept);
         }
         self.admit_near_limit(peer, index, name, len, needs)
     }
@@ -140,7 +165,7 @@ impl State {
         name: &[u8],
         len: usize,
         needs: usize,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<Verdict, Refusal> {
         let Self { memory, memory_limit: limit, .. } = *self;
         let Object { name: object, held, .. } = &mut self.objects[index];
         let growth = match held {
@@ -155,12 +180,12 @@ impl State {
         let cause = if needs > limit {
             "it can never fit"
         } else if growth == 0 || is_repeat || may_use_reserve && memory + growth <= limit {
-            return Ok(true);
+            return Ok(Verdict::Accept);
         } else if self.has_given_up {
             "every module is waiting, so nobody can make room"
         } else {
             self.stalls.wait_for_room(peer, index, memory);
-            return Ok(false);
+            return Ok(Verdict::Stall);
         };
         Err(format!(
             "no room for {len} bytes in {object:?}: {cause}; the daemon holds {memory} bytes and its \

@@ -192,6 +192,7 @@ impl State {
             // Claims overtake the ring's requests, among which are the earlier tasks' results.
             (client.reserved_puts, client.bytes_before_claim) =
                 (RESERVED_PUTS, backlog + LANE_BYTES);
+            counts.timing.claims(peer, count as u64, &self.clients);
             self.took(peer, count);
         }
     }

@@ -1,6 +1,6 @@
 //! How long a request was held, for a client that has asked to be told.
 //!
-//! This alone reads the clock itself: the time that a driver gives is as old as its last sleep.
+//! It reads the clock itself: the time that a driver gives is as old as its last sleep.
 
 use std::time::Instant;
 

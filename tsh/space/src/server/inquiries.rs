@@ -37,6 +37,7 @@ impl Requests<'_> {
             Held::Pipe(pipe) => pipe.withdraw(caller).then_some(Form::Notice),
         };
         let Some(form) = form else { return };
+        objects[index].counts.timing.gives_up(self.peer);
         if form != Form::Notice {
             clients.record(self.peer, Event::Saw(None));
         }

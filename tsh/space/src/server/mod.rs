@@ -2,15 +2,19 @@
 
 mod admission;
 mod clients;
+mod connection;
 mod dealing;
 mod hold;
 mod inquiries;
 mod journaling;
 mod naming;
 mod objects;
+mod piping;
 mod requests;
+mod sampler;
 mod sharing;
 mod stalls;
+mod timing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -20,13 +24,13 @@ pub(crate) use clients::{refuse, send_value};
 use objects::{Held, Object};
 use requests::Requests;
 use sharing::Reservations;
-use sng_wire::control::{Report, Setup, Status, Wait, Waiting};
+use sng_wire::control::{Report, Setup, Status, Times, Wait, Waiting};
 use sng_wire::net::Endpoint;
 use stalls::Stalls;
 
 use crate::decoder::Decoder;
 use crate::journal::Journals;
-use crate::limits::{BACKLOG_BYTES, JOURNAL_SHARE, OBJECTS_NAMED};
+use crate::limits::{BACKLOG_BYTES, JOURNAL_SHARE, OBJECTS_NAMED, TIMED_OBJECTS};
 use crate::link::{Body, ByPeer, Carrier, Peer, Peers};
 use crate::pipe::Caller;
 
@@ -45,6 +49,8 @@ pub(crate) struct Server {
     /// The pipes that each module has an end of.
     pipes_of: BTreeMap<u32, Vec<usize>>,
     joined: BTreeSet<u32>,
+    /// When the sampled times were last taken.
+    drained: Instant,
 }
 
 /// What requests act on.
@@ -87,7 +93,9 @@ impl State {
 
 impl Server {
     pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
-        let objects: Vec<_> = setup.objects.iter().map(Object::new).collect::<Result<_, _>>()?;
+        let objects = setup.objects.iter().enumerate();
+        let objects = objects.map(|(index, object)| Object::new(object, index < TIMED_OBJECTS));
+        let objects: Vec<_> = objects.collect::<Result<_, _>>()?;
         let mut pipes_of = BTreeMap::<_, Vec<_>>::new();
         for (index, object) in objects.iter().enumerate() {
             if let Held::Pipe(pipe) = &object.held {
@@ -110,7 +118,13 @@ impl Server {
             handoffs: Vec::new(),
             reports: Vec::new(),
         };
-        Ok(Self { decoders: ByPeer::default(), state, pipes_of, joined: BTreeSet::new() })
+        Ok(Self {
+            decoders: ByPeer::default(),
+            state,
+            pipes_of,
+            joined: BTreeSet::new(),
+            drained: now,
+        })
     }
 
     pub(crate) fn memory(&self) -> usize {
@@ -133,7 +147,14 @@ impl Server {
                 .waiting
                 .push(Waiting { module: clients.module(peer), wait: Wait::Memory });
         }
-        Status { objects, joined: self.joined.iter().copied().collect() }
+        Status { objects, joined: self.joined.iter().copied().collect(), times: Vec::new() }
+    }
+
+    pub(crate) fn take_times(&mut self, now: Instant) -> Vec<Times> {
+        let elapsed = now.saturating_duration_since(std::mem::replace(&mut self.drained, now));
+        let objects = self.state.objects.iter_mut().take(TIMED_OBJECTS).enumerate();
+        let times = objects.map(|(index, object)| object.counts.timing.drain(index, elapsed));
+        times.filter(|it| !it.tasks.is_empty() || !it.waits.is_empty()).collect()
     }
 
     pub(crate) fn module_ended(&mut self, module: u32) {
@@ -229,6 +250,7 @@ impl Server {
         state.recalled(peer);
         state.leave_table(peer);
         state.drop_reservations(peer);
+        state.objects.iter_mut().take(TIMED_OBJECTS).for_each(|it| it.counts.timing.forget(peer));
         let client = state.clients.remove(peer);
         state.memory -= client.reserved;
         for index in client.known_to {

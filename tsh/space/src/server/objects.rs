@@ -3,6 +3,7 @@
 use sng_wire::control::{self, Kind, ObjectStatus, Wait, Waiting};
 
 use super::clients::Clients;
+use super::timing::Timing;
 use crate::limits::NAMES_REPORTED;
 use crate::link::Peers;
 use crate::pipe::{Event, Pipe};
@@ -20,6 +21,7 @@ pub(super) struct Counts {
     reads: u64,
     bytes_in: u64,
     bytes_out: u64,
+    pub(super) timing: Timing,
 }
 
 impl Counts {
@@ -62,6 +64,9 @@ pub(super) fn hand_over<'a>(
 ) -> impl FnMut(Asker, Tuple) + 'a {
     move |asker, tuple| {
         counts.answer(&asker, tuple.value().len());
+        if asker.removes(tuple.value().len()) {
+            counts.timing.wakes(asker.peer, clients);
+        }
         let client = clients.get(asker.peer);
         client.waiting -= 1;
         client.hold.end(asker.peer, peers);
@@ -70,13 +75,14 @@ pub(super) fn hand_over<'a>(
 }
 
 impl Object {
-    pub(super) fn new(object: &control::Object) -> Result<Self, String> {
+    pub(super) fn new(object: &control::Object, is_timed: bool) -> Result<Self, String> {
         let held = match object.kind {
             Kind::Space => Held::Space(Box::default()),
             Kind::Pipe { writer, reader } => Held::Pipe(Pipe::new(writer, reader)),
             Kind::File { .. } => return Err(format!("tsh cannot hold the file {:?}", object.name)),
         };
-        Ok(Self { name: object.name.clone(), held, counts: Counts::default(), is_stirred: false })
+        let counts = Counts { timing: Timing::new(is_timed), ..Counts::default() };
+        Ok(Self { name: object.name.clone(), held, counts, is_stirred: false })
     }
 
     /// The memory that its contents take.
@@ -91,9 +97,15 @@ impl Object {
     /// Answers the requests that a pipe's new state allows.
     pub(super) fn settle(&mut self, clients: &mut Clients, peers: &mut Peers) {
         if let Held::Pipe(pipe) = &mut self.held {
+            let mut batch = 0;
             pipe.settle(|caller, event| {
-                if let Event::Message { message, .. } = &event {
+                if let Event::Message { message, more } = &event {
                     self.counts.deliver(true, message.len());
+                    batch += 1;
+                    if !more {
+                        self.counts.timing.gets_messages(caller.peer, batch, clients);
+                        batch = 0;
+                    }
                 }
                 clients.send_pipe_event(caller, &event, &self.name, peers);
             });
@@ -136,7 +148,7 @@ impl Object {
                 (pipe.len(), pipe.message_bytes(), waiting.concat())
             }
         };
-        let Counts { puts, takes, reads, bytes_in, bytes_out } = self.counts;
+        let Counts { puts, takes, reads, bytes_in, bytes_out, .. } = self.counts;
         ObjectStatus {
             items: items as u64,
             bytes: bytes as u64,

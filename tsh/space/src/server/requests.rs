@@ -1,22 +1,19 @@
 //! Carries out the requests of one connection.
 
 use sng_wire::control::Report;
-use sng_wire::frame::{FILLER, HEADER_BYTES, Header, Op, Outcome, Reference, flag};
-use sng_wire::net::Endpoint;
-use zerocopy::FromBytes;
+use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome, flag};
 
-use super::admission::{Refusal, op_of};
-use super::clients::{answer, reader_ended, refuse, send_value};
+use super::State;
+use super::admission::{Refusal, Subject, op_of, subject_of};
+use super::clients::{answer, refuse};
 use super::dealing::Turn;
-use super::hold::Hold;
 use super::objects::{Held, Object, hand_over};
-use super::{Handoff, State};
 use crate::blocks::can_map;
 use crate::decoder::{Frame, Handler, Verdict};
 use crate::journal::Event;
 use crate::limits::BACKLOG_BYTES;
 use crate::link::{Body, Intent, Peer, Peers};
-use crate::pipe::{Caller, Rejection};
+use crate::pipe::Caller;
 use crate::space::{Asker, Form, Tuple};
 
 pub(super) struct Requests<'a> {
@@ -31,17 +28,17 @@ impl Handler for Requests<'_> {
         if self.peers.outbox(self.peer).memory() > BACKLOG_BYTES {
             self.peers.abort(self.peer);
         }
-        if self.peers.intent(self.peer) != Intent::Keep || header.code == FILLER {
+        if self.peers.intent(self.peer) != Intent::Keep {
             return Verdict::Skip;
         }
         match self.state.admit(self.peer, header, name) {
-            Ok(true) => Verdict::Accept,
-            Ok(false) => {
+            Ok(Verdict::Stall) => {
                 if header.flags & flag::QUIET == 0 {
                     self.state.clients.get(self.peer).hold.begin();
                 }
                 Verdict::Stall
             }
+            Ok(verdict) => verdict,
             Err(reason) => {
                 self.refuse(header, &reason);
                 Verdict::Skip
@@ -81,7 +78,13 @@ impl Handler for Requests<'_> {
         {
             return;
         }
-        if let Err(reason) = self.carry_out(op, frame) {
+        let result = match subject_of(op) {
+            Subject::Object => self.on_object(op, frame),
+            Subject::Connection => self.on_connection(op, &frame),
+            Subject::Journal => self.on_journal(op, &frame),
+            Subject::Naming => self.name_space(&frame),
+        };
+        if let Err(reason) = result {
             self.refuse(&header, &reason);
         }
     }
@@ -138,25 +141,7 @@ impl Requests<'_> {
     }
 
     #[inline]
-    fn carry_out(&mut self, op: Op, frame: Frame<'_>) -> Result<(), Refusal> {
-        if matches!(
-            op,
-            Op::Attach
-                | Op::Sync
-                | Op::Time
-                | Op::Value
-                | Op::CachedValue
-                | Op::Reserve
-                | Op::Release
-        ) {
-            return self.on_connection(op, &frame);
-        }
-        if matches!(op, Op::Enlist | Op::Mark | Op::Spoil) {
-            return self.on_journal(op, &frame);
-        }
-        if op == Op::Name {
-            return self.name_space(&frame);
-        }
+    fn on_object(&mut self, op: Op, frame: Frame<'_>) -> Result<(), Refusal> {
         let index = frame.header.object.get() as usize;
         let before = self.state.objects[index].cost();
         let mut result = Ok(());
@@ -171,6 +156,7 @@ impl Requests<'_> {
             Op::Count | Op::Waiters | Op::Note => self.inquire(op, index, &frame),
             Op::PutBlock => self.put_block(index, frame),
             Op::Clear => self.clear(index, &frame),
+            Op::Value => result = self.send_pinned(index, &frame),
             _ => result = self.on_pipe(op, index, frame),
         }
         self.state.memory = self.state.memory - before + self.state.objects[index].cost();
@@ -222,13 +208,22 @@ impl Requests<'_> {
         let (asker, caller) = (self.asker(op, frame), self.caller(&frame.header));
         let State { objects, clients, stalls, .. } = &mut *self.state;
         let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
+        if op != Op::Read {
+            counts.timing.asks(self.peer);
+        }
         if let Some(tuple) = space.fetch(frame.name, |len| asker.removes(len)) {
             counts.answer(&asker, tuple.value().len());
+            if asker.removes(tuple.value().len()) {
+                counts.timing.finds(self.peer, clients);
+            }
             clients.send_tuple(asker, index, tuple, self.peers);
         } else if frame.header.flags & flag::NO_WAIT != 0 {
             clients.record(self.peer, Event::Saw(None));
             answer(caller, Outcome::Miss, self.peers);
         } else {
+            if asker.takes {
+                counts.timing.must_wait(self.peer, clients);
+            }
             let client = clients.get(self.peer);
             client.start_waiting();
             client.meet(index);
@@ -238,6 +233,7 @@ impl Requests<'_> {
     }
 
     fn get_ahead(&mut self, index: usize, frame: &Frame<'_>) {
+        self.state.objects[index].counts.timing.asks(self.peer);
         match self.state.turn(self.peer, index, frame.name) {
             Turn::Claim | Turn::RecallOwn => {
                 return answer(self.caller(&frame.header), Outcome::Dealt, self.peers);
@@ -259,6 +255,7 @@ impl Requests<'_> {
                 let id = space.deal(seat, self.peer);
                 let tuple = space.claim(seat, id);
                 counts.deliver(true, tuple.value().len());
+                counts.timing.finds(self.peer, &self.state.clients);
                 self.state.clients.send_tuple(asker, index, tuple, self.peers);
             }
         }
@@ -271,113 +268,5 @@ impl Requests<'_> {
         }
         self.state.clients.record(self.peer, Event::Cleared);
         answer(self.caller(&frame.header), Outcome::Done, self.peers);
-    }
-
-    fn on_pipe(
-        &mut self,
-        op: Op,
-        index: usize,
-        Frame { header, body, .. }: Frame<'_>,
-    ) -> Result<(), Refusal> {
-        let caller = self.caller(&header);
-        let Object { name, held: Held::Pipe(pipe), counts, .. } = &mut self.state.objects[index]
-        else {
-            return Ok(());
-        };
-        let client = self.state.clients.get(self.peer);
-        client.meet(index);
-        match op {
-            Op::Send => {
-                let (len, quiet) = (body.len(), header.flags & flag::QUIET != 0);
-                match pipe.send(caller, body.into(), quiet) {
-                    Ok(()) => {
-                        counts.put(len);
-                        if !quiet {
-                            client.start_waiting();
-                        }
-                    }
-                    // As in a Unix pipe, what the reader leaves is dropped. The next answer says so.
-                    Err(Rejection::ReaderEnded) if quiet => {}
-                    Err(Rejection::ReaderEnded) => return Err(reader_ended(name)),
-                    Err(Rejection::Closed) => return Err(format!("pipe {name:?} has been closed")),
-                    Err(Rejection::NoCredit) => return Err("the window is used up".into()),
-                }
-            }
-            Op::Receive => {
-                client.start_waiting();
-                pipe.receive(caller);
-            }
-            Op::Watch => {
-                client.start_waiting();
-                pipe.watch(caller);
-            }
-            _ => {
-                pipe.close();
-                answer(caller, Outcome::Done, self.peers);
-            }
-        }
-        Ok(())
-    }
-
-    /// The requests that change no object.
-    fn on_connection(
-        &mut self,
-        op: Op,
-        Frame { header, name, body }: &Frame<'_>,
-    ) -> Result<(), Refusal> {
-        let (caller, object) = (self.caller(header), header.object.get());
-        let endpoint = |json| {
-            serde_json::from_slice::<Endpoint>(json)
-                .map_err(|error| format!("bad endpoint: {error}"))
-        };
-        let reference =
-            || Reference::read_from_prefix(body).map_err(|_| "the reference is cut short");
-        let client = self.state.clients.get(self.peer);
-        let maps = header.flags & flag::MAP != 0;
-        match op {
-            Op::Reserve => self.reserve_block(caller, body),
-            Op::Release => self.release_block(body),
-            Op::Value if maps => {
-                self.lend_value(caller, object as usize, name, reference()?.0.version.get())?;
-            }
-            Op::Attach if !client.is_local => {
-                return Err("only a Unix socket can be given a ring".into());
-            }
-            Op::Attach => {
-                let home = (!body.is_empty()).then(|| endpoint(body)).transpose()?;
-                let (module, is_lazy) = (client.module, header.flags & flag::LAZY != 0);
-                client.is_local = false;
-                self.state.handoffs.push(Handoff::Attach {
-                    socket: self.peer,
-                    module,
-                    home,
-                    is_lazy,
-                });
-            }
-            Op::Time => {
-                client.hold = Hold::Free;
-                answer(caller, Outcome::Done, self.peers);
-            }
-            Op::Value => {
-                let value =
-                    self.state.clients.pinned(object as usize, reference()?.0.version.get());
-                send_value(caller, name, value.ok_or("that value is no longer kept")?, self.peers);
-            }
-            Op::CachedValue => {
-                let (reference, home) = reference()?;
-                let (home, name, version) =
-                    (endpoint(home)?, (*name).into(), reference.version.get());
-                self.state.handoffs.push(Handoff::Value {
-                    caller,
-                    home,
-                    object,
-                    name,
-                    version,
-                    maps,
-                });
-            }
-            _ => answer(caller, Outcome::Done, self.peers),
-        }
-        Ok(())
     }
 }

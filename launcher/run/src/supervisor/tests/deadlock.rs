@@ -24,7 +24,8 @@ fn first_act(mut change: impl FnMut(u64, &mut Second, &mut Rig)) -> Option<(u64,
         let mut second = stuck();
         change(count, &mut second, &mut rig);
         rig.wait(STATUS_TIME);
-        let status = Status { objects: vec![second.status], joined: vec![0, 1, 2] };
+        let status =
+            Status { objects: vec![second.status], joined: vec![0, 1, 2], ..Status::default() };
         let said = rig.daemon(control::Report::Status(status));
         for (host, answer) in second.hosts.into_iter().enumerate() {
             rig.report(host, Report::Inspected(answer));
@@ -81,7 +82,8 @@ fn a_debug_run_is_exempt() {
     rig.daemon(ready(None));
     for _ in 0..10 {
         assert_eq!(rig.wait(STATUS_TIME), "0 Status to 0");
-        let status = Status { objects: vec![stuck().status], joined: vec![0, 1, 2] };
+        let status =
+            Status { objects: vec![stuck().status], joined: vec![0, 1, 2], ..Status::default() };
         assert_eq!(rig.daemon(control::Report::Status(status)), "0 of 2 busy");
     }
 }

@@ -1,12 +1,17 @@
 //! Runs as lines of text, for printing once and for the live view.
 
+use std::time::Duration;
+
 use bytesize::ByteSize;
-use sng_run::watch::{Control, Object, Process, Snapshot, Summary, Wait};
+use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary, Wait};
 
 use crate::commands::planning::write_table;
 
 /// Processes named in one line of waiters. The rest are counted.
 const WAITERS_NAMED: usize = 6;
+
+/// The latest recoveries that are listed.
+const RECOVERIES_LISTED: usize = 5;
 
 /// A heading, then one line for each run.
 pub fn list(runs: &[Summary]) -> Vec<String> {
@@ -33,22 +38,17 @@ pub fn list(runs: &[Summary]) -> Vec<String> {
 /// The last lines are the processes, one each.
 pub fn details(run: &Snapshot) -> Vec<String> {
     let mut lines = list(std::slice::from_ref(&run.summary));
-    if !run.objects.is_empty() {
-        let heading =
-            ["OBJECT", "KIND", "HOST", "ITEMS", "SIZE", "PUTS/S", "TAKES/S", "READS/S", "IN+OUT"];
-        lines.push(String::new());
-        lines.extend(table(heading, run.objects.iter().map(object)));
-    }
-    let waits: Vec<_> = run.objects.iter().flat_map(waits).collect();
-    if !waits.is_empty() {
-        lines.push(String::new());
-        lines.extend(table(["WAITING ON", "FOR", "WHO"], waits.into_iter()));
-    }
-    if !run.processes.is_empty() {
-        let heading = ["PROCESS", "STATE", "HOST", "PID", "ELAPSED", "PROGRAM", ""];
-        lines.push(String::new());
-        lines.extend(table(heading, run.processes.iter().map(process)));
-    }
+    let heading =
+        ["OBJECT", "KIND", "HOST", "ITEMS", "SIZE", "PUTS/S", "TAKES/S", "READS/S", "IN+OUT"];
+    lines.extend(section(heading, run.objects.iter().map(object)));
+    lines.extend(section(["WAITING ON", "FOR", "WHO"], run.objects.iter().flat_map(waits)));
+    let heading = ["TIME OF", "MODULE", "AT", "P50", "P90", "P99", "MAX", "SAMPLES"];
+    lines.extend(section(heading, run.latencies.iter().map(latency)));
+    let latest = run.recoveries.iter().rev().take(RECOVERIES_LISTED).rev();
+    let heading = ["AFTER", &format!("RECOVERIES: {}", run.recovery_count)];
+    lines.extend(section(heading, latest.map(|it| [duration(it.at_s), it.text.clone()])));
+    let heading = ["PROCESS", "STATE", "HOST", "PID", "ELAPSED", "PROGRAM", ""];
+    lines.extend(section(heading, run.processes.iter().map(process)));
     lines
 }
 
@@ -95,6 +95,13 @@ fn waits(object: &Object) -> impl Iterator<Item = [String; 3]> {
     })
 }
 
+fn latency(latency: &Latency) -> [String; 8] {
+    let &Latency { p50_us, p90_us, p99_us, max_us, count, of, .. } = latency;
+    let [p50, p90, p99, max] = [p50_us, p90_us, p99_us, max_us].map(short_time);
+    let (module, object) = (latency.module.clone(), latency.object.clone().unwrap_or_default());
+    [of.to_string(), module, object, p50, p90, p99, max, count.to_string()]
+}
+
 fn process(process: &Process) -> [String; 7] {
     [
         process.name.clone(),
@@ -105,6 +112,19 @@ fn process(process: &Process) -> [String; 7] {
         process.program.clone(),
         process.ending.clone().unwrap_or_default(),
     ]
+}
+
+/// A blank line and a table, if there are any rows.
+fn section<const N: usize>(
+    heading: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Vec<String> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        Vec::new()
+    } else {
+        [vec![String::new()], table(heading, rows)].concat()
+    }
 }
 
 fn table<const N: usize>(
@@ -122,8 +142,12 @@ pub fn printable(text: &str) -> String {
 }
 
 fn duration(seconds: f64) -> String {
-    let seconds = std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default().as_secs();
+    let seconds = Duration::try_from_secs_f64(seconds).unwrap_or_default().as_secs();
     format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn short_time(microseconds: f64) -> String {
+    format!("{:.1?}", Duration::try_from_secs_f64(microseconds / 1e6).unwrap_or_default())
 }
 
 fn clock_time(since_1970: u64) -> String {
