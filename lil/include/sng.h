@@ -6,6 +6,8 @@
 #ifndef SNG_H
 #define SNG_H
 
+#include <stddef.h> /* NULL, which several calls take */
+
 #include "sng_codes.h"
 
 #ifdef __cplusplus
@@ -208,7 +210,7 @@ int cnf_x_fflush(int, int);
 }
 #endif
 
-/* ---- The tutorial's forms ----
+/* ---- The short forms ----
  * cnf_fgets(id, array), cnf_fputs(id, string) and cnf_fputc(id, pointer). */
 
 #ifndef __cplusplus

@@ -1,4 +1,4 @@
-/* Lets C programs use the tutorial's forms of three calls:
+/* Lets C programs use the short forms of three calls:
  *
  *     cnf_fgets(id, array)    cnf_fputs(id, string)    cnf_fputc(id, pointer)
  *

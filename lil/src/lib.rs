@@ -71,3 +71,8 @@ pub use schedule::Schedule;
 pub use signals::heed_signals;
 pub use space::{Fetch, Incoming, Put, Space, Tuple};
 pub use watch::{Watch, wait};
+
+/// Has rustdoc compile the manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;

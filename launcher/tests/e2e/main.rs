@@ -5,6 +5,7 @@ mod bench;
 mod classic;
 mod cluster;
 mod library;
+mod manual;
 mod planning;
 mod profiles;
 mod recovery;

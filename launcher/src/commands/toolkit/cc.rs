@@ -142,7 +142,7 @@ fn leniency(args: &[OsString]) -> Vec<String> {
 }
 
 /// Whether a source, or a header of the program's own, has a prototype of `cnf_fputc`. The macro
-/// for the tutorial's form would take that for a call.
+/// for the short form would take that for a call.
 fn has_fputc_prototype(inputs: &[&Path], args: &[OsString]) -> bool {
     let search_path = values(args, "-I");
     let is_source = |path: &&&Path| path.extension().is_some_and(|end| is_any(end, &["c", "h"]));

@@ -6,7 +6,7 @@ mod deadlock;
 mod doctor;
 mod faults;
 pub mod fixture;
-mod lab;
+pub mod lab;
 mod launch;
 mod network;
 mod profiles;

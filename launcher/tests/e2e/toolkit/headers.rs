@@ -1,4 +1,4 @@
-//! The headers in every dialect, and the tutorial's forms of the file calls.
+//! The headers in every dialect, and the short forms of the file calls.
 
 use std::collections::BTreeSet;
 
@@ -74,7 +74,7 @@ fn both_headers_suit_every_dialect_and_the_programs_macros() {
 }
 
 #[test]
-fn the_tutorials_forms_work_through_the_header() {
+fn the_short_forms_work_through_the_header() {
     let sandbox = installed();
     let source = format!("#include <sng.h>\n{BOTH_FORMS}");
     for compiler in ["cc -std=c89", "cc -std=c2x -O2", "c++ -x c++", "sng cc"] {
@@ -84,7 +84,7 @@ fn the_tutorials_forms_work_through_the_header() {
 }
 
 #[test]
-fn the_tutorials_forms_work_undeclared_or_declared_the_old_way() {
+fn the_short_forms_work_undeclared_or_declared_the_old_way() {
     let sandbox = Sandbox::new();
     let old = "int cnf_fgets(), cnf_fputs(); extern int cnf_fputc( );";
     for head in ["", "#include <synergy.h>", old, &format!("#include <sng.h>\n{old}")] {
