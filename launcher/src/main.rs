@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Runs plain sequential programs together, through tuple spaces, pipes and files.
 #[derive(Parser)]
@@ -37,8 +37,20 @@ fn command_line() -> Vec<OsString> {
     words
 }
 
+/// As `Parser::parse`, but a subcommand that refuses its flags shows its own usage, not that of `sng`.
+fn parse() -> Arguments {
+    let mut sng = Arguments::command();
+    let matches = sng.try_get_matches_from_mut(command_line()).unwrap_or_else(|error| error.exit());
+    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| {
+        match matches.subcommand_name().and_then(|name| sng.find_subcommand_mut(name)) {
+            Some(subcommand) => error.format(subcommand).exit(),
+            None => error.exit(),
+        }
+    })
+}
+
 fn main() -> ExitCode {
-    Arguments::parse_from(command_line()).command.run().unwrap_or_else(|error| {
+    parse().command.run().unwrap_or_else(|error| {
         // A fault in a file starts with its place, which is where editors look for it.
         let prefix = if error.is::<sng_plan::Diagnostic>() { "" } else { "sng: " };
         let _ = writeln!(io::stderr(), "{prefix}{error:#}");

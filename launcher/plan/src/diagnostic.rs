@@ -108,7 +108,9 @@ impl<'a> Source<'a> {
             Err(Diagnostic { line: 1, column: 1, text: format!("{path}:1:1: error: {reason}") })
         };
         if contents.starts_with(b"\x7fELF") {
-            return refuse("this is a program; `sng prun` takes a CSL file, which names programs");
+            return refuse(
+                "this is a program; `sng prun` takes a CSL file, or --master and --worker",
+            );
         }
         if contents.len() > FILE_BYTES {
             return refuse(&format!("the file is over the limit of {} MiB", FILE_BYTES >> 20));

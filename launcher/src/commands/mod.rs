@@ -18,12 +18,12 @@ pub enum Command {
     Running(running::Command),
     /// Say what limits a recorded run and what to change, or compare two
     Report(report::Explain),
+    #[command(flatten)]
+    Tuning(tuning::Command),
     /// Measure latency and bandwidth between your hosts, beside bare TCP
     Bench(Box<bench::Bench>),
     #[command(flatten)]
     Planning(planning::Command),
-    #[command(flatten)]
-    Tuning(tuning::Command),
     #[command(flatten)]
     Daemons(daemons::Command),
 }

@@ -101,6 +101,7 @@ fn what_cannot_be_tuned_is_refused_before_a_search() {
     let sandbox = sleeper();
     for (flags, status, message) in [
         ("--factor 5", 2, "give a range"),
+        ("-n 2", 2, "Usage: sng tune"),
         ("--factor 9..2", 2, "did you mean 2..9"),
         ("--factor 1-100", 2, "[MODULE=]LOW..HIGH"),
         ("-n 0..4", 2, "1..=65536"),
