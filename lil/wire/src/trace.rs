@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::ring::{LANE_BYTES, Region};
 
 /// The environment variable that holds the name of the agent's abstract Unix socket.
-pub const VARIABLE: &str = "SNG_RECORDER";
+pub const VARIABLE: &str = "SNG_INTERNAL_RECORDER";
 
 /// The agent's identity in the handshake.
 pub const IDENTITY: u32 = u32::MAX;

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::files;
 
 /// Set for the compiler, so that one which leads back here is refused.
-const NESTED: &str = "SNG_CC_RUNNING";
+const NESTED: &str = "SNG_INTERNAL_CC";
 
 /// Options after which the compiler makes no program.
 const NO_LINK: [&str; 7] = ["-c", "-E", "-S", "-M", "-MM", "-fsyntax-only", "-r"];

@@ -59,5 +59,7 @@ fn a_moved_tree_serves_pkg_config_man_and_the_shells() {
         shell(&sandbox, &format!("bash -c '{script}'")).succeeds().stdout
     };
     assert_eq!(complete("sng prun --bat"), "--batch\n");
-    assert_eq!(complete("sng ag"), "\n");
+    for internal in ["sng ag", "sng bench pro", "sng tsh --man"] {
+        assert_eq!(complete(internal), "\n", "{internal}");
+    }
 }
