@@ -16,7 +16,8 @@ Examples:
   sng tune knapsack --threshold master=2..14 -n 2..16 --budget 5m --check 'grep -q correct'
 
 Exit status: 0 a best setting was found, 1 bad CSL file or setting, 2 bad command line,
-3 no setting completed a run, 4 the application could not start, 128 + N stopped by signal N";
+3 no setting completed a run, 4 the application could not start,
+5 its runs did not start in time, 128 + N stopped by signal N";
 
 /// What to search over.
 #[derive(Clone)]
