@@ -58,6 +58,19 @@ fn slow_calls_are_put_down_to_their_cause() {
 }
 
 #[test]
+fn slow_tasks_are_put_down_to_their_host_or_their_worker() {
+    let usual = farm(16, 100, 10 * MS, 25 * US);
+    for (step, cause) in [(2, "slow_host"), (5, "slow_worker")] {
+        let mut profile = farm(16, 100, 30 * MS, 25 * US);
+        for worker in (1..=16).filter(|worker| worker % step != 0) {
+            profile["modules"][worker] = usual["modules"][worker].clone();
+        }
+        let findings = report(&profile).unwrap().json()["findings"].take();
+        assert!(findings.as_array().unwrap().iter().any(|it| it["cause"] == cause), "{findings:#}");
+    }
+}
+
+#[test]
 fn the_advised_factor_makes_calls_a_twentieth_of_a_task() {
     let finding = first_finding(&farm(16, 10_000, 50 * US, 25 * US));
     assert!(finding["advice"].as_str().unwrap().contains("--factor 100,"), "{finding}");

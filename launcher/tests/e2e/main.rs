@@ -9,6 +9,7 @@ mod manual;
 mod planning;
 mod profiles;
 mod recovery;
+mod released;
 mod routes;
 mod running;
 mod support;

@@ -154,7 +154,8 @@ impl Finished {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.status.code(), Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        let advice = if code == 0 { "" } else { "released statuses stay, so mend the product" };
+        assert_eq!(self.status.code(), Some(code), "{advice}\n{}\n{}", self.stdout, self.stderr);
         self
     }
 

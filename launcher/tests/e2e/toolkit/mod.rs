@@ -25,7 +25,7 @@ main() {
 "#;
 
 /// A sandbox with an `SNG_PATH` tree in `kit`.
-fn installed() -> Sandbox {
+pub fn installed() -> Sandbox {
     let sandbox = Sandbox::new();
     run(&mut sandbox.sng(&["install", "kit"])).succeeds();
     sandbox
@@ -44,7 +44,7 @@ fn fetch(sandbox: &Sandbox, name: &str) {
     fs::copy(source, sandbox.path(name)).unwrap();
 }
 
-fn names_in(dir: PathBuf) -> Vec<String> {
+pub fn names_in(dir: PathBuf) -> Vec<String> {
     let name = |entry: fs::DirEntry| entry.file_name().into_string().unwrap();
     let mut names: Vec<_> = fs::read_dir(dir).unwrap().flatten().map(name).collect();
     names.sort();

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::support::{Sandbox, repository, run};
 
 /// `sleeper.csl`, with 40 items of a millisecond each.
-fn sleeper() -> Sandbox {
+pub fn sleeper() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.compile("tuning/sleeper");
     let csl = repository().join("launcher/tests/c/tuning/sleeper.csl");
@@ -20,7 +20,7 @@ fn sleeper() -> Sandbox {
 }
 
 /// A command whose arguments are split at blanks.
-fn sng(sandbox: &Sandbox, args: &str) -> Command {
+pub fn sng(sandbox: &Sandbox, args: &str) -> Command {
     sandbox.sng(&args.split(' ').collect::<Vec<_>>())
 }
 

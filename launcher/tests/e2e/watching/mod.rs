@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::support::{Sandbox, Started, run, start, wait_until};
 
 /// Copies the sandbox's `app.csl` to a name that no other test has, and returns that name.
-fn name_uniquely(sandbox: &Sandbox) -> String {
+pub fn name_uniquely(sandbox: &Sandbox) -> String {
     let name = format!("app{}", fastrand::u64(..));
     sandbox.write(&format!("{name}.csl"), sandbox.read("app.csl"));
     name
@@ -29,7 +29,7 @@ fn runs(sandbox: &Sandbox, wanted: &str) -> Vec<Value> {
 }
 
 /// The first run of that name, once `condition` holds for it.
-fn await_run(sandbox: &Sandbox, wanted: &str, condition: impl Fn(&Value) -> bool) -> Value {
+pub fn await_run(sandbox: &Sandbox, wanted: &str, condition: impl Fn(&Value) -> bool) -> Value {
     let mut found = None;
     wait_until("pcheck shows the run as expected", || {
         found = runs(sandbox, wanted).into_iter().next().filter(&condition);

@@ -1,0 +1,60 @@
+//! The wire protocols, spoken by a client that shares no code with the product.
+
+use super::path;
+use crate::support::{Sandbox, run, skip};
+
+/// Runs `frames.py` as every module. Each plays the scene that its argument names.
+#[track_caller]
+fn play(arrows: &str, flags: &[&str], scenes: usize) {
+    let sandbox = Sandbox::new();
+    if sandbox.command("python3").arg("--version").output().is_err() {
+        return skip("no python3");
+    }
+    let files = ["frames.py", "client.py"].map(path);
+    run(sandbox.command("install").args(files).arg(".")).succeeds();
+    let mut prun = sandbox.sng(&["prun", "-n", "1"]);
+    if !arrows.is_empty() {
+        sandbox.write("app.csl", format!("configuration: app; {arrows};"));
+        prun.arg("app");
+    }
+    let finished = run(prun.args(flags));
+    let played = finished.stdout.matches("played\n").count();
+    assert!(
+        // Under `--ft`, a replacement could make up for a failure.
+        finished.status.success() && played == scenes && !finished.stderr.contains("Traceback"),
+        "Outside clients, and programs linked with an earlier release, send and expect these \
+         bytes. Keep them: give anything new a code or flag of its own, or a new version in the \
+         handshake.\n{}",
+        finished.stderr
+    );
+}
+
+fn alone(scene: &str) -> String {
+    format!("m: client = frames.py (p1 = {scene}) -> f: other (type = ts), tasks (type = ts)")
+}
+
+#[test]
+fn the_requests_about_a_space_keep_their_bytes() {
+    play(&alone("space"), &["--transport", "tcp"], 1);
+    play("", &["--master", "frames.py", "--worker", "/bin/true", "--", "naming"], 1);
+}
+
+#[test]
+fn pipes_and_files_keep_their_bytes() {
+    let arrows = "m: writer = frames.py (p1 = writer) -> f: line (type = pipe), tasks (type = ts)
+                  -> m: reader = frames.py (p1 = reader); m: filer = frames.py (p1 = file) -> f: out";
+    play(arrows, &[], 3);
+}
+
+#[test]
+fn rings_blocks_and_relays_keep_their_bytes() {
+    play(&alone("ring"), &[], 1);
+    play(&alone("relay"), &["--batch", "--transport", "tcp"], 1);
+}
+
+#[test]
+fn journals_keep_their_bytes() {
+    let arrows = "m: master = frames.py (p1 = master) -> f: tasks (type = ts)
+                  -> m: worker = frames.py (p1 = worker type = slave)";
+    play(arrows, &["--ft"], 2);
+}
