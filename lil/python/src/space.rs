@@ -208,10 +208,11 @@ impl Space {
         &self,
         py: Python<'py>,
         pattern: Name,
-        count: usize,
+        count: isize,
         timeout: Option<f64>,
     ) -> PyResult<Vec<Pair<'py>>> {
-        let timeout = duration(timeout)?;
+        let negative = |_| PyValueError::new_err(format!("the count {count} is negative"));
+        let (count, timeout) = (count.try_into().map_err(negative)?, duration(timeout)?);
         let tuples = blocking(py, || match self.0.get_many(pattern, count, timeout)? {
             tuples if is_interrupted() => self.give_back(&tuples),
             tuples => Ok(tuples),

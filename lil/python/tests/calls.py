@@ -179,6 +179,7 @@ class BadInput(Case):
             (ValueError, "limit of 2147483647", space.put, ("t", np.zeros(1 << 31, np.int8))),
             (ValueError, "None to wait", space.get, ("t", -1)),
             (ValueError, "is 0", space.get_many, ("t", 0)),
+            (ValueError, "-1 is negative", space.get_many, ("t", -1)),
             (ValueError, "not 0", sng.wait, ([],)),
             (ValueError, "invalid mode", sng.open, ("data", "rw")),
             (LookupError, "it has: .*space", sng.Space, ("nowhere",)),
