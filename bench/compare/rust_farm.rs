@@ -17,7 +17,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let module = Module::join()?;
     let (tasks, results) = (module.space("tasks")?, module.space("results")?);
     if role == "worker" {
-        put(&results, module.rank().try_into()?, END)?;
+        put(&results, module.rank(), END)?;
         loop {
             match take(&tasks)? {
                 END => return Ok(()),

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use sng_wire::block::{Extent, View};
-use sng_wire::frame::{Op, Outcome, Reference, flag};
+use sng_wire::frame::{Op, Outcome, flag};
 use zerocopy::IntoBytes;
 
 use crate::connection::{Connection, Request};
@@ -75,16 +75,8 @@ impl Space {
                 return Ok(None);
             }
             Outcome::Tuple => copy(&mut home)?,
-            Outcome::Reference => {
-                let mut reference = [0; size_of::<Reference>()];
-                home.read_body(&mut reference)?;
-                let request = |op, body| Request { name: &name, body, ..Request::new(op, object) };
-                let body = relay.map(|_| [&reference[..], &daemon.endpoint_json()].concat());
-                let cached = relay.zip(body.as_ref()).and_then(|(relay, body)| {
-                    obtain(&mut *relay.lease().ok()?, request(Op::CachedValue, body)).ok()
-                });
-                cached.map_or_else(|| obtain(&mut home, request(Op::Value, &reference)), Ok)?
-            }
+            Outcome::Reference => self
+                .follow_reference(home, relay, |mut lease, request| obtain(&mut lease, request))?,
             _ => return Err(Error::bad_reply()),
         };
         let tuple = Borrowed { name, value };

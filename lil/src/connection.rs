@@ -107,8 +107,27 @@ impl Connection {
         self.unread
     }
 
+    /// Whether nothing of the last reply is left in the stream.
+    #[inline]
+    pub(crate) fn has_whole_reply(&self) -> bool {
+        self.unread == 0 || self.head.len() > self.name_len
+    }
+
+    /// Gives up a reply that it has whole, and keeps the next in `spare`.
+    #[inline]
+    pub(crate) fn replace_head(&mut self, mut spare: Vec<u8>) -> Vec<u8> {
+        spare.clear();
+        (self.name_len, self.unread) = (0, 0);
+        std::mem::replace(&mut self.head, spare)
+    }
+
     pub(crate) fn stream(&mut self) -> &mut Stream {
         &mut self.stream
+    }
+
+    /// Whether the daemon could pass us a block.
+    pub(crate) fn has_ring(&self) -> bool {
+        matches!(self.stream, Stream::Ring(_))
     }
 
     /// Has the connection closed after this call, with its reply unread.
@@ -187,8 +206,7 @@ impl Connection {
             return Ok(false);
         };
         self.name_len = 0;
-        let Some(name_len) =
-            ring.end.claim_fitting(room, &mut self.head, |name| !batch.may_be_stale(name))
+        let Some(name_len) = ring.end.claim(room, &mut self.head, |name| !batch.may_be_stale(name))
         else {
             return Ok(false);
         };
@@ -228,15 +246,19 @@ impl Connection {
     /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
     #[inline]
     pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
-        request.header()?;
+        let header = request.header()?;
         daemon::catch_up_others()?;
         let stamp = if self.journal.is_some() { self.stamp(request)? } else { 0 };
-        self.write(request, stamp)
+        self.write(Header { reserved: stamp, ..header }, request)
+    }
+
+    /// The same for a request that is no call of the thread's: it waits for no put, and has no stamp.
+    pub(crate) fn queue_aside(&mut self, request: &Request<'_>) -> Result<()> {
+        self.write(request.header()?, request)
     }
 
     #[inline]
-    pub(crate) fn write(&mut self, request: &Request<'_>, stamp: u8) -> Result<()> {
-        let header = Header { reserved: stamp, ..request.header()? };
+    fn write(&mut self, header: Header, request: &Request<'_>) -> Result<()> {
         self.unanswered += usize::from(request.flags & flag::QUIET == 0);
         let written = self.stream.write(header.as_bytes(), request.name, request.body);
         self.check(written)

@@ -8,6 +8,8 @@ use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call failed. The object stays usable unless its daemon is gone.
+///
+/// The texts are for people, and may change.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,6 +21,7 @@ pub enum Error {
     Join(String),
     /// The CSL file connects no object of that name to this module.
     #[error("no object named {name:?} is connected to this module; it has: {}", known.join(", "))]
+    #[non_exhaustive]
     UnknownObject {
         /// The name asked for.
         name: String,
@@ -27,6 +30,7 @@ pub enum Error {
     },
     /// The name is no object's, and is a prefix match for several.
     #[error("{name:?} could mean any of: {}", candidates.join(", "))]
+    #[non_exhaustive]
     AmbiguousObject {
         /// The name asked for.
         name: String,
@@ -35,6 +39,7 @@ pub enum Error {
     },
     /// The object is of another kind than the call needs.
     #[error("{name:?} is {found}, not {wanted}")]
+    #[non_exhaustive]
     WrongKind {
         /// The object's name.
         name: String,
@@ -51,6 +56,7 @@ pub enum Error {
     TooLarge(usize),
     /// The oldest match is longer than the room that was offered for it. It stays in its space.
     #[error("the tuple \"{}\" has {size} bytes, and the buffer room for {room}; it stays in its space", name.escape_ascii())]
+    #[non_exhaustive]
     DoesNotFit {
         /// The tuple's name.
         name: Vec<u8>,
@@ -61,16 +67,17 @@ pub enum Error {
     },
     /// A value was taken for a type whose size or alignment it does not have.
     #[error("{size} bytes do not make a `{wanted}`; use the type that was put")]
+    #[non_exhaustive]
     WrongType {
         /// The length of the value.
         size: usize,
         /// The type's name.
         wanted: &'static str,
     },
-    /// No message came in time.
+    /// No message came on a pipe in time. A call on a space says so with an empty result.
     #[error("no message came in time")]
     TimedOut,
-    /// A signal ended the wait. Only the Python binding asks for that.
+    /// Internal: a signal ended the wait. Only the Python binding asks for that.
     #[doc(hidden)]
     #[error("the call was interrupted by a signal")]
     Interrupted,
@@ -91,7 +98,7 @@ pub enum Error {
     Inherited,
     /// The connection to a daemon failed.
     #[error("lost the connection to the run: {0}")]
-    Lost(#[source] io::Error),
+    Lost(io::Error),
 }
 
 impl Error {
@@ -102,10 +109,12 @@ impl Error {
 
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
-        match error {
-            Error::File(error) => error,
-            Error::TimedOut => Self::new(io::ErrorKind::TimedOut, error),
-            other => Self::other(other),
-        }
+        let kind = match error {
+            Error::File(error) => return error,
+            Error::TimedOut => io::ErrorKind::TimedOut,
+            Error::Lost(_) => io::ErrorKind::ConnectionAborted,
+            _ => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
     }
 }

@@ -29,6 +29,9 @@
 //!
 //! The library starts no thread and touches no signal. Each thread has its own connection, so a
 //! call that waits holds up no other thread, and a forked child makes connections of its own.
+//!
+//! Later releases keep all that is documented here. Typed values use the traits of `zerocopy` 0.8.
+#![warn(missing_debug_implementations)]
 
 mod batch;
 mod borrowed;
@@ -39,8 +42,10 @@ mod connection;
 mod counting;
 mod daemon;
 mod error;
+mod fetch;
 mod file;
 mod fork;
+mod incoming;
 mod memory;
 mod module;
 mod pipe;
@@ -61,7 +66,9 @@ mod watch;
 
 pub use borrowed::Borrowed;
 pub use error::{Error, Result};
+pub use fetch::Fetch;
 pub use file::File;
+pub use incoming::Incoming;
 pub use module::Module;
 pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};
@@ -69,10 +76,33 @@ pub use reserved::Reserved;
 pub use schedule::Schedule;
 #[doc(hidden)]
 pub use signals::heed_signals;
-pub use space::{Fetch, Incoming, Put, Space, Tuple};
+pub use space::{Put, Space, Tuple};
 pub use watch::{Watch, wait};
 
 /// Has rustdoc compile the manual's example.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
+
+/// Lets a program derive `Debug` for what holds one of these, without showing their insides.
+macro_rules! debug_by_name {
+    ($($name:ident $(<$life:lifetime>)?),*) => {$(
+        impl std::fmt::Debug for $name $(<$life>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_by_name!(
+    Borrowed,
+    File,
+    Incoming<'_>,
+    Module,
+    PipeReader,
+    PipeWriter,
+    Pipeline,
+    Reserved,
+    Space
+);

@@ -58,11 +58,6 @@ impl Drop for Permit {
 }
 
 impl Connection {
-    /// Whether the daemon at the other end of the ring, if there is one, could pass us a block.
-    pub(crate) fn has_ring(&mut self) -> bool {
-        matches!(self.stream(), Stream::Ring(_))
-    }
-
     /// The rest of a reply that brings a block. It has no descriptor if we had none to spare.
     pub(crate) fn read_block(&mut self) -> Result<(Extent, Option<Descriptor>)> {
         let mut extent = Extent::new_zeroed();

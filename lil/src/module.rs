@@ -14,6 +14,9 @@ use crate::recovery::Home;
 use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
 
 /// This process, as a module of a run.
+///
+/// It opens objects by their names in the CSL file. Failing an exact name, a single one serves that
+/// begins with the name asked for, or with which that begins.
 pub struct Module {
     ticket: Ticket,
     /// One for each of the ticket's bindings.
@@ -54,7 +57,7 @@ impl Module {
         Ok(fork::get_or_init(&JOINED, || module))
     }
 
-    /// For Synergy's own tools, which start their daemons themselves.
+    /// Internal, for Synergy's own tests, which start their daemons themselves.
     #[doc(hidden)]
     pub fn with_ticket(ticket: Ticket) -> Result<Self> {
         let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None, None));
@@ -74,7 +77,7 @@ impl Module {
             let daemon = daemons.get(binding.daemon)?.clone();
             let remote = Remote { daemon, object: binding.object, label: Label::new(index) };
             Some(match binding.access {
-                Access::Space => Object::Space(Space::new(remote)),
+                Access::Space => Object::Space(Space(remote)),
                 Access::PipeReader => Object::PipeReader(PipeReader::new(remote)),
                 Access::PipeWriter => Object::PipeWriter(PipeWriter::new(remote)),
                 Access::File => Object::File(remote),
@@ -93,23 +96,23 @@ impl Module {
     }
 
     /// Which copy of its slave this is, from 0 to P - 1. It is 0 in any other module.
-    pub fn rank(&self) -> i32 {
-        self.ticket.rank
+    pub fn rank(&self) -> usize {
+        self.ticket.rank.unsigned_abs() as usize
     }
 
     /// The processor count P, which is the number of workers when the run has a slave.
-    pub fn processors(&self) -> i32 {
-        self.ticket.processors
+    pub fn processors(&self) -> usize {
+        self.ticket.processors.unsigned_abs() as usize
     }
 
     /// The module's `factor`.
-    pub fn factor(&self) -> i32 {
-        self.ticket.factor
+    pub fn factor(&self) -> u32 {
+        self.ticket.factor.unsigned_abs()
     }
 
     /// The module's `threshold`.
-    pub fn threshold(&self) -> i32 {
-        self.ticket.threshold
+    pub fn threshold(&self) -> u64 {
+        self.ticket.threshold.unsigned_abs().into()
     }
 
     /// The module's arguments from the CSL file, in written order.

@@ -6,12 +6,13 @@ use sng_wire::limits::WAITING_REQUESTS;
 use crate::connection::Request;
 use crate::daemon::Lease;
 use crate::record::{Label, Operation};
-use crate::{Error, Fetch, Incoming, Put, Result};
+use crate::{Error, Fetch, Incoming, Put, Result, Space};
 
 /// Requests to one space that are sent together and answered later.
 ///
 /// They take effect in order. Replies come in that order too, except that a fetch which has to
-/// wait is overtaken. Read every reply: dropping the pipeline abandons those outstanding.
+/// wait is overtaken. Read every reply: if the pipeline is dropped first, the requests that are
+/// unanswered may or may not take effect.
 pub struct Pipeline {
     lease: Lease,
     object: u32,
@@ -20,6 +21,7 @@ pub struct Pipeline {
 }
 
 /// The answer to one request of a [`Pipeline`].
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Reply<'a> {
     /// A put was carried out.
@@ -32,14 +34,19 @@ pub enum Reply<'a> {
     Refused(String),
 }
 
-impl Pipeline {
-    pub(crate) fn new(lease: Lease, object: u32, label: Label) -> Self {
-        Self { lease, object, label, next_tag: 0 }
+impl Space {
+    /// Starts a series of requests that do not wait for each other's replies.
+    pub fn pipeline(&self) -> Result<Pipeline> {
+        let lease = self.0.daemon.lease()?;
+        Ok(Pipeline { lease, object: self.0.object, label: self.0.label, next_tag: 0 })
     }
+}
 
+impl Pipeline {
     /// Queues a put, and returns the number that its reply will carry.
     pub fn put(&mut self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<u32> {
         let mut call = self.label.call();
+        call.named(name.as_ref());
         call.did(Operation::Put, value.len());
         self.queue(Request {
             name: name.as_ref(),
@@ -49,6 +56,8 @@ impl Pipeline {
     }
 
     /// Queues a get or a read, and returns the number that its reply will carry.
+    ///
+    /// It refuses [`Fetch::within`] and [`Fetch::fitting`].
     pub fn fetch(&mut self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<u32> {
         if !how.is_simple() {
             return Err(Error::Invalid("a pipeline takes neither `within` nor `fitting`".into()));
@@ -67,12 +76,10 @@ impl Pipeline {
             call.did(Operation::Get, self.lease.unread());
         }
         let reply = match answer.outcome {
-            Outcome::Done => Reply::Put(Put::Stored),
-            Outcome::Replaced => Reply::Put(Put::Replaced),
             Outcome::Tuple => Reply::Tuple(Incoming::borrowed(&mut self.lease)),
             Outcome::Miss => Reply::Miss,
             Outcome::Refused => Reply::Refused(self.lease.reason()?),
-            _ => return Err(Error::bad_reply()),
+            outcome => Reply::Put(Put::of(outcome)?),
         };
         Ok(Some((answer.tag, reply)))
     }

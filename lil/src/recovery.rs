@@ -198,12 +198,12 @@ impl Connection {
             Some(Ok(stamp)) => Ok(stamp),
             Some(Err(mark)) => {
                 let (flags, body) = (flag::QUIET, mark.as_bytes());
-                self.write(&Request { flags, body, ..Request::new(Op::Mark, 0) }, 0).map(|()| 0)
+                self.queue_aside(&Request { flags, body, ..Request::new(Op::Mark, 0) }).map(|()| 0)
             }
             None => {
                 // It reaches this home ahead of the call that it is about.
                 let (flags, body) = (flag::QUIET, &b"has overlapped two calls in one thread"[..]);
-                self.write(&Request { flags, body, ..Request::new(Op::Spoil, 0) }, 0).map(|()| 0)
+                self.queue_aside(&Request { flags, body, ..Request::new(Op::Spoil, 0) }).map(|()| 0)
             }
         }
     }

@@ -106,14 +106,12 @@ impl Reserved {
             return Err(Error::NameTooLong);
         }
         match self.hand_over(len, name)? {
-            Outcome::Done => Ok(Put::Stored),
-            Outcome::Replaced => Ok(Put::Replaced),
             Outcome::Miss => {
                 // Otherwise the put could wait for the room that its own reservation takes.
                 self.give_up();
                 self.space.put(name, &self[..len])
             }
-            _ => Err(Error::bad_reply()),
+            outcome => Put::of(outcome),
         }
     }
 

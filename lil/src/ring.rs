@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use sng_wire::ring::{ClientEnd, Corrupt, LANE_BYTES, Region, Want};
+use sng_wire::ring::{ClientEnd, Corrupt, Region, STEP_BYTES, Want};
 
 use crate::fork::Descriptor;
 use crate::socket::{Offer, Socket, above_standard_streams};
@@ -12,10 +12,7 @@ use crate::socket::{Offer, Socket, above_standard_streams};
 const SPIN_TIME: Duration = Duration::from_micros(3);
 
 /// How long it is awaited without sleeping.
-pub(crate) const POLL_TIME: Duration = Duration::from_micros(20);
-
-/// Bytes moved at a time, so that both sides of a large transfer copy at once.
-const STEP_BYTES: usize = LANE_BYTES / 4;
+const POLL_TIME: Duration = Duration::from_micros(20);
 
 pub(crate) struct Ring {
     pub(crate) end: ClientEnd,
@@ -93,17 +90,24 @@ impl Ring {
         Ok(())
     }
 
+    /// Lets a moment pass, in a wait that has lasted this long. False if it is time to sleep.
+    #[inline]
+    pub(crate) fn linger(&self, waited: Duration) -> bool {
+        let cpu = || nix::sched::sched_getcpu().map_or(u64::MAX, |cpu| cpu as u64);
+        if waited < SPIN_TIME && self.end.daemon_cpu() != cpu() {
+            std::hint::spin_loop();
+        } else if waited < POLL_TIME {
+            std::thread::yield_now();
+        }
+        waited < POLL_TIME
+    }
+
     pub(crate) fn wait(&mut self, want: Want) -> io::Result<()> {
         self.announce(true)?;
-        let cpu = nix::sched::sched_getcpu().map_or(u64::MAX, |cpu| cpu as u64);
         let start = Instant::now();
         while !self.end.has(want).map_err(corrupt)? {
-            let waited = start.elapsed();
-            if waited < SPIN_TIME && self.end.daemon_cpu() != cpu {
-                std::hint::spin_loop();
-            } else if waited < POLL_TIME {
-                std::thread::yield_now();
-            } else if self.end.may_sleep(want).map_err(corrupt)?
+            if !self.linger(start.elapsed())
+                && self.end.may_sleep(want).map_err(corrupt)?
                 && let Err(error) = self.listen()
                 && !self.end.has(want).map_err(corrupt)?
             {

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 static CHECK: OnceLock<fn() -> bool> = OnceLock::new();
 
-/// Has `check` called whenever a signal wakes a thread that waits. If it returns true, the call fails.
+/// Internal, for the Python binding: has `check` called whenever a signal wakes a thread that
+/// waits. If it returns true, the call fails.
 ///
 /// A get, a read, a wait and a receive then change nothing. A send has sent its message. Any other
 /// call loses its connection, and may or may not take effect.

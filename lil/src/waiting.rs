@@ -16,7 +16,6 @@ use sng_wire::net::POLL_MARK;
 use sng_wire::ring::Want;
 
 use crate::connection::{Connection, Request};
-use crate::ring::POLL_TIME;
 use crate::stream::Stream;
 use crate::{Error, Result, signals};
 
@@ -69,9 +68,8 @@ impl Connection {
         }
     }
 
-    /// It has no stamp, being no call of its own.
     pub(crate) fn cancel(&mut self, request: &Request<'_>) -> Result<()> {
-        self.write(&Request { op: Op::Cancel, flags: flag::QUIET, body: &[], ..*request }, 0)
+        self.queue_aside(&Request { op: Op::Cancel, flags: flag::QUIET, body: &[], ..*request })
     }
 }
 
@@ -90,16 +88,14 @@ pub(crate) fn await_reply(
             result => connection.check(result).map(|()| Woken::Reply),
         };
     }
-    let has_rings = connections.iter_mut().any(|it| it.has_ring());
     let start = Instant::now();
     while !connections.iter_mut().any(|it| it.stream().has_reply()) {
         let now = Instant::now();
         if deadline.is_some_and(|deadline| now >= deadline) {
             return Ok(Woken::Deadline);
         }
-        if has_rings && now - start < POLL_TIME {
-            std::thread::yield_now();
-        } else if connections.iter_mut().all(|it| it.stream().may_sleep())
+        if !connections.iter_mut().any(|it| it.stream().linger(now - start))
+            && connections.iter_mut().all(|it| it.stream().may_sleep())
             && !sleep(connections, deadline.map(|deadline| deadline - now))?
             && signals::end_the_call()
         {
@@ -146,6 +142,11 @@ impl Stream {
             Self::Ring(ring) => ring.has_reply(),
             Self::Socket { socket, .. } => !socket.buffer().is_empty(),
         }
+    }
+
+    /// Only a ring can be polled without a system call.
+    fn linger(&self, waited: Duration) -> bool {
+        matches!(self, Self::Ring(ring) if ring.linger(waited))
     }
 
     fn block(&mut self) -> io::Result<()> {

@@ -16,10 +16,10 @@ use crate::{Error, PipeReader, Result, Space, signals};
 const WATCHES: usize = 1024;
 
 /// Something to [`wait`] for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Watch<'a>(Target<'a>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Target<'a> {
     Space(&'a Space, &'a [u8]),
     Pipe(&'a PipeReader),
@@ -132,7 +132,7 @@ fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Optio
             leases.push((daemon, daemon.lease()?));
         }
         let request = watch.request(tag);
-        leases[at].1.write(&request, 0)?;
+        leases[at].1.queue_aside(&request)?;
         sent.push((at, request));
     }
     let mut connections: Vec<_> = leases.iter_mut().map(|(_, lease)| &mut **lease).collect();

@@ -1,4 +1,6 @@
 //! The daemon that holds tuple spaces and pipes: one thread, on io_uring or epoll.
+//!
+//! This crate is internal to Synergy, and may change in any release.
 
 pub mod classic;
 mod driver;

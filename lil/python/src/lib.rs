@@ -1,4 +1,6 @@
-//! The native half of the Python package `sng`. `sng/_native.pyi` describes it, and `docs/python.md` the whole.
+//! The native half of the Python package `sng`, which `docs/python.md` describes.
+//!
+//! This crate is internal to that package. `sng/_native.pyi` gives its types.
 
 mod buffers;
 mod calls;
@@ -20,25 +22,25 @@ fn module() -> PyResult<&'static Module> {
 
 /// Which copy of its slave this is, from 0 to `processors() - 1`. It is 0 in any other module.
 #[pyfunction]
-fn rank() -> PyResult<i32> {
+fn rank() -> PyResult<usize> {
     module().map(Module::rank)
 }
 
 /// The processor count P, which is the number of workers.
 #[pyfunction]
-fn processors() -> PyResult<i32> {
+fn processors() -> PyResult<usize> {
     module().map(Module::processors)
 }
 
 /// This module's factor.
 #[pyfunction]
-fn factor() -> PyResult<i32> {
+fn factor() -> PyResult<u32> {
     module().map(Module::factor)
 }
 
 /// This module's threshold.
 #[pyfunction]
-fn threshold() -> PyResult<i32> {
+fn threshold() -> PyResult<u64> {
     module().map(Module::threshold)
 }
 

@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use sng_wire::limits::NAME_BYTES;
 
+use super::codes::{TIMED_OUT, TOO_LARGE, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, complain, guard, remember, to_int, trace};
-use super::tuples::{TSGET_ER, TSPUT_ER, TSREAD_ER, space};
+use super::tuples::space;
 use crate::{Error, Fetch, Result};
-
-const TIMED_OUT: c_int = -120;
-const TOO_LARGE: c_int = -121;
 
 type Name = [c_char; NAME_BYTES + 1];
 
@@ -80,10 +78,7 @@ unsafe fn fetch(
     let (handle, space) = space(id)?;
     // SAFETY: the caller's promise.
     let (pattern, buffer) = unsafe {
-        (
-            pointers::text(pattern, NAME_BYTES + 1, "pattern")?,
-            pointers::bytes_mut(buffer, pointers::length(size)?)?,
-        )
+        (pointers::name(pattern, "pattern")?, pointers::bytes_mut(buffer, pointers::length(size)?)?)
     };
     let object = &handle.binding.name;
     trace(
@@ -91,10 +86,10 @@ unsafe fn fetch(
         WAITS,
         format_args!("{call} \"{}\" from {object}...", pattern.escape_ascii()),
     );
-    let Some(mut tuple) = space.fetch(pattern, how.fitting(buffer.len()))? else {
+    let Some(mut tuple) = space.find(pattern, how.fitting(buffer.len()))? else {
         return Ok(timed_out(call));
     };
-    let count = tuple.read_into(buffer)?;
+    let count = tuple.receive(buffer)?;
     if !name.is_null() {
         // SAFETY: the caller's promise; `pattern`, which may lie there, is not used again.
         unsafe { pointers::write_text(name, tuple.name()) }?;
@@ -138,7 +133,7 @@ unsafe extern "C" fn sng_put_many(
                 )));
             }
             // SAFETY: no more than the array is read.
-            let name = unsafe { pointers::text(name.as_ptr(), name.len(), "name") }?;
+            let name = unsafe { pointers::name(name.as_ptr(), "name") }?;
             Ok((name, &data[at * room..][..len]))
         };
         space.put_many(&names.iter().enumerate().map(tuple).collect::<Result<Vec<_>>>()?)?;
@@ -168,14 +163,14 @@ unsafe extern "C" fn sng_get_many(
         // SAFETY: the caller's promise. The pattern is copied, since it may be one of the names.
         let (pattern, buffer) = unsafe {
             (
-                pointers::text(pattern, NAME_BYTES + 1, "pattern")?.to_vec(),
+                pointers::name(pattern, "pattern")?.to_vec(),
                 pointers::bytes_mut(buffer, count * room)?,
             )
         };
         let mut at = 0;
         let taken =
             space.take_each(&pattern, count, room, timeout(milliseconds), |mut tuple| {
-                let len = tuple.read_into(&mut buffer[at * room..][..room])?;
+                let len = tuple.receive(&mut buffer[at * room..][..room])?;
                 if !names.is_null() {
                     // SAFETY: the caller's promise, and `at` is below `count`.
                     unsafe { pointers::write_text(names.add(at).cast(), tuple.name()) }?;

@@ -6,20 +6,14 @@ use std::io::{BufRead, SeekFrom};
 use sng_wire::file::TRANSFER_BYTES;
 use sng_wire::ticket::Access;
 
+use super::codes::{
+    FFLUSH_ER, FGETC_ER, FGETS_ER, FPUTC_ER, FPUTS_ER, FREAD_ER, FSEEK_ER, FWRITE_ER,
+};
 use super::handles::Handle;
 use super::pointers;
 use super::report::{TRANSFERS, complain, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
 use crate::{Error, File, Result};
-
-const FREAD_ER: c_int = -109;
-const FWRITE_ER: c_int = -110;
-const FPUTS_ER: c_int = -111;
-const FGETS_ER: c_int = -112;
-const FPUTC_ER: c_int = -113;
-const FGETC_ER: c_int = -114;
-const FSEEK_ER: c_int = -115;
-const FFLUSH_ER: c_int = -116;
 
 export_with_xdr!(cnf_fgets, cnf_xdr_fgets, cnf_x_fgets: FGETS_ER,
     fgets(id: c_int, buffer: *mut c_void, size: c_int));

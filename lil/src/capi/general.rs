@@ -8,18 +8,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use sng_wire::limits::TICKET_BYTES;
 
+use super::codes::{CLOSE_ER, FOPEN_ER, INIT_ER, OPEN_ER};
 use super::handles::Handle;
 use super::open_file::OpenFile;
 use super::pointers;
-use super::report::{OPENS, complain, guard, trace};
+use super::report::{OPENS, complain, guard, to_int, trace};
 use crate::file::MODE_BYTES;
 use crate::module::Object;
 use crate::{Error, File, Module, fork};
 
-const INIT_ER: c_int = -100;
-const FOPEN_ER: c_int = -101;
-const OPEN_ER: c_int = -102;
-const CLOSE_ER: c_int = -103;
 const NORMAL_EXIT: c_int = 179;
 const ARGS_MAX: usize = 10;
 
@@ -80,22 +77,22 @@ extern "C" fn cnf_term() -> ! {
 
 #[unsafe(no_mangle)]
 extern "C" fn cnf_getP() -> c_int {
-    guard("cnf_getP", INIT_ER, || Module::join().map(Module::processors))
+    guard("cnf_getP", INIT_ER, || Module::join().map(Module::processors).map(to_int))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn sng_rank() -> c_int {
-    guard("sng_rank", INIT_ER, || Module::join().map(Module::rank))
+    guard("sng_rank", INIT_ER, || Module::join().map(Module::rank).map(to_int))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cnf_getf() -> c_int {
-    guard("cnf_getf", INIT_ER, || Module::join().map(Module::factor))
+    guard("cnf_getf", INIT_ER, || Module::join().map(Module::factor).map(to_int))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cnf_gett() -> c_int {
-    guard("cnf_gett", INIT_ER, || Module::join().map(Module::threshold))
+    guard("cnf_gett", INIT_ER, || Module::join().map(Module::threshold).map(to_int))
 }
 
 #[unsafe(no_mangle)]

@@ -2,14 +2,14 @@
 
 use std::ffi::{c_char, c_int};
 
-use sng_wire::limits::NAME_BYTES;
 use sng_wire::ticket::Access;
 
 use super::bounded::{timed_out, timeout};
+use super::codes::TSREAD_ER;
 use super::handles::Handle;
 use super::pointers;
 use super::report::{guard, to_int};
-use super::tuples::{TSREAD_ER, space};
+use super::tuples::space;
 use crate::Result;
 use crate::module::Object;
 
@@ -17,8 +17,8 @@ use crate::module::Object;
 unsafe extern "C" fn sng_count(id: c_int, pattern: *const c_char) -> c_int {
     guard("sng_count", TSREAD_ER, || {
         // SAFETY: the caller's promise.
-        let pattern = unsafe { pointers::text(pattern, NAME_BYTES + 1, "pattern") }?;
-        Ok(space(id)?.1.count(pattern)?.try_into().unwrap_or(c_int::MAX))
+        let pattern = unsafe { pointers::name(pattern, "pattern") }?;
+        space(id)?.1.count(pattern).map(to_int)
     })
 }
 
@@ -26,8 +26,8 @@ unsafe extern "C" fn sng_count(id: c_int, pattern: *const c_char) -> c_int {
 unsafe extern "C" fn sng_waiters(id: c_int, name: *const c_char) -> c_int {
     guard("sng_waiters", TSREAD_ER, || {
         // SAFETY: the caller's promise.
-        let name = unsafe { pointers::text(name, NAME_BYTES + 1, "name") }?;
-        Ok(space(id)?.1.waiters(name)?.try_into().unwrap_or(c_int::MAX))
+        let name = unsafe { pointers::name(name, "name") }?;
+        space(id)?.1.waiters(name).map(to_int)
     })
 }
 
@@ -48,7 +48,7 @@ unsafe extern "C" fn sng_wait(
                 // SAFETY: the caller's promise.
                 Object::Space(space) => Ok(space.watch(unsafe {
                     let patterns = pointers::array(patterns, count, "list of patterns")?;
-                    pointers::text(patterns[at], NAME_BYTES + 1, "pattern")?
+                    pointers::name(patterns[at], "pattern")?
                 })),
                 Object::PipeReader(pipe) => Ok(pipe.watch()),
                 Object::PipeWriter(_) => Err(handle.is_not(Access::PipeReader)),

@@ -1,10 +1,11 @@
-//! The classic C functions, as a thin layer on the safe API. `docs/c-api.md` describes each.
+//! The C functions, as a thin layer on the safe API. `docs/c-api.md` describes each.
 //!
 //! Every pointer is either null or as the header describes it; that is each export's whole
-//! safety contract, and only `pointers` and `schedules` rely on it.
+//! safety contract.
 #![allow(unsafe_code, reason = "exported symbols that take C pointers")]
 
 mod bounded;
+mod codes;
 mod files;
 mod general;
 mod handles;

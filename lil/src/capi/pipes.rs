@@ -4,15 +4,13 @@ use std::ffi::{c_int, c_void};
 
 use sng_wire::ticket::Access;
 
+use super::codes::{READ_ER, WRITE_ER};
 use super::handles::Handle;
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
 use crate::module::Object;
 use crate::{Error, Result};
-
-const READ_ER: c_int = -104;
-const WRITE_ER: c_int = -105;
 
 export_with_xdr!(cnf_write, cnf_xdr_write, cnf_x_write: WRITE_ER,
     write(id: c_int, buffer: *const c_void, len: c_int));

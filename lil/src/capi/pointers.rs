@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::slice;
 
 use nix::libc;
+use sng_wire::limits::NAME_BYTES;
 
 use crate::{Error, Result};
 
@@ -29,15 +30,20 @@ pub(super) unsafe fn text<'a>(text: *const c_char, limit: usize, what: &str) -> 
     Ok(unsafe { slice::from_raw_parts(text.cast(), libc::strnlen(text, limit)) })
 }
 
+/// A tuple's name or a pattern. One byte past the limit shows that it is too long.
+///
+/// # Safety
+/// `name` is null, a string, or readable for one byte more than the limit.
+pub(super) unsafe fn name<'a>(name: *const c_char, what: &str) -> Result<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    unsafe { text(name, NAME_BYTES + 1, what) }
+}
+
 /// # Safety
 /// `buffer` is null, or readable for `len` bytes.
 pub(super) unsafe fn bytes<'a>(buffer: *const c_void, len: usize) -> Result<&'a [u8]> {
-    match len {
-        0 => Ok(&[]),
-        _ if buffer.is_null() => Err(null("buffer")),
-        // SAFETY: the caller's promise.
-        _ => Ok(unsafe { slice::from_raw_parts(buffer.cast(), len) }),
-    }
+    // SAFETY: the caller's promise.
+    unsafe { array(buffer.cast(), len, "buffer") }
 }
 
 /// # Safety

@@ -64,9 +64,9 @@ pub(super) fn trace(module: &Module, level: u8, line: fmt::Arguments<'_>) {
     }
 }
 
-/// A count that came from a C `int`, or from a frame, as one.
-pub(super) fn to_int(count: usize) -> c_int {
-    c_int::try_from(count).unwrap_or(c_int::MAX)
+/// A count as a C `int`, or the largest there is.
+pub(super) fn to_int(count: impl TryInto<c_int>) -> c_int {
+    count.try_into().unwrap_or(c_int::MAX)
 }
 
 /// Prints why the C function `name` failed, unless that has been said often enough.

@@ -49,13 +49,10 @@ unsafe extern "C" fn sng_schedule_weighted(
 ) -> *mut Schedule {
     guard("sng_schedule_weighted", ptr::null_mut(), || {
         let workers = unsigned(workers, "number of workers")?;
-        if speeds.is_null() {
-            return Err(pointers::null("array of speeds"));
-        }
         let schedule = Schedule::weighted(
             unsigned(items, "number of items")?,
             // SAFETY: the array holds one speed for each worker.
-            unsafe { std::slice::from_raw_parts(speeds, workers) },
+            unsafe { pointers::array(speeds, workers, "array of speeds") }?,
             unsigned(factor, "factor")?,
             unsigned(threshold, "threshold")?,
         )?;

@@ -2,20 +2,15 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use sng_wire::limits::NAME_BYTES;
 use sng_wire::ticket::Access;
 
+use super::codes::{STORED, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::handles::Handle;
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
 use crate::module::Object;
 use crate::{Fetch, Put, Result, Space};
-
-pub(super) const STORED: c_int = 400;
-pub(super) const TSPUT_ER: c_int = -106;
-pub(super) const TSGET_ER: c_int = -107;
-pub(super) const TSREAD_ER: c_int = -108;
 
 export_with_xdr!(cnf_tsput, cnf_xdr_tsput, cnf_x_tsput: TSPUT_ER,
     put(id: c_int, name: *const c_char, buffer: *const c_void, len: c_int));
@@ -52,20 +47,32 @@ unsafe fn put(
     element: Element,
 ) -> Result<c_int> {
     let (handle, space) = space(id)?;
-    // SAFETY: the caller's promise. One byte past the limit shows that a name is too long.
+    // SAFETY: the caller's promise.
     let (name, value) = unsafe {
-        (
-            pointers::text(name, NAME_BYTES + 1, "name")?,
-            pointers::bytes(buffer, pointers::length(len)?)?,
-        )
+        (pointers::name(name, "name")?, pointers::bytes(buffer, pointers::length(len)?)?)
     };
     let put = space.put(name, &element.encode(value)?)?;
     let (name, object) = (name.escape_ascii(), &handle.binding.name);
     trace(handle.module, TRANSFERS, format_args!("put \"{name}\", {len} bytes, in {object}"));
-    Ok(match put {
+    Ok(put_status(put))
+}
+
+#[inline]
+pub(super) fn put_status(put: Put) -> c_int {
+    match put {
         Put::Stored => STORED,
         Put::Replaced => 0,
-    })
+    }
+}
+
+/// What the last argument of a classic get or read asks for.
+#[inline]
+pub(super) fn manner(kind: Fetch, switch: c_int) -> Fetch {
+    match switch {
+        -1 => kind.without_waiting(),
+        1.. => kind.at_most(switch.unsigned_abs() as usize),
+        _ => kind,
+    }
 }
 
 /// # Safety
@@ -106,21 +113,18 @@ unsafe fn fetch(
 ) -> Result<c_int> {
     let (handle, space) = space(id)?;
     // SAFETY: the caller's promise.
-    let pattern = unsafe { pointers::text(name, NAME_BYTES + 1, "name") }?;
-    let how = match switch {
-        -1 => kind.without_waiting(),
-        // A capped tuple could not be put back whole.
-        1.. if buffer.is_null() => return Err(pointers::null("buffer")),
-        1.. => kind.at_most(switch.unsigned_abs()),
-        _ => kind,
-    };
+    let pattern = unsafe { pointers::name(name, "name") }?;
+    // A capped tuple could not be put back whole.
+    if switch > 0 && buffer.is_null() {
+        return Err(pointers::null("buffer"));
+    }
     let (verb, object) = (if kind == Fetch::GET { "get" } else { "read" }, &handle.binding.name);
     trace(
         handle.module,
         WAITS,
         format_args!("{verb} \"{}\" from {object}...", pattern.escape_ascii()),
     );
-    let Some(mut tuple) = space.fetch(pattern, how)? else { return Ok(0) };
+    let Some(mut tuple) = space.find(pattern, manner(kind, switch))? else { return Ok(0) };
 
     // A null buffer suits an empty tuple, so only now is it a mistake. The tuple must survive it.
     if buffer.is_null() && tuple.size() > 0 {
@@ -137,7 +141,7 @@ unsafe fn fetch(
     }
     // SAFETY: the caller's promise.
     let value = unsafe { pointers::bytes_mut(buffer, tuple.size()) }?;
-    let count = tuple.read_into(value)?;
+    let count = tuple.receive(value)?;
     element.convert(value);
     let name = tuple.name().escape_ascii();
     trace(

@@ -48,8 +48,7 @@ impl Element {
             return Ok(bytes.into());
         }
         let mut copy = Vec::new();
-        copy.try_reserve_exact(bytes.len())
-            .map_err(|_| Error::Invalid(format!("no memory to convert {} bytes", bytes.len())))?;
+        copy.try_reserve_exact(bytes.len()).map_err(|_| Error::NoMemory(bytes.len()))?;
         copy.extend_from_slice(bytes);
         self.convert(&mut copy);
         Ok(copy.into())

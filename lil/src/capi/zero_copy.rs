@@ -5,15 +5,12 @@ use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use sng_wire::limits::NAME_BYTES;
-
+use super::codes::{CLOSE_ER, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::pointers;
 use super::report::{TRANSFERS, guard, to_int, trace};
-use super::tuples::{STORED, TSGET_ER, TSPUT_ER, TSREAD_ER, space};
+use super::tuples::{manner, put_status, space};
 use crate::fork::{self, PerProcess};
-use crate::{Borrowed, Error, Fetch, Module, Put, Reserved, Result};
-
-const CLOSE_ER: c_int = -103;
+use crate::{Borrowed, Error, Fetch, Module, Reserved, Result};
 
 enum Loan {
     Borrowed { _tuple: Borrowed },
@@ -84,15 +81,9 @@ unsafe fn borrow(
     kind: Fetch,
 ) -> Result<c_int> {
     // SAFETY: the caller's promise.
-    let (data, pattern) =
-        unsafe { (cleared(data, ptr::null())?, pointers::text(name, NAME_BYTES + 1, "name")?) };
+    let (data, pattern) = unsafe { (cleared(data, ptr::null())?, pointers::name(name, "name")?) };
     let (handle, space) = space(id)?;
-    let how = match switch {
-        -1 => kind.without_waiting(),
-        1.. => kind.at_most(switch.unsigned_abs()),
-        _ => kind,
-    };
-    let Some(tuple) = space.borrow(pattern, how)? else { return Ok(0) };
+    let Some(tuple) = space.borrow(pattern, manner(kind, switch))? else { return Ok(0) };
     if tuple.name() != pattern {
         // SAFETY: the caller's promise; `pattern` is not used again.
         unsafe { pointers::write_text(name, tuple.name()) }?;
@@ -120,7 +111,7 @@ unsafe extern "C" fn sng_reserve(id: c_int, buffer: *mut *mut c_void, len: c_int
 unsafe extern "C" fn sng_put(name: *const c_char, buffer: *mut c_void, len: c_int) -> c_int {
     guard("sng_put", TSPUT_ER, || {
         // SAFETY: the caller's promise.
-        let name = unsafe { pointers::text(name, NAME_BYTES + 1, "name") }?;
+        let name = unsafe { pointers::name(name, "name") }?;
         let (module, len) = (Module::join()?, pointers::length(len)?);
         let mut loan = take_back(buffer)?;
         let result = match &mut loan {
@@ -134,7 +125,7 @@ unsafe extern "C" fn sng_put(name: *const c_char, buffer: *mut c_void, len: c_in
             return result.map(|_| 0);
         };
         trace(module, TRANSFERS, format_args!("put \"{}\", {len} bytes", name.escape_ascii()));
-        Ok(if put == Put::Stored { STORED } else { 0 })
+        Ok(put_status(put))
     })
 }
 

@@ -10,19 +10,15 @@ use std::ops::{Deref, DerefMut};
 use std::os::fd::BorrowedFd;
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
-use nix::errno::Errno;
-use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
+use nix::fcntl::SealFlag;
 use nix::libc;
-use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::resource::{Resource, getrlimit};
-use nix::sys::stat::{FileStat, fstat};
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
+use crate::memfd;
+
 /// A smaller value is copied, which costs less than making and mapping a block.
 pub const BLOCK_BYTES: usize = 1024 * 1024;
-
-const FIXED_SIZE: SealFlag = SealFlag::F_SEAL_SHRINK.union(SealFlag::F_SEAL_GROW);
 
 /// The body of the frames that speak of a block.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
@@ -52,15 +48,7 @@ pub fn suits(len: usize, block_len: usize) -> bool {
 
 /// A block that has no pages yet.
 pub fn create(len: usize) -> io::Result<File> {
-    // Growing a file past this limit would raise SIGXFSZ.
-    if getrlimit(Resource::RLIMIT_FSIZE)?.0 < len as u64 {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
-    let file = File::from(memfd_create(c"sng-block", flags)?);
-    file.set_len(len as u64)?;
-    fcntl(&file, FcntlArg::F_ADD_SEALS(FIXED_SIZE))?;
-    Ok(file)
+    memfd::create(c"sng-block", len)
 }
 
 /// A block that holds a copy of `value`.
@@ -71,18 +59,7 @@ pub fn copy_of(value: &[u8]) -> io::Result<File> {
 
 /// Ends all writing. It fails while any process has a mapping that it could write through.
 pub fn seal(file: &File) -> io::Result<()> {
-    fcntl(file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_WRITE | SealFlag::F_SEAL_SEAL))?;
-    Ok(())
-}
-
-/// The block's metadata, if it has these seals and at least `len` bytes.
-fn check(fd: BorrowedFd<'_>, seals: SealFlag, len: usize) -> io::Result<FileStat> {
-    let found = SealFlag::from_bits_truncate(fcntl(fd, FcntlArg::F_GET_SEALS)?);
-    let metadata = fstat(fd)?;
-    if !found.contains(seals) || !usize::try_from(metadata.st_size).is_ok_and(|size| size >= len) {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "not such a block"));
-    }
-    Ok(metadata)
+    memfd::seal(file, SealFlag::F_SEAL_WRITE)
 }
 
 /// A mapping of a block that nobody can change.
@@ -91,7 +68,7 @@ pub struct View(Mmap);
 impl View {
     /// Maps the first `len` bytes of a sealed block. Pages are entered as they are touched.
     pub fn open(fd: BorrowedFd<'_>, len: usize) -> io::Result<Self> {
-        let metadata = check(fd, FIXED_SIZE | SealFlag::F_SEAL_WRITE, len)?;
+        let metadata = memfd::check(fd, SealFlag::F_SEAL_WRITE, len)?;
         // Reading a hole allocates its page, and that can fail.
         if metadata.st_blocks * 512 < metadata.st_size {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "the block has holes"));
@@ -114,17 +91,8 @@ pub struct Draft(MmapMut);
 impl Draft {
     /// Allocates and maps a block that [`create`] has made for this caller alone.
     pub fn open(fd: BorrowedFd<'_>, len: usize) -> io::Result<Self> {
-        check(fd, FIXED_SIZE, len)?;
-        let end = len.try_into().map_err(io::Error::other)?;
-        // An interrupted call undoes its work, so a fast timer could starve one large call.
-        for start in (0..end).step_by(BLOCK_BYTES) {
-            let step = (end - start).min(BLOCK_BYTES.try_into().map_err(io::Error::other)?);
-            while let Err(error) = fallocate(fd, FallocateFlags::empty(), start, step) {
-                if error != Errno::EINTR {
-                    return Err(error.into());
-                }
-            }
-        }
+        memfd::check(fd, SealFlag::empty(), len)?;
+        memfd::allocate(fd, len)?;
         // SAFETY: the size is sealed, and the daemon, which alone has the file too, never writes.
         unsafe { MmapOptions::new().len(len).populate().map_mut(&fd) }.map(Self)
     }

@@ -1,4 +1,6 @@
 //! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes.
+//!
+//! The bytes are stable. This crate is internal to Synergy, and may change in any release.
 
 pub mod block;
 pub mod control;
@@ -7,6 +9,7 @@ pub mod frame;
 pub mod handshake;
 pub mod journal;
 pub mod limits;
+mod memfd;
 pub mod net;
 pub mod ring;
 mod secret;

@@ -18,4 +18,4 @@ pub const TICKET_BYTES: usize = 120 * 1024;
 pub const HANDSHAKE_TIME: Duration = Duration::from_secs(5);
 
 /// How long a peer's host may stay silent before its TCP connections fail.
-pub const SILENT_HOST_TIME: Duration = Duration::from_secs(60);
+pub(crate) const SILENT_HOST_TIME: Duration = Duration::from_secs(60);

@@ -19,6 +19,10 @@ use crate::secret::random_bytes;
 pub const WAITING_FLAGS: MsgFlags =
     MsgFlags::from_bits_retain(nix::libc::MSG_NOSIGNAL | nix::libc::MSG_CTRUNC);
 
+/// What a module that waits for several connections to `tsh` gives `ppoll` as the size of its signal
+/// mask. With no mask the kernel ignores it, but shows it in `/proc`.
+pub const POLL_MARK: usize = 0x0073_6e67;
+
 /// One way to reach a daemon.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,10 +32,6 @@ pub enum Address {
     /// A TCP port.
     Tcp(SocketAddr),
 }
-
-/// What a module that waits for several connections to `tsh` gives `ppoll` as the size of its signal
-/// mask. With no mask the kernel ignores it, but shows it in `/proc`.
-pub const POLL_MARK: usize = 0x0073_6e67;
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

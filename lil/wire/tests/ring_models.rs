@@ -157,7 +157,7 @@ fn claim_twice<const N: usize>(mut client: ClientEnd<Model<N>>) -> thread::JoinH
     thread::spawn(move || {
         let mut bytes = Vec::new();
         let claim = |_| {
-            let name_len = client.claim(&mut bytes, |_| true)?;
+            let name_len = client.claim(usize::MAX, &mut bytes, |_| true)?;
             assert_eq!((name_len, &bytes[..]), (1, &[bytes[0]; 2][..]), "a tuple is torn");
             Some(bytes[0])
         };

@@ -1,9 +1,11 @@
-//! Tuple spaces and pipes, without I/O: bytes and the time go in, and bytes come out.
+//! Tuple spaces and pipes, without sockets: bytes and the time go in, and bytes come out.
+//!
+//! This crate is internal to Synergy, and may change in any release.
 
 mod blocks;
 mod decoder;
 mod journal;
-pub mod limits;
+mod limits;
 pub mod link;
 mod node;
 pub mod pattern;

@@ -6,77 +6,77 @@ use sng_wire::frame::{HEADER_BYTES, PIPE_WINDOW};
 use sng_wire::limits::{NAME_BYTES, WAITING_REQUESTS};
 
 /// Tuples in one space, which 32-bit links can tell apart. A further put is refused.
-pub const TUPLES: usize = 4_000_000_000;
+pub(crate) const TUPLES: usize = 4_000_000_000;
 
 /// Idle patterns that one space keeps indexed. Past it, the less recently used half is forgotten,
 /// and a forgotten pattern scans again at its next use.
-pub const INDEXED_PATTERNS: usize = 16_384;
+pub(crate) const INDEXED_PATTERNS: usize = 16_384;
 
 /// Index entries per tuple, on average, that one space keeps. Past it, patterns are forgotten too.
-pub const INDEX_ENTRIES_PER_TUPLE: usize = 16;
+pub(crate) const INDEX_ENTRIES_PER_TUPLE: usize = 16;
 
 /// Bytes in a pipe at which its writer waits. One message of any size may go beyond it.
-pub const PIPE_BYTES: usize = 2 * 1024 * 1024;
+pub(crate) const PIPE_BYTES: usize = 2 * 1024 * 1024;
 
 /// Bytes of small messages that one receive brings.
-pub const PIPE_BATCH_BYTES: usize = 256 * 1024;
+pub(crate) const PIPE_BATCH_BYTES: usize = 256 * 1024;
 
 /// A value up to this size is copied next to its reply's header; a larger one is sent in place.
-pub const COPIED_VALUE_BYTES: usize = 1024;
+pub(crate) const COPIED_VALUE_BYTES: usize = 1024;
 
 /// Memory that the unsent replies of one connection may take. Past it, the connection is dropped.
-pub const BACKLOG_BYTES: usize = 128 * 1024 * 1024;
+pub(crate) const BACKLOG_BYTES: usize = 128 * 1024 * 1024;
 
 /// One part in this many of the memory limit is kept for the puts of those who have taken a task.
-pub const RESERVE_SHARE: usize = 8;
+pub(crate) const RESERVE_SHARE: usize = 8;
 
 /// Puts that may use that reserve after each take.
-pub const RESERVED_PUTS: u8 = 64;
+pub(crate) const RESERVED_PUTS: u8 = 64;
 
 /// A client is dealt about as many tuples as it takes in this time.
-pub const DEAL_HORIZON: Duration = Duration::from_millis(4);
+pub(crate) const DEAL_HORIZON: Duration = Duration::from_millis(4);
 
 /// Tuples that one client is dealt at most.
-pub const DEALT_TUPLES: usize = 1024;
+pub(crate) const DEALT_TUPLES: usize = 1024;
 
 /// A larger tuple is never dealt ahead of time.
-pub const DEALT_TUPLE_BYTES: usize = 32 * 1024;
+pub(crate) const DEALT_TUPLE_BYTES: usize = 32 * 1024;
 
 /// Patterns that one space stays ready to deal by, though nobody is using them.
-pub const IDLE_TABLES: usize = 16;
+pub(crate) const IDLE_TABLES: usize = 16;
 
 /// Rings of one daemon, each of which is a mapping. Further clients use their sockets.
-pub const RINGS: usize = 16_384;
+pub(crate) const RINGS: usize = 16_384;
 
 /// A ring that has been quiet for this long is no longer polled.
-pub const RING_IDLE_TIME: Duration = Duration::from_millis(5);
+pub(crate) const RING_IDLE_TIME: Duration = Duration::from_millis(5);
 
 /// Bytes of one module that a relay's link carries each way before the other end must take them.
-pub const CHANNEL_WINDOW: u64 = 1024 * 1024;
+pub(crate) const CHANNEL_WINDOW: u64 = 1024 * 1024;
 
 /// A read of a value this large, from another host, goes through that host's cache.
-pub const SHARED_VALUE_BYTES: usize = 16 * 1024;
+pub(crate) const SHARED_VALUE_BYTES: usize = 16 * 1024;
 
 /// A relay caches values in one part in this many of its memory limit, least recently read out first.
-pub const CACHE_SHARE: usize = 4;
+pub(crate) const CACHE_SHARE: usize = 4;
 
 /// Values in that cache.
-pub const CACHED_VALUES: usize = 4096;
+pub(crate) const CACHED_VALUES: usize = 4096;
 
 /// Blocks of one daemon, each of which is a descriptor and a mapping. Further values are copied.
-pub const BLOCKS: usize = 4096;
+pub(crate) const BLOCKS: usize = 4096;
 
 /// Nor do blocks take more than one part in this many of the daemon's descriptors.
-pub const DESCRIPTOR_SHARE: u64 = 4;
+pub(crate) const DESCRIPTOR_SHARE: u64 = 4;
 
 /// Blocks that are being filled take at most one part in this many of the memory limit.
-pub const RESERVATION_SHARE: usize = 4;
+pub(crate) const RESERVATION_SHARE: usize = 4;
 
 /// Tuples of one space whose names a status gives.
-pub const NAMES_REPORTED: usize = 8;
+pub(crate) const NAMES_REPORTED: usize = 8;
 
 /// Objects of which it gives any.
-pub const OBJECTS_NAMED: usize = 256;
+pub(crate) const OBJECTS_NAMED: usize = 256;
 
 /// Objects of one daemon at which times are sampled. The others have no latencies.
 pub const TIMED_OBJECTS: usize = 64;
@@ -86,10 +86,10 @@ pub const SAMPLES: u32 = 200;
 
 /// The journals of `--ft` take one part in this many of the memory limit, on top of it. Past that,
 /// the largest is dropped, and its worker can no longer be replaced.
-pub const JOURNAL_SHARE: usize = 2;
+pub(crate) const JOURNAL_SHARE: usize = 2;
 
 /// Threads and children of one worker that make calls. With one more, it cannot be replaced.
-pub const JOURNALED_THREADS: u32 = 4096;
+pub(crate) const JOURNALED_THREADS: u32 = 4096;
 
 const _: () = assert!(DEALT_TUPLE_BYTES < sng_wire::block::BLOCK_BYTES);
 const _: () = assert!(2 * (HEADER_BYTES + DEALT_TUPLE_BYTES) <= sng_wire::ring::LANE_BYTES);

@@ -26,7 +26,6 @@ use crate::resources;
 
 /// How to run a stand-alone space.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// Where to listen. Port 0 lets the kernel choose.
     pub address: SocketAddr,

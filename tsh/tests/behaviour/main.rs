@@ -42,6 +42,7 @@ everywhere!(
     a_dead_waiter_is_passed_over,
     a_replacement_sees_what_its_predecessor_saw_and_changes_nothing,
     a_call_that_overtakes_another_of_its_thread_spoils_the_journal,
+    a_task_that_is_kept_for_its_name_overlaps_no_call,
     a_getter_that_dies_halfway_loses_nothing,
     a_putter_that_dies_halfway_stores_nothing,
     many_clients_share_a_counter,

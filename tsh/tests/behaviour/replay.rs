@@ -5,7 +5,7 @@ use std::thread;
 use lil::{Fetch, Put, Reply, Space};
 use sng_wire::journal::Order;
 
-use crate::daemon::{Daemon, SPACE, WRITER};
+use crate::daemon::{Daemon, READER, SPACE, WRITER};
 
 /// Runs `work` as one attempt of a worker, in a thread that has ended when this returns.
 fn attempt<T: Send + 'static>(daemon: &Daemon, number: u32, work: fn(&Space) -> T) -> T {
@@ -63,4 +63,24 @@ pub fn a_call_that_overtakes_another_of_its_thread_spoils_the_journal(mut daemon
     });
     let spoiled = daemon.journal(Order::Fence(WRITER)).spoiled;
     assert_eq!(spoiled.unwrap(), "has overlapped two calls in one thread");
+}
+
+pub fn a_task_that_is_kept_for_its_name_overlaps_no_call(mut daemon: Daemon) {
+    let master = daemon.module(READER).space("space").unwrap();
+    let tasks: Vec<_> = (0..500_u16).map(|n| (format!("t{n}"), n.to_le_bytes())).collect();
+    master.put_many(&tasks).unwrap();
+    assert_eq!(master.count("*").unwrap(), 500);
+    attempt(&daemon, 0, |space| {
+        for _ in 0..500 {
+            let (mut task, mut value) = (space.fetch("t*", Fetch::GET).unwrap().unwrap(), [0; 2]);
+            value.chunks_mut(1).for_each(|byte| assert_eq!(task.read_into(byte).unwrap(), 1));
+            space.put([b"r", task.name()].concat(), &value).unwrap();
+        }
+        space.count("*").unwrap();
+    });
+    for (name, value) in tasks {
+        let result = master.get("r*").unwrap();
+        assert_eq!((result.name, result.value), (format!("r{name}").into(), value.into()));
+    }
+    assert_eq!(daemon.journal(Order::Fence(WRITER)).spoiled, None);
 }

@@ -84,21 +84,11 @@ impl<M: Memory> ClientEnd<M> {
         self.memory.load(Word::DaemonCpu, Relaxed)
     }
 
-    /// Takes the next dealt tuple, if there is one and its name `is_wanted`.
+    /// Takes the next dealt tuple, if its value has at most `bytes` and its name `is_wanted`.
     ///
     /// It is left in `tuple` as its name and then its value, and the name's length is returned.
     #[inline]
     pub fn claim(
-        &mut self,
-        tuple: &mut Vec<u8>,
-        is_wanted: impl FnOnce(&[u8]) -> bool,
-    ) -> Option<usize> {
-        self.claim_fitting(usize::MAX, tuple, is_wanted)
-    }
-
-    /// The same, unless its value is longer than `bytes`.
-    #[inline]
-    pub fn claim_fitting(
         &mut self,
         bytes: usize,
         tuple: &mut Vec<u8>,

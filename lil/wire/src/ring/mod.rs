@@ -21,6 +21,9 @@ pub use region::Region;
 /// Bytes in each lane of a [`Region`].
 pub const LANE_BYTES: usize = 128 * 1024;
 
+/// Bytes moved at a time, so that both sides of a large transfer copy at once.
+pub const STEP_BYTES: usize = LANE_BYTES / 4;
+
 /// The other side's counter is impossible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the shared memory has been overwritten")]

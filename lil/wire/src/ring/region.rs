@@ -1,17 +1,15 @@
 //! A ring's memory: a sealed memfd that both processes map.
 #![allow(unsafe_code, reason = "memory that another process can write")]
 
-use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use memmap2::{MmapOptions, MmapRaw};
-use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
-use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::resource::{Resource, getrlimit};
+use nix::fcntl::SealFlag;
 
 use super::{LANE_BYTES, Memory, Word};
+use crate::memfd;
 
 /// Two cache lines, which processors fetch together.
 const WORD_SPACING: usize = 128;
@@ -26,32 +24,17 @@ pub struct Region(MmapRaw);
 impl Region {
     /// A new ring, and the descriptor to hand to the client.
     pub fn create() -> io::Result<(Self, OwnedFd)> {
-        // Growing a file past this limit would raise SIGXFSZ.
-        if getrlimit(Resource::RLIMIT_FSIZE)?.0 < REGION_BYTES as u64 {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        let fd = memfd_create(c"sng-ring", MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?;
-        // With its pages allocated and its size fixed, no access can raise SIGBUS.
-        fallocate(
-            &fd,
-            FallocateFlags::empty(),
-            0,
-            REGION_BYTES.try_into().map_err(io::Error::other)?,
-        )?;
-        let seals = SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_GROW | SealFlag::F_SEAL_SEAL;
-        fcntl(&fd, FcntlArg::F_ADD_SEALS(seals))?;
+        let file = memfd::create(c"sng-ring", REGION_BYTES)?;
+        memfd::allocate(file.as_fd(), REGION_BYTES)?;
+        memfd::seal(&file, SealFlag::empty())?;
+        let fd = file.into();
         Ok((Self::map(&fd)?, fd))
     }
 
     /// Maps a ring that [`Region::create`] made.
     pub fn open(fd: OwnedFd) -> io::Result<Self> {
-        let seals = SealFlag::from_bits_truncate(fcntl(&fd, FcntlArg::F_GET_SEALS)?);
-        let file = File::from(fd);
-        if !seals.contains(SealFlag::F_SEAL_SHRINK) || file.metadata()?.len() != REGION_BYTES as u64
-        {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "not a ring"));
-        }
-        Self::map(&file.into())
+        memfd::check(fd.as_fd(), SealFlag::empty(), REGION_BYTES)?;
+        Self::map(&fd)
     }
 
     fn map(fd: &OwnedFd) -> io::Result<Self> {

@@ -35,7 +35,7 @@ impl<T> ByPeer<T> {
     }
 
     /// Every connection that has a value.
-    pub fn iter(&self) -> impl Iterator<Item = (Peer, &T)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Peer, &T)> {
         self.0
             .iter()
             .enumerate()

@@ -10,7 +10,8 @@ use std::time::Instant;
 
 pub use by_peer::ByPeer;
 pub use outbox::Outbox;
-pub use payload::{Body, Payload};
+pub use payload::Body;
+pub(crate) use payload::Payload;
 pub(crate) use peers::Carrier;
 pub use peers::{Intent, Peer, Peers};
 

@@ -56,7 +56,7 @@ impl Outbox {
 
     /// The memory that would be freed if all were sent.
     #[inline]
-    pub fn memory(&self) -> usize {
+    pub(crate) fn memory(&self) -> usize {
         self.chunk_memory + self.gathering.len()
     }
 

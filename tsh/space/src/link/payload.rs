@@ -5,7 +5,7 @@ use std::ops::Deref;
 use bytes::Bytes;
 
 /// A whole body: in the receive buffer if it came in one piece, else in memory of its own.
-pub enum Payload<'a> {
+pub(crate) enum Payload<'a> {
     /// Valid only while the frame is handled.
     Borrowed(&'a [u8]),
     /// Can be kept without a copy.
@@ -47,7 +47,7 @@ pub struct Body {
 
 impl Body {
     /// Room for `total` bytes, or `None` if there is no memory.
-    pub fn with_room(total: usize) -> Option<Self> {
+    pub(crate) fn with_room(total: usize) -> Option<Self> {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(total).ok()?;
         Some(Self { bytes, total })
@@ -59,7 +59,7 @@ impl Body {
     }
 
     /// Moves as much of `input` as belongs to the body.
-    pub fn fill(&mut self, input: &mut &[u8]) {
+    pub(crate) fn fill(&mut self, input: &mut &[u8]) {
         let (mine, rest) = input.split_at(input.len().min(self.missing()));
         self.bytes.extend_from_slice(mine);
         *input = rest;

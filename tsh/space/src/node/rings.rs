@@ -2,15 +2,12 @@
 
 use std::time::Instant;
 
-use sng_wire::ring::{Attention, Corrupt, DaemonEnd, LANE_BYTES, Region, Want};
+use sng_wire::ring::{Attention, Corrupt, DaemonEnd, Region, STEP_BYTES, Want};
 
 use super::router::Router;
 use super::{Activity, Rest};
 use crate::limits::RING_IDLE_TIME;
 use crate::link::{ByPeer, Carrier, Intent, Peer, Peers};
-
-/// Bytes moved at a time, so that both sides of a large transfer copy at once.
-const STEP_BYTES: usize = LANE_BYTES / 4;
 
 struct Ring {
     end: DaemonEnd,

@@ -143,7 +143,7 @@ impl Module {
     fn claim(&mut self) -> Option<Reply> {
         let (mut name, (end, _)) = (Vec::new(), self.connection.ring.as_mut()?);
         let is_wanted = |name: &[u8]| !self.behind.iter().any(|it| it.as_bytes() == name);
-        let name_len = end.claim(&mut name, is_wanted)?;
+        let name_len = end.claim(usize::MAX, &mut name, is_wanted)?;
         self.connection.announce(false);
         Some(Reply { outcome: Outcome::Tuple, body: name.split_off(name_len), name })
     }

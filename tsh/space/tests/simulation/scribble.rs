@@ -41,7 +41,7 @@ fn misbehave(connection: &mut Connection, [kind, a, b, c]: [u8; 4]) {
             }
         }
         3..6 => _ = end.write(&frame(Op::Get, flag::AHEAD, 0, &b"t*"[usize::from(a < 9)..], b"")),
-        6 => _ = end.claim(&mut Vec::new(), |_| true),
+        6 => _ = end.claim(usize::MAX, &mut Vec::new(), |_| true),
         7 => _ = end.read(&mut vec![0; number.into()]),
         8 | 9 => {
             let body = &[b; 16][..[0, 4, 8, 16][usize::from(c / 4 % 4)]];

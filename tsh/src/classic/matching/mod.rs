@@ -13,7 +13,6 @@ use super::limits::REGEX_BYTES;
 
 /// How a stand-alone space matches a pattern with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Rule {
     /// `*` is any run of bytes, `?` is one byte, and the whole name must match.
     Wildcard,

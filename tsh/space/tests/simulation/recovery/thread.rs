@@ -189,7 +189,7 @@ impl Thread {
         self.shared.pause().await;
         let (link, mut tuple) = (self.links[space.0].as_mut()?, Vec::new());
         let is_wanted = |name: &[u8]| !link.behind.iter().any(|it| it.as_bytes() == name);
-        let name_len = link.connection.ring.as_mut()?.0.claim(&mut tuple, is_wanted)?;
+        let name_len = link.connection.ring.as_mut()?.0.claim(usize::MAX, &mut tuple, is_wanted)?;
         self.shared.pause().await;
         link.connection.announce(false);
         self.tracker.asks(number_of(space), pattern.as_bytes());
