@@ -24,7 +24,7 @@ use crate::{Error, Result};
 const HANDSHAKE_ATTEMPTS: usize = 3;
 
 thread_local! {
-    /// This thread's connections that no call is using, by [`Daemon::key`].
+    /// This thread's connections that no call is using, by [`Daemon::key`], the last used last.
     static IDLE: RefCell<Vec<(u64, Box<Connection>)>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -142,8 +142,8 @@ impl Daemon {
         // Exit handlers run after thread-local storage is gone, and connect for each call.
         let idle = IDLE.try_with(|idle| {
             let mut idle = idle.try_borrow_mut().ok()?;
-            let at = idle.iter().position(|(key, _)| *key == self.key)?;
-            Some(idle.swap_remove(at).1)
+            let at = idle.iter().rposition(|(key, _)| *key == self.key)?;
+            Some(idle.remove(at).1)
         });
         let connection = match idle.ok().flatten() {
             Some(connection) if connection.is_reusable() => connection,
@@ -189,7 +189,13 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if let Some(connection) = self.connection.take().filter(|it| it.is_reusable()) {
             let _ = IDLE.try_with(|idle| {
-                idle.try_borrow_mut().map(|mut idle| idle.push((self.key, connection)))
+                let Ok(mut idle) = idle.try_borrow_mut() else { return };
+                // Calls have overlapped. This connection's claims would not heed the other's puts.
+                for (_, other) in idle.iter_mut().filter(|(key, _)| *key == self.key) {
+                    // The daemon reports a put that has failed.
+                    let _ = other.catch_up();
+                }
+                idle.push((self.key, connection));
             });
         }
     }

@@ -37,7 +37,9 @@ pub enum Reply<'a> {
 impl Space {
     /// Starts a series of requests that do not wait for each other's replies.
     pub fn pipeline(&self) -> Result<Pipeline> {
-        let lease = self.0.daemon.lease()?;
+        let mut lease = self.0.daemon.lease()?;
+        // While the pipeline has this connection, the thread's other calls cannot wait for its puts.
+        lease.catch_up()?;
         Ok(Pipeline { lease, object: self.0.object, label: self.0.label, next_tag: 0 })
     }
 }

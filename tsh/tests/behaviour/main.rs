@@ -39,6 +39,7 @@ everywhere!(
     every_size_arrives_exactly,
     a_deep_pipeline_is_answered_in_full,
     a_waiting_request_is_overtaken,
+    a_put_comes_before_a_call_that_is_made_beside_a_pipeline,
     a_dead_waiter_is_passed_over,
     a_replacement_sees_what_its_predecessor_saw_and_changes_nothing,
     a_call_that_overtakes_another_of_its_thread_spoils_the_journal,
@@ -168,6 +169,16 @@ fn a_deep_pipeline_is_answered_in_full(daemon: Daemon) {
         }
     }
     assert!(pipeline.reply().unwrap().is_none());
+}
+
+fn a_put_comes_before_a_call_that_is_made_beside_a_pipeline(daemon: Daemon) {
+    let space = daemon.space();
+    for _ in 0..20 {
+        (0..200).for_each(|n| _ = space.put(n.to_string(), &[0; 500]).unwrap());
+        let _holds_that_connection = space.pipeline().unwrap();
+        assert_eq!(space.count("*").unwrap(), 200);
+        space.clear().unwrap();
+    }
 }
 
 fn a_waiting_request_is_overtaken(daemon: Daemon) {
