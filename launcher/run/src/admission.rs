@@ -1,15 +1,15 @@
 //! Choosing a run's hosts from what they answer, before anything starts. No I/O happens here.
 
 use std::collections::BTreeSet;
+use std::sync::mpsc::Sender;
 
 use sng_agent::Facts;
-use sng_plan::{Application, CONSOLE, Options, Origin, PlacementError, Plan, Pool, Slots};
+use sng_plan::{Application, Options, Origin, PlacementError, Plan, Pool, Slots};
 
 use crate::network::Survey;
 
 /// What a plan was made from, for making it again once the hosts have answered.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Planning {
     /// The CSL file.
     pub application: Application,
@@ -19,12 +19,14 @@ pub struct Planning {
     pub options: Options,
     /// A host gets no more workers than fit in its free memory at this many bytes each.
     pub worker_memory: Option<u64>,
+    /// Gets the index of each host that the run leaves out, because it does not answer.
+    pub left_out: Option<Sender<usize>>,
 }
 
 impl Planning {
     /// With no demand on memory.
     pub fn new(application: Application, pool: Pool, options: Options) -> Self {
-        Self { application, pool, options, worker_memory: None }
+        Self { application, pool, options, worker_memory: None, left_out: None }
     }
 
     /// The hosts to ask first. All have a say in P and in the placement, unless the user has set P
@@ -40,8 +42,9 @@ impl Planning {
         if is_settled { plan.used_hosts().into_iter().collect() } else { self.all_hosts() }
     }
 
+    /// Less those that are known to be down.
     pub(crate) fn all_hosts(&self) -> BTreeSet<usize> {
-        (0..self.pool.hosts.len()).collect()
+        (0..self.pool.hosts.len()).filter(|&host| !self.pool.hosts[host].down).collect()
     }
 
     /// The plan for the hosts that are not down, or why there is none.
@@ -83,7 +86,10 @@ impl Planning {
     }
 
     pub(crate) fn leave_out(&mut self, host: usize) {
-        self.pool.hosts[host].down = host != CONSOLE;
+        self.pool.hosts[host].down = true;
+        if let Some(listener) = &self.left_out {
+            let _ = listener.send(host);
+        }
     }
 }
 
@@ -116,6 +122,17 @@ mod tests {
         let plan = chosen.plan(&survey).unwrap();
         assert_eq!(chosen.idle_cores(&plan), None);
         assert_eq!(chosen.first_hosts(&plan), [0, 1].into());
+    }
+
+    #[test]
+    fn a_host_that_is_left_out_is_told_of_and_not_called_again() {
+        let ((mut planning, survey), (sender, left_out)) =
+            (planning(Options::default()), std::sync::mpsc::channel());
+        planning.left_out = Some(sender);
+        planning.leave_out(1);
+        assert_eq!(Vec::from_iter(left_out.try_iter()), [1]);
+        let plan = planning.plan(&survey).unwrap();
+        assert_eq!(planning.first_hosts(&plan), [0, 2].into());
     }
 
     #[test]

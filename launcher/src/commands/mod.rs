@@ -5,8 +5,10 @@ mod daemons;
 mod planning;
 mod report;
 mod running;
+mod times;
 mod toolkit;
 mod tuning;
+mod writable;
 
 use std::process::ExitCode;
 

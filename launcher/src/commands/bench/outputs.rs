@@ -1,6 +1,6 @@
 //! The flags that say where results go.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use sng_bench::{Bench, Format};
 
 use crate::commands::planning::print;
+use crate::commands::writable;
 
 const STANDARD_OUTPUT: &str = "-";
 
@@ -42,14 +43,9 @@ impl Outputs {
             let place = if is_printed { Path::new("standard output") } else { path }.display();
             let is_shared = self.chosen().take(at).any(|it| it.1 == path);
             ensure!(!is_shared, "two formats would go to {place}; give each a file of its own");
-            let tried = match path.symlink_metadata() {
-                _ if is_printed => Ok(()),
-                // Opening and closing a FIFO would end its reader.
-                Ok(_) if !path.is_file() && !path.is_dir() => Ok(()),
-                Ok(_) => File::options().append(true).open(path).map(drop),
-                Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)),
-            };
-            tried.with_context(|| format!("cannot write {place}"))?;
+            if !is_printed {
+                writable::check(path)?;
+            }
         }
         Ok(())
     }

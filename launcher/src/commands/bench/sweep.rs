@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use sng_bench::{Driver, Object, Pace, Settings, limits};
 
+use crate::commands::times;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to measure")]
 pub struct Sweep {
@@ -130,9 +132,8 @@ fn pace(text: &str) -> Result<Pace, String> {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
-    let spelled = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let duration = seconds.or_else(spelled).filter(|it| limits::DURATION.contains(it));
+    let duration = times::seconds(text).ok().map(Duration::from_secs_f64);
+    let duration = duration.filter(|it| limits::DURATION.contains(it));
     duration.ok_or("expected a time from 1ms to 24h, such as 200ms or 5s".into())
 }
 

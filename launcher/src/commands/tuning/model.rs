@@ -12,7 +12,8 @@ use sng_perf::page::printable;
 use sng_plan::limits::MODULES;
 use sng_record::Profile;
 
-use super::{positive_seconds, print, print_json, seconds};
+use super::{print, print_json};
+use crate::commands::times::{positive_seconds, seconds};
 
 const MOST_ITEMS: u64 = 1 << 50;
 

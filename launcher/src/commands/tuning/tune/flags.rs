@@ -17,7 +17,7 @@ Examples:
 
 Exit status: 0 a best setting was found, 1 bad CSL file or setting, 2 bad command line,
 3 no setting completed a run, 4 the application could not start,
-5 its runs did not start in time, 128 + N stopped by signal N";
+5 its runs did not start in time or lacked a host, 128 + N stopped by signal N";
 
 /// What to search over.
 #[derive(Clone)]

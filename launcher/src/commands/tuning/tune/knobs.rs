@@ -12,6 +12,7 @@ const MOST_KNOBS: usize = 6;
 
 pub struct Knobs {
     pub all: Vec<Knob>,
+    ranges: Vec<Range>,
     job: Job,
     planning: Planning,
 }
@@ -45,9 +46,16 @@ impl Knobs {
             );
             all.push(knob);
         }
-        let knobs = Self { all, job, planning };
+        let knobs = Self { all, ranges: ranges.into(), job, planning };
         knobs.job(&knobs.all.iter().map(|knob| *knob.range.start()).collect::<Vec<_>>())?;
         Ok(knobs)
+    }
+
+    /// The same ranges without these hosts, which can change the current number of workers.
+    pub fn without(&self, hosts: &[usize]) -> Result<Self> {
+        let mut planning = self.planning.clone();
+        hosts.iter().for_each(|&host| planning.pool.hosts[host].down = true);
+        Self::new(self.planned(planning)?, &self.ranges)
     }
 
     pub fn application(&self) -> &str {
@@ -59,8 +67,11 @@ impl Knobs {
     }
 
     pub fn job(&self, setting: &[u64]) -> Result<Job> {
-        let (mut job, mut planning) = (self.job.clone(), self.planning.clone());
-        planning.options = self.options(setting);
+        self.planned(Planning { options: self.options(setting), ..self.planning.clone() })
+    }
+
+    fn planned(&self, planning: Planning) -> Result<Job> {
+        let mut job = self.job.clone();
         job.plan = Plan::new(&planning.application, &planning.pool, &planning.options)?;
         job.planning = Some(planning);
         Ok(job)

@@ -8,9 +8,9 @@ mod trial;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
@@ -25,14 +25,16 @@ use sng_run::Verdict;
 use self::flags::RunFlags;
 use self::knobs::Knobs;
 use self::trial::{Ended, Trials};
-use super::{positive_seconds, print, print_json};
+use super::{print, print_json};
 use crate::commands::running::ProfileFile;
+use crate::commands::times::positive_seconds;
+use crate::commands::writable;
 
 /// The usual most runs for the first knob, and for each further one.
 const FIRST_RUNS: usize = 15;
 const FURTHER_RUNS: usize = 10;
 
-/// The search ends when this many runs in a row have not got as far as their modules.
+/// The search ends when this many runs in a row have lacked a host, or not reached their modules.
 const MOST_UNREACHED: usize = 2;
 
 #[derive(clap::Args)]
@@ -72,10 +74,9 @@ impl Tune {
     pub fn run(self) -> Result<ExitCode> {
         let Self { search: flags, run } = self;
         let Some(job) = run.prun.job()? else { return Ok(ExitCode::FAILURE) };
-        let knobs = Knobs::new(job, &run.ranges)?;
-        let application = knobs.application();
-        let html = flags.html.unwrap_or_else(|| format!("{application}-tuning.html").into());
-        check_writable(&html)?;
+        let mut knobs = Knobs::new(job, &run.ranges)?;
+        let html = flags.html.unwrap_or(format!("{}-tuning.html", knobs.application()).into());
+        writable::check(&html)?;
         let file = flags.profile.map(ProfileFile::create).transpose()?;
 
         let usual = FIRST_RUNS + FURTHER_RUNS * (knobs.all.len() - 1);
@@ -84,11 +85,11 @@ impl Tune {
         let mut trials = Trials::new(flags.check, flags.budget)?;
         let mut profiles = HashMap::new();
         let keep = |setting, profile| profiles.extend(file.is_some().then_some((setting, profile)));
-        let Some((mut tuning, is_cut_short)) = search(&knobs, limits, &mut trials, keep) else {
+        let found = search(&mut knobs, limits, &mut trials, keep);
+        trials.warnings.iter().for_each(|warning| say(format_args!("sng: {warning}\n")));
+        let Some((mut tuning, is_cut_short)) = found else {
             return Ok(Verdict::NotStarted.status().into());
         };
-
-        trials.warnings.iter().for_each(|warning| say(format_args!("sng: {warning}\n")));
         if let Some(best) = tuning.best().cloned() {
             (tuning.csl, tuning.flags) = (knobs.csl(&best), knobs.flags(&best));
         }
@@ -111,7 +112,7 @@ impl Tune {
 /// Makes the runs, and shows each. `None` means that the application cannot start, which has been
 /// printed. The flag says that hosts which no longer answer cut the search short.
 fn search(
-    knobs: &Knobs,
+    knobs: &mut Knobs,
     limits: Limits,
     trials: &mut Trials,
     mut keep: impl FnMut(Setting, Arc<Profile>),
@@ -134,6 +135,20 @@ fn search(
             }
             Ok(Ended::Unreached) => {
                 say(format_args!("no module had started after {}\n", time(order.limit)));
+                unreached += 1;
+                continue;
+            }
+            Ok(Ended::Without(hosts)) => {
+                say(format_args!("a host is down, so the search goes on without it\n"));
+                let rest = knobs.without(&hosts);
+                *knobs = rest.inspect_err(|error| say(format_args!("sng: {error:#}\n"))).ok()?;
+                if number == 1 {
+                    search = Search::new(knobs.all.clone(), limits);
+                }
+                continue;
+            }
+            Ok(Ended::Deserted) => {
+                say(format_args!("a host is down, so the run does not count\n"));
                 unreached += 1;
                 continue;
             }
@@ -160,21 +175,11 @@ fn search(
     let is_cut_short = unreached == MOST_UNREACHED;
     if is_cut_short {
         say(format_args!(
-            "sng: the search ends early, since its runs do not start. `sng cds` shows whether a \
-             host is down, and --timeout allows for slow ones\n"
+            "sng: the search ends early, since its runs do not start on all hosts. `sng cds` shows \
+             whether one is down, and --timeout allows for slow ones\n"
         ));
     }
     Some((search.result(knobs.application(), spent()), is_cut_short))
-}
-
-/// A wrong path should not wait to be found until the budget is spent.
-fn check_writable(path: &Path) -> Result<()> {
-    let opened = match File::create_new(path) {
-        Ok(_) => fs::remove_file(path),
-        Err(_) if path.exists() => File::options().append(true).open(path).map(drop),
-        Err(error) => Err(error),
-    };
-    opened.with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn say(text: fmt::Arguments<'_>) {

@@ -27,6 +27,10 @@ pub enum Ended {
     NotStarted(String),
     /// Its time was up before any module had started, which no setting is to blame for.
     Unreached,
+    /// These hosts were down, and no earlier run had them. Its time includes the wait for them.
+    Without(Vec<usize>),
+    /// A host that earlier runs had was down, so its time cannot be compared with theirs.
+    Deserted,
     /// The user stopped or suspended it, so its time says nothing.
     Disturbed,
 }
@@ -36,7 +40,9 @@ pub struct Trials {
     input: Option<Replay>,
     check: Option<String>,
     deadline: Instant,
-    /// What the launcher has said of runs that completed, such as that a host is down.
+    /// The names of the hosts that have taken part so far.
+    hosts: BTreeSet<String>,
+    /// What the launcher has said of runs that completed, and of hosts that are down.
     pub warnings: BTreeSet<String>,
 }
 
@@ -44,7 +50,14 @@ impl Trials {
     pub fn new(check: Option<String>, budget: f64) -> io::Result<Self> {
         let deadline = Instant::now() + Duration::from_secs_f64(budget);
         let (signals, input) = (SignalRelay::new()?, Replay::new()?);
-        Ok(Self { signals, input, check, deadline, warnings: BTreeSet::new() })
+        Ok(Self {
+            signals,
+            input,
+            check,
+            deadline,
+            hosts: BTreeSet::new(),
+            warnings: BTreeSet::new(),
+        })
     }
 
     /// The signal that has asked the search to stop.
@@ -60,6 +73,10 @@ impl Trials {
         let listener = Listener(Arc::new(Mutex::new(Heard { output, ..Heard::default() })));
 
         job.record = true;
+        let (hosts, (sender, left_out)) = (job.plan.hosts.clone(), mpsc::channel());
+        if let Some(planning) = &mut job.planning {
+            planning.left_out = Some(sender);
+        }
         let mut run = Run::new(job);
         if let Some(input) = self.input.clone() {
             run = run.with_input(input);
@@ -81,6 +98,12 @@ impl Trials {
         if heard.was_suspended || self.interruption().is_some() {
             return Ok(Ended::Disturbed);
         }
+        let down = Vec::from_iter(left_out.try_iter());
+        if !down.is_empty() {
+            self.warnings.extend(heard.notices.into_iter().filter(|it| it.starts_with("warning")));
+            let took_part = down.iter().any(|&host| self.hosts.contains(&hosts[host].name));
+            return Ok(if took_part { Ended::Deserted } else { Ended::Without(down) });
+        }
         let outcome = match ran.verdict {
             Verdict::Completed => {
                 self.warnings.extend(heard.notices);
@@ -99,6 +122,7 @@ impl Trials {
             Verdict::NotStarted => return Ok(Ended::NotStarted(heard.reason())),
             _ => Outcome::Failed(heard.reason()),
         };
+        self.hosts.extend(ran.profile.iter().flat_map(|it| &it.hosts).map(|it| it.name.clone()));
         Ok(Ended::With(outcome, ran.profile))
     }
 
