@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::SystemTime;
 
+use sng_perf::numbers::whole;
+
 use crate::job::{self, Job};
 use crate::links;
 use crate::probe::{Program, Report};
 use crate::results::{Case, Driver, FORMAT, Host, KIND, Object, Results, Traffic, Transport};
 use crate::sweep::{Pace, Point, RAMP, Settings};
 use crate::tally::Series;
-use crate::units::whole;
 
 /// Where to measure.
 #[derive(Clone, Debug)]
@@ -197,7 +198,7 @@ impl Bench {
     }
 
     /// What has been measured, and what follows from it.
-    pub fn results(&self) -> Results {
+    pub(crate) fn results(&self) -> Results {
         let results: Vec<_> = self.series.iter().map(Series::measurement).collect();
         Results {
             kind: KIND.into(),

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::Serialize;
+use sng_perf::numbers::median;
 use sng_perf::page::{Table, printable};
 use sng_perf::units::number;
 
 use crate::output::{Labels, describe_host};
 use crate::results::{Case, Driver, Host, Measurement, Repeat, Results, Traffic, Transport};
-use crate::statistics::{FEWEST_REPEATS, differ, median};
+use crate::statistics::{FEWEST_REPEATS, differ};
 use crate::units::time;
 
 const JSON_FORMAT: u32 = 1;

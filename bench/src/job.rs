@@ -9,7 +9,6 @@ use crate::results::Driver;
 ///
 /// Every module is `sng`, running [`probe`](crate::probe()). Every object lives on the home.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Job {
     /// The objects by name.
     pub objects: Vec<(String, Shared)>,

@@ -1,5 +1,7 @@
 //! `sng bench`: what a network, a kernel and Synergy itself cost each call.
 //!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
 //! A [`Bench`] turns [`Settings`] into [`Job`]s for the launcher to run, whose modules call
 //! [`probe()`]. What they report becomes [`Results`], which a [`Comparison`] sets against others.
 
@@ -23,8 +25,5 @@ pub use comparison::Comparison;
 pub use job::{Job, Shared};
 pub use output::Format;
 pub use probe::probe;
-pub use results::{
-    Case, Direction, Driver, Host, Interface, Link, Measurement, Object, ReadError, Repeat,
-    Results, Traffic, Transport,
-};
+pub use results::{Driver, Link, Object, ReadError, Results};
 pub use sweep::{Pace, Settings};

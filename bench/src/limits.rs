@@ -13,10 +13,10 @@ pub const DEPTH: u64 = 1024;
 pub const CLIENTS: u64 = 512;
 
 /// The most bytes in one client's batch: half of the replies that `tsh` holds for a connection.
-pub const BATCH_BYTES: u64 = 64 << 20;
+pub(crate) const BATCH_BYTES: u64 = 64 << 20;
 
 /// The most bytes in the batches of all clients, which the home must hold.
-pub const IN_FLIGHT_BYTES: u64 = 1 << 30;
+pub(crate) const IN_FLIGHT_BYTES: u64 = 1 << 30;
 
 /// The most calls a second that a fixed rate may ask for.
 pub const RATE: u64 = 100_000_000;
@@ -29,7 +29,7 @@ pub const DURATION: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(1)..=Duration::from_secs(86_400);
 
 /// The most measurements in one sweep, for each driver and transport.
-pub const POINTS: usize = 50_000;
+pub(crate) const POINTS: usize = 50_000;
 
 /// The largest result that is read back.
-pub const RESULT_BYTES: u64 = 256 << 20;
+pub(crate) const RESULT_BYTES: u64 = 256 << 20;

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use sng_perf::numbers::median;
+
 use crate::results::{Direction, Driver, Link, Measurement, Object, Transport};
-use crate::statistics::{FEWEST_REPEATS, median};
+use crate::statistics::FEWEST_REPEATS;
 use crate::units::{bandwidth, time};
 
 /// A task is efficient enough if it computes for nine times as long as its get and its put take.

@@ -1,5 +1,7 @@
 //! What a few repeats say.
 
+use sng_perf::numbers::median;
+
 /// Student's t for two-sided 99% confidence, from so many degrees of freedom on.
 const CRITICAL_T: [(f64, f64); 11] = [
     (30.0, 2.75),
@@ -17,14 +19,6 @@ const CRITICAL_T: [(f64, f64); 11] = [
 
 /// The fewest values on each side that [`differ`] judges, which leaves two degrees of freedom.
 pub(crate) const FEWEST_REPEATS: usize = 3;
-
-/// Zero if there are no values.
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    let middle = |at: usize| values.get(at / 2).copied().unwrap_or(0.0);
-    middle(values.len()).midpoint(middle(values.len().saturating_sub(1)))
-}
 
 /// Half the range, as a percentage of the median.
 pub(crate) fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -55,8 +49,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn medians_and_spreads() {
-        assert_eq!([median([3.0, 1.0, 9.0]), median([4.0, 1.0]), median([])], [3.0, 2.5, 0.0]);
+    fn a_spread_is_half_the_range() {
         assert_eq!(spread([9.0, 10.0, 13.0].into_iter()), 20.0);
     }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use sng_perf::numbers::median;
 use sng_record::{Distribution, Histogram, histogram, percentile};
 
 use crate::results::{Case, Measurement, Repeat};
-use crate::statistics::{median, spread};
+use crate::statistics::spread;
 
 /// What some clients did in one repeat.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

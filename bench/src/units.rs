@@ -18,8 +18,3 @@ pub(crate) fn time(microseconds: f64) -> String {
 pub(crate) fn bandwidth(mb_per_s: f64) -> String {
     format!("{} MB/s", number(mb_per_s))
 }
-
-#[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
-pub(crate) fn whole(value: f64) -> u64 {
-    value.round() as u64
-}

@@ -1,6 +1,9 @@
 //! What a profile says about a run, and the pages that show it.
+//!
+//! This crate is internal to `sng`: any release may change its interface.
 
 pub mod model;
+pub mod numbers;
 pub mod page;
 pub mod report;
 mod speeds;
@@ -8,4 +11,5 @@ mod summary;
 pub mod tune;
 pub mod units;
 
-pub use summary::{HostSummary, Position, Split, Summary, Worker};
+pub use summary::Summary;
+use summary::{Position, Split, Worker};

@@ -154,7 +154,7 @@ impl Summary {
     }
 
     /// From the first task's start to the last one's end.
-    pub fn looping(&self) -> f64 {
+    pub(crate) fn looping(&self) -> f64 {
         (self.wall - self.serial()).max(0.0)
     }
 

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use sng_perf::numbers::{median, whole};
 use sng_perf::units::{count, number, percent};
 
 use crate::results::{Direction, Driver, Link, Measurement, Object, Results, Transport};
-use crate::statistics::median;
-use crate::units::{bandwidth, size, time, whole};
+use crate::units::{bandwidth, size, time};
 
 /// A fixed rate is kept if this share of it is reached.
 const KEPT_UP: f64 = 0.97;

@@ -1,6 +1,7 @@
 //! The page: the answer, plots, and then the tables.
 
 use maud::html;
+use sng_perf::numbers::whole;
 use sng_perf::page::{self, Axis, Markup, Plot, Series, percentile_plot};
 use sng_perf::units::{self, count};
 
@@ -8,7 +9,7 @@ use super::answer;
 use super::tables::{self, grouped};
 use crate::results::{Case, Link, Measurement, Results, Transport};
 use crate::tally;
-use crate::units::{size, time, whole};
+use crate::units::{size, time};
 
 /// A plot has this many colours.
 const MOST_LINES: usize = 8;

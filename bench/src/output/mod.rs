@@ -15,7 +15,6 @@ use crate::results::{Case, Results, Traffic};
 
 /// A way to write what was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// The answer, and then tables.
     Text,

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use sng_perf::numbers::whole;
 use sng_perf::page::Table;
 use sng_perf::units::{count, number};
 
 use crate::results::{Case, Host, Interface, Measurement, Results, Traffic, Transport};
-use crate::units::{size, time, whole};
+use crate::units::{size, time};
 
 /// A column that says what was measured: its heading, its cell, and whether it always shows.
 type Label = (&'static str, fn(&Case) -> String, bool);

@@ -1,5 +1,7 @@
 //! One host of a run: its daemons, its modules and their output.
 //!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
 //! The launcher speaks [`protocol`] to an agent over one byte stream. That stream is also the
 //! agent's lifeline: when it ends, so does every process that the agent started.
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Bytes in one frame, or in one line from a daemon. A longer one ends the connection.
-pub const FRAME_BYTES: usize = 64 << 20;
+pub(crate) const FRAME_BYTES: usize = 64 << 20;
 
 /// Bytes that may precede the greeting, such as a login script's chatter.
 pub const BANNER_BYTES: usize = 64 << 10;
@@ -12,28 +12,28 @@ pub const BANNER_BYTES: usize = 64 << 10;
 pub const OUTPUT_WINDOW: usize = 256 << 10;
 
 /// Bytes in a line of output that is sure to arrive whole. A longer one is passed on in pieces.
-pub const LINE_BYTES: usize = 1 << 20;
+pub(crate) const LINE_BYTES: usize = 1 << 20;
 
 /// Bytes in all of a host's unfinished lines. Past it, they too are passed on in pieces.
-pub const UNFINISHED_BYTES: usize = 64 << 20;
+pub(crate) const UNFINISHED_BYTES: usize = 64 << 20;
 
 /// Bytes in one read from a pipe or a socket.
 pub const READ_BYTES: usize = 64 << 10;
 
 /// Modules started between two looks at the launcher's orders.
-pub const STARTS_PER_TURN: usize = 16;
+pub(crate) const STARTS_PER_TURN: usize = 16;
 
 /// Descriptors that an agent or a daemon needs besides those for modules.
 pub const SPARE_DESCRIPTORS: u64 = 32;
 
 /// How long an unfinished line must rest to count as a prompt.
-pub const PROMPT_TIME: Duration = Duration::from_millis(30);
+pub(crate) const PROMPT_TIME: Duration = Duration::from_millis(30);
 
 /// How long a daemon may take to complete its writes and exit. Then it is killed.
-pub const FINISH_TIME: Duration = Duration::from_secs(60);
+pub(crate) const FINISH_TIME: Duration = Duration::from_secs(60);
 
 /// How long processes that modules left behind get to end by themselves. Then they are killed.
-pub const LINGER_TIME: Duration = Duration::from_secs(1);
+pub(crate) const LINGER_TIME: Duration = Duration::from_secs(1);
 
 /// Beats in a row that the other side may miss. Then its host counts as lost.
 pub const BEATS_MISSED: u32 = 4;
@@ -42,25 +42,25 @@ pub const BEATS_MISSED: u32 = 4;
 pub const PROBE_TIME: Duration = Duration::from_secs(8);
 
 /// How long an address is tried alone, before the next likeliest is tried too.
-pub const HEAD_START: Duration = Duration::from_millis(200);
+pub(crate) const HEAD_START: Duration = Duration::from_millis(200);
 
 const _: () = assert!(LINE_BYTES + READ_BYTES < FRAME_BYTES);
 
 /// How long a host's speed is measured.
-pub const SPEED_TIME: Duration = Duration::from_millis(50);
+pub(crate) const SPEED_TIME: Duration = Duration::from_millis(50);
 
 /// From which a new key's port is drawn. Linux gives out none of them by itself.
-pub const STANDING_PORTS: std::ops::Range<u16> = 20_000..32_000;
+pub(crate) const STANDING_PORTS: std::ops::Range<u16> = 20_000..32_000;
 
 /// Bytes in a key's file.
-pub const KEY_FILE_BYTES: u64 = 4096;
+pub(crate) const KEY_FILE_BYTES: u64 = 4096;
 
 /// Bytes in a standing agent's first line.
-pub const GREETING_BYTES: u64 = 256;
+pub(crate) const GREETING_BYTES: u64 = 256;
 
 /// How long a standing agent and its client wait for each other's greeting, and again for the
 /// proof of the key.
-pub const GREETING_TIME: Duration = Duration::from_secs(10);
+pub(crate) const GREETING_TIME: Duration = Duration::from_secs(10);
 
 /// Connections to a standing agent that have yet to prove the key. Further ones are closed.
-pub const STRANGERS: usize = 256;
+pub(crate) const STRANGERS: usize = 256;

@@ -1,5 +1,7 @@
 //! CSL files, host files and placement. Nothing here does I/O.
 //!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
 //! ```
 //! use sng_plan::{Application, Options, Plan, Pool};
 //!
@@ -25,6 +27,7 @@ mod pool;
 pub mod slurm;
 
 pub use application::{Access, Application, Binding, Kind, Location, Module, Object};
+pub use csl::csl_string;
 pub use diagnostic::Diagnostic;
 pub use hosts::{Entry, HostsFile, check_address};
 pub use overrides::Override;

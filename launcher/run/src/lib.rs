@@ -1,5 +1,7 @@
 //! One run: starting, supervising and ending it.
 //!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
 //! Describe a [`Job`], make a [`Run`] of it and [execute](Run::execute) that. An [`Observer`] gets
 //! the output, and a [`Handle`] controls the run from other threads. Runs share no state, so a
 //! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.

@@ -3,117 +3,117 @@
 use std::time::Duration;
 
 /// From asking modules to end until they are killed.
-pub const GRACE_TIME: Duration = Duration::from_secs(2);
+pub(crate) const GRACE_TIME: Duration = Duration::from_secs(2);
 
 /// From the kill until an interrupted run gives up its remaining output and hangs up on its agents.
-pub const INTERRUPTED_TIME: Duration = Duration::from_secs(2);
+pub(crate) const INTERRUPTED_TIME: Duration = Duration::from_secs(2);
 
 /// From the kill until a failed run hangs up on agents whose modules have still not ended.
-pub const KILL_TIME: Duration = Duration::from_secs(20);
+pub(crate) const KILL_TIME: Duration = Duration::from_secs(20);
 
 /// From hanging up until the launcher no longer waits for its agents.
-pub const HANG_UP_TIME: Duration = Duration::from_secs(10);
+pub(crate) const HANG_UP_TIME: Duration = Duration::from_secs(10);
 
 /// Between two looks at the daemons' counters.
-pub const STATUS_TIME: Duration = Duration::from_secs(1);
+pub(crate) const STATUS_TIME: Duration = Duration::from_secs(1);
 
 /// The least time for which a run must have stood still to be deadlocked, or out of memory.
-pub const DEADLOCK_TIME: Duration = Duration::from_millis(1500);
+pub(crate) const DEADLOCK_TIME: Duration = Duration::from_millis(1500);
 
 /// How long all modules must be blocked, with no counter moving, before a warning.
-pub const STALL_TIME: Duration = Duration::from_secs(5);
+pub(crate) const STALL_TIME: Duration = Duration::from_secs(5);
 
 /// The same, when some are not blocked but have never joined. They may just be slow to.
-pub const JOIN_TIME: Duration = Duration::from_secs(10);
+pub(crate) const JOIN_TIME: Duration = Duration::from_secs(10);
 
 /// Deaths of a worker at one point that fail a run with `--ft`, by default.
 pub const CRASHES: u16 = 5;
 
 /// So many times more are borne of SIGKILL and SIGTERM, while the worker has no task to blame.
-pub const PATIENCE_WITH_KILLS: usize = 10;
+pub(crate) const PATIENCE_WITH_KILLS: usize = 10;
 
 /// Failures reported one by one. The rest are counted.
-pub const FAILURES_SHOWN: usize = 8;
+pub(crate) const FAILURES_SHOWN: usize = 8;
 
 /// Daemons' warnings shown in one run. The rest are dropped.
-pub const WARNINGS_SHOWN: usize = 32;
+pub(crate) const WARNINGS_SHOWN: usize = 32;
 
 /// Names or waits listed in one message. The rest are counted.
-pub const ITEMS_LISTED: usize = 8;
+pub(crate) const ITEMS_LISTED: usize = 8;
 
 /// Bytes kept of what an agent, or the command that starts it, last wrote to standard error.
-pub const COMPLAINT_BYTES: usize = 2048;
+pub(crate) const COMPLAINT_BYTES: usize = 2048;
 
 /// Lines of that which are quoted.
-pub const COMPLAINT_LINES: usize = 3;
+pub(crate) const COMPLAINT_LINES: usize = 3;
 
 /// How long a run and one who watches it wait for each other.
-pub const ANSWER_TIME: Duration = Duration::from_secs(10);
+pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(10);
 
 /// How long a watcher's answer waits for new counts, before it makes do with the last ones.
 pub const REFRESH_TIME: Duration = Duration::from_millis(500);
 
 /// The least time over which a rate is measured.
-pub const RATE_TIME: Duration = Duration::from_millis(500);
+pub(crate) const RATE_TIME: Duration = Duration::from_millis(500);
 
 /// Bytes in a watcher's request.
-pub const REQUEST_BYTES: u64 = 64 << 10;
+pub(crate) const REQUEST_BYTES: u64 = 64 << 10;
 
 /// Watchers that await one run's end. A further one is refused.
-pub const END_WAITERS: usize = 16;
+pub(crate) const END_WAITERS: usize = 16;
 
 /// The latest recoveries that a watcher is shown. The rest are counted.
-pub const RECOVERIES_SHOWN: usize = 100;
+pub(crate) const RECOVERIES_SHOWN: usize = 100;
 
 /// Latencies, each of one object, module and measure, that a run keeps. Further ones are left out.
 pub const LATENCIES: usize = 256;
 
 /// How long one who kills a run waits for its end.
-pub const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
+pub(crate) const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 
 /// How long another host may be silent during a login, by default, before it counts as down.
 pub const HOST_TIME: Duration = Duration::from_secs(20);
 
 /// The same once its agent runs, before it counts as lost. With [`LOGOUT_TIME`] for its connection
 /// to end, that is known within 15 s.
-pub const LOST_TIME: Duration = Duration::from_secs(12);
+pub(crate) const LOST_TIME: Duration = Duration::from_secs(12);
 
 /// How long ssh or `srun` gets to exit once its work is over, and again once it is told to.
-pub const LOGOUT_TIME: Duration = Duration::from_secs(2);
+pub(crate) const LOGOUT_TIME: Duration = Duration::from_secs(2);
 
 /// The default size of a host's cache of programs. Those in use are kept even past it.
-pub const CACHE_BYTES: u64 = 512 << 20;
+pub(crate) const CACHE_BYTES: u64 = 512 << 20;
 
 /// Open files that the launcher needs for each other host, while it starts the connection.
-pub const DESCRIPTORS_PER_HOST: u64 = 8;
+pub(crate) const DESCRIPTORS_PER_HOST: u64 = 8;
 
 /// Further logins that are tried when an ssh server hangs up at once.
-pub const LOGIN_RETRIES: u32 = 6;
+pub(crate) const LOGIN_RETRIES: u32 = 6;
 
 /// The least pause before the first of them. It doubles each time.
-pub const LOGIN_PAUSE: Duration = Duration::from_millis(100);
+pub(crate) const LOGIN_PAUSE: Duration = Duration::from_millis(100);
 
 /// Modules in a debug run, each of which has files, sockets and threads of its own.
-pub const DEBUG_MODULES: usize = 256;
+pub(crate) const DEBUG_MODULES: usize = 256;
 
 /// Between two looks at whether a module that was started by hand, and has hung up, has ended.
-pub const DEBUG_POLL_TIME: Duration = Duration::from_millis(50);
+pub(crate) const DEBUG_POLL_TIME: Duration = Duration::from_millis(50);
 
 /// How long a connection to a standing agent may take, before a run turns to ssh. Only a host that
 /// is down, or a firewall, takes so long to say that there is none.
-pub const STANDING_TIME: Duration = Duration::from_millis(250);
+pub(crate) const STANDING_TIME: Duration = Duration::from_millis(250);
 
 /// The same for the commands whose business the agents are.
-pub const FINDING_TIME: Duration = Duration::from_secs(3);
+pub(crate) const FINDING_TIME: Duration = Duration::from_secs(3);
 
 /// Hosts that a command such as `cds` visits at once.
-pub const HOSTS_AT_ONCE: usize = 64;
+pub(crate) const HOSTS_AT_ONCE: usize = 64;
 
 /// The same for `doctor`, which makes a run for each.
-pub const TRIALS_AT_ONCE: usize = 16;
+pub(crate) const TRIALS_AT_ONCE: usize = 16;
 
 /// How long such a run may take, with the sending of its program.
-pub const TRIAL_TIME: Duration = Duration::from_secs(120);
+pub(crate) const TRIAL_TIME: Duration = Duration::from_secs(120);
 
 /// The least limit on open files, or on processes, of which `doctor` does not warn.
-pub const AMPLE_LIMIT: u64 = 1024;
+pub(crate) const AMPLE_LIMIT: u64 = 1024;

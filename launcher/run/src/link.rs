@@ -143,7 +143,7 @@ fn write_orders(
 }
 
 /// Reads until the agent is done or the stream ends.
-pub fn read_reports(mut stream: impl Read, mut deliver: impl FnMut(Report)) -> io::Result<()> {
+fn read_reports(mut stream: impl Read, mut deliver: impl FnMut(Report)) -> io::Result<()> {
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; READ_BYTES]);
     loop {
         match stream.read(&mut buffer) {

@@ -33,7 +33,6 @@ pub trait Observer: Send + 'static {
 
 /// A run at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Progress {
     /// The time since it started.
     pub elapsed: Duration,

@@ -1,5 +1,7 @@
 //! What a run recorded of itself, and the file that holds it.
 //!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
 //! Times are nanoseconds. A moment counts from the start of the run.
 
 pub mod collect;

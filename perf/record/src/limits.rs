@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The spans of one thread's timeline. Past it, short ones are joined.
-pub const THREAD_SPANS: usize = 1024;
+pub(crate) const THREAD_SPANS: usize = 1024;
 
 /// The spans of all threads together, unless that leaves one fewer than [`LEAST_SPANS`].
 pub const SPANS: usize = 200_000;
@@ -12,7 +12,7 @@ pub const SPANS: usize = 200_000;
 pub const LEAST_SPANS: usize = 8;
 
 /// A host's combinations of operation, object and size. Further ones do not name their object.
-pub const KINDS_OF_CALL: usize = 1024;
+pub(crate) const KINDS_OF_CALL: usize = 1024;
 
 /// The threads that one host records at a time. Further ones run unrecorded, with a warning.
 pub const THREADS: usize = 16_384;
@@ -21,7 +21,7 @@ pub const THREADS: usize = 16_384;
 pub const READ_TIME: Duration = Duration::from_millis(20);
 
 /// The most that a profile may unpack to. A larger one is refused.
-pub const UNPACKED_BYTES: u64 = 512 << 20;
+pub(crate) const UNPACKED_BYTES: u64 = 512 << 20;
 
 /// The longest time that a profile may state, about 36 years. Longer ones are cut to it.
 pub const LONGEST_NS: u64 = 1 << 60;

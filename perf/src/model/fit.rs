@@ -2,7 +2,8 @@
 
 use sng_record::{Operation, Profile, Role, Span};
 
-use super::{Curve, Link, Model, median};
+use super::{Curve, Link, Model};
+use crate::numbers::median;
 use crate::units::seconds;
 use crate::{Summary, Worker, speeds};
 

@@ -11,11 +11,13 @@ pub use curve::Curve;
 pub use fit::{Fit, Sample, Unfit};
 pub use forecast::{Forecast, Question};
 
+use crate::numbers::whole;
+
 /// The most workers that the search for a useful number tries.
-pub const SEARCHED_WORKERS: usize = 4096;
+const SEARCHED_WORKERS: usize = 4096;
 
 /// Times within this share of the best count as just as good.
-pub const NEAR: f64 = 0.05;
+pub(crate) const NEAR: f64 = 0.05;
 
 /// What a call costs.
 #[derive(Clone, Copy, Debug)]
@@ -119,15 +121,15 @@ impl Model {
     }
 
     /// The fastest chunk size for this many workers, and its time.
-    pub fn best_chunk(&self, workers: usize) -> (u64, f64) {
+    fn best_chunk(&self, workers: usize) -> (u64, f64) {
         let ratio = if workers <= 64 { 1.1 } else { 3.0 };
         let timed = self.chunks_to_try(workers, ratio).into_iter().rev();
         let timed = timed.map(|chunk| (chunk, self.time(workers, chunk)));
         timed.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((1, f64::INFINITY))
     }
 
-    /// The fewest workers that come [`NEAR`] the shortest time, with this chunk size or else the
-    /// best for each count. `None` if [`SEARCHED_WORKERS`] still help.
+    /// The fewest workers that come `NEAR` the shortest time, with this chunk size or else the
+    /// best for each count. `None` if `SEARCHED_WORKERS` still help.
     pub fn useful_workers(&self, chunk: Option<u64>) -> Option<usize> {
         let time =
             |workers| chunk.map_or_else(|| self.best_chunk(workers).1, |it| self.time(workers, it));
@@ -152,20 +154,4 @@ pub(crate) fn ladder(low: u64, high: u64, ratio: f64) -> Vec<u64> {
     let next =
         |&rung: &u64| (rung < high).then(|| whole(rung as f64 * ratio).clamp(rung + 1, high));
     std::iter::successors(Some(low), next).collect()
-}
-
-/// The nearest whole number that is in range.
-#[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
-pub(crate) fn whole(value: f64) -> u64 {
-    value.round() as u64
-}
-
-/// The middle value, or the mean of the middle two. NaN if there are none.
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    match values.len() {
-        0 => f64::NAN,
-        count => values[(count - 1) / 2].midpoint(values[count / 2]),
-    }
 }

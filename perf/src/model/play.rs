@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Model, whole};
+use super::Model;
+use crate::numbers::whole;
 
 /// A worker takes this share of its part of the remaining tasks in one step. So a billion tasks
 /// need few steps, and the last ones, which decide the end, are still played one by one.

@@ -8,7 +8,8 @@ mod plot;
 pub use axis::Axis;
 pub use maud::Markup;
 use maud::{DOCTYPE, PreEscaped, html};
-pub use plot::{Block, Plot, Series, percentile_plot};
+pub(crate) use plot::Block;
+pub use plot::{Plot, Series, percentile_plot};
 
 /// A whole page, with `title` as its heading. It may load nothing and run nothing.
 pub fn document(title: &str, body: &Markup) -> String {

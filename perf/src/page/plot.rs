@@ -49,7 +49,7 @@ impl Series {
 
 /// A rectangle of [`Plot::blocks`].
 #[derive(Clone, Copy, Debug)]
-pub struct Block {
+pub(crate) struct Block {
     /// Its left and right.
     pub x: (f64, f64),
     /// Its two other sides.
@@ -75,7 +75,7 @@ impl Plot {
 
     /// Rings one point, and labels it.
     #[must_use]
-    pub fn mark(mut self, label: &str, point: (f64, f64)) -> Self {
+    pub(crate) fn mark(mut self, label: &str, point: (f64, f64)) -> Self {
         if self.can_show(point) {
             self.marks.push((label.into(), point));
         }
@@ -114,7 +114,7 @@ impl Plot {
     }
 
     /// Coloured rectangles, for timelines and stacked bars.
-    pub fn blocks(&self, legend: &[&str], blocks: &[Block]) -> Markup {
+    pub(crate) fn blocks(&self, legend: &[&str], blocks: &[Block]) -> Markup {
         let corners = |block: &Block| [(block.x.0, block.y.0), (block.x.1, block.y.1)];
         let shown = || blocks.iter().filter(|it| corners(it).iter().all(|&at| self.can_show(at)));
         let all: Vec<_> = shown().flat_map(corners).collect();

@@ -105,7 +105,7 @@ impl Comparison {
             table.row([name.into(), show(before), show(after), ratio]);
         };
         let of = |figure: &dyn Fn(&Summary) -> f64| self.each(|it| figure(&it.summary));
-        let whole = |it| count(crate::model::whole(it));
+        let whole = |it| count(crate::numbers::whole(it));
         row("time", of(&|it| it.wall), time);
         if self.are_farms() {
             row("workers", of(&|it| it.workers.len() as f64), whole);

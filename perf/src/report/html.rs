@@ -119,7 +119,7 @@ impl Report {
         });
         let order = Axis::linear("tasks, in the order in which they began");
         let order = order.format(|it| {
-            if it.fract() == 0.0 { units::count(crate::model::whole(it)) } else { String::new() }
+            if it.fract() == 0.0 { units::count(crate::numbers::whole(it)) } else { String::new() }
         });
         Plot::new("Task cost by position, on a worker of speed 1", order, time_axis(""))
             .lines(&[Series::new("", points)])

@@ -7,7 +7,7 @@ use super::guide::Guide;
 use super::knob::{Attribute, Knob, Setting, distance, place, turned};
 use super::tried::{History, Outcome, Tried};
 use super::tuning::Tuning;
-use crate::model::whole;
+use crate::numbers::whole;
 use crate::units;
 
 /// The share of the runs that is kept for repeating the leaders.

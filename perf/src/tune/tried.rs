@@ -4,7 +4,8 @@ use sng_record::{Histogram, Profile, histogram};
 
 use super::knob::{Knob, Setting, turned};
 use crate::Summary;
-use crate::model::{Sample, median};
+use crate::model::Sample;
+use crate::numbers::median;
 
 /// The noise that is supposed until a setting has been repeated.
 const USUAL_NOISE: f64 = 0.02;

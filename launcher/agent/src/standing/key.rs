@@ -22,9 +22,8 @@ pub struct Key {
 }
 
 impl Key {
-    /// Where the user's key is kept.
-    pub fn path() -> PathBuf {
-        std::env::home_dir().unwrap_or_else(|| "/".into()).join(".sng_key")
+    fn path() -> PathBuf {
+        crate::programs::home().join(".sng_key")
     }
 
     /// The user's key, if they have one.

@@ -108,6 +108,12 @@ impl<'a> Lexer<'a> {
     }
 }
 
+/// Any text as a CSL string.
+pub fn csl_string(text: &str) -> String {
+    let text = text.replace('\\', r"\\").replace('"', "\\\"");
+    format!("\"{}\"", text.replace('\n', r"\n").replace('\t', r"\t"))
+}
+
 fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || "+$%/._-".contains(character)
 }

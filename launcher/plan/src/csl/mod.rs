@@ -6,6 +6,7 @@ mod parser;
 mod start_order;
 mod synonyms;
 
+pub use self::lexer::csl_string;
 use crate::diagnostic::{Source, Warnings};
 use crate::{Application, Diagnostic};
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 
-use sng_plan::{Application, CONSOLE, Options, Plan, Pool, Slots};
+use sng_plan::{Application, CONSOLE, Options, Plan, Pool, Slots, csl_string};
 
 use super::Fleet;
 use crate::limits::TRIAL_TIME;
@@ -61,9 +61,8 @@ impl Fleet {
         let mut hosts = vec![self.pool.hosts[CONSOLE].clone()];
         hosts.extend((host != CONSOLE).then(|| self.pool.hosts[host].clone()));
         let lines = vec![(CONSOLE, Slots::Count(1)), (hosts.len() - 1, Slots::Count(1))];
-        let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-        let program = quoted(&self.sng.file_name().unwrap_or_default().to_string_lossy());
-        let place = quoted(&self.pool.hosts[host].address);
+        let program = csl_string(&self.sng.file_name().unwrap_or_default().to_string_lossy());
+        let place = csl_string(&self.pool.hosts[host].address);
         let file = format!("/tmp/sng-doctor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
         let csl = format!(
             "configuration: doctor;

@@ -8,7 +8,7 @@ mod standing;
 mod sys;
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::net::{IpAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::Command;
@@ -16,15 +16,12 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sng_agent::protocol::{self, Order, Report};
 use sng_agent::standing::{Absence, Key};
-pub use sng_agent::{Facts, Interface};
 use sng_plan::{Host, Origin};
 
 pub use self::carrier::{Carrier, Connection, Cord};
 pub(crate) use self::patient::Patient;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
-use crate::link::read_reports;
 use crate::payload::Payload;
 
 /// Why `sng` does not run on a host. It displays as the cause, without the host's name.
@@ -69,7 +66,7 @@ impl Reach {
     }
 
     /// Starts `sng ARGS` on this machine.
-    pub fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+    pub(crate) fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         let mut command = Command::new(&self.sng);
         command.args(args);
         Ok(Connection::spawn(command, false, cord)?)
@@ -148,26 +145,6 @@ impl Reach {
         let open = || Payload::open(&self.sng).map_err(Failure::from);
         let sng = self.payload.get_or_init(open).as_ref().map_err(Failure::clone)?;
         bootstrap::start(connection, sng, args, self.patience)
-    }
-
-    /// Asks another host what it has to offer. This machine's answer is [`Facts::gather`].
-    pub fn facts(&self, host: &Host) -> Result<Facts, Failure> {
-        let Connection { mut input, output, carrier } =
-            self.start(host, &["agent"], &Cord::default())?;
-        let mut orders = protocol::greeting();
-        protocol::encode(Order::Describe, &mut orders);
-        protocol::encode(Order::Finish, &mut orders);
-        // If this fails, the other direction ends too, and tells why.
-        let _ = input.write_all(&orders);
-        let mut facts = None;
-        read_reports(Patient::new(&output, Some(self.patience)), |report| {
-            if let Report::Facts(found) = report {
-                facts = Some(found);
-            }
-        })?;
-        drop(input);
-        let ending = carrier.finish();
-        facts.ok_or_else(|| Failure::Unfit(ending.err().unwrap_or("it gave no answer".into())))
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use sng_plan::csl_string;
+
 /// The spaces that such a run may open.
 const SPACES: usize = 32;
 
@@ -37,10 +39,10 @@ impl Farm {
 
     pub fn csl(&self, spaces: &[String]) -> String {
         let [master, worker] = [&self.master, &self.worker]
-            .map(|program| quoted(program.as_deref().unwrap_or_default()));
+            .map(|program| csl_string(program.as_deref().unwrap_or_default()));
         let mut arguments = String::new();
         for (number, argument) in (1..).zip(&self.arguments) {
-            let _ = write!(arguments, " p{number} = {}", quoted(argument));
+            let _ = write!(arguments, " p{number} = {}", csl_string(argument));
         }
         let own = if arguments.is_empty() {
             String::new()
@@ -55,12 +57,7 @@ impl Farm {
         };
         format!(
             "configuration: {};\n\nm: master = {master}{own}{between}m: worker = {worker} (type = slave{arguments});\n",
-            quoted(self.file_name().trim_end_matches(".csl")),
+            csl_string(self.file_name().trim_end_matches(".csl")),
         )
     }
-}
-
-fn quoted(text: &str) -> String {
-    let text = text.replace('\\', r"\\").replace('"', "\\\"");
-    format!("\"{}\"", text.replace('\n', r"\n").replace('\t', r"\t"))
 }

@@ -253,6 +253,6 @@ fn sixty_four_hosts_and_a_thousand_workers_get_the_right_answer() {
 #[test]
 fn an_address_is_never_taken_for_an_option() {
     let reach = Reach::new("sng".into(), Origin::HostsFile, std::time::Duration::from_secs(1));
-    let refusal = reach.facts(&Host::named("-V"));
+    let refusal = reach.start(&Host::named("-V"), &["agent"], &Default::default());
     assert!(matches!(&refusal, Err(Failure::Unfit(why)) if why.contains("cannot start with")));
 }

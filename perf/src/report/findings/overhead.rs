@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sng_record::{ObjectKind, Operation, Profile};
 
 use super::{Cause, Evidence, Finding, TASKS_PER_WORKER, roughly};
-use crate::model::whole;
+use crate::numbers::whole;
 use crate::units::{bytes, count, seconds, time};
 
 /// Past this size, a call's time goes mostly on its bytes.
