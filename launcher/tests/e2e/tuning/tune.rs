@@ -54,6 +54,21 @@ fn a_silent_host_ends_the_search_and_no_setting_is_blamed() {
 }
 
 #[test]
+fn only_runs_that_had_the_same_hosts_are_compared() {
+    let sandbox = sleeper();
+    sandbox.write("hosts", "localhost\n127.0.0.2\n127.0.0.3\n");
+    // The first is always down, and the second once a run has counted.
+    let login = "echo $1 >>calls; [ $1 = 127.0.0.3 -a ! -e counted ] && exec sh; exit 255";
+    let mut tune = sng(&sandbox, &format!("{TUNE} --factor 1..40 --hosts hosts --json"));
+    tune.args(["--check", "touch counted"]).env("SNG_SSH", format!("sh -c '{login}' login"));
+    let tuning = run(&mut tune).exits(5).says("goes on without it").says("does not count");
+    let tuning: Value = serde_json::from_str(&tuning.stdout).unwrap();
+    assert_eq!(tuning["runs"], 1);
+    assert_eq!(sandbox.read("calls").matches("127.0.0.2").count(), 1);
+    assert_nothing_left(&sandbox);
+}
+
+#[test]
 fn a_hang_is_stopped_and_leaves_nothing() {
     let sandbox = sleeper();
     run(sng(&sandbox, "tune sleeper --factor 5..5").env("HANG_FROM", "5"))
