@@ -6,7 +6,6 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sng_wire::control::{Io, Order, Ready, Report, Setup, line};
 use sng_wire::net::{TcpListen, bind_unix};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
@@ -55,8 +54,7 @@ struct Daemon {
 impl Daemon {
     fn start(setup: &str) -> io::Result<(Self, Runtime, Ready)> {
         let setup: Setup = serde_json::from_str(setup)?;
-        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
+        let _ = sng_wire::resources::raise_open_files();
 
         let (runtime, io, fallback) = match (setup.io != Some(Io::Epoll)).then(Uring::runtime) {
             Some(Ok(runtime)) => (Runtime::Uring(runtime), Io::Uring, None),

@@ -105,7 +105,8 @@ pub fn probe() -> io::Result<()> {
     let module = Module::join()?;
     let ticket = std::env::var(ticket::VARIABLE).map_err(io::Error::other)?;
     let ticket = Ticket::decode(ticket.as_bytes()).map_err(io::Error::other)?;
-    system::allow_all_descriptors()?;
+    // Hundreds of clients need more than the usual soft limit.
+    sng_wire::resources::raise_open_files()?;
     let mail = Mail(module.space(CONTROL)?);
     match ticket.module.checked_sub(1) {
         None => home::lead(module, &ticket, &mail),

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::utsname::uname;
 use nix::time::ClockId;
 use nix::unistd::{Pid, getppid};
@@ -41,12 +40,6 @@ fn interface(folder: &Path) -> Option<Interface> {
         mbit_per_s: number("speed"),
         mtu: number("mtu"),
     })
-}
-
-/// Hundreds of clients need more than the usual soft limit.
-pub fn allow_all_descriptors() -> io::Result<()> {
-    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    Ok(setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?)
 }
 
 /// A process that answers the clients.

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
+use sng_wire::resources::raise_open_files;
 
 use crate::binding::Binding;
 use crate::channel::{Outbox, receive};
@@ -270,11 +270,4 @@ impl Host {
         ];
         deadlines.into_iter().flatten().min().map(|first| first.saturating_duration_since(now))
     }
-}
-
-/// Raises the soft limit to the hard one, for the daemons too, and returns the limits as they were.
-fn raise_open_files() -> nix::Result<(u64, u64)> {
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?;
-    Ok((soft, hard))
 }

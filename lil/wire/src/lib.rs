@@ -11,6 +11,7 @@ pub mod journal;
 pub mod limits;
 mod memfd;
 pub mod net;
+pub mod resources;
 pub mod ring;
 mod secret;
 pub mod tasks;
