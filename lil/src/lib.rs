@@ -33,7 +33,6 @@
 //! Later releases keep all that is documented here. Typed values use the traits of `zerocopy` 0.8.
 #![warn(missing_debug_implementations)]
 
-mod batch;
 mod borrowed;
 mod bulk;
 #[cfg(feature = "c-abi")]

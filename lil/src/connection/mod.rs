@@ -1,43 +1,20 @@
 //! Requests and replies on one connection to `tsh`.
 
+mod batch;
+mod batching;
+mod request;
+
 use std::io;
-use std::time::Instant;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
-use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
+use sng_wire::limits::NAME_BYTES;
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
-use crate::batch::Batch;
+use self::batch::Batch;
+pub(crate) use self::request::Request;
 use crate::recovery::Journal;
 use crate::stream::Stream;
 use crate::{Error, Result, daemon, record};
-
-pub(crate) struct Request<'a> {
-    pub(crate) op: Op,
-    pub(crate) flags: u8,
-    pub(crate) object: u32,
-    pub(crate) tag: u32,
-    pub(crate) name: &'a [u8],
-    pub(crate) body: &'a [u8],
-}
-
-impl Request<'_> {
-    pub(crate) fn new(op: Op, object: u32) -> Self {
-        Self { op, flags: 0, object, tag: 0, name: &[], body: &[] }
-    }
-
-    #[inline]
-    pub(crate) fn header(&self) -> Result<Header> {
-        if self.name.len() > NAME_BYTES {
-            return Err(Error::NameTooLong);
-        }
-        if self.body.len() > VALUE_BYTES {
-            return Err(Error::TooLarge(self.body.len()));
-        }
-        let header = Header::new(self.op as u8, self.tag, self.name.len(), self.body.len());
-        Ok(Header { flags: self.flags, object: self.object.into(), ..header })
-    }
-}
 
 /// A reply whose name and body the connection still holds.
 pub(crate) struct Answer {
@@ -143,104 +120,6 @@ impl Connection {
     pub(crate) fn call(&mut self, request: &Request<'_>) -> Result<Outcome> {
         self.queue(request)?;
         self.outcome()
-    }
-
-    /// Sends a put, and waits for its answer unless it may be written behind.
-    #[inline]
-    pub(crate) fn put(&mut self, request: Request<'_>) -> Result<Outcome> {
-        if self.batch.is_none() {
-            return self.call(&request);
-        }
-        self.check_earlier_puts()?;
-        self.queue(&Request { flags: flag::QUIET, ..request })?;
-        self.batch.iter_mut().for_each(|batch| batch.wrote(request.object, request.name));
-        self.flush().map(|()| Outcome::Done)
-    }
-
-    #[inline]
-    pub(crate) fn writes_behind(&self) -> bool {
-        self.batch.is_some()
-    }
-
-    /// A get that waits for a whole tuple of up to `room` bytes, which may have been read ahead.
-    #[inline]
-    pub(crate) fn get(
-        &mut self,
-        request: Request<'_>,
-        room: usize,
-        deadline: Option<Instant>,
-    ) -> Result<Outcome> {
-        // A dealt tuple that is too large is never claimed. An ordinary get recalls it, and says so.
-        let mut may_be_stuck = false;
-        loop {
-            if self.claim(request.object, request.name, room)? {
-                return Ok(Outcome::Tuple);
-            }
-            let reads_ahead = !may_be_stuck
-                && self
-                    .batch
-                    .as_mut()
-                    .is_some_and(|it| it.reads_ahead(request.object, request.name));
-            let flags = request.flags | if reads_ahead { flag::AHEAD } else { 0 };
-            match self.call_until(&Request { flags, ..request }, deadline) {
-                Ok(Outcome::Dealt) => may_be_stuck = room != usize::MAX,
-                Ok(outcome) => return Ok(outcome),
-                Err(error) => {
-                    self.batch.iter_mut().for_each(Batch::forget_deals);
-                    return Err(error);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn claim(&mut self, object: u32, pattern: &[u8], room: usize) -> Result<bool> {
-        if !self.batch.as_ref().is_some_and(|batch| batch.deals_match(object, pattern)) {
-            return Ok(false);
-        }
-        self.check_earlier_puts()?;
-        if self.journal.is_some() {
-            daemon::catch_up_others()?;
-        }
-        let (Stream::Ring(ring), Some(batch)) = (&mut self.stream, &self.batch) else {
-            return Ok(false);
-        };
-        self.name_len = 0;
-        let Some(name_len) = ring.end.claim(room, &mut self.head, |name| !batch.may_be_stale(name))
-        else {
-            return Ok(false);
-        };
-        (self.name_len, self.unread) = (name_len, self.head.len() - name_len);
-        // If this fails, so does the next call. The tuple is ours either way.
-        let _ = ring.announce(false);
-        if let Some(journal) = &mut self.journal {
-            journal.claimed(object, pattern, &self.head[..name_len]);
-        }
-        Ok(true)
-    }
-
-    /// A reply that nobody asked for says that a put has failed.
-    #[inline]
-    fn check_earlier_puts(&mut self) -> Result<()> {
-        let skipped = self.skip_body();
-        self.check(skipped)?;
-        if let Stream::Ring(ring) = &mut self.stream
-            && ring.has_reply()
-        {
-            self.answer()?;
-        }
-        Ok(())
-    }
-
-    /// Waits until the puts that were written behind have taken effect.
-    #[inline]
-    pub(crate) fn catch_up(&mut self) -> Result<()> {
-        let is_behind = self.batch.as_ref().is_some_and(Batch::is_behind)
-            || self.journal.as_ref().is_some_and(|journal| journal.has_untold_claims());
-        if is_behind && self.is_reusable() {
-            self.call(&Request::new(Op::Sync, 0))?;
-        }
-        Ok(())
     }
 
     /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
