@@ -106,7 +106,9 @@ impl Observer for Terminal {
             && !in_background(stderr.as_fd())
             && self.last_writer(Stream::Err).is_none()
         {
-            let width = terminal_size::terminal_size_of(&stderr).map_or(80, |size| size.0.0);
+            let columns = rustix::termios::tcgetwinsize(&stderr).map_or(0, |size| size.ws_col);
+            // A terminal that was never given a size says 0.
+            let width = if columns == 0 { 80 } else { columns };
             let _ = write_to(Stream::Err, status_line::draw(progress, width.into()).as_bytes());
             self.progress_visible = true;
         }
