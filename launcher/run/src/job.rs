@@ -14,7 +14,6 @@ use crate::{Network, Planning};
 
 /// A plan and its settings. All paths are absolute.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Job {
     /// The processes and objects.
     pub plan: Plan,

@@ -8,7 +8,6 @@ use sng_wire::control::ObjectStatus;
 
 /// The result of a run. Its observer has been told the reasons for any failure.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Outcome {
     /// Whether the work was done.
     pub verdict: Verdict,
@@ -28,7 +27,6 @@ pub struct Outcome {
 
 /// Why a run ended. Of several that apply, the last listed here counts, as the likelier cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Verdict {
     /// Every module succeeded, and no data was lost.
     Completed,

@@ -12,7 +12,6 @@ use crate::reach::{Connection, Cord, Patient};
 
 /// What became of a host's standing agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Change {
     /// It was started, or stopped.
     Made,

@@ -19,7 +19,6 @@ use crate::network::{self, Network, Survey};
 /// How a check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Health {
     /// All is well.
     Ok,
@@ -31,7 +30,6 @@ pub enum Health {
 
 /// One thing that was checked on one host.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Check {
     /// `key`, `login`, `version`, `io_uring`, `limits`, `inbound`, `outbound`, `space`, `pipe` or
     /// `file`.

@@ -13,7 +13,6 @@ use crate::limits::HOSTS_AT_ONCE;
 /// How a run reaches a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Way {
     /// It is this machine.
     Local,
@@ -27,7 +26,6 @@ pub enum Way {
 
 /// What a host that is up says of itself.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Vitals {
     /// How it was reached.
     pub way: Way,

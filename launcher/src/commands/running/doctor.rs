@@ -58,7 +58,7 @@ fn write_check(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let health = match check.health {
         Health::Ok => "ok",
         Health::Warning => "warning",
-        _ => "FAILED",
+        Health::Failed => "FAILED",
     };
     writeln!(out, "  {health:8} {:9} {}", check.name, check.finding)?;
     check.remedy.iter().try_for_each(|remedy| writeln!(out, "  {:8} {:9} {remedy}", "", "remedy:"))

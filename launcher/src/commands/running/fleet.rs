@@ -63,7 +63,7 @@ fn report(
             Change::Made => writeln!(out, "++ ({name}) agent {made}."),
             Change::Needless => writeln!(out, "++ ({name}) agent {needless}."),
             Change::Failed(cause) => writeln!(out, "** ({name}) failed: {cause}"),
-            _ => writeln!(out, "++ ({name}) is this machine, and needs no agent."),
+            Change::Here => writeln!(out, "++ ({name}) is this machine, and needs no agent."),
         })
     })?;
     Ok(u8::from(changes.iter().any(|change| matches!(change, Change::Failed(_)))).into())
