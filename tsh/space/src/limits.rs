@@ -79,10 +79,10 @@ pub(crate) const NAMES_REPORTED: usize = 8;
 pub(crate) const OBJECTS_NAMED: usize = 256;
 
 /// Objects of one daemon at which times are sampled. The others have no latencies.
-pub const TIMED_OBJECTS: usize = 64;
+pub(crate) const TIMED_OBJECTS: usize = 64;
 
 /// About so many times of one kind are sampled at one object in a second.
-pub const SAMPLES: u32 = 200;
+pub(crate) const SAMPLES: u32 = 200;
 
 /// The journals of `--ft` take one part in this many of the memory limit, on top of it. Past that,
 /// the largest is dropped, and its worker can no longer be replaced.
