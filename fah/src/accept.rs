@@ -19,43 +19,41 @@ use crate::limits::RETRY_TIME;
 use crate::link::Link;
 use crate::readiness::watch;
 use crate::session;
+use crate::spare::Spare;
 use crate::state::State;
 
 pub(crate) struct Listener {
     socket: AsyncFd<Socket>,
-    /// Given up when no other descriptor is free, so that a client is told so and does not wait.
-    spare: Option<Socket>,
 }
 
 impl Listener {
     pub(crate) fn new(socket: OwnedFd) -> io::Result<Self> {
         let socket = Socket::from(socket);
         socket.set_nonblocking(true)?;
-        Ok(Self { spare: socket.try_clone().ok(), socket: watch(socket)? })
+        Ok(Self { socket: watch(socket)? })
     }
 
-    pub(crate) async fn serve<D: Driver>(mut self, state: Rc<State>) {
+    pub(crate) async fn serve<D: Driver>(self, state: Rc<State>) {
         loop {
-            match self.accept().await.and_then(Link::<D>::new) {
+            match self.accept(&state.spare).await.and_then(Link::<D>::new) {
                 Ok(link) => drop(tokio::task::spawn_local(converse(link, state.clone()))),
                 Err(_) => sleep(RETRY_TIME).await,
             }
         }
     }
 
-    async fn accept(&mut self) -> io::Result<OwnedFd> {
-        let Self { socket, spare } = self;
+    async fn accept(&self, spare: &Spare) -> io::Result<OwnedFd> {
         let attempt = |socket: &Socket| {
-            *spare = spare.take().or_else(|| socket.try_clone().ok());
+            let _ = spare.keep();
             socket.accept().or_else(|error| {
                 if error.raw_os_error() != Some(EMFILE) {
                     return Err(error);
                 }
-                *spare = None;
+                spare.give_up();
                 socket.accept()
             })
         };
-        Ok(socket.async_io(tokio::io::Interest::READABLE, attempt).await?.0.into())
+        Ok(self.socket.async_io(tokio::io::Interest::READABLE, attempt).await?.0.into())
     }
 }
 

@@ -14,6 +14,7 @@ mod mapping;
 mod mode;
 mod readiness;
 mod session;
+mod spare;
 mod state;
 mod window;
 

@@ -67,7 +67,10 @@ pub(crate) async fn serve<D: Driver>(link: &mut Link<D>, state: &State) -> io::R
     };
     let open = async {
         let mode = Mode::parse(mode)?;
-        Ok((mode, OpenFile::open(object.clone(), mode).await?))
+        // If a file took the spare's place, the next client would wait until one is closed.
+        state.spare.keep()?;
+        let file = OpenFile::open(object.clone(), mode).await?;
+        state.spare.keep().map(|()| (mode, file))
     };
     let (mode, (file, size)) = match link.unless_gone(open).await? {
         Ok(opened) => opened,

@@ -12,6 +12,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::limits::{FINISH_TIME, THREADS_PER_FILE};
+use crate::spare::Spare;
 
 pub(crate) struct State {
     pub(crate) secret: Secret,
@@ -19,6 +20,7 @@ pub(crate) struct State {
     /// One entry for each of the setup's objects. `None` is not a file.
     objects: Vec<Option<Rc<Object>>>,
     pub(crate) joined: RefCell<BTreeSet<u32>>,
+    pub(crate) spare: Spare,
     reports: UnboundedSender<Report>,
     /// What to say if a connection that may write ends now, by the connection's number.
     writers: RefCell<BTreeMap<u64, Option<String>>>,
@@ -62,6 +64,7 @@ impl State {
             identity: setup.identity,
             objects: setup.objects.into_iter().map(|it| object(it.kind)).collect(),
             joined: RefCell::default(),
+            spare: Spare::default(),
             reports,
             writers: RefCell::default(),
             next_writer: Cell::new(0),
