@@ -72,11 +72,11 @@ impl Child {
         self.pid
     }
 
-    /// Waits for a line that contains `text`.
-    pub fn expect(&mut self, text: &str) -> Result<()> {
+    /// Waits for a line that contains `text`, and returns it.
+    pub fn expect(&mut self, text: &str) -> Result<String> {
         while let Some(line) = self.next_line()? {
             if line.contains(text) {
-                return Ok(());
+                return Ok(line);
             }
         }
         bail!("{} ended without saying `{text}`\n{}", self.name, self.output)

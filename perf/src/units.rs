@@ -16,6 +16,18 @@ pub fn time(seconds: f64) -> String {
     }
 }
 
+/// A long time given in seconds, such as `1:02:03`.
+pub fn clock(seconds: f64) -> String {
+    let seconds = std::time::Duration::try_from_secs_f64(seconds).unwrap_or_default().as_secs();
+    format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// A moment in this machine's time zone, such as `Mar 07 14:30`.
+pub fn local_time(since_1970: u64) -> String {
+    let time = jiff::Timestamp::from_second(since_1970.cast_signed()).unwrap_or_default();
+    time.to_zoned(jiff::tz::TimeZone::system()).strftime("%b %d %H:%M").to_string()
+}
+
 /// A size, such as `4 KiB`.
 pub fn bytes(bytes: f64) -> String {
     let (mut value, mut unit) = (bytes, "B");

@@ -15,6 +15,7 @@ mod recovery;
 mod sharing;
 mod start;
 mod tuples;
+mod watching;
 
 use crate::contest::Section;
 
@@ -42,6 +43,7 @@ pub fn all() -> Vec<Section> {
         ),
         ("Memory", memory),
         ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
+        ("Watching", vec![watching::empty_tasks(), watching::short_tasks()]),
         ("Recovery", recovery::all()),
         ("Other languages", languages::all()),
         ("Examples", vec![examples::speed_up()]),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod daemons;
+mod mp;
 mod planning;
 mod report;
 mod running;
@@ -18,6 +19,8 @@ pub enum Command {
     Toolkit(toolkit::Command),
     #[command(flatten)]
     Running(running::Command),
+    /// Serve the web console: configure, run and watch in a browser
+    Mp(mp::Mp),
     /// Say what limits a recorded run and what to change, or compare two
     Report(report::Explain),
     #[command(flatten)]
@@ -35,6 +38,7 @@ impl Command {
         match self {
             Self::Toolkit(command) => command.run(),
             Self::Running(command) => command.run(),
+            Self::Mp(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Bench(command) => command.run(),
             Self::Planning(command) => command.run(),

@@ -4,6 +4,7 @@
 mod bench;
 mod classic;
 mod cluster;
+mod console;
 mod library;
 mod manual;
 mod planning;

@@ -11,6 +11,9 @@ use maud::{DOCTYPE, PreEscaped, html};
 pub(crate) use plot::Block;
 pub use plot::{Plot, Series, percentile_plot};
 
+/// The style sheet of every page.
+pub const STYLE: &str = include_str!("style.css");
+
 /// A whole page, with `title` as its heading. It may load nothing and run nothing.
 pub fn document(title: &str, body: &Markup) -> String {
     let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -23,7 +26,7 @@ pub fn document(title: &str, body: &Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 link rel="icon" href="data:,";
                 title { (title) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (PreEscaped(STYLE)) }
             }
             body { main { h1 { (title) } (body) } }
         }

@@ -21,6 +21,7 @@ use sng_plan::{Host, Origin};
 
 pub use self::carrier::{Carrier, Connection, Cord};
 pub(crate) use self::patient::Patient;
+pub use self::sys::isolate;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::payload::Payload;
 

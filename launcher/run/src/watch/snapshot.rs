@@ -271,6 +271,23 @@ pub struct Wait {
     pub processes: Vec<String>,
 }
 
+impl Wait {
+    /// Such as `get "task*"`.
+    pub fn what(&self) -> String {
+        let pattern = self.pattern.as_ref().map(|pattern| format!(" {pattern:?}"));
+        format!("{}{}", self.purpose, pattern.unwrap_or_default())
+    }
+
+    /// The first few names, and how many more there are.
+    pub fn who(&self) -> String {
+        const NAMED: usize = 6;
+        match self.processes.split_at_checked(NAMED) {
+            None | Some((_, [])) => self.processes.join(", "),
+            Some((named, others)) => format!("{}, and {} more", named.join(", "), others.len()),
+        }
+    }
+}
+
 /// What a call can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use serde_json::json;
 use sng_plan::{Entry, HostsFile, Slots};
 
@@ -40,6 +40,18 @@ impl Action {
             Self::Tag(_) => "tagged",
         };
         Ok(format!("{done} {} line{}", lines.len(), if lines.len() == 1 { "" } else { "s" }))
+    }
+
+    /// The same, for lines that were picked from the list of `shown`.
+    pub fn apply_as_listed(
+        &self,
+        file: &mut HostsFile,
+        shown: &HostsFile,
+        lines: &BTreeSet<usize>,
+    ) -> anyhow::Result<String> {
+        let is_as_listed = file.entries().eq(shown.entries());
+        ensure!(is_as_listed, "the file has changed since it was listed; nothing was changed");
+        self.apply(file, lines)
     }
 }
 
@@ -258,12 +270,7 @@ fn act(
     ensure!(is_number(&from) && is_number(&to), "expected two numbers, found {from:?} and {to:?}");
     let lines = choose(shown, &[format!("{from}-{to}")])?;
     let action = action.map_or_else(|| ask("Tag? ").map(Action::Tag), Ok)?;
-    edit(target, |file| {
-        if !file.entries().eq(shown.entries()) {
-            bail!("the file has changed since it was listed; nothing was changed");
-        }
-        action.apply(file, &lines)
-    })
+    edit(target, |file| action.apply_as_listed(file, shown, &lines))
 }
 
 /// Standard input as words, so that answers may come one to a line or several.

@@ -17,7 +17,7 @@ use super::placement::read_bounded;
 pub struct Target {
     /// The hosts file [default: ~/.sng_hosts]
     #[arg(long, value_name = "FILE")]
-    hosts: Option<PathBuf>,
+    pub hosts: Option<PathBuf>,
 }
 
 pub fn default_path() -> Option<PathBuf> {

@@ -10,6 +10,8 @@ mod placement;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+pub use choose_hosts::Action;
+pub use hosts_file::Target;
 pub use placement::{Placement, Planned};
 
 #[derive(clap::Subcommand)]
@@ -40,8 +42,8 @@ impl Command {
             Self::Delhost(command) => command.run(),
             Self::Shosts(command) => command.run(),
             Self::Chosts(command) => command.run(),
-            Self::Dhosts(lines) => lines.apply(choose_hosts::Action::Delete),
-            Self::Uhost(lines) => lines.apply(choose_hosts::Action::Select),
+            Self::Dhosts(lines) => lines.apply(Action::Delete),
+            Self::Uhost(lines) => lines.apply(Action::Select),
             Self::Sfs(command) => command.run(),
         };
         outcome.map(|()| ExitCode::SUCCESS)

@@ -19,7 +19,7 @@ pub fn name_uniquely(sandbox: &Sandbox) -> String {
     name
 }
 
-fn launch(sandbox: &Sandbox, name: &str, workers: usize) -> Started {
+pub fn launch(sandbox: &Sandbox, name: &str, workers: usize) -> Started {
     start(&mut sandbox.sng(&["prun", name, "-n", &workers.to_string()]))
 }
 

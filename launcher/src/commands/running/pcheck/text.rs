@@ -1,14 +1,10 @@
 //! Runs as lines of text, for printing once and for the live view.
 
-use std::time::Duration;
-
 use bytesize::ByteSize;
-use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary, Wait};
+use sng_perf::units::{clock, local_time, time};
+use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary};
 
 use crate::commands::planning::write_table;
-
-/// Processes named in one line of waiters. The rest are counted.
-const WAITERS_NAMED: usize = 6;
 
 /// The latest recoveries that are listed.
 const RECOVERIES_LISTED: usize = 5;
@@ -26,8 +22,8 @@ pub fn list(runs: &[Summary]) -> Vec<String> {
             run.state.to_string(),
             known(run.hosts.len().to_string()),
             known(format!("{} of {}", run.running, run.modules)),
-            known(clock_time(run.started)),
-            known(duration(run.elapsed_s)),
+            known(local_time(run.started)),
+            known(clock(run.elapsed_s)),
             run.pid.to_string(),
         ]
     };
@@ -46,7 +42,7 @@ pub fn details(run: &Snapshot) -> Vec<String> {
     lines.extend(section(heading, run.latencies.iter().map(latency)));
     let latest = run.recoveries.iter().rev().take(RECOVERIES_LISTED).rev();
     let heading = ["AFTER", &format!("RECOVERIES: {}", run.recovery_count)];
-    lines.extend(section(heading, latest.map(|it| [duration(it.at_s), it.text.clone()])));
+    lines.extend(section(heading, latest.map(|it| [clock(it.at_s), it.text.clone()])));
     let heading = ["PROCESS", "STATE", "HOST", "PID", "ELAPSED", "PROGRAM", ""];
     lines.extend(section(heading, run.processes.iter().map(process)));
     lines
@@ -85,19 +81,12 @@ fn object(object: &Object) -> [String; 9] {
 
 /// One row for each distinct wait.
 fn waits(object: &Object) -> impl Iterator<Item = [String; 3]> {
-    object.waits().into_iter().map(|Wait { purpose, pattern, processes: mut names, .. }| {
-        if names.len() > WAITERS_NAMED {
-            let others = names.split_off(WAITERS_NAMED).len();
-            names.push(format!("and {others} more"));
-        }
-        let pattern = pattern.map(|pattern| format!(" {pattern:?}")).unwrap_or_default();
-        [object.name.clone(), format!("{purpose}{pattern}"), names.join(", ")]
-    })
+    object.waits().into_iter().map(|wait| [object.name.clone(), wait.what(), wait.who()])
 }
 
 fn latency(latency: &Latency) -> [String; 8] {
     let &Latency { p50_us, p90_us, p99_us, max_us, count, of, .. } = latency;
-    let [p50, p90, p99, max] = [p50_us, p90_us, p99_us, max_us].map(short_time);
+    let [p50, p90, p99, max] = [p50_us, p90_us, p99_us, max_us].map(|us| time(us / 1e6));
     let (module, object) = (latency.module.clone(), latency.object.clone().unwrap_or_default());
     [of.to_string(), module, object, p50, p90, p99, max, count.to_string()]
 }
@@ -108,7 +97,7 @@ fn process(process: &Process) -> [String; 7] {
         process.state.to_string(),
         process.host.clone(),
         process.pid.map_or("-".into(), |pid| pid.to_string()),
-        duration(process.elapsed_s),
+        clock(process.elapsed_s),
         process.program.clone(),
         process.ending.clone().unwrap_or_default(),
     ]
@@ -139,18 +128,4 @@ fn table<const N: usize>(
 /// A name must not be able to move the cursor.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "?")
-}
-
-fn duration(seconds: f64) -> String {
-    let seconds = Duration::try_from_secs_f64(seconds).unwrap_or_default().as_secs();
-    format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-}
-
-fn short_time(microseconds: f64) -> String {
-    format!("{:.1?}", Duration::try_from_secs_f64(microseconds / 1e6).unwrap_or_default())
-}
-
-fn clock_time(since_1970: u64) -> String {
-    let time = jiff::Timestamp::from_second(since_1970.cast_signed()).unwrap_or_default();
-    time.to_zoned(jiff::tz::TimeZone::system()).strftime("%b %d %H:%M").to_string()
 }

@@ -1,0 +1,128 @@
+//! One CSL file: its editor, its graph and its problems.
+
+use anyhow::Result;
+use maud::{Markup, html};
+use sng_plan::Application;
+
+use super::frame::frame;
+use super::start;
+use crate::graph::{Direction, Graph};
+use crate::request::{Fields, Reply};
+use crate::{Console, fingerprint, source};
+
+pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
+    let file = fields.get("file");
+    let contents = console.directory.read_csl(file)?;
+    let editable = source::editable(&contents);
+    let choices = console.runs.last_choices(file);
+    let (graph, problems) = examine(console, file, &contents, &choices);
+    let link = |route| console.link(route, &[("file", file)]);
+    let body = html! {
+        form #application method="post" action=(link("/start")) data-check=(link("/check"))
+            autocomplete="off" {
+            header {
+                h1 { (file) } span #unsaved.note {}
+                // Enter in an option presses the first button.
+                .actions {
+                    button.main { "Run" }
+                    button #save formaction=(link("/save")) disabled[editable.is_none()] { "Save" }
+                }
+            }
+            (version(&fingerprint(&contents)))
+            .workbench {
+                div {
+                    @if editable.is_none() {
+                        p.note { "This file is not UTF-8, so saving it from here would damage it." }
+                    }
+                    #editor {
+                        pre.gutter aria-hidden="true" {}
+                        .sheet {
+                            .marks aria-hidden="true" {} pre.mirror aria-hidden="true" {}
+                            textarea name="text" wrap="off" spellcheck="false" aria-label=(file)
+                                readonly[editable.is_none()] {
+                                // HTML drops the line end that follows the tag.
+                                "\n"
+                                (editable.unwrap_or_else(|| String::from_utf8_lossy(&contents).into()))
+                            }
+                        }
+                    }
+                    (problems)
+                    (start::options(console, &choices))
+                }
+                (graph.unwrap_or_else(|| html! { #graph {} }))
+            }
+        }
+    };
+    Ok(Reply::Html(frame(console, "/applications", file, &body)))
+}
+
+/// What `sng conf` would say of the form. While there is an error, the page keeps its last graph.
+pub fn check(console: &Console, form: &Fields) -> Result<Reply> {
+    let (graph, problems) = examine(console, form.get("file"), &contents(console, form)?, form);
+    Ok(Reply::Html(html! { (problems) (graph.unwrap_or_default()) }))
+}
+
+pub fn save(console: &Console, form: &Fields) -> Result<Reply> {
+    Ok(Reply::Html(version(&store(console, form)?)))
+}
+
+/// Saves the form's text, and returns the file's new version.
+pub fn store(console: &Console, form: &Fields) -> Result<String> {
+    let change = |old: &[u8]| edited(form, old);
+    console.directory.replace_csl(form.get("file"), form.get("version"), change)
+}
+
+/// What saving the form would leave in its file.
+pub fn contents(console: &Console, form: &Fields) -> Result<Vec<u8>> {
+    Ok(edited(form, &console.directory.read_csl(form.get("file"))?))
+}
+
+fn edited(form: &Fields, old: &[u8]) -> Vec<u8> {
+    form.find("text").map_or_else(|| old.into(), |text| source::saved(text, old))
+}
+
+fn version(fingerprint: &str) -> Markup {
+    html! { input #version type="hidden" name="version" value=(fingerprint); }
+}
+
+/// The graph, unless the file has an error, and the problems.
+fn examine(
+    console: &Console,
+    file: &str,
+    contents: &[u8],
+    choices: &Fields,
+) -> (Option<Markup>, Markup) {
+    let application = match Application::parse(file, contents) {
+        Ok(application) => application,
+        Err(error) => return (None, problems(file, Some(error.to_string()), &[])),
+    };
+    let plan = start::command_line(console, file, choices)
+        .and_then(|words| console.hosts.place(&application, &console.options.check(&words)?));
+    let graph = Graph::of_application(&application, plan.as_ref().ok());
+    let graph = html! { #graph { (graph.draw(&console.layouts, Direction::Down)) } };
+    let (error, warnings) = match plan {
+        Ok(plan) => (None, plan.warnings),
+        Err(error) => (Some(format!("{error:#}")), Vec::new()),
+    };
+    (Some(graph), problems(file, error, &[application.warnings, warnings].concat()))
+}
+
+fn problems(file: &str, error: Option<String>, warnings: &[String]) -> Markup {
+    let error = error.as_ref().map(|text| ("problem", text));
+    html! { #problems aria-live="polite" {
+        @for (kind, text) in error.into_iter().chain(warnings.iter().map(|it| ("warning", it))) {
+            @match place(file, text) {
+                Some((line, column, gist)) => {
+                    pre class=(kind) data-line=(line) data-column=(column) data-gist=(gist) { (text) }
+                }
+                None => pre class=(kind) { (text) },
+            }
+        }
+    } }
+}
+
+/// The line, the column and the gist of a message that starts `FILE:LINE:COLUMN: KIND: `.
+fn place<'a>(file: &str, text: &'a str) -> Option<(usize, usize, &'a str)> {
+    let mut parts = text.strip_prefix(file)?.strip_prefix(':')?.lines().next()?.splitn(4, ':');
+    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.nth(1)?.trim()))
+}

@@ -1,0 +1,218 @@
+//! The runs that the console knows of: all that are under way, and those that it saw end.
+
+use std::io::{self, ErrorKind};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use sng_run::watch::{self, Snapshot, Summary};
+
+use crate::directory::Directory;
+use crate::launch::Launch;
+use crate::limits::{ENDED_OUTPUT_BYTES, ENDED_RUNS, LOOKING_PERIOD};
+use crate::lock;
+use crate::request::Fields;
+
+pub struct Runs {
+    directory: Arc<Directory>,
+    /// Oldest first.
+    known: Mutex<Vec<Run>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Run {
+    /// What requests call it: its id or, since that comes later, its launch's process.
+    pub key: String,
+    /// The latest.
+    pub summary: Summary,
+    /// The latest, once there has been one.
+    pub snapshot: Option<Arc<Snapshot>>,
+    /// If it was started here.
+    pub launch: Option<Arc<Launch>>,
+    /// Its profile in the console's directory, and when it wrote that.
+    profile: Option<(String, SystemTime)>,
+    is_followed: bool,
+}
+
+impl Run {
+    pub fn is_over(&self) -> bool {
+        !self.is_followed && self.launch.as_ref().is_none_or(|it| it.status.get().is_some())
+    }
+
+    /// Its application's, or its id if it has never answered.
+    pub fn name(&self) -> &str {
+        Some(&self.summary.application).filter(|it| !it.is_empty()).unwrap_or(&self.summary.id)
+    }
+
+    /// What it is doing or how it ended, in one word.
+    pub fn state(&self) -> String {
+        // 128 + N stands for signal N, as in a shell.
+        let exit = self.launch.as_ref().and_then(|launch| launch.status.get());
+        let exit = exit.map(|status| status.code().unwrap_or(128));
+        match self.summary.ending.as_ref().map(|ending| ending.status.into()).or(exit) {
+            _ if !self.is_over() => self.summary.state.to_string(),
+            Some(0) => "completed".into(),
+            Some(..128) => "failed".into(),
+            Some(_) => "killed".into(),
+            None => "ended".into(),
+        }
+    }
+
+    fn awaits_id(&self) -> bool {
+        self.summary.id.is_empty() && !self.is_over()
+    }
+
+    /// An answer that was overtaken by the run's end, or that says nothing, changes no more than
+    /// the state.
+    fn update(&mut self, summary: &Summary) -> bool {
+        let is_news = self.is_followed && !summary.application.is_empty();
+        if is_news {
+            self.summary.clone_from(summary);
+        } else if self.is_followed {
+            self.summary.state = summary.state;
+        }
+        is_news
+    }
+}
+
+impl Runs {
+    pub fn new(directory: Arc<Directory>) -> Arc<Self> {
+        Arc::new(Self { directory, known: Mutex::default() })
+    }
+
+    /// So that a run is in the list even if no page was open while it ran.
+    pub fn keep_looking(self: &Arc<Self>) -> io::Result<()> {
+        let runs = Arc::clone(self);
+        let look = move || loop {
+            let _ = runs.look();
+            thread::sleep(LOOKING_PERIOD);
+        };
+        thread::Builder::new().spawn(look).map(drop)
+    }
+
+    pub fn all(self: &Arc<Self>) -> Result<Vec<Run>> {
+        self.look().context("cannot list the runs")?;
+        Ok(lock(&self.known).clone())
+    }
+
+    /// As it was last seen.
+    pub fn get(&self, key: &str) -> Result<Run> {
+        self.with(key, |run| run.clone()).context("The console does not know this run.")
+    }
+
+    /// As it is now.
+    pub fn inspect(&self, key: &str) -> Result<Run> {
+        let run = self.get(key)?;
+        if run.is_followed
+            && let Ok(snapshot) = watch::inspect(&run.summary.id)
+        {
+            self.with(key, |run| keep(run, snapshot));
+        }
+        self.get(key)
+    }
+
+    /// The options of the latest run of this CSL file that was started here.
+    pub fn last_choices(&self, file: &str) -> Fields {
+        let known = lock(&self.known);
+        let mut launches = known.iter().filter_map(|run| run.launch.as_ref());
+        launches.rfind(|it| it.file == file).map(|it| it.choices.clone()).unwrap_or_default()
+    }
+
+    /// Adds a run that was started here, and returns its key once it answers or has ended.
+    pub fn add(self: &Arc<Self>, launch: Arc<Launch>, mut summary: Summary) -> String {
+        summary.pid = launch.pid;
+        let key = format!("{}-{}", summary.started, launch.pid);
+        let mut known = lock(&self.known);
+        // It may have been seen already, and taken for a shell's.
+        match known.iter_mut().find(|run| run.is_followed && run.summary.pid == launch.pid) {
+            Some(run) => (run.key, run.launch) = (key.clone(), Some(launch)),
+            None => {
+                let launch = Some(launch);
+                known.push(Run { key: key.clone(), summary, launch, ..Run::default() });
+            }
+        }
+        drop(known);
+        // A short run would be over before the next look.
+        for pause in (0..10).map(|round| Duration::from_millis(1 << round)) {
+            if self.look().is_err() || self.with(&key, |run| run.awaits_id()) != Some(true) {
+                break;
+            }
+            thread::sleep(pause);
+        }
+        key
+    }
+
+    /// The name of the profile that a run wrote, if that is here and no later run has replaced it.
+    pub fn report_of(&self, run: &Run) -> Option<String> {
+        let written = self.profile_of(&run.summary).filter(|_| run.is_over())?;
+        run.profile.as_ref().is_none_or(|then| *then == written).then_some(written.0)
+    }
+
+    fn profile_of(&self, summary: &Summary) -> Option<(String, SystemTime)> {
+        let name = self.directory.name_of(summary.profile.as_ref()?)?;
+        let file = self.directory.file(&name).ok()?.metadata().ok().filter(|it| it.len() > 0)?;
+        Some((name, file.modified().ok()?))
+    }
+
+    fn with<T>(&self, key: &str, act: impl FnOnce(&mut Run) -> T) -> Option<T> {
+        let is_it = |run: &&mut Run| !key.is_empty() && (run.key == key || run.summary.id == key);
+        lock(&self.known).iter_mut().find(is_it).map(act)
+    }
+
+    fn look(self: &Arc<Self>) -> io::Result<()> {
+        let summaries = watch::list()?;
+        let mut known = lock(&self.known);
+        for summary in summaries {
+            if let Some(run) = known.iter_mut().find(|run| run.summary.id == summary.id) {
+                run.update(&summary);
+                continue;
+            }
+            let (runs, id) = (Arc::clone(self), summary.id.clone());
+            thread::Builder::new().spawn(move || runs.follow(&id))?;
+            let is_ours = |run: &Run| run.summary.id.is_empty() && run.summary.pid == summary.pid;
+            match known.iter_mut().rfind(|run| is_ours(run)) {
+                Some(run) => (run.summary, run.is_followed) = (summary, true),
+                None => {
+                    let key = summary.id.clone();
+                    known.push(Run { key, summary, is_followed: true, ..Run::default() });
+                }
+            }
+        }
+        forget_oldest(&mut known);
+        Ok(())
+    }
+
+    fn follow(&self, id: &str) {
+        let last = loop {
+            match watch::await_end(id) {
+                Ok(snapshot) => break Some(snapshot),
+                Err(error) if error.kind() == ErrorKind::NotFound => break None,
+                Err(_) => thread::sleep(LOOKING_PERIOD),
+            }
+        };
+        self.with(id, |run| {
+            last.into_iter().for_each(|snapshot| keep(run, snapshot));
+            (run.profile, run.is_followed) = (self.profile_of(&run.summary), false);
+        });
+    }
+}
+
+fn keep(run: &mut Run, snapshot: Snapshot) {
+    if run.update(&snapshot.summary) {
+        run.snapshot = Some(Arc::new(snapshot));
+    }
+}
+
+fn forget_oldest(known: &mut Vec<Run>) {
+    let size = |run: &Run| run.launch.as_ref().map_or(0, |launch| lock(&launch.output).size());
+    let ended = known.iter().filter(|run| run.is_over());
+    let (mut count, mut bytes) = ended.fold((0, 0), |sum, run| (sum.0 + 1, sum.1 + size(run)));
+    known.retain(|run| {
+        let goes = run.is_over() && (count > ENDED_RUNS || bytes > ENDED_OUTPUT_BYTES);
+        if goes {
+            (count, bytes) = (count - 1, bytes.saturating_sub(size(run)));
+        }
+        !goes
+    });
+}

@@ -1,0 +1,66 @@
+//! `sng mp`.
+
+use std::collections::BTreeSet;
+use std::path::{self, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{ArgMatches, FromArgMatches, Subcommand};
+use sng_console::{Hosts, Server, Settings};
+use sng_plan::{Application, HostsFile, Plan, Pool};
+
+use super::planning::{Action, Placement, Target, print};
+use super::running;
+
+#[derive(clap::Args)]
+pub struct Mp {
+    /// Where the CSL files are
+    #[arg(value_name = "DIR", default_value = ".")]
+    directory: PathBuf,
+    /// The port to listen on, on loopback [default: any free one]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The hosts [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    #[arg(long, value_name = "FILE")]
+    hosts: Option<PathBuf>,
+}
+
+impl Mp {
+    pub fn run(self) -> Result<ExitCode> {
+        let commands = running::Command::augment_subcommands(clap::Command::new("sng"));
+        let server = Server::bind(Settings {
+            directory: self.directory,
+            port: self.port.unwrap_or(0),
+            prun: commands.find_subcommand("prun").context("there is no prun")?.clone(),
+            hosts: Box::new(Target { hosts: self.hosts.map(path::absolute).transpose()? }),
+        })?;
+        let address = server.address()?;
+        let advice = "Open that address. Ctrl-C ends the console, and the runs started from it.";
+        print(|out| writeln!(out, "{address}\n{advice}"))?;
+        server.serve().map(|()| ExitCode::SUCCESS)
+    }
+}
+
+impl Hosts for Target {
+    fn named(&self) -> Option<PathBuf> {
+        self.hosts.clone()
+    }
+
+    fn pool(&self) -> Result<Pool> {
+        Placement { hosts: self.named(), ..Placement::default() }.pool_of(|_| true)
+    }
+
+    fn place(&self, application: &Application, flags: &ArgMatches) -> Result<Plan> {
+        let placement = Placement::from_arg_matches(flags)?;
+        Ok(Plan::new(application, &placement.pool()?, &placement.options())?)
+    }
+
+    fn file(&self) -> Result<(PathBuf, HostsFile)> {
+        Ok((self.path()?, self.read()?))
+    }
+
+    fn choose(&self, shown: &HostsFile, lines: &BTreeSet<usize>, select: bool) -> Result<()> {
+        let action = if select { Action::Select } else { Action::Deselect };
+        self.edit(|| self.read(), |file| action.apply_as_listed(file, shown, lines)).map(drop)
+    }
+}
