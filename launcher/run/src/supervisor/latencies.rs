@@ -46,7 +46,7 @@ impl Latencies {
             let [p50_us, p90_us, p99_us, max_us] =
                 [50.0, 90.0, 99.0, 100.0].map(|it| percentile(&series.times, it) as f64 / 1e3);
             Latency {
-                object: Some(plan.objects[object].name.clone()),
+                object: plan.objects[object].name.clone(),
                 module: plan.processes[process].module.name.clone(),
                 of,
                 count: series.samples,

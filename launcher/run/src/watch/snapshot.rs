@@ -320,7 +320,7 @@ pub struct Recovery {
 #[non_exhaustive]
 pub struct Latency {
     /// The object at which it was measured.
-    pub object: Option<String>,
+    pub object: String,
     /// The module whose processes took from that object.
     pub module: String,
     /// What was measured.

@@ -25,15 +25,7 @@ pub fn latencies(run: &Snapshot) -> Markup {
     let row = |latency: &Latency| {
         let &Latency { p50_us, p90_us, p99_us, max_us, of, .. } = latency;
         let [p50, p90, p99, max] = [p50_us, p90_us, p99_us, max_us].map(|us| time(us / 1e6));
-        [
-            of.to_string(),
-            latency.module.clone(),
-            latency.object.clone().unwrap_or_default(),
-            p50,
-            p90,
-            p99,
-            max,
-        ]
+        [of.to_string(), latency.module.clone(), latency.object.clone(), p50, p90, p99, max]
     };
     let measures = std::collections::BTreeSet::from_iter(run.latencies.iter().map(|it| it.of));
     let headings = ["Time of", "Module", "At", "p50", "p90", "p99", "Max"];

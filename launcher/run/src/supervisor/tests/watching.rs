@@ -19,7 +19,7 @@ fn the_samples_of_a_modules_copies_are_pooled_by_their_weights() {
     let [wait, task] = &latencies[..] else { panic!("{latencies:?}") };
     assert_eq!((&*wait.module, wait.of, wait.max_us), ("master", Measure::Wait, 0.0));
     assert_eq!((&*task.module, task.of, task.count), ("worker", Measure::Task, 4));
-    assert_eq!(task.object.as_deref(), Some("tasks"));
+    assert_eq!(task.object, "tasks");
     assert_eq!([task.p50_us, task.p99_us, task.max_us], [0.2, 0.2, 0.25]);
 }
 

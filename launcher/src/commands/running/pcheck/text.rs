@@ -87,7 +87,7 @@ fn waits(object: &Object) -> impl Iterator<Item = [String; 3]> {
 fn latency(latency: &Latency) -> [String; 8] {
     let &Latency { p50_us, p90_us, p99_us, max_us, count, of, .. } = latency;
     let [p50, p90, p99, max] = [p50_us, p90_us, p99_us, max_us].map(|us| time(us / 1e6));
-    let (module, object) = (latency.module.clone(), latency.object.clone().unwrap_or_default());
+    let (module, object) = (latency.module.clone(), latency.object.clone());
     [of.to_string(), module, object, p50, p90, p99, max, count.to_string()]
 }
 
