@@ -16,7 +16,8 @@ notice.addEventListener("click", () => {
  */
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (!(old instanceof Element && fresh instanceof Element) || old.tagName !== fresh.tagName) {
+  const areElements = old instanceof Element && fresh instanceof Element;
+  if (!areElements || old.tagName !== fresh.tagName || old.id !== fresh.id) {
     old.replaceWith(fresh);
     return;
   }
@@ -97,7 +98,12 @@ async function submit(form, button) {
   const text = await response.text();
   notice.textContent = response.ok ? "" : text;
   if (response.ok) form.dispatchEvent(new CustomEvent("accepted", { detail: fields }));
-  if (response.redirected) return location.assign(response.url);
+  if (response.redirected) {
+    location.assign(response.url);
+    // The form is at work until the next page comes, or the user returns to this one.
+    await new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
+    return;
+  }
   if (response.ok) patchAll(text);
   await refresh();
 }

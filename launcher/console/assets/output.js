@@ -21,6 +21,7 @@ function attend(pane) {
   const lineHeight = parseFloat(getComputedStyle(view).lineHeight);
   const rows = () => Math.max(1, Math.floor(pane.clientHeight / lineHeight));
   const travel = () => pane.scrollHeight - pane.clientHeight;
+  const hidden = () => Math.max(1, shown.end - shown.first - rows());
 
   /** @type {Lines} */
   let shown = { first: 0, end: 0, from: 0, lines: [], isOver: false };
@@ -36,8 +37,10 @@ function attend(pane) {
     const text = lines.lines.join("\n");
     if (view.textContent !== text) view.textContent = text;
     track.style.height = `${Math.min((lines.end - lines.first) * lineHeight, TALLEST_PX)}px`;
-    if (from === null && pane.scrollTop === parked) {
-      pane.scrollTop = travel();
+    const due = from === null ? travel() : ((from - lines.first) / hidden()) * travel();
+    const slack = from === null ? 0 : pane.clientHeight;
+    if (!isStale && pane.scrollTop === parked && Math.abs(due - parked) > slack) {
+      pane.scrollTop = due;
       parked = pane.scrollTop;
     }
     const numbers = [lines.from + 1, lines.from + lines.lines.length, lines.end, lines.first];
@@ -53,7 +56,8 @@ function attend(pane) {
     try {
       while (isStale) {
         isStale = false;
-        const response = await fetch(`${pane.dataset.source}&count=${rows()}&from=${from ?? ""}`);
+        const top = from === null ? "" : Math.round(from);
+        const response = await fetch(`${pane.dataset.source}&count=${rows()}&from=${top}`);
         show(await response.json());
       }
     } catch {
@@ -63,11 +67,14 @@ function attend(pane) {
   }
 
   pane.addEventListener("scroll", () => {
-    if (pane.scrollTop === parked) return;
+    const step = pane.scrollTop - parked;
+    if (step === 0) return;
     parked = pane.scrollTop;
-    const hidden = shown.end - shown.first - rows();
-    const isAtEnd = travel() - pane.scrollTop < 2;
-    from = isAtEnd ? null : shown.first + Math.round((pane.scrollTop / travel()) * hidden);
+    // The wheel and the keys move by lines, however much a pixel of the bar stands for.
+    const isNudge = Math.abs(step) < 2 * pane.clientHeight && parked > 0;
+    if (travel() - parked < 2) from = null;
+    else if (isNudge) from = Math.max(shown.first, (from ?? shown.from) + step / lineHeight);
+    else from = shown.first + (parked / travel()) * hidden();
     update();
   });
   new ResizeObserver(update).observe(pane);

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
@@ -42,12 +42,13 @@ impl Directory {
     /// The real path of something that exists inside, even once links are followed.
     pub fn find(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let name = name.as_ref();
-        let outside = || format!("{} is outside the console's directory", name.display());
-        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        ensure!(name.components().all(descends), outside());
         let path = self.root.join(name).canonicalize();
         let path = path.with_context(|| format!("cannot open {}", name.display()))?;
-        ensure!(path.starts_with(&self.root), outside());
+        ensure!(
+            path.starts_with(&self.root),
+            "{} is outside the console's directory",
+            name.display()
+        );
         Ok(path)
     }
 

@@ -28,13 +28,16 @@ pub const WINDOW_LINES: usize = 400;
 pub const LINE_BYTES: usize = 2000;
 
 /// Modules and objects in a graph that is drawn. A larger one is described in words.
-pub const NODES: usize = 200;
+pub const NODES: usize = 100;
 
 /// Arrows in a graph that is drawn.
-pub const ARROWS: usize = 300;
+pub const ARROWS: usize = 150;
 
 /// CSL files that are drawn in the list. The rest are only named there.
 pub const PREVIEWS: usize = 48;
+
+/// Boxes and arrows together in a graph that is drawn in the list.
+pub const PREVIEW_PARTS: usize = 60;
 
 /// Layouts kept, so that a live page does not compute its own again.
 pub const LAYOUTS: usize = 64;

@@ -72,22 +72,23 @@ impl Options {
         Self { flags: prun.get_arguments().filter(offered).filter_map(Flag::new).collect(), prun }
     }
 
-    /// The words that a filled-in form stands for. `locate` vets each path, and names the profile
-    /// when it is given none. No value can pass for a flag, since each is joined to its own.
+    /// The words that a filled-in form stands for. `locate` vets each path. No value can pass for a
+    /// flag, since each is joined to its own.
     pub fn words(
         &self,
         form: &Fields,
-        locate: impl Fn(Option<&str>) -> Result<String>,
+        profile: &str,
+        locate: impl Fn(&str) -> Result<String>,
     ) -> Result<Vec<String>> {
         let mut words = Vec::new();
         for Flag { id, spelling, takes, .. } in &self.flags {
             let joined = |value: &str| format!("{spelling}={value}");
             match (takes, form.get(id).trim()) {
                 (_, "") => {}
-                _ if id == PROFILE => words.push(joined(&locate(None)?)),
+                _ if id == PROFILE => words.push(joined(profile)),
                 (Takes::Nothing, _) => words.push(spelling.clone()),
                 (Takes::Values(_), values) => words.extend(values.split_whitespace().map(joined)),
-                (Takes::Path(_), path) => words.push(joined(&locate(Some(path))?)),
+                (Takes::Path(_), path) => words.push(joined(&locate(path)?)),
                 (Takes::Value(_) | Takes::OneOf(_), value) => words.push(joined(value)),
             }
         }

@@ -47,13 +47,17 @@ impl Output {
         self.dropped_lines..self.dropped_lines + self.starts.len()
     }
 
-    /// A line for the screen: cut if it is very long, and with no control character but tabs.
+    /// A line for the screen: cut if it is very long, and with no colours or control characters but
+    /// tabs. Of a counter that rewrites its line, this is the last state.
     pub fn line(&self, number: usize) -> Option<String> {
         let index = number.checked_sub(self.dropped_lines)?;
         let offset = |index| self.starts.get(index).map(|start| start - self.starts[0]);
         let (start, end) = (offset(index)?, offset(index + 1).unwrap_or(self.text.len()));
+        let tail = self.text.range(start..end).rev().take(LINE_BYTES).enumerate();
+        let mut tail = tail.skip_while(|(_, byte)| matches!(byte, b'\n' | b'\r'));
+        let start = tail.find(|&(_, &byte)| byte == b'\r').map_or(start, |(back, _)| end - back);
         let bytes = Vec::from_iter(self.text.range(start..end).take(LINE_BYTES).copied());
-        let text = String::from_utf8_lossy(&bytes);
+        let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string();
         let text = text.trim_end_matches(['\n', '\r']);
         let text = text.replace(|it: char| it.is_control() && it != '\t', "\u{fffd}");
         Some(if end - start > LINE_BYTES { text + "…" } else { text })
@@ -75,12 +79,12 @@ mod tests {
 
     #[test]
     fn lines_are_the_same_however_the_bytes_arrive() {
-        let printed = b"one\n\nt\two\r\n\x1b[2J\xff\nhalf";
+        let printed = b"one\n\nt\two\r\n\x1b[32m\xff\n1/2\r2/2\r\nhalf";
         for step in 1..=printed.len() {
             let mut output = Output::new(1000);
             printed.chunks(step).for_each(|chunk| output.push(chunk));
-            assert_eq!(lines(&output), ["one", "", "t\two", "\u{fffd}[2J\u{fffd}", "half"]);
-            assert_eq!((output.bytes(), output.line(5)), (printed.into(), None));
+            assert_eq!(lines(&output), ["one", "", "t\two", "\u{fffd}", "2/2", "half"]);
+            assert_eq!((output.bytes(), output.line(6)), (printed.into(), None));
         }
     }
 

@@ -68,7 +68,9 @@ impl Run {
     fn update(&mut self, summary: &Summary) -> bool {
         let is_news = self.is_followed && !summary.application.is_empty();
         if is_news {
-            self.summary.clone_from(summary);
+            let profile = summary.profile.clone().or(self.summary.profile.take());
+            self.summary = Summary::clone(summary);
+            self.summary.profile = profile;
         } else if self.is_followed {
             self.summary.state = summary.state;
         }
@@ -125,8 +127,14 @@ impl Runs {
         let key = format!("{}-{}", summary.started, launch.pid);
         let mut known = lock(&self.known);
         // It may have been seen already, and taken for a shell's.
-        match known.iter_mut().find(|run| run.is_followed && run.summary.pid == launch.pid) {
-            Some(run) => (run.key, run.launch) = (key.clone(), Some(launch)),
+        match known
+            .iter_mut()
+            .find(|run| run.summary.pid == launch.pid && run.summary.started + 1 >= summary.started)
+        {
+            Some(run) => {
+                (run.key, run.launch) = (key.clone(), Some(launch));
+                run.summary.profile = summary.profile;
+            }
             None => {
                 let launch = Some(launch);
                 known.push(Run { key: key.clone(), summary, launch, ..Run::default() });
@@ -172,7 +180,10 @@ impl Runs {
             thread::Builder::new().spawn(move || runs.follow(&id))?;
             let is_ours = |run: &Run| run.summary.id.is_empty() && run.summary.pid == summary.pid;
             match known.iter_mut().rfind(|run| is_ours(run)) {
-                Some(run) => (run.summary, run.is_followed) = (summary, true),
+                Some(run) => {
+                    (run.summary.id, run.is_followed) = (summary.id.clone(), true);
+                    run.update(&summary);
+                }
                 None => {
                     let key = summary.id.clone();
                     known.push(Run { key, summary, is_followed: true, ..Run::default() });

@@ -1,7 +1,7 @@
 //! Where the boxes and arrows go, as `dagre` decides.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use dagre::graph::GraphOptions;
 use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, RankDir};
@@ -37,7 +37,10 @@ struct Outline {
 
 /// The layouts made lately.
 #[derive(Default)]
-pub struct Layouts(Mutex<HashMap<Outline, Arc<Layout>>>);
+pub struct Layouts(Mutex<HashMap<Outline, Arc<Slot>>>);
+
+/// Pages that want a layout while it is being made wait for that one.
+type Slot = OnceLock<Option<Arc<Layout>>>;
 
 impl Layouts {
     /// `None` if the graph is too large to draw.
@@ -47,16 +50,13 @@ impl Layouts {
         }
         let arrows = graph.arrows.iter().map(|arrow| (arrow.from, arrow.to)).collect();
         let outline = Outline { direction, nodes: graph.nodes.len(), arrows };
-        if let Some(layout) = lock(&self.0).get(&outline) {
-            return Some(Arc::clone(layout));
-        }
-        let layout = Arc::new(outline.lay_out()?);
         let mut kept = lock(&self.0);
-        if kept.len() >= LAYOUTS {
+        if kept.len() >= LAYOUTS && !kept.contains_key(&outline) {
             kept.clear();
         }
-        kept.insert(outline, Arc::clone(&layout));
-        Some(layout)
+        let slot = Arc::clone(kept.entry(outline.clone()).or_default());
+        drop(kept);
+        slot.get_or_init(|| outline.lay_out().map(Arc::new)).clone()
     }
 }
 

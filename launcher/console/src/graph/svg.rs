@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::layout::{HEIGHT, WIDTH};
 use super::{Direction, Graph, Layouts, Node, Shape};
-use crate::limits::{ARROWS, NODES};
+use crate::limits::{ARROWS, NODES, PREVIEW_PARTS};
 
 /// Characters that fit in a line of a box, and in its bolder first line.
 const LINE_CHARACTERS: usize = 27;
@@ -14,6 +14,9 @@ const TITLE_CHARACTERS: usize = 19;
 /// Pixels from which a picture is better drawn downwards.
 const WIDEST: f64 = 1400.0;
 
+/// Pixels from which a downward picture scrolls, since shrinking it would make it unreadable.
+const BROAD: f64 = 640.0;
+
 impl Graph {
     /// Across on a wide window if it fits, and otherwise downwards.
     pub fn draw_to_fit(&self, layouts: &Layouts) -> Markup {
@@ -21,6 +24,16 @@ impl Graph {
         html! {
             @if fits { .when-wide { (self.draw(layouts, Direction::Right)) } }
             .when-narrow[fits] { (self.draw(layouts, Direction::Down)) }
+        }
+    }
+
+    /// For a list.
+    pub fn draw_small(&self, layouts: &Layouts) -> Markup {
+        match (self.nodes.len(), self.arrows.len()) {
+            (nodes, arrows) if nodes + arrows > PREVIEW_PARTS => {
+                html! { p.note { (nodes) " boxes and " (arrows) " arrows" } }
+            }
+            _ => self.draw(layouts, Direction::Right),
         }
     }
 
@@ -34,7 +47,7 @@ impl Graph {
         };
         let Point { x: width, y: height } = layout.size;
         html! {
-            .graph { svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
+            .graph.broad[direction == Direction::Down && width > BROAD] { svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
                 role="img" aria-label="Modules and objects" {
                 @for (node, centre) in self.nodes.iter().zip(&layout.centres) { (node.draw(centre)) }
                 @for (arrow, route) in self.arrows.iter().zip(&layout.routes) {

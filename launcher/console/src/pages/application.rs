@@ -96,8 +96,7 @@ fn examine(
         Ok(application) => application,
         Err(error) => return (None, problems(file, Some(error.to_string()), &[])),
     };
-    let plan = start::command_line(console, file, choices)
-        .and_then(|words| console.hosts.place(&application, &console.options.check(&words)?));
+    let plan = start::place(console, file, &application, choices);
     let graph = Graph::of_application(&application, plan.as_ref().ok());
     let graph = html! { #graph { (graph.draw(&console.layouts, Direction::Down)) } };
     let (error, warnings) = match plan {
@@ -111,7 +110,7 @@ fn problems(file: &str, error: Option<String>, warnings: &[String]) -> Markup {
     let error = error.as_ref().map(|text| ("problem", text));
     html! { #problems aria-live="polite" {
         @for (kind, text) in error.into_iter().chain(warnings.iter().map(|it| ("warning", it))) {
-            @match place(file, text) {
+            @match position(file, text) {
                 Some((line, column, gist)) => {
                     pre class=(kind) data-line=(line) data-column=(column) data-gist=(gist) { (text) }
                 }
@@ -122,7 +121,7 @@ fn problems(file: &str, error: Option<String>, warnings: &[String]) -> Markup {
 }
 
 /// The line, the column and the gist of a message that starts `FILE:LINE:COLUMN: KIND: `.
-fn place<'a>(file: &str, text: &'a str) -> Option<(usize, usize, &'a str)> {
+fn position<'a>(file: &str, text: &'a str) -> Option<(usize, usize, &'a str)> {
     let mut parts = text.strip_prefix(file)?.strip_prefix(':')?.lines().next()?.splitn(4, ':');
     Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.nth(1)?.trim()))
 }

@@ -12,7 +12,7 @@ use sng_record::Profile;
 use super::frame::frame;
 use crate::Console;
 use crate::directory::has_extension;
-use crate::graph::{Direction, Graph};
+use crate::graph::Graph;
 use crate::limits::{DEPTH, ENTRIES, PREVIEWS};
 use crate::request::{Fields, Reply};
 
@@ -61,7 +61,7 @@ pub fn page(console: &Console, _: &Fields) -> Result<Reply> {
 fn preview(console: &Console, file: &str) -> Markup {
     let read = || anyhow::Ok(Application::parse(file, &console.directory.read_csl(file)?)?);
     match read() {
-        Ok(it) => Graph::of_application(&it, None).draw(&console.layouts, Direction::Right),
+        Ok(it) => Graph::of_application(&it, None).draw_small(&console.layouts),
         Err(error) => html! { p.problem { (format!("{error:#}").lines().next().unwrap_or("")) } },
     }
 }

@@ -41,7 +41,7 @@ fn table(console: &Console, runs: &[&Run]) -> Markup {
         } }
         tbody { @for run in runs {
             @let summary = &run.summary;
-            tr {
+            tr id={ "run-" (run.key) } {
                 td.label { a href=(console.link("/run", &[("run", &run.key)])) { (run.name()) } }
                 td.label { (state(run)) }
                 td { (clock(summary.elapsed_s)) }

@@ -1,12 +1,14 @@
 //! Starting a run: the form of `prun`'s options, and the command that it stands for.
 
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use maud::{Markup, html};
-use sng_plan::Application;
+use sng_plan::{Application, Plan};
 use sng_run::watch::{RunState, Summary};
 
 use super::application;
@@ -61,33 +63,51 @@ fn field(Flag { id, spelling, help, takes }: &Flag, value: &str) -> Markup {
 pub fn start(console: &Console, form: &Fields) -> Result<Reply> {
     let file = form.get("file");
     let application = Application::parse(file, &application::contents(console, form)?)?;
-    let words = command_line(console, file, form)?;
-    console.hosts.place(&application, &console.options.check(&words)?)?;
+    place(console, file, &application, form)?;
     application::store(console, form)?;
 
+    let here = console.directory.find(folder(file))?;
+    let profile = (!form.get(PROFILE).is_empty()).then(|| new_profile(&here, &application.name));
+    let profile = profile.transpose()?;
     let mut command = Command::new(&console.sng);
-    command.args(words).current_dir(console.directory.find(folder(file))?);
+    command.args(command_line(console, file, form, profile.as_deref().unwrap_or_default())?);
+    command.current_dir(&here);
     let choices = form.only(console.options.flags.iter().map(|it| it.id.as_str()).chain([INPUT]));
     let input = form.get(INPUT).replace("\r\n", "\n");
     let launch = Launch::start(file.into(), choices, command, input).context("cannot start it")?;
+
+    // A very short run ends before it can be asked for these.
     let mut summary = Summary::default();
     (summary.application, summary.state) = (application.name, RunState::Starting);
     summary.started = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    summary.profile = profile.map(|name| here.join(name).to_string_lossy().into());
     Ok(Reply::Go(console.link("/run", &[("run", &console.runs.add(launch, summary))])))
 }
 
+/// Where `prun` would put the application with these choices, or what it would say of them.
+pub fn place(
+    console: &Console,
+    file: &str,
+    application: &Application,
+    choices: &Fields,
+) -> Result<Plan> {
+    let words = command_line(console, file, choices, "any.profile")?;
+    console.hosts.place(application, &console.options.check(&words)?)
+}
+
 /// The words after `sng`, for a shell in the file's folder.
-pub fn command_line(console: &Console, file: &str, choices: &Fields) -> Result<Vec<String>> {
+fn command_line(
+    console: &Console,
+    file: &str,
+    choices: &Fields,
+    profile: &str,
+) -> Result<Vec<String>> {
     let text = |path: PathBuf| path.to_str().map(String::from).context("a path is not UTF-8");
-    let here = console.directory.find(folder(file))?;
-    let name = Path::new(file).file_name().map(Path::new).context("name a CSL file")?;
-    let locate = |path: Option<&str>| match path {
-        Some(path) => text(console.directory.find(folder(file).join(path))?),
-        None => text(unused_profile(&here, name)?),
-    };
+    let name = Path::new(file).file_name().context("name a CSL file")?;
+    let locate = |path: &str| text(console.directory.find(folder(file).join(path))?);
     // With `./`, no name can pass for a flag.
     let mut words = vec!["prun".into(), text(Path::new(".").join(name))?];
-    words.extend(console.options.words(choices, locate)?);
+    words.extend(console.options.words(choices, profile, locate)?);
     if let Some(hosts) = console.hosts.named().filter(|_| choices.get("hosts").trim().is_empty()) {
         words.push(format!("--hosts={}", text(hosts)?));
     }
@@ -98,9 +118,16 @@ fn folder(file: &str) -> &Path {
     Path::new(file).parent().unwrap_or(Path::new(""))
 }
 
-/// The first of `APP-1.profile`, `APP-2.profile` and so on that `folder` does not have.
-fn unused_profile(folder: &Path, csl: &Path) -> Result<PathBuf> {
-    let stem = csl.file_stem().unwrap_or_default().display();
-    let mut names = (1..=u32::MAX).map(|number| PathBuf::from(format!("{stem}-{number}.profile")));
-    names.find(|name| folder.join(name).symlink_metadata().is_err()).context("too many profiles")
+/// Makes the first of `APP-1.profile`, `APP-2.profile` and so on that `folder` does not have, so
+/// that no other run takes that name.
+fn new_profile(folder: &Path, application: &str) -> Result<String> {
+    let mut number = 0_u64;
+    loop {
+        number += 1;
+        let name = format!("{application}-{number}.profile");
+        match File::create_new(folder.join(&name)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            made => return made.with_context(|| format!("cannot create {name}")).map(|_| name),
+        }
+    }
 }

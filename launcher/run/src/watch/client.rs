@@ -1,9 +1,10 @@
 //! The side that asks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -18,6 +19,10 @@ use super::{
     Answer, Request, RunState, Snapshot, Summary, farewell, name_prefix, own_peer, state_of,
 };
 use crate::limits::{ANSWER_TIME, KILLED_RUN_TIME};
+
+/// The launchers that were found stopped, by their runs' ids. Each call to one stays in its queue
+/// until it goes on, and a full queue would keep out even the call that resumes it.
+static STOPPED: Mutex<BTreeMap<String, Pid>> = Mutex::new(BTreeMap::new());
 
 /// What a user can do to a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,10 +41,11 @@ pub enum Control {
 
 /// This user's runs on this machine, oldest first.
 pub fn list() -> io::Result<Vec<Summary>> {
-    let ids = listed_ids(&fs::read("/proc/net/unix")?, &name_prefix());
+    let mut ids = listed_ids(&fs::read("/proc/net/unix")?, &name_prefix());
+    let mut runs = Vec::new();
+    ids.retain(|id| still_stopped(id).map(|run| runs.push(run)).is_none());
     // All are asked before any is heard, so that silent ones share one wait.
     let calls = ids.iter().filter_map(|id| Call::make(id, &Request::Summary).ok());
-    let mut runs = Vec::new();
     for call in calls.collect::<Vec<_>>() {
         match call.hear() {
             Ok(Answer::Summary(summary)) => runs.push(*summary),
@@ -53,6 +59,9 @@ pub fn list() -> io::Result<Vec<Summary>> {
 
 /// One run in full. The error is [`ErrorKind::NotFound`] if it has ended.
 pub fn inspect(id: &str) -> io::Result<Snapshot> {
+    if let Some(summary) = still_stopped(id) {
+        return Ok(summary.into());
+    }
     let call = Call::make(id, &Request::Snapshot)?;
     match call.hear() {
         Ok(Answer::Snapshot(snapshot)) => Ok(*snapshot),
@@ -87,6 +96,16 @@ pub fn control(id: &str, control: Control) -> io::Result<()> {
         Err(error) if is_kill && error.kind() == ErrorKind::NotFound => Ok(()),
         result => result.map(drop),
     }
+}
+
+fn still_stopped(id: &str) -> Option<Summary> {
+    let mut stopped = STOPPED.lock().ok()?;
+    stopped.retain(|_, launcher| state_of(*launcher) == Some('T'));
+    Some(unanswering(id, RunState::Stopped, *stopped.get(id)?))
+}
+
+fn unanswering(id: &str, state: RunState, launcher: Pid) -> Summary {
+    Summary { id: id.into(), state, pid: launcher.as_raw().cast_unsigned(), ..Summary::default() }
 }
 
 fn await_unlisted(id: &str) -> io::Result<()> {
@@ -173,9 +192,11 @@ impl<'a> Call<'a> {
     }
 
     fn silent_summary(&self) -> Summary {
-        let state = if self.is_stopped() { RunState::Stopped } else { RunState::Unknown };
-        let pid = self.launcher.as_raw().cast_unsigned();
-        Summary { id: self.id.into(), state, pid, ..Summary::default() }
+        if let Ok(mut stopped) = STOPPED.lock() {
+            stopped.insert(self.id.into(), self.launcher);
+        }
+        still_stopped(self.id)
+            .unwrap_or_else(|| unanswering(self.id, RunState::Unknown, self.launcher))
     }
 }
 

@@ -144,6 +144,10 @@ fn a_thousand_workers_and_a_million_lines_keep_the_page_small() {
 
     browser.value("output.scrollTop = (output.scrollHeight - output.clientHeight) / 2");
     browser.sees("#output", "\n500000\n");
+    let top = || browser.value("output.innerText.split('\\n')[0]").as_str().unwrap().to_owned();
+    let above = top().parse::<u32>().unwrap() - 10;
+    browser.value("output.scrollTop -= 200");
+    wait_until("the pane has moved by ten lines", || top() == above.to_string());
     browser.type_into("#output", HOME);
     browser.sees("#extent", "lines 1 to ");
     let whole = console.get(&format!("/output.txt?run={key}")).text;

@@ -1,6 +1,7 @@
 //! Runs that the console starts, and runs that it finds.
 
 use nix::sys::signal::{Signal, kill};
+use sng_run::watch;
 
 use super::*;
 use crate::running::fixture::{actors, await_lines, await_nothing_left};
@@ -31,6 +32,39 @@ fn a_run_that_fails_or_cannot_start_says_why() {
         console.get(&format!("/output.txt?run={key}")).has(200, cause);
         console.post("/run", &[("run", &key), ("action", "kill")]).has(422, "has ended");
     }
+}
+
+#[test]
+fn short_runs_that_start_together_each_have_a_report() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("sub")).unwrap();
+    sandbox.write("sub/app.csl", "configuration: app; m: a = \"/bin/true\";");
+    let console = Console::start(&sandbox, &[]);
+    let report = || {
+        let key = console.run("sub/app.csl", &[("profile", "on"), ("cwd", "..")]);
+        console.await_text(&format!("/run?run={key}"), ">Report<").between("file=sub%2Fapp-", "\"")
+    };
+    let mut files = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(report)).map(|thread| thread.join().unwrap())
+    });
+    files.sort();
+    assert_eq!(files, ["1.profile", "2.profile", "3.profile", "4.profile"]);
+}
+
+#[test]
+fn watching_a_stopped_run_does_not_fill_its_queue() {
+    let sandbox = actors("actor ready pause", "actor pause");
+    let name = name_uniquely(&sandbox);
+    let started = launch(&sandbox, &name, 1);
+    await_lines(&started, "ready", 1);
+    let id = watch::list().unwrap().into_iter().find(|it| it.application == name).unwrap().id;
+    kill(started.pid(), Signal::SIGSTOP).unwrap();
+    // More than the kernel queues.
+    (0..5000).for_each(|_| drop(watch::inspect(&id)));
+    let console = Console::start(&sandbox, &[]);
+    console.await_text(&format!("/run?run={id}"), "state stopped");
+    console.post("/run", &[("run", &id), ("action", "kill")]).has(200, "");
+    started.finish().exits(143);
 }
 
 #[test]

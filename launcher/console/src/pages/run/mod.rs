@@ -92,8 +92,8 @@ fn ending(console: &Console, run: &Run) -> Markup {
         }
         @if let Some(path) = summary.profile.as_ref().filter(|_| is_unreported) {
             p.note {
-                "It was recorded in " code { (path) } ", which is outside the console's directory "
-                "or has changed since. " code { "sng report" } " opens any profile."
+                "It was recorded in " code { (path) } ", which is outside the console's directory, "
+                "is empty or has changed since. " code { "sng report" } " opens any profile."
             }
         }
     }
