@@ -69,8 +69,7 @@ impl Run {
         let is_news = self.is_followed && !summary.application.is_empty();
         if is_news {
             let profile = summary.profile.clone().or(self.summary.profile.take());
-            self.summary = Summary::clone(summary);
-            self.summary.profile = profile;
+            self.summary = Summary { profile, ..summary.clone() };
         } else if self.is_followed {
             self.summary.state = summary.state;
         }

@@ -92,7 +92,7 @@ fn running_object(object: &Object, is_live: bool) -> Node {
     let (shape, held) = match object.kind {
         ObjectKind::File => (Shape::File, size),
         ObjectKind::Pipe => (Shape::Pipe, queued),
-        _ => (Shape::Space, queued),
+        ObjectKind::Space => (Shape::Space, queued),
     };
     let flow = match is_live {
         true => format!("{}/s in, {}/s out", brief(rates.puts), brief(rates.takes + rates.reads)),

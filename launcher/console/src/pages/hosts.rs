@@ -83,7 +83,7 @@ fn way(way: Way) -> &'static str {
         Way::Agent => "through its agent",
 
         Way::Slurm => "through Slurm",
-        _ => "through ssh",
+        Way::Ssh => "through ssh",
     }
 }
 

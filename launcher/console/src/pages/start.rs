@@ -77,10 +77,13 @@ pub fn start(console: &Console, form: &Fields) -> Result<Reply> {
     let launch = Launch::start(file.into(), choices, command, input).context("cannot start it")?;
 
     // A very short run ends before it can be asked for these.
-    let mut summary = Summary::default();
-    (summary.application, summary.state) = (application.name, RunState::Starting);
-    summary.started = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-    summary.profile = profile.map(|name| here.join(name).to_string_lossy().into());
+    let summary = Summary {
+        application: application.name,
+        state: RunState::Starting,
+        started: SystemTime::UNIX_EPOCH.elapsed()?.as_secs(),
+        profile: profile.map(|name| here.join(name).to_string_lossy().into()),
+        ..Summary::default()
+    };
     Ok(Reply::Go(console.link("/run", &[("run", &console.runs.add(launch, summary))])))
 }
 

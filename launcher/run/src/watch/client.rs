@@ -27,7 +27,6 @@ static STOPPED: Mutex<BTreeMap<String, Pid>> = Mutex::new(BTreeMap::new());
 /// What a user can do to a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Control {
     /// Stop the modules on all hosts.
     Suspend,

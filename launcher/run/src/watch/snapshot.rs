@@ -10,7 +10,6 @@ use crate::{Job, Verdict};
 /// A run in brief.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Summary {
     /// Eight random hexadecimal digits.
     pub id: String,
@@ -55,7 +54,6 @@ impl Summary {
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RunEnding {
     /// The exit status of `sng prun`.
     pub status: u8,
@@ -75,7 +73,6 @@ impl RunEnding {
 /// What a run is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RunState {
     /// Its hosts and objects are being made ready.
     Starting,
@@ -99,7 +96,6 @@ pub enum RunState {
 
 /// A run in full.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Snapshot {
     /// The run as a whole.
     #[serde(flatten)]
@@ -124,7 +120,6 @@ impl From<Summary> for Snapshot {
 
 /// One copy of a module.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Process {
     /// Unique in the run, such as `worker3`.
     pub name: String,
@@ -147,7 +142,6 @@ pub struct Process {
 /// What a process is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ProcessState {
     /// It has not started.
     Pending,
@@ -167,7 +161,6 @@ pub enum ProcessState {
 
 /// A space, a pipe or a file. An item is a tuple, a message or a transfer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Object {
     /// Its logical name.
     pub name: String,
@@ -219,7 +212,6 @@ fn stem_and_number(name: &str) -> (&str, usize, &str) {
 /// The kinds of object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ObjectKind {
     /// A tuple space.
     Space,
@@ -231,7 +223,6 @@ pub enum ObjectKind {
 
 /// How fast an object is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Rates {
     /// Items put or written.
     pub puts: f64,
@@ -247,7 +238,6 @@ pub struct Rates {
 
 /// A call that waits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Blocked {
     /// The name of the process that made it.
     pub process: String,
@@ -260,7 +250,6 @@ pub struct Blocked {
 
 /// The processes that wait for the same thing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Wait {
     /// What they wait for.
     #[serde(rename = "for")]
@@ -291,7 +280,6 @@ impl Wait {
 /// What a call can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Purpose {
     /// A tuple to take.
     Get,
@@ -305,7 +293,6 @@ pub enum Purpose {
 
 /// A worker that died, and was replaced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Recovery {
     /// When the replacement started, in seconds since the run did.
     pub at_s: f64,
@@ -317,7 +304,6 @@ pub struct Recovery {
 
 /// The percentiles of one kind of time, since the run began.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Latency {
     /// The object at which it was measured.
     pub object: String,
@@ -340,7 +326,6 @@ pub struct Latency {
 /// What a [`Latency`] is the time of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Measure {
     /// From an item's leaving its object until the taker's request for the next arrives there.
     Task,

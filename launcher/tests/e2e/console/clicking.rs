@@ -102,7 +102,7 @@ fn a_killed_worker_shows_as_a_recovery() {
 
 #[test]
 fn names_and_output_stay_text() {
-    const MARKUP: &str = "<b id=x>&amp;<img src=x>";
+    const MARKUP: &str = "<b id=x>&lt;<img>";
     let sandbox = Sandbox::new();
     script(&sandbox, MARKUP, &format!("echo '</pre>{MARKUP}'"));
     let text = format!("\nconfiguration: app; m: a = \"{MARKUP}\"; /* </textarea>{MARKUP} */");

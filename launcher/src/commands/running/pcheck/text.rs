@@ -53,7 +53,7 @@ pub fn done(control: &Control, run: &Summary) -> String {
         Control::Suspend => "suspended".into(),
         Control::Resume => "resumed".into(),
         Control::KillProcess(name) => format!("killed {name} of"),
-        _ => "killed".into(),
+        Control::Kill => "killed".into(),
     };
     format!("{done} {}", title(run))
 }
