@@ -27,6 +27,16 @@ pub fn skip(reason: &str) {
     std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
+/// Whether a program is on the `PATH`. If it is not, this says that the test is skipped.
+pub fn has(tool: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_found = std::env::split_paths(&path).any(|dir| dir.join(tool).is_file());
+    if !is_found {
+        skip(&format!("{tool} is not installed"));
+    }
+    is_found
+}
+
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {

@@ -1,13 +1,13 @@
 //! The Fortran module, with gfortran.
 
 use crate::routes::Route;
-use crate::support::{Sandbox, repository, run, skip};
+use crate::support::{Sandbox, has, repository, run};
 
 #[test]
 fn every_call_works_and_a_failure_stops_the_program_with_its_cause() {
     let sandbox = Sandbox::new();
-    if sandbox.command("gfortran").arg("--version").output().is_err() {
-        return skip("no gfortran");
+    if !has("gfortran") {
+        return;
     }
     let mut compile = sandbox.sng(&["cc", "-Wall", "-Wextra", "-Werror", "-o", "calls"]);
     compile.args(["-Wno-function-elimination", "-fcheck=bounds"]).env("SNG_CC", "gfortran");

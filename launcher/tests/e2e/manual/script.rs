@@ -4,7 +4,7 @@ use std::fs;
 
 use super::page::{Block, Page, Step};
 use super::transcript;
-use crate::support::{Finished, Sandbox, repository, skip};
+use crate::support::{Finished, Sandbox, has, repository};
 
 /// The limit is below the tests' deadline, since `timeout` also stops what the script started.
 pub const START: &str = "timeout 110 bash .page.sh";
@@ -28,7 +28,7 @@ impl<'a> Script<'a> {
         for step in steps {
             match step {
                 Step::Given(declarations) => given = declarations,
-                Step::Block(block) if has_its_tools(block, sandbox) => {
+                Step::Block(block) if has_its_tools(block) => {
                     let commands = commands(page, block, std::mem::take(&mut given));
                     text += &format!("printf '{SEPARATOR}'\n{commands}");
                     blocks.push(block);
@@ -58,15 +58,13 @@ impl<'a> Script<'a> {
     }
 }
 
-fn has_its_tools(block: &Block, sandbox: &Sandbox) -> bool {
+fn has_its_tools(block: &Block) -> bool {
     let compiler = match block.language() {
         "fortran" => Some("gfortran"),
         "python" => Some("python3"),
         _ => None,
     };
-    let is_missing = |tool: &&str| sandbox.command(tool).arg("--version").output().is_err();
-    let missing = block.list("needs").chain(compiler).find(is_missing);
-    missing.inspect(|tool| skip(&format!("line {} needs {tool}", block.line))).is_none()
+    block.list("needs").chain(compiler).all(has)
 }
 
 fn write(path: &str, text: &str) -> String {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{FARM, conf_json, sandbox_with_farm, worker_hosts};
 use crate::cluster::fixture::Cluster;
-use crate::support::{Sandbox, repository, run, skip};
+use crate::support::{Sandbox, has, repository, run};
 
 #[test]
 fn text_shows_the_graph_and_the_placement() {
@@ -104,8 +104,8 @@ fn a_closed_output_is_no_error_and_a_full_one_is() {
 #[test]
 fn graphviz_draws_awkward_names_as_they_are() {
     let sandbox = Sandbox::new();
-    if sandbox.command("dot").arg("-V").output().is_err() {
-        return skip("Graphviz is not installed");
+    if !has("dot") {
+        return;
     }
     sandbox.write("a.csl", r#"configuration: a; m: node = "x\"]; &lt; \\N é" -> f: node -> m: b;"#);
     assert_eq!(conf_json(&sandbox, &["a"])["modules"][0]["program"], r#"x"]; &lt; \N é"#);
@@ -167,8 +167,8 @@ fn a_batch_job_is_planned_on_its_allotted_slots() {
 #[test]
 fn a_node_list_expands_as_scontrol_expands_it() {
     let sandbox = sandbox_with_farm();
-    if sandbox.command("scontrol").arg("--version").output().is_err() {
-        return skip("Slurm is not installed");
+    if !has("scontrol") {
+        return;
     }
     sandbox.write("slurm.conf", "ClusterName=test\nSlurmctldHost=localhost\n");
     let lists =

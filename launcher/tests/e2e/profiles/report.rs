@@ -6,7 +6,7 @@ use std::thread;
 use serde_json::Value;
 
 use super::{known, profile, record};
-use crate::support::{Finished, Sandbox, run, skip};
+use crate::support::{Finished, Sandbox, has, run};
 
 fn report(sandbox: &Sandbox, words: &str) -> Finished {
     run(sandbox.sng(&["report"]).args(words.split(' ')))
@@ -112,8 +112,8 @@ fn a_file_that_is_no_good_profile_is_told_for_what_it_is() {
 fn a_browser_shows_the_plots_and_keeps_names_as_text() {
     const NAME: &str = "</svg><b id=x>&";
     let sandbox = known();
-    if sandbox.command("chromium").arg("--version").output().is_err() {
-        return skip("chromium is not installed");
+    if !has("chromium") {
+        return;
     }
     run(&mut record(&sandbox, "-n 2 TASKS=20 TASK=1000")).succeeds();
     let mut profile = profile(&sandbox);

@@ -1,15 +1,14 @@
 //! `prun` typed at a shell, on a real terminal: a private tmux.
 
 use super::fixture::*;
-use crate::support::{SNG, Sandbox, run, skip, wait_until};
+use crate::support::{SNG, Sandbox, has, run, wait_until};
 
 pub struct Screen(pub Sandbox);
 
 impl Screen {
     pub fn open(master: &str, workers: &str) -> Option<Self> {
         let screen = Self(actors(master, workers));
-        if screen.0.command("tmux").arg("-V").output().is_err() {
-            skip("tmux is not installed");
+        if !has("tmux") {
             return None;
         }
         std::os::unix::fs::symlink(SNG, screen.0.path("sng")).unwrap();

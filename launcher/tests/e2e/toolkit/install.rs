@@ -1,7 +1,7 @@
 //! `sng install`.
 
 use super::{installed, names_in, shell};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, has};
 
 #[test]
 fn the_tree_serves_the_classic_commands_on_its_own() {
@@ -43,12 +43,21 @@ fn a_place_that_cannot_be_written_is_named() {
 }
 
 #[test]
-fn a_moved_tree_serves_pkg_config_man_and_the_shells() {
+fn a_moved_tree_serves_pkg_config() {
+    if !has("pkg-config") {
+        return;
+    }
     let sandbox = installed();
     sandbox.write("a.c", "#include <sng.h>\nint main(void) { return wall_clock() < 1; }");
     let line = "mv kit moved; export PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig
                 cc a.c $(pkg-config --cflags --libs sng); ./a.out";
     shell(&sandbox, line).succeeds();
+}
+
+#[test]
+fn a_moved_tree_serves_man_and_the_shells() {
+    let sandbox = installed();
+    shell(&sandbox, "mv kit moved").succeeds();
     assert!(sandbox.read("moved/share/man/man1/sng-prun.1").contains(r"\-\-batch"));
     assert!(sandbox.read("moved/share/man/man1/sng.1").contains(r"sng\-prun(1)"));
     let complete = |words: &str| {

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 
 use super::*;
 use crate::running::fixture::*;
-use crate::support::skip;
+use crate::support::has;
 
 fn debug_run(sandbox: &Sandbox, args: &[&str]) -> Started {
     let started = start(sandbox.sng(&["prun"]).args(args));
@@ -29,11 +29,6 @@ fn gdb(sandbox: &Sandbox, script: &str, commands: &[&str]) -> Command {
     gdb
 }
 
-fn has(sandbox: &Sandbox, tool: &str) -> bool {
-    let found = sandbox.command(tool).arg("--version").output().is_ok();
-    found || (skip(&format!("{tool} is not installed")), false).1
-}
-
 fn files(sandbox: &Sandbox) -> Vec<String> {
     let entries = fs::read_dir(sandbox.dir()).unwrap();
     let mut names =
@@ -47,7 +42,7 @@ fn files(sandbox: &Sandbox) -> Vec<String> {
 #[test]
 fn a_master_under_gdb_and_a_worker_under_valgrind_do_the_work() {
     let sandbox = farm();
-    if !has(&sandbox, "gdb") || !has(&sandbox, "valgrind") {
+    if !has("gdb") || !has("valgrind") {
         return;
     }
     let (name, before) = (name_uniquely(&sandbox), files(&sandbox));
@@ -78,7 +73,7 @@ fn a_master_under_gdb_and_a_worker_under_valgrind_do_the_work() {
 #[test]
 fn a_pipe_ends_with_its_writers_process_and_no_sooner() {
     let sandbox = Sandbox::new();
-    if !has(&sandbox, "gdb") {
+    if !has("gdb") {
         return;
     }
     sandbox.compile("watching/talker");
