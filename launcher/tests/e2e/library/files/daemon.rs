@@ -237,9 +237,16 @@ fn clients_that_wait_for_a_fifo_stall_nobody() {
 
 #[test]
 fn out_of_descriptors_an_open_fails_and_later_works() {
+    // An open file takes two, so the last goes to its connection under one limit and to the file
+    // under the other.
+    run_out_of_descriptors(40);
+    run_out_of_descriptors(41);
+}
+
+fn run_out_of_descriptors(limit: usize) {
     let limited = |sandbox: &Sandbox| {
         let mut command = sandbox.command("sh");
-        command.args(["-c", "ulimit -n 40 && exec \"$0\" fah --managed", SNG]);
+        command.args(["-c", &format!("ulimit -n {limit} && exec \"$0\" fah --managed"), SNG]);
         command
     };
     each_way(|way| {
