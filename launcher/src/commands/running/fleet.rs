@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use bytesize::ByteSize;
 use serde_json::json;
+use sng_perf::units::bytes;
 use sng_plan::{Entry, Host, HostsFile, Origin, Pool};
 use sng_run::fleet::{Change, Fleet, HostState, Way};
 use sng_run::limits::HOST_TIME;
@@ -120,7 +120,7 @@ fn as_line(Host { name, .. }: &Host, state: &HostState) -> String {
     let state =
         if vitals.way == Way::Ssh { "is up through ssh; its agent is down" } else { "ready" };
     let (score, cores, load, free) =
-        (vitals.score, vitals.cores, vitals.load, ByteSize(vitals.free_memory));
+        (vitals.score, vitals.cores, vitals.load, bytes(vitals.free_memory as f64));
     format!(
         "++ Benchmark ({score}) ++ ({name}) {state}. Cores {cores}, load {load:.2}, {free} free."
     )

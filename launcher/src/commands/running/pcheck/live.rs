@@ -14,6 +14,7 @@ use crossterm::terminal::{
 };
 use crossterm::{execute, queue};
 use signal_hook::consts::{SIGINT, SIGTERM};
+use sng_perf::page::printable;
 use sng_run::watch::{self, Control, Snapshot, Summary};
 
 use super::{matching, text};
@@ -153,7 +154,7 @@ impl View<'_> {
             None => self.message.clone(),
         };
         let own = if self.open.is_some() { "Esc back  p kill process" } else { "Enter inspect" };
-        [text::printable(&message), format!("{own}  s suspend  r resume  k kill run  q quit")]
+        [printable(&message), format!("{own}  s suspend  r resume  k kill run  q quit")]
     }
 
     fn draw(&self) -> io::Result<()> {

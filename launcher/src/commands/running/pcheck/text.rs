@@ -1,7 +1,7 @@
 //! Runs as lines of text, for printing once and for the live view.
 
-use bytesize::ByteSize;
-use sng_perf::units::{clock, local_time, time};
+use sng_perf::page::printable;
+use sng_perf::units::{bytes, clock, local_time, time};
 use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary};
 
 use crate::commands::planning::write_table;
@@ -64,18 +64,16 @@ pub fn title(run: &Summary) -> String {
 
 fn object(object: &Object) -> [String; 9] {
     let rates = &object.per_second;
-    #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
-    let traffic = ByteSize((rates.bytes_in + rates.bytes_out) as u64);
     [
         object.name.clone(),
         object.kind.to_string(),
         object.host.clone(),
         object.items.to_string(),
-        ByteSize(object.bytes).to_string(),
+        bytes(object.bytes as f64),
         format!("{:.0}", rates.puts),
         format!("{:.0}", rates.takes),
         format!("{:.0}", rates.reads),
-        format!("{traffic}/s"),
+        format!("{}/s", bytes(rates.bytes_in + rates.bytes_out)),
     ]
 }
 
@@ -123,9 +121,4 @@ fn table<const N: usize>(
     let mut text = Vec::new();
     let _ = write_table(&mut text, heading, rows.map(|row| row.map(|cell| printable(&cell))));
     String::from_utf8_lossy(&text).lines().map(String::from).collect()
-}
-
-/// A name must not be able to move the cursor.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "?")
 }
