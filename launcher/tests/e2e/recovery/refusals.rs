@@ -35,7 +35,7 @@ fn a_worker_that_never_gets_going_is_given_up() {
 fn a_replacement_that_does_something_else_stops_the_run() {
     let sandbox = shapes();
     for route in [Route::Ring, Route::Relay] {
-        run(&mut prun(&sandbox, route, "-n 1 SHAPE=fickle GAP=4"))
+        run(&mut prun(&sandbox, route, "-n 1 SHAPE=fickle GAP=6"))
             .exits(3)
             .says(r#"put "other1" of results where its predecessor had put another name"#);
         run(&mut prun(&sandbox, route, "-n 1 SHAPE=quitter GAP=3"))
