@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dagre::graph::GraphOptions;
-use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, RankDir};
+use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Point, RankDir};
 
 use super::Graph;
 use crate::limits::{ARROWS, LAYOUTS, NODES};
@@ -14,6 +14,8 @@ use crate::lock;
 pub const WIDTH: f64 = 196.0;
 pub const HEIGHT: f64 = 72.0;
 
+const MARGIN: f64 = 10.0;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
     Right,
@@ -21,6 +23,8 @@ pub enum Direction {
 }
 
 pub struct Layout {
+    /// The top left of all that is drawn.
+    pub corner: Point,
     pub size: Point,
     pub centres: Vec<Point>,
     /// The points that each arrow follows.
@@ -76,24 +80,27 @@ impl Outline {
             Direction::Right => (RankDir::LR, 64.0),
             Direction::Down => (RankDir::TB, 36.0),
         };
-        let usual = LayoutOptions::default();
-        let (nodesep, marginx, marginy) = (24.0, 10.0, 10.0);
-        let options = LayoutOptions { rankdir, ranksep, nodesep, marginx, marginy, ..usual };
+        let options = LayoutOptions { rankdir, ranksep, nodesep: 24.0, ..LayoutOptions::default() };
         dagre::layout(&mut graph, Some(options));
 
         let centre = |name: &String| graph.node(name).and_then(|it| Some(Point::new(it.x?, it.y?)));
         let route = |&(from, to): &(usize, usize)| {
             graph.edge(&names[from], &names[to], None).map(|edge| edge.points.clone())
         };
-        let centres = names.iter().map(centre).collect::<Option<_>>()?;
+        let centres: Vec<Point> = names.iter().map(centre).collect::<Option<_>>()?;
         let routes: Vec<_> = self.arrows.iter().map(route).collect::<Option<_>>()?;
-        let whole = graph.graph_label::<GraphLabel>()?;
-        // Its size leaves out the arrows that go around the boxes.
-        let size =
-            routes.iter().flatten().fold(Point::new(whole.width, whole.height), |size, it| {
-                Point::new(size.x.max(it.x + marginx), size.y.max(it.y + marginy))
-            });
-        Some(Layout { size, centres, routes })
+        // Its own size and margins leave out the arrows that go around the boxes.
+        let corners = centres.iter().flat_map(|centre| {
+            [-0.5, 0.5].map(|half| Point::new(centre.x + half * WIDTH, centre.y + half * HEIGHT))
+        });
+        let points = Vec::from_iter(corners.chain(routes.iter().flatten().cloned()));
+        let bound = |pick: fn(f64, f64) -> f64| {
+            points.iter().cloned().reduce(|a, b| Point::new(pick(a.x, b.x), pick(a.y, b.y)))
+        };
+        let (least, most) = (bound(f64::min)?, bound(f64::max)?);
+        let corner = Point::new(least.x - MARGIN, least.y - MARGIN);
+        let size = Point::new(most.x + MARGIN - corner.x, most.y + MARGIN - corner.y);
+        Some(Layout { corner, size, centres, routes })
     }
 }
 
@@ -111,14 +118,16 @@ mod tests {
             let arrows = both_ways.filter(|_| random.u8(..4) == 0).collect();
             let direction = [Direction::Right, Direction::Down][round % 2];
             let outline = Outline { direction, nodes: modules + objects, arrows };
-            let Layout { size, centres, routes } = outline.lay_out().unwrap();
+            let Layout { corner, size, centres, routes } = outline.lay_out().unwrap();
             for (index, one) in centres.iter().enumerate() {
                 let is_apart =
                     |it: &Point| (it.x - one.x).abs() >= WIDTH || (it.y - one.y).abs() >= HEIGHT;
                 assert!(centres[..index].iter().all(is_apart), "round {round}");
             }
-            let is_in_view =
-                |it: &Point| (0.0..=size.x).contains(&it.x) && (0.0..=size.y).contains(&it.y);
+            let is_in_view = |it: &Point| {
+                (0.0..=size.x).contains(&(it.x - corner.x))
+                    && (0.0..=size.y).contains(&(it.y - corner.y))
+            };
             assert!(routes.iter().flatten().chain(&centres).all(is_in_view), "round {round}");
         }
     }

@@ -47,7 +47,8 @@ impl Graph {
         };
         let Point { x: width, y: height } = layout.size;
         html! {
-            .graph.broad[direction == Direction::Down && width > BROAD] { svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
+            .graph.broad[direction == Direction::Down && width > BROAD] { svg width=(width) height=(height)
+                viewBox={ (layout.corner.x) " " (layout.corner.y) " " (width) " " (height) }
                 role="img" aria-label="Modules and objects" {
                 @for (node, centre) in self.nodes.iter().zip(&layout.centres) { (node.draw(centre)) }
                 @for (arrow, route) in self.arrows.iter().zip(&layout.routes) {
