@@ -37,10 +37,9 @@ fn of_two_hosts_the_first_is_the_home_and_one_that_fails_is_named() {
             lab.find("node2", "sng agent").into_iter().min().filter(|_| !probes.is_empty()),
         );
         agents.len() > 1 && {
-            lab.root(
-                "node2",
-                &format!("kill -KILL {} || true", probes.first().unwrap_or(&i32::MAX)),
-            );
+            // Looked up afresh, since on a busy machine a job is over between two commands.
+            let probe = "pgrep --uid tester --ns $$ --nslist net --full 'sng bench probe$'";
+            lab.root("node2", &format!("kill -KILL $({probe}) 2>/dev/null || true"));
             started.stderr().contains("node2")
         }
     });

@@ -7,7 +7,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 use super::{Answer, client};
-use crate::support::{Sandbox, Started, skip, start, wait_until};
+use crate::support::{Sandbox, Started, has, start, wait_until};
 
 pub struct Browser {
     session: String,
@@ -18,11 +18,7 @@ pub struct Browser {
 impl Browser {
     /// `None` means that the test has been skipped.
     pub fn open(address: &str) -> Option<Self> {
-        let home = Sandbox::new();
-        if home.command("chromedriver").arg("--version").output().is_err() {
-            skip("chromium-driver is not installed");
-            return None;
-        }
+        let home = has("chromedriver").then(Sandbox::new)?;
         let driver = start(home.command("chromedriver").arg("--port=0").env("TMPDIR", home.dir()));
         let port = || {
             let printed = driver.stdout();

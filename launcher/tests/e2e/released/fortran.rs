@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::assert_released;
-use crate::support::{run, skip};
+use crate::support::{has, run};
 use crate::toolkit::installed;
 
 /// A module, one of its procedures or else nothing, and a name there.
@@ -16,8 +16,8 @@ struct Symbols<'a>(BTreeMap<Place<'a>, BTreeMap<&'a str, &'a str>>);
 fn the_module_keeps_its_names_and_their_arguments() {
     let sandbox = installed();
     let mut gfortran = sandbox.command("gfortran");
-    if sandbox.command("gfortran").arg("--version").output().is_err() {
-        return skip("no gfortran");
+    if !has("gfortran") {
+        return;
     }
     gfortran.args(["-fsyntax-only", "-fdump-fortran-original", "kit/include/sng.f90"]);
     let dump = run(&mut gfortran).succeeds().stdout;

@@ -1,14 +1,14 @@
 //! The wire protocols, spoken by a client that shares no code with the product.
 
 use super::path;
-use crate::support::{Sandbox, run, skip};
+use crate::support::{Sandbox, has, run};
 
 /// Runs `frames.py` as every module. Each plays the scene that its argument names.
 #[track_caller]
 fn play(arrows: &str, flags: &[&str], scenes: usize) {
     let sandbox = Sandbox::new();
-    if sandbox.command("python3").arg("--version").output().is_err() {
-        return skip("no python3");
+    if !has("python3") {
+        return;
     }
     let files = ["frames.py", "client.py"].map(path);
     run(sandbox.command("install").args(files).arg(".")).succeeds();
