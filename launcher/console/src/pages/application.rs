@@ -47,9 +47,9 @@ pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
                         }
                     }
                     (problems)
-                    (start::options(console, &choices))
                 }
                 (graph.unwrap_or_else(|| html! { #graph {} }))
+                div { (start::options(console, &choices)) }
             }
         }
     };
