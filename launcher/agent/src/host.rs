@@ -35,6 +35,8 @@ enum Phase {
     /// What the modules left behind has until then to end.
     Lingering(Instant),
     Draining,
+    /// The launcher ends the stream once it has read all. Were we to end it, Slurm would close a
+    /// socket with orders unread, and that reset would discard our last reports.
     Done,
 }
 
@@ -84,7 +86,7 @@ impl Host {
         })
     }
 
-    /// Runs until the work is done or the launcher is gone.
+    /// Runs until the launcher hangs up.
     pub fn serve(&mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(1024);
         loop {
@@ -110,7 +112,7 @@ impl Host {
             while let Some(next) = self.next_phase(Instant::now()) {
                 self.phase = next;
             }
-            if self.send_reports().is_err() || self.phase == Phase::Done && self.outbox.is_empty() {
+            if self.send_reports().is_err() {
                 return Ok(());
             }
             match self.poll.poll(&mut events, self.timeout(Instant::now())) {

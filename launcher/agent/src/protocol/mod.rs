@@ -201,7 +201,7 @@ pub enum Report {
     Inspected(Option<Stillness>),
     /// A piece of what [`Order::Record`] asked for.
     Recorded(Piece),
-    /// No process is left and all output is sent. The agent exits.
+    /// No process is left and all output is sent. The agent exits when the launcher hangs up.
     Done,
 }
 
