@@ -14,6 +14,7 @@ pub const SECRET: [u8; 32] = [7; 32];
 pub fn start() -> Sockets<Node> {
     let kinds = [Kind::Space, Kind::Space, Kind::Pipe { writer: 0, reader: 1 }];
     let setup = Setup {
+        copies: Vec::new(),
         secret: SECRET.into(),
         identity: 0,
         tcp: None,

@@ -58,17 +58,18 @@ impl Listener {
 }
 
 async fn converse<D: Driver>(mut link: Link<D>, state: Rc<State>) {
-    if let Ok(Ok(true)) = timeout(HANDSHAKE_TIME, admit(&mut link, &state)).await {
+    if let Ok(Ok(Some(module))) = timeout(HANDSHAKE_TIME, admit(&mut link, &state)).await {
         // A connection that fails concerns nobody else, and the session reports what it loses.
-        let _ = session::serve(&mut link, &state).await;
+        let _ = session::serve(&mut link, &state, module).await;
     }
 }
 
-async fn admit<D: Driver>(link: &mut Link<D>, state: &State) -> io::Result<bool> {
+/// Returns the client's module.
+async fn admit<D: Driver>(link: &mut Link<D>, state: &State) -> io::Result<Option<u32>> {
     let greeting = Greeting::random(state.identity)?;
     link.send([Bytes::copy_from_slice(greeting.as_bytes())]).await?;
     let hello: Hello = link.receive().await?;
-    let Some(admission) = greeting.admit(&hello, &state.secret) else { return Ok(false) };
+    let Some(admission) = greeting.admit(&hello, &state.secret) else { return Ok(None) };
     let (module, versions) = (admission.module, admission.versions);
     let compatible = VERSIONS.agree(versions).is_some();
     state.joined.borrow_mut().insert(module);
@@ -76,5 +77,5 @@ async fn admit<D: Driver>(link: &mut Link<D>, state: &State) -> io::Result<bool>
         state.report(Report::Incompatible { module, versions });
     }
     link.send([Bytes::copy_from_slice(admission.welcome.as_bytes())]).await?;
-    Ok(compatible)
+    Ok(compatible.then_some(module))
 }

@@ -88,10 +88,8 @@ impl Daemon {
             while let Ok(Some(order)) = orders.next_line().await {
                 match serde_json::from_str(&order)? {
                     Order::Status => state.report(Report::Status(state.status())),
-                    Order::Finish => {
-                        let state = state.clone();
-                        spawn_local(async move { state.finish().await });
-                    }
+                    Order::Audit(module) => drop(spawn_local(state.clone().audit(module))),
+                    Order::Finish => drop(spawn_local(state.clone().finish())),
                     _ => {}
                 }
             }

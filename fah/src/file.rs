@@ -15,7 +15,6 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use crate::driver::Driver;
-use crate::limits::RETRY_TIME;
 use crate::mapping::{self, Version};
 use crate::mode::Mode;
 use crate::readiness::watch;
@@ -31,6 +30,9 @@ pub(crate) struct OpenFile<D: Driver> {
     medium: Medium<D>,
     /// Present while reads may be sent from mappings.
     windows: Option<Windows>,
+    appends: bool,
+    pub(crate) is_regular: bool,
+    pub(crate) size_at_open: u64,
 }
 
 enum Medium<D: Driver> {
@@ -44,12 +46,12 @@ enum Medium<D: Driver> {
 struct Opened {
     file: File,
     size: u64,
+    is_regular: bool,
     seekable: bool,
     mappable: bool,
 }
 
 impl Opened {
-    /// `None` for a FIFO that has no reader yet.
     fn at(path: &Path, mode: Mode) -> io::Result<Option<Self>> {
         let is_fifo = fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo());
         let flags = libc::O_NOCTTY | if is_fifo { libc::O_NONBLOCK } else { 0 };
@@ -66,19 +68,17 @@ impl Opened {
             fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         }
         let mappable = mode.reads() && metadata.is_file() && mapping::is_mappable(&file, size);
-        Ok(Some(Self { file, size, seekable, mappable }))
+        Ok(Some(Self { file, size, is_regular: metadata.is_file(), seekable, mappable }))
     }
 }
 
 impl<D: Driver> OpenFile<D> {
-    /// Returns the file's size too.
-    pub(crate) async fn open(object: Rc<Object>, mode: Mode) -> io::Result<(Self, u64)> {
-        let Opened { file, size, seekable, mappable } = loop {
-            let path = object.path.clone();
-            match object.off_thread(move || Opened::at(&path, mode)).await? {
-                Some(opened) => break opened,
-                None => tokio::time::sleep(RETRY_TIME).await,
-            }
+    /// `None` for a FIFO that has no reader yet.
+    pub(crate) async fn open(object: Rc<Object>, mode: Mode) -> io::Result<Option<Self>> {
+        let path = object.path.clone();
+        let opened = object.off_thread(move || Opened::at(&path, mode)).await?;
+        let Some(Opened { file, size, is_regular, seekable, mappable }) = opened else {
+            return Ok(None);
         };
         let file = Arc::new(file);
         let medium = if seekable {
@@ -87,7 +87,8 @@ impl<D: Driver> OpenFile<D> {
             Medium::Stream(watch(file.try_clone()?)?)
         };
         let windows = mappable.then(|| Windows::new(file.clone(), object.clone()));
-        Ok((Self { object, file, medium, windows }, size))
+        let appends = mode.appends();
+        Ok(Some(Self { object, file, medium, windows, appends, is_regular, size_at_open: size }))
     }
 
     pub(crate) fn is_seekable(&self) -> bool {
@@ -131,6 +132,11 @@ impl<D: Driver> OpenFile<D> {
             let count = match &self.medium {
                 // The ring would take the largest offset to mean the descriptor's own position.
                 Medium::Disk(_) if offset > LAST_OFFSET => return Err(Errno::EFBIG.into()),
+                // The ring may write a part now and the rest later, behind another's append.
+                Medium::Disk(_) if self.appends => {
+                    let (file, bytes) = (self.file.clone(), bytes.clone());
+                    self.object.off_thread(move || (&*file).write(&bytes)).await?
+                }
                 Medium::Disk(disk) => D::write_at(disk, bytes.clone(), offset).await?,
                 Medium::Stream(stream) => {
                     stream.async_io(Interest::WRITABLE, |mut file| file.write(&bytes)).await?
@@ -152,7 +158,7 @@ impl<D: Driver> OpenFile<D> {
 
     /// NFS may report a full disk or quota only here.
     pub(crate) async fn close(self) -> io::Result<()> {
-        let Self { object, file, medium, windows } = self;
+        let Self { object, file, medium, windows, .. } = self;
         drop(windows);
         let released = match medium {
             Medium::Disk(disk) => D::release(disk).await,

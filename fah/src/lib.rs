@@ -8,14 +8,17 @@ mod accept;
 mod control;
 mod driver;
 mod file;
+mod history;
 mod limits;
 mod link;
 mod mapping;
 mod mode;
+mod opening;
 mod readiness;
 mod session;
 mod spare;
 mod state;
 mod window;
+mod writers;
 
 pub use control::serve;

@@ -20,5 +20,5 @@ pub(crate) const RETRY_TIME: Duration = Duration::from_millis(20);
 /// How often a task that waits for a FIFO or a terminal checks that its client still exists.
 pub(crate) const HANG_UP_TIME: Duration = Duration::from_millis(200);
 
-/// After the last module has ended, how long the remaining writes may make no progress.
+/// After a module has ended, how long its remaining writes may make no progress.
 pub(crate) const FINISH_TIME: Duration = Duration::from_secs(10);

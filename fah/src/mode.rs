@@ -33,6 +33,14 @@ impl Mode {
         self.letter == b'a'
     }
 
+    pub(crate) fn empties(self) -> bool {
+        self.letter == b'w' && !self.exclusive
+    }
+
+    pub(crate) fn is_exclusive(self) -> bool {
+        self.exclusive
+    }
+
     pub(crate) fn options(self) -> OpenOptions {
         let mut options = OpenOptions::new();
         options.read(self.reads()).write(self.writes()).append(self.appends());

@@ -1,11 +1,11 @@
 //! One client's requests, from its open to the end of its connection.
 
 use std::io;
+use std::ops::Range;
 use std::rc::Rc;
 
 use bytes::Bytes;
 use nix::errno::Errno;
-use sng_wire::control::Report;
 use sng_wire::file::{Header, Op, Outcome, flag};
 use zerocopy::TryFromBytes;
 
@@ -13,7 +13,9 @@ use crate::driver::Driver;
 use crate::file::OpenFile;
 use crate::link::{Link, header};
 use crate::mode::Mode;
-use crate::state::{Object, State, Writer};
+use crate::opening::{self, Claim, Module};
+use crate::state::{Object, State};
+use crate::writers::Writer;
 
 /// Why a request failed, as its client is told.
 #[derive(Clone)]
@@ -31,6 +33,15 @@ impl Failure {
             text: format!("cannot {verb} {}: {cause}", object.path.display()),
         }
     }
+
+    fn is(&self, errno: Errno) -> bool {
+        self.errno == errno as u64
+    }
+
+    /// A failed write, in words that follow its module's name.
+    fn loss(&self) -> String {
+        format!("lost output: {}", self.text)
+    }
 }
 
 struct Request {
@@ -44,23 +55,31 @@ struct Session<'a, D: Driver> {
     link: &'a mut Link<D>,
     state: &'a State,
     object: Rc<Object>,
-    module: String,
+    module: Module,
     mode: Mode,
     file: OpenFile<D>,
     writer: Option<Writer<'a>>,
+    claim: Option<Claim>,
+    /// Its position counts on what it has put in the file, so nobody else may empty that.
+    has_begun: bool,
     /// A failed write that the program has not been told of. Later writes would leave a gap in the
     /// file, so they fail too.
     untold: Option<Failure>,
 }
 
 /// Serves an admitted connection to its end. An error is the connection's, never the file's.
-pub(crate) async fn serve<D: Driver>(link: &mut Link<D>, state: &State) -> io::Result<()> {
+pub(crate) async fn serve<D: Driver>(
+    link: &mut Link<D>,
+    state: &State,
+    number: u32,
+) -> io::Result<()> {
     let Request { op: Op::Open, length, value, .. } = request(link).await? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
     let body = link.receive_bytes(length).await?;
     let mut fields = body.split(|&byte| byte == 0);
-    let (mode, module) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+    let (mode, name) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+    let module = Module { number, name: String::from_utf8_lossy(name).into_owned() };
     let Some(object) = state.object(value) else {
         let text = format!("the run has no file numbered {value}");
         return answer(link, Err(Failure { errno: 0, text })).await;
@@ -69,17 +88,17 @@ pub(crate) async fn serve<D: Driver>(link: &mut Link<D>, state: &State) -> io::R
         let mode = Mode::parse(mode)?;
         // If a file took the spare's place, the next client would wait until one is closed.
         state.spare.keep()?;
-        let file = OpenFile::open(object.clone(), mode).await?;
+        let file = opening::open(state, &object, &module, mode).await?;
         state.spare.keep().map(|()| (mode, file))
     };
-    let (mode, (file, size)) = match link.unless_gone(open).await? {
+    let (mode, (file, claim)) = match link.unless_gone(open).await? {
         Ok(opened) => opened,
         Err(error) => return answer(link, Err(Failure::new("open", &object, &error))).await,
     };
-    let module = String::from_utf8_lossy(module).into_owned();
-    let writer = mode.writes().then(|| Writer::new(state));
-    let mut session = Session { link, state, object, module, mode, file, writer, untold: None };
-    let asked_to_close = session.converse(size).await.is_ok();
+    let (writer, has_begun) = (mode.writes().then(|| state.writers.add(number)), mode.empties());
+    let mut session =
+        Session { link, state, object, module, mode, file, writer, claim, has_begun, untold: None };
+    let asked_to_close = session.converse().await.is_ok();
     session.end(asked_to_close).await
 }
 
@@ -101,8 +120,8 @@ async fn answer<D: Driver>(link: &mut Link<D>, result: Result<u64, Failure>) -> 
 
 impl<D: Driver> Session<'_, D> {
     /// Answers the open and all that follows, up to a close.
-    async fn converse(&mut self, size: u64) -> io::Result<()> {
-        self.confirm_open(size).await?;
+    async fn converse(&mut self) -> io::Result<()> {
+        self.confirm_open(self.file.size_at_open).await?;
         loop {
             let Request { op, flags, length, value } = request(self.link).await?;
             match op {
@@ -121,8 +140,7 @@ impl<D: Driver> Session<'_, D> {
                     .await?;
                 }
                 Op::Holding => self.risks(Some(format!(
-                    "{} ended without flushing its output to {}, so some is lost",
-                    self.module,
+                    "ended without flushing its output to {}, so some is lost",
                     self.object.path.display()
                 ))),
                 Op::Told => {
@@ -161,8 +179,8 @@ impl<D: Driver> Session<'_, D> {
             let bytes = match self.link.unless_gone(self.file.read(offset, length)).await? {
                 Ok(bytes) => bytes,
                 Err(error) => {
-                    return answer(self.link, Err(Failure::new("read", &self.object, &error)))
-                        .await;
+                    let failure = self.cannot_read(&error);
+                    return answer(self.link, Err(failure)).await;
                 }
             };
             let count = bytes.len();
@@ -176,16 +194,28 @@ impl<D: Driver> Session<'_, D> {
         Ok(())
     }
 
+    fn cannot_read(&self, error: &io::Error) -> Failure {
+        let failure = Failure::new("read", &self.object, error);
+        // These two are the request's own fault.
+        if !failure.is(Errno::EINVAL) && !failure.is(Errno::EBADF) && self.file.is_seekable() {
+            let mut failed = self.state.failed_reads.borrow_mut();
+            failed.entry(self.module.number).or_insert(format!("lost input: {}", failure.text));
+        }
+        failure
+    }
+
     /// Returns the position after the bytes. When appending, only a flush finds that out.
     async fn write(&mut self, offset: u64, bytes: Bytes, flush: bool) -> Result<u64, Failure> {
-        self.untold.clone().map_or(Ok(()), Err)?;
         let count = bytes.len() as u64;
-        if let Err(error) = self.file.write(offset, bytes).await {
-            let failure = Failure::new("write", &self.object, &error);
-            self.risks(Some(format!("{}: {}", self.module, failure.text)));
-            return Err(self.untold.insert(failure).clone());
-        }
         let mut position = offset.saturating_add(count);
+        if self.untold.is_none() {
+            let error = self.file.write(offset, bytes).await.err();
+            self.untold = error.map(|error| Failure::new("write", &self.object, &error));
+        }
+        if count > 0 {
+            self.account_for(offset..position);
+        }
+        self.untold.clone().map_or(Ok(()), Err)?;
         if flush {
             self.risks(None);
             if self.mode.appends() && self.file.is_seekable() {
@@ -200,22 +230,47 @@ impl<D: Driver> Session<'_, D> {
         Ok(position)
     }
 
+    /// Enters a write in the file's history, whether or not it has failed.
+    fn account_for(&mut self, bytes: Range<u64>) {
+        let (mut history, module) = (self.object.history(), self.module.number);
+        let bytes = (self.claim.is_some() && !self.mode.appends()).then_some(bytes);
+        match &self.untold {
+            // As with any pipe, a FIFO's reader may choose to leave.
+            Some(failure) if failure.is(Errno::EPIPE) => {}
+            Some(failure) => history.lost(module, failure.loss(), bytes),
+            None => {
+                let claim = self.claim.as_ref().filter(|_| self.has_begun && bytes.is_some());
+                if let Some(other) = claim.and_then(|it| history.emptied_since(it.mark, module)) {
+                    let text = format!(
+                        "lost output: {other} emptied {} while it was being written; to have both \
+                         add to the file, use the mode \"a\"",
+                        self.object.path.display()
+                    );
+                    history.lost(module, text, None);
+                } else if let Some(claim) = &mut self.claim {
+                    claim.mark = history.mark();
+                }
+                self.has_begun = true;
+                history.wrote(module, bytes);
+            }
+        }
+    }
+
     fn risks(&self, loss: Option<String>) {
         if let Some(writer) = &self.writer {
             writer.risks(loss);
         }
     }
 
-    /// Closes the file, and reports any loss that no program will hear of.
+    /// Closes the file, and notes any output that has not reached it.
     async fn end(self, asked_to_close: bool) -> io::Result<()> {
-        let Self { link, state, object, module, file, writer, untold, .. } = self;
+        let Self { link, object, module, file, writer, claim, untold, .. } = self;
         let closed = file.close().await.map_err(|error| Failure::new("write", &object, &error));
-        if let Some(writer) = &writer {
-            let at_risk = writer.risks(None);
-            match untold.or(closed.clone().err().filter(|_| !asked_to_close)) {
-                Some(failure) => state.report(Report::Fault(format!("{module}: {}", failure.text))),
-                None if at_risk.is_some() => *object.abandoned.borrow_mut() = at_risk,
-                None => {}
+        drop(claim);
+        if let Some(writer) = writer {
+            let failure = untold.or(closed.clone().err());
+            if let Some(text) = failure.as_ref().map(Failure::loss).or(writer.risks(None)) {
+                object.history().lost(module.number, text, None);
             }
         }
         if asked_to_close { answer(link, closed.map(|()| 0)).await } else { Ok(()) }

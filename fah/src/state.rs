@@ -1,7 +1,7 @@
 //! What all the tasks share: the files that may be served, their counts, and the way to the agent.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::{RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -9,10 +9,12 @@ use std::rc::Rc;
 use sng_wire::Secret;
 use sng_wire::control::{Kind, ObjectStatus, Report, Setup, Status};
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Mutex, Semaphore};
 
-use crate::limits::{FINISH_TIME, THREADS_PER_FILE};
+use crate::history::History;
+use crate::limits::THREADS_PER_FILE;
 use crate::spare::Spare;
+use crate::writers::Writers;
 
 pub(crate) struct State {
     pub(crate) secret: Secret,
@@ -22,22 +24,33 @@ pub(crate) struct State {
     pub(crate) joined: RefCell<BTreeSet<u32>>,
     pub(crate) spare: Spare,
     reports: UnboundedSender<Report>,
-    /// What to say if a connection that may write ends now, by the connection's number.
-    writers: RefCell<BTreeMap<u64, Option<String>>>,
-    next_writer: Cell<u64>,
-    progress: Notify,
+    /// For each module that has copies, a number that they share.
+    copies: HashMap<u32, usize>,
+    pub(crate) writers: Writers,
+    /// Each module's first read that the disk failed. A program takes that for the end of the file.
+    pub(crate) failed_reads: RefCell<BTreeMap<u32, String>>,
 }
 
 pub(crate) struct Object {
     pub(crate) path: PathBuf,
     pub(crate) counts: RefCell<ObjectStatus>,
-    /// Output that a module took with it. It is reported when the run finishes: if the module
-    /// crashed, the run has ended before then, with the real cause.
-    pub(crate) abandoned: RefCell<Option<String>>,
+    pub(crate) shared: Rc<Shared>,
     threads: Semaphore,
 }
 
+/// What the objects with one path have in common.
+#[derive(Default)]
+pub(crate) struct Shared {
+    /// Held by an open for writing, so that the history is the file's.
+    pub(crate) turn: Mutex<()>,
+    history: RefCell<History>,
+}
+
 impl Object {
+    pub(crate) fn history(&self) -> RefMut<'_, History> {
+        self.shared.history.borrow_mut()
+    }
+
     /// Runs a call that may wait for this file's disk on the blocking pool.
     pub(crate) async fn off_thread<T: Send + 'static>(
         &self,
@@ -50,15 +63,17 @@ impl Object {
 
 impl State {
     pub(crate) fn new(setup: Setup, reports: UnboundedSender<Report>) -> Self {
-        let object = |kind| match kind {
+        let mut by_path = HashMap::<PathBuf, Rc<Shared>>::new();
+        let mut object = |kind| match kind {
             Kind::File { path } => Some(Rc::new(Object {
+                shared: by_path.entry(path.clone().into()).or_default().clone(),
                 path: path.into(),
                 counts: RefCell::default(),
-                abandoned: RefCell::default(),
                 threads: Semaphore::new(THREADS_PER_FILE),
             })),
             _ => None,
         };
+        let sets = setup.copies.into_iter().enumerate();
         Self {
             secret: setup.secret,
             identity: setup.identity,
@@ -66,9 +81,9 @@ impl State {
             joined: RefCell::default(),
             spare: Spare::default(),
             reports,
-            writers: RefCell::default(),
-            next_writer: Cell::new(0),
-            progress: Notify::new(),
+            copies: sets.flat_map(|(at, set)| set.into_iter().map(move |it| (it, at))).collect(),
+            writers: Writers::default(),
+            failed_reads: RefCell::default(),
         }
     }
 
@@ -90,46 +105,28 @@ impl State {
         }
     }
 
-    /// Waits for the writers' connections to end, and reports all output that did not arrive.
-    pub(crate) async fn finish(&self) {
-        while !self.writers.borrow().is_empty()
-            && tokio::time::timeout(FINISH_TIME, self.progress.notified()).await.is_ok()
-        {}
-        let abandoned = self.objects.iter().flatten().filter_map(|it| it.abandoned.take());
-        for loss in self.writers.take().into_values().flatten().chain(abandoned) {
-            self.report(Report::Fault(loss));
-        }
+    pub(crate) fn are_copies(&self, one: u32, other: u32) -> bool {
+        let set = self.copies.get(&one);
+        one != other && set.is_some() && set == self.copies.get(&other)
+    }
+
+    pub(crate) async fn audit(self: Rc<Self>, module: u32) {
+        self.report_losses(|other| other == module).await;
+        self.report(Report::Audited(module));
+    }
+
+    pub(crate) async fn finish(self: Rc<Self>) {
+        self.report_losses(|_| true).await;
         self.report(Report::Finished(self.status()));
     }
-}
 
-/// A connection whose file is open for writing. The daemon does not finish while one makes progress.
-pub(crate) struct Writer<'a> {
-    state: &'a State,
-    number: u64,
-}
-
-impl<'a> Writer<'a> {
-    pub(crate) fn new(state: &'a State) -> Self {
-        let number = state.next_writer.replace(state.next_writer.get() + 1);
-        let writer = Self { state, number };
-        writer.risks(None);
-        writer
-    }
-
-    /// Records what is lost if this connection gets no further, and returns the last such record.
-    pub(crate) fn risks(&self, loss: Option<String>) -> Option<String> {
-        self.state.writers.borrow_mut().insert(self.number, loss).flatten()
-    }
-
-    pub(crate) fn progresses(&self) {
-        self.state.progress.notify_waiters();
-    }
-}
-
-impl Drop for Writer<'_> {
-    fn drop(&mut self) {
-        self.state.writers.borrow_mut().remove(&self.number);
-        self.progresses();
+    /// Waits for the chosen modules' last writes, and reports all their data that did not arrive.
+    async fn report_losses(&self, chosen: impl Fn(u32) -> bool) {
+        let mut losses = self.writers.settle(&chosen).await;
+        losses.extend(self.failed_reads.borrow_mut().extract_if(.., |&module, _| chosen(module)));
+        for object in self.objects.iter().flatten() {
+            losses.extend(object.history().take_losses(&chosen));
+        }
+        losses.into_iter().for_each(|(module, text)| self.report(Report::Lost(module, text)));
     }
 }

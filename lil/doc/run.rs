@@ -9,6 +9,7 @@
     let pipe = Kind::Pipe { writer: 0, reader: 0 };
     let objects = [("tasks", Kind::Space), ("results", Kind::Space), ("pipe", pipe)];
     let setup = Setup {
+        copies: Vec::new(),
         secret: secret.clone(),
         identity: 0,
         tcp: None,

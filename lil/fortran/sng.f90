@@ -189,7 +189,7 @@ contains
                            part(bytes, size(names)), c_null_ptr, or_forever(timeout))
         count = max(checked(count, stat), 0)
         do at = 1, count
-            names(at) = texts(at) (:index(texts(at), c_null_char) - 1)
+            call from_c(texts(at), names(at))
         end do
     end subroutine
 
@@ -284,7 +284,20 @@ contains
         code = c_fetch(id, text, found, buffer, room(bytes), c_loc(needed), or_forever(timeout))
         call check(code, stat)
         if (present(length)) length = max(code, needed)
-        if (present(name) .and. code >= 0) name = found(:index(found, c_null_char) - 1)
+        if (present(name) .and. code >= 0) call from_c(found, name)
+    end subroutine
+
+    ! Names that were cut short would make one result overwrite another.
+    subroutine from_c(text, name)
+        character(*), intent(in) :: text
+        character(*), intent(out) :: name
+        integer :: last
+        last = index(text, c_null_char) - 1
+        if (len_trim(text(:last)) > len(name)) then
+            error stop 'sng: the name "'//text(:last)//'" does not fit in its variable; '// &
+                "declare that as character(SNG_NAME_LEN)"
+        end if
+        name = text(:last)
     end subroutine
 
     ! One letter past the limit is kept, so that the library refuses a name that is too long.

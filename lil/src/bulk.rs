@@ -7,7 +7,7 @@ use sng_wire::frame::{Op, Outcome};
 use crate::connection::{Connection, Request};
 use crate::record::Operation;
 use crate::waiting::deadline_after;
-use crate::{Error, Fetch, Incoming, Result, Space, Tuple};
+use crate::{Error, Fetch, Incoming, Result, Space, Tuple, deferring_signals};
 
 /// Requests that are sent before their replies are read.
 const BURST: usize = 256;
@@ -94,7 +94,7 @@ impl Space {
                 _ => return Err(Error::bad_reply()),
             }
             if outcome == Outcome::Tuple {
-                keep(Incoming::borrowed(connection))?;
+                deferring_signals(|| keep(Incoming::borrowed(connection)))?;
             }
             Ok(outcome)
         };
@@ -106,21 +106,26 @@ impl Space {
         }
         // A journal could not tell where the tasks of overlapping gets end.
         let (mut taken, mut goes_singly, mut is_over) = (1, lease.journal.is_some(), false);
-        while taken < most && !is_over {
-            let (burst, limit) = match goes_singly {
-                true => (1, room),
-                false => ((most - taken).min(BURST).min(8 * taken), room.min(BURST_TUPLE_BYTES)),
-            };
-            let how = Fetch::GET.without_waiting().fitting(limit);
-            (0..burst).try_for_each(|_| lease.queue(&how.request(self.0.object, pattern)))?;
-            for _ in 0..burst {
-                match receive(&mut lease, None)? {
-                    Outcome::Tuple => taken += 1,
-                    Outcome::TooLarge if limit < room => goes_singly = true,
-                    _ => is_over = true,
+        // A signal that ended the call now would lose what it has taken.
+        deferring_signals(|| {
+            while taken < most && !is_over {
+                let (burst, limit) = match goes_singly {
+                    true => (1, room),
+                    false => {
+                        ((most - taken).min(BURST).min(8 * taken), room.min(BURST_TUPLE_BYTES))
+                    }
+                };
+                let how = Fetch::GET.without_waiting().fitting(limit);
+                (0..burst).try_for_each(|_| lease.queue(&how.request(self.0.object, pattern)))?;
+                for _ in 0..burst {
+                    match receive(&mut lease, None)? {
+                        Outcome::Tuple => taken += 1,
+                        Outcome::TooLarge if limit < room => goes_singly = true,
+                        _ => is_over = true,
+                    }
                 }
             }
-        }
-        Ok(taken)
+            Ok(taken)
+        })
     }
 }

@@ -37,6 +37,20 @@ pub enum Error {
         /// The names that it matches.
         candidates: Vec<String>,
     },
+    /// The name is only a prefix match for an object, or one has been used for it already, and a
+    /// wrong guess could destroy or mix up data.
+    #[error(
+        "{name:?} cannot stand for {object:?}: {reason}; mend the name, or add a synonym to the CSL file"
+    )]
+    #[non_exhaustive]
+    InexactName {
+        /// The name asked for.
+        name: String,
+        /// The object's name.
+        object: String,
+        /// What stands in the way.
+        reason: String,
+    },
     /// The object is of another kind than the call needs.
     #[error("{name:?} is {found}, not {wanted}")]
     #[non_exhaustive]

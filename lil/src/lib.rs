@@ -46,7 +46,9 @@ mod file;
 mod fork;
 mod incoming;
 mod memory;
+mod messages;
 mod module;
+mod names;
 mod pipe;
 mod pipeline;
 mod polled;
@@ -74,7 +76,7 @@ pub use pipeline::{Pipeline, Reply};
 pub use reserved::Reserved;
 pub use schedule::Schedule;
 #[doc(hidden)]
-pub use signals::heed_signals;
+pub use signals::{deferring_signals, heed_signals};
 pub use space::{Put, Space, Tuple};
 pub use watch::{Watch, wait};
 

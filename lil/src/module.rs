@@ -6,9 +6,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use sng_wire::frame::Op;
+use sng_wire::page::{self, Page};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::daemon::Daemon;
+use crate::file::is_for_writing;
+use crate::messages::say;
+use crate::names::{Match, Names, first_binding};
 use crate::record::{self, Label};
 use crate::recovery::Home;
 use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
@@ -16,13 +20,17 @@ use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
 /// This process, as a module of a run.
 ///
 /// It opens objects by their names in the CSL file. Failing an exact name, a single one serves that
-/// begins with the name asked for, or with which that begins.
+/// begins with the name asked for, or with which that begins. Such a match prints a line. It never
+/// opens a file for writing, or gives the module one object under two names.
 pub struct Module {
     ticket: Ticket,
     /// One for each of the ticket's bindings.
     objects: Vec<Object>,
     /// With no CSL file, those bindings under the names that this process has opened them by.
     opened: Vec<OnceLock<Binding>>,
+    names: Names,
+    #[cfg(feature = "c-abi")]
+    page: Option<&'static Page>,
 }
 
 /// An object that the module may open.
@@ -53,13 +61,18 @@ impl Module {
         let ticket =
             Ticket::decode(&find_ticket()?).map_err(|error| Error::Join(error.to_string()))?;
         record::join(&ticket);
-        let module = Self::with_ticket(ticket)?;
+        let page = std::env::var(page::VARIABLE).ok().and_then(|address| Page::open(&address));
+        let module = Self::new(ticket, page.map(|page| &*Box::leak(page.into())))?;
         Ok(fork::get_or_init(&JOINED, || module))
     }
 
     /// Internal, for Synergy's own tests, which start their daemons themselves.
     #[doc(hidden)]
     pub fn with_ticket(ticket: Ticket) -> Result<Self> {
+        Self::new(ticket, None)
+    }
+
+    fn new(ticket: Ticket, page: Option<&'static Page>) -> Result<Self> {
         let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None, None));
         let daemon = |at: usize, home| {
             Some(Daemon::new(ticket.daemons.get(at)?, &ticket, relay.as_ref(), home))
@@ -74,12 +87,19 @@ impl Module {
             })
             .collect();
         let object = |(index, binding): (usize, &Binding)| {
+            let shared = page.filter(|_| binding.access.is_pipe()).and_then(|page| {
+                // Synonyms for one end share its words.
+                let first = first_binding(&ticket.objects, index);
+                page.pipe_end(
+                    ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
+                )
+            });
             let daemon = daemons.get(binding.daemon)?.clone();
             let remote = Remote { daemon, object: binding.object, label: Label::new(index) };
             Some(match binding.access {
                 Access::Space => Object::Space(Space(remote)),
-                Access::PipeReader => Object::PipeReader(PipeReader::new(remote)),
-                Access::PipeWriter => Object::PipeWriter(PipeWriter::new(remote)),
+                Access::PipeReader => Object::PipeReader(PipeReader::new(remote, shared)),
+                Access::PipeWriter => Object::PipeWriter(PipeWriter::new(remote, shared)),
                 Access::File => Object::File(remote),
             })
         };
@@ -87,7 +107,15 @@ impl Module {
         let objects = objects.ok_or_else(|| Error::Join("the ticket lacks a daemon".into()))?;
         let spares = ticket.objects.iter().filter(|_| ticket.spare_spaces);
         let opened = spares.map(|_| OnceLock::new()).collect();
-        Ok(Self { ticket, objects, opened })
+        let names = Names::new(&ticket.objects);
+        Ok(Self {
+            ticket,
+            objects,
+            opened,
+            names,
+            #[cfg(feature = "c-abi")]
+            page,
+        })
     }
 
     /// The module's name, such as `worker3`.
@@ -122,7 +150,7 @@ impl Module {
 
     /// Opens a tuple space.
     pub fn space(&self, name: &str) -> Result<Space> {
-        match self.find(name)? {
+        match self.find(name, || false)? {
             (_, Object::Space(space)) => space.connect().map(|()| space.clone()),
             (binding, _) => Err(wrong_kind(binding, Access::Space)),
         }
@@ -130,7 +158,7 @@ impl Module {
 
     /// Opens the reading end of a pipe.
     pub fn pipe_reader(&self, name: &str) -> Result<PipeReader> {
-        match self.find(name)? {
+        match self.find(name, || false)? {
             (_, Object::PipeReader(reader)) => reader.connect().map(|()| reader.clone()),
             (binding, _) => Err(wrong_kind(binding, Access::PipeReader)),
         }
@@ -138,7 +166,7 @@ impl Module {
 
     /// Opens the writing end of a pipe.
     pub fn pipe_writer(&self, name: &str) -> Result<PipeWriter> {
-        match self.find(name)? {
+        match self.find(name, || false)? {
             (_, Object::PipeWriter(writer)) => writer.connect().map(|()| writer.clone()),
             (binding, _) => Err(wrong_kind(binding, Access::PipeWriter)),
         }
@@ -146,7 +174,7 @@ impl Module {
 
     /// Opens a file object. `mode` is as for C's `fopen`, such as `"r"`, `"w"` or `"a+"`.
     pub fn file(&self, name: &str, mode: &str) -> Result<File> {
-        match self.find(name)? {
+        match self.find(name, || is_for_writing(mode.as_bytes()))? {
             (_, Object::File(remote)) => File::open(remote, self.name(), mode.as_bytes()),
             (binding, _) => Err(wrong_kind(binding, Access::File)),
         }
@@ -157,14 +185,32 @@ impl Module {
         self.ticket.debug
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<(&Binding, &Object)> {
+    #[cfg(feature = "c-abi")]
+    pub(crate) fn page(&self) -> Option<&'static Page> {
+        self.page
+    }
+
+    /// `writes` is asked only about a file.
+    pub(crate) fn find(
+        &self,
+        name: &str,
+        writes: impl FnOnce() -> bool,
+    ) -> Result<(&Binding, &Object)> {
         if self.ticket.spare_spaces
             && let Some(Object::Space(any)) = self.objects.first()
         {
             return self.find_spare(any, name);
         }
-        let at = resolve(&self.ticket.objects, name)?;
-        Ok((&self.ticket.objects[at], &self.objects[at]))
+        let Match { index, is_news } = self.names.resolve(&self.ticket.objects, name, writes)?;
+        let binding = &self.ticket.objects[index];
+        if is_news {
+            let object = &binding.name;
+            say(
+                Some(self.name()),
+                format_args!("no object is named {name:?}, so it opens {object:?}"),
+            );
+        }
+        Ok((binding, &self.objects[index]))
     }
 
     /// Their home says which spare space has the name, so that all modules agree.
@@ -196,31 +242,6 @@ fn find_ticket() -> Result<Vec<u8>> {
     })
 }
 
-/// An exact name wins. Old programs count on names being cut short, so a sole prefix match in
-/// either direction serves too.
-fn resolve(bindings: &[Binding], name: &str) -> Result<usize> {
-    if let Some(at) = bindings.iter().position(|binding| binding.name == name) {
-        return Ok(at);
-    }
-    let is_near =
-        |known: &str| !name.is_empty() && (known.starts_with(name) || name.starts_with(known));
-    let mut near: Vec<_> = (0..bindings.len()).filter(|&at| is_near(&bindings[at].name)).collect();
-    let target = |at: usize| (bindings[at].daemon, bindings[at].object, bindings[at].access);
-    near.dedup_by_key(|at| target(*at));
-    let name = name.to_owned();
-    match near[..] {
-        [at] => Ok(at),
-        [] => Err(Error::UnknownObject {
-            name,
-            known: bindings.iter().map(|it| it.name.clone()).collect(),
-        }),
-        _ => Err(Error::AmbiguousObject {
-            name,
-            candidates: near.iter().map(|&at| bindings[at].name.clone()).collect(),
-        }),
-    }
-}
-
 pub(crate) fn wrong_kind(binding: &Binding, wanted: Access) -> Error {
     let describe = |access| match access {
         Access::Space => "a tuple space",
@@ -232,29 +253,5 @@ pub(crate) fn wrong_kind(binding: &Binding, wanted: Access) -> Error {
         name: binding.name.clone(),
         found: describe(binding.access),
         wanted: describe(wanted),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_exact_name_wins_and_a_prefix_must_be_unique() {
-        let bindings: Vec<_> = (0..)
-            .zip(["out", "out1", "coordinates"])
-            .map(|(object, name)| Binding {
-                name: name.into(),
-                access: Access::Space,
-                daemon: 0,
-                object,
-            })
-            .collect();
-        assert_eq!(resolve(&bindings, "out").unwrap(), 0);
-        assert_eq!(resolve(&bindings, "coordinate").unwrap(), 2);
-        assert_eq!(resolve(&bindings, "coordinates_ts").unwrap(), 2);
-        assert!(matches!(resolve(&bindings, "out12"), Err(Error::AmbiguousObject { .. })));
-        assert!(matches!(resolve(&bindings, "OUT"), Err(Error::UnknownObject { .. })));
-        assert!(matches!(resolve(&bindings[2..], ""), Err(Error::UnknownObject { .. })));
     }
 }

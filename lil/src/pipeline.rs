@@ -11,13 +11,14 @@ use crate::{Error, Fetch, Incoming, Put, Result, Space};
 /// Requests to one space that are sent together and answered later.
 ///
 /// They take effect in order. Replies come in that order too, except that a fetch which has to
-/// wait is overtaken. Read every reply: if the pipeline is dropped first, the requests that are
-/// unanswered may or may not take effect.
+/// wait is overtaken. Read every reply. If the pipeline is dropped first, it waits until its puts
+/// have taken effect, and discards what its fetches have brought.
 pub struct Pipeline {
     lease: Lease,
     object: u32,
     label: Label,
     next_tag: u32,
+    has_put: bool,
 }
 
 /// The answer to one request of a [`Pipeline`].
@@ -40,7 +41,13 @@ impl Space {
         let mut lease = self.0.daemon.lease()?;
         // While the pipeline has this connection, the thread's other calls cannot wait for its puts.
         lease.catch_up()?;
-        Ok(Pipeline { lease, object: self.0.object, label: self.0.label, next_tag: 0 })
+        Ok(Pipeline {
+            lease,
+            object: self.0.object,
+            label: self.0.label,
+            next_tag: 0,
+            has_put: false,
+        })
     }
 }
 
@@ -50,6 +57,7 @@ impl Pipeline {
         let mut call = self.label.call();
         call.named(name.as_ref());
         call.did(Operation::Put, value.len());
+        self.has_put = true;
         self.queue(Request {
             name: name.as_ref(),
             body: value,
@@ -96,5 +104,18 @@ impl Pipeline {
         self.lease.queue(&Request { tag, ..request })?;
         self.next_tag = tag.wrapping_add(1);
         Ok(tag)
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // No waiting fetch holds up a sync. The daemon reports a put that it has refused.
+        let tag = self.next_tag;
+        if self.has_put
+            && self.lease.unanswered() > 0
+            && self.lease.queue_aside(&Request { tag, ..Request::new(Op::Sync, 0) }).is_ok()
+        {
+            while self.lease.answer().is_ok_and(|answer| answer.tag != tag) {}
+        }
     }
 }

@@ -6,11 +6,10 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt::Display;
-use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use nix::sys::signal::{Signal, raise};
-use nix::unistd::{getpid, gettid, write};
+use nix::unistd::{getpid, gettid};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::journal::{Enlist, Told, Tracker};
 use sng_wire::tasks::hash;
@@ -19,6 +18,7 @@ use zerocopy::IntoBytes;
 
 use crate::connection::{Connection, Request};
 use crate::daemon::Daemon;
+use crate::messages::say;
 use crate::{Result, fork};
 
 /// One daemon, as a worker that can be replaced sees it.
@@ -54,8 +54,7 @@ impl Home {
     /// earlier one had not, and it might even exit as if its task were done.
     #[cold]
     pub(crate) fn give_up(&self, cause: &dyn Display) -> ! {
-        let line = format!("sng: {}: ending, since it is cut off: {cause}\n", self.worker);
-        let _ = write(std::io::stderr().as_fd(), line.as_bytes());
+        say(Some(&self.worker), format_args!("ending, since it is cut off: {cause}"));
         let _ = raise(Signal::SIGKILL);
         std::process::abort()
     }

@@ -1,8 +1,13 @@
 //! Letting a signal end a wait, for an interpreter whose handlers run only when it is asked.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 static CHECK: OnceLock<fn() -> bool> = OnceLock::new();
+
+thread_local! {
+    static DEFERS: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Internal, for the Python binding: has `check` called whenever a signal wakes a thread that
 /// waits. If it returns true, the call fails.
@@ -13,11 +18,19 @@ pub fn heed_signals(check: fn() -> bool) {
     crate::fork::get_or_init(&CHECK, || check);
 }
 
+/// Internal: for steps that wait for no other module, and would lose data if they were cut short.
+pub fn deferring_signals<T>(step: impl FnOnce() -> T) -> T {
+    let before = DEFERS.replace(true);
+    let result = step();
+    DEFERS.set(before);
+    result
+}
+
 #[inline]
 pub(crate) fn are_heeded() -> bool {
     CHECK.get().is_some()
 }
 
 pub(crate) fn end_the_call() -> bool {
-    CHECK.get().is_some_and(|check| check())
+    CHECK.get().is_some_and(|check| !DEFERS.get() && check())
 }

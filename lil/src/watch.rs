@@ -98,11 +98,11 @@ fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option
         for (index, watch) in watches.iter().enumerate() {
             let Target::Pipe(pipe) = watch.0 else { continue };
             match pipe.try_lock() {
-                Some(link) if link.as_ref().is_some_and(|link| link.has_message()) => {
+                Some((_, true)) => {
                     buffered = Some(index);
                     break;
                 }
-                Some(link) => locks.push(link),
+                Some((turn, false)) => locks.push(turn),
                 None => is_contended = true,
             }
         }
@@ -132,7 +132,9 @@ fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Optio
             leases.push((daemon, daemon.lease()?));
         }
         let request = watch.request(tag);
-        leases[at].1.queue_aside(&request)?;
+        let position = if let Target::Pipe(pipe) = watch.0 { pipe.position() } else { None };
+        let body = position.as_ref().map_or(&[][..], |it| it);
+        leases[at].1.queue_aside(&Request { body, ..request })?;
         sent.push((at, request));
     }
     let mut connections: Vec<_> = leases.iter_mut().map(|(_, lease)| &mut **lease).collect();

@@ -105,8 +105,13 @@ impl Managed {
                     self.node.give_up();
                     continue;
                 }
+                Ok(Order::Audit(module)) => {
+                    self.node.audit(Some(module));
+                    Report::Audited(module)
+                }
                 Ok(Order::Status) => Report::Status(self.status()),
                 Ok(Order::Finish) => {
+                    self.node.audit(None);
                     peers.finish(parent);
                     Report::Finished(self.status())
                 }

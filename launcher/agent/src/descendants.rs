@@ -8,7 +8,7 @@ use std::fs;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::waitpid;
-use nix::unistd::{Pid, getpid};
+use nix::unistd::{Pid, getpgid, getpid};
 
 use crate::sys::{Reaped, reap};
 
@@ -18,11 +18,8 @@ pub fn kill_all() {
     // has only processes of other users left.
     let mut fruitless_searches = 0;
     while fruitless_searches < 3 && any_running() {
-        let mut children = by_parent().remove(&getpid()).unwrap_or_default();
-        children.retain(|&child| {
-            let _ = killpg(child, Signal::SIGKILL);
-            kill(child, Signal::SIGKILL).is_ok()
-        });
+        let mut children = children();
+        children.retain(|&child| signal(child, Signal::SIGKILL));
         fruitless_searches = if children.is_empty() { fruitless_searches + 1 } else { 0 };
         for child in children {
             let _ = waitpid(child, None);
@@ -30,8 +27,24 @@ pub fn kill_all() {
     }
 }
 
+/// Signals a child and any group that it leads, once each. False if the child is out of reach.
+pub fn signal(child: Pid, signal: Signal) -> bool {
+    killpg(child, signal).is_ok() && getpgid(Some(child)) == Ok(child)
+        || kill(child, signal).is_ok()
+}
+
+/// This process's children, orphans included.
+pub fn children() -> Vec<Pid> {
+    let us = getpid();
+    // Every run asks at its end, and a search is slow on a busy host. A kernel may lack the list.
+    match fs::read_to_string(format!("/proc/{us}/task/{us}/children")) {
+        Ok(list) => list.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect(),
+        Err(_) => by_parent().remove(&us).unwrap_or_default(),
+    }
+}
+
 /// Collects the children that have ended, and says whether others remain.
-pub fn any_running() -> bool {
+fn any_running() -> bool {
     loop {
         match reap() {
             Reaped::Child(..) => {}

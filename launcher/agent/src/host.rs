@@ -10,12 +10,13 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
+use nix::unistd::Pid;
 use sng_wire::resources::raise_open_files;
 
 use crate::binding::Binding;
 use crate::channel::{Outbox, receive};
 use crate::daemons::Daemons;
-use crate::limits::{FINISH_TIME, LINGER_TIME};
+use crate::limits::FINISH_TIME;
 use crate::modules::{Modules, Surroundings};
 use crate::output::Outputs;
 use crate::probe::Probes;
@@ -30,10 +31,10 @@ use crate::{Facts, descendants, environment, programs, stillness};
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Serving,
+    /// What the modules left behind has the rest of its grace period.
+    Vacating,
     /// The daemons have until then to finish.
     Finishing(Instant),
-    /// What the modules left behind has until then to end.
-    Lingering(Instant),
     Draining,
     /// The launcher ends the stream once it has read all. Were we to end it, Slurm would close a
     /// socket with orders unread, and that reset would discard our last reports.
@@ -90,7 +91,8 @@ impl Host {
     pub fn serve(&mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(1024);
         loop {
-            let ended = self.collect_children()?;
+            let mut ended = self.collect_children()?;
+            self.modules.release(Instant::now(), &mut ended);
             // A process's last words go before the news of its end.
             self.outputs.forward(Instant::now(), &mut self.reports);
             self.reports.extend(ended);
@@ -188,6 +190,10 @@ impl Host {
                 self.modules.stop(Signal::SIGKILL);
             }
             Order::KillModule(module) => self.modules.kill(module),
+            Order::Vacate => {
+                self.modules.stop_strays(&self.orphans());
+                self.phase = Phase::Vacating;
+            }
             Order::Finish => {
                 self.recorder.take().into_iter().for_each(|it| it.finish(&mut self.reports));
                 self.staging.abandon();
@@ -209,9 +215,11 @@ impl Host {
         preparation.environment.splice(..0, environment::local());
         let programs = programs::check(&preparation, &home, hard)?;
         self.modules.binding = Binding::new(&preparation).map_err(|problem| vec![problem])?;
-        let Preparation { directory, environment, daemons, .. } = preparation;
+        let Preparation { directory, environment, daemons, modules: count, grace, .. } =
+            preparation;
         let open_files = Some((soft, hard));
-        self.modules.surroundings = Surroundings { programs, directory, environment, open_files };
+        self.modules.surroundings =
+            Surroundings { programs, directory, environment, open_files, count, grace };
         for daemon in daemons {
             let name = daemon.kind.name();
             let started = self.daemons.start(
@@ -228,19 +236,15 @@ impl Host {
 
     fn next_phase(&mut self, now: Instant) -> Option<Phase> {
         match self.phase {
+            Phase::Vacating => self.vacate(now).then_some(Phase::Serving),
             Phase::Finishing(_) if self.daemons.all_ended() && self.modules.all_ended() => {
-                Some(Phase::Lingering(now + LINGER_TIME))
+                descendants::kill_all();
+                self.outputs.drain();
+                Some(Phase::Draining)
             }
             Phase::Finishing(deadline) if now >= deadline => {
                 self.daemons.give_up(&mut self.reports);
                 Some(Phase::Finishing(now + FINISH_TIME))
-            }
-            Phase::Lingering(deadline)
-                if self.hurried || now >= deadline || !descendants::any_running() =>
-            {
-                descendants::kill_all();
-                self.outputs.drain();
-                Some(Phase::Draining)
             }
             Phase::Draining if self.outputs.all_ended() => {
                 self.reports.push(Report::Done);
@@ -248,6 +252,27 @@ impl Host {
             }
             _ => None,
         }
+    }
+
+    /// This process's children other than its daemons.
+    fn orphans(&self) -> Vec<Pid> {
+        let (mut children, daemons) = (descendants::children(), self.daemons.pids());
+        children.retain(|child| !daemons.contains(child));
+        children
+    }
+
+    /// True once nothing that the modules left behind is to be waited for.
+    fn vacate(&mut self, now: Instant) -> bool {
+        let orphans = self.orphans();
+        let is_due = self.hurried || self.modules.grace_ends(now).is_some_and(|end| end <= now);
+        if !orphans.is_empty() && !is_due {
+            return false;
+        }
+        let killed = if orphans.is_empty() { Vec::new() } else { self.modules.describe(&orphans) };
+        orphans.into_iter().for_each(|orphan| _ = descendants::signal(orphan, Signal::SIGKILL));
+        self.reports.extend(self.modules.late_losses());
+        self.reports.push(Report::Vacated(killed));
+        true
     }
 
     fn send_reports(&mut self) -> io::Result<()> {
@@ -261,15 +286,12 @@ impl Host {
 
     fn timeout(&self, now: Instant) -> Option<Duration> {
         let phase = match self.phase {
-            Phase::Finishing(deadline) | Phase::Lingering(deadline) => Some(deadline),
+            Phase::Vacating => self.modules.grace_ends(now),
+            Phase::Finishing(deadline) => Some(deadline),
             Phase::Serving | Phase::Draining | Phase::Done => None,
         };
-        let deadlines = [
-            phase,
-            self.pulse.deadline(),
-            self.outputs.deadline(now),
-            self.modules.can_start().then_some(now),
-        ];
+        let deadlines =
+            [phase, self.pulse.deadline(), self.outputs.deadline(now), self.modules.deadline(now)];
         deadlines.into_iter().flatten().min().map(|first| first.saturating_duration_since(now))
     }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 
 use mio::{Interest, Registry};
 use nix::fcntl::{FcntlArg, fcntl};
@@ -16,6 +17,8 @@ pub struct Input {
     pipe: Option<File>,
     outbox: Outbox,
     asked: bool,
+    /// The pipe's, by which it is known in other processes.
+    pub inode: Option<u64>,
 }
 
 impl Input {
@@ -25,8 +28,8 @@ impl Input {
         // A pipe of one page is writable only while it is empty, which tells us when the module
         // has read. So a module that never reads takes only one line from the user's terminal.
         fcntl(&writer, FcntlArg::F_SETPIPE_SZ(1))?;
-        let pipe = Some(watch(registry, writer, CONTROL, Interest::WRITABLE)?);
-        *self = Self { pipe, ..Self::default() };
+        let pipe = watch(registry, writer, CONTROL, Interest::WRITABLE)?;
+        *self = Self { inode: Some(pipe.metadata()?.ino()), pipe: Some(pipe), ..Self::default() };
         Ok(reader)
     }
 
@@ -43,7 +46,7 @@ impl Input {
     pub fn feed(&mut self) -> bool {
         let Some(pipe) = self.pipe.as_ref().filter(|_| !self.asked) else { return false };
         if self.outbox.send(pipe).is_err() {
-            *self = Self::default();
+            *self = Self { inode: self.inode, ..Self::default() };
             return false;
         }
         let mut state = [PollFd::new(pipe.as_fd(), PollFlags::POLLOUT)];

@@ -32,8 +32,11 @@ pub(crate) const PROMPT_TIME: Duration = Duration::from_millis(30);
 /// How long a daemon may take to complete its writes and exit. Then it is killed.
 pub(crate) const FINISH_TIME: Duration = Duration::from_secs(60);
 
-/// How long processes that modules left behind get to end by themselves. Then they are killed.
-pub(crate) const LINGER_TIME: Duration = Duration::from_secs(1);
+/// Between two looks at the process group of a module that has ended.
+pub(crate) const GROUP_POLL_TIME: Duration = Duration::from_millis(50);
+
+/// Characters of a command line that a message quotes.
+pub(crate) const COMMAND_CHARACTERS: usize = 200;
 
 /// Beats in a row that the other side may miss. Then its host counts as lost.
 pub const BEATS_MISSED: u32 = 4;

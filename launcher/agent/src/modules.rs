@@ -1,22 +1,25 @@
 //! Starting and signalling the host's modules.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use mio::Registry;
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpgid};
+use sng_wire::page::{self, Pages, Place};
 use sng_wire::ticket;
 
 use crate::binding::Binding;
+use crate::groups::{Groups, Held};
 use crate::input::Input;
 use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
-use crate::protocol::{Ending, Launch, Report, Source, Stream};
-use crate::sys;
+use crate::protocol::{Ending, Launch, Leftover, Report, Source, Stream};
+use crate::{descendants, leftovers, sys};
 
 /// What all of a host's modules start with.
 #[derive(Default)]
@@ -26,6 +29,9 @@ pub struct Surroundings {
     pub environment: Vec<(OsString, OsString)>,
     /// The user's limits, not our raised ones: `select` breaks on high descriptors.
     pub open_files: Option<(u64, u64)>,
+    /// How many modules there are.
+    pub count: usize,
+    pub grace: Duration,
 }
 
 #[derive(Default)]
@@ -35,7 +41,15 @@ pub struct Modules {
     pub input: Input,
     waiting: VecDeque<Launch>,
     running: HashMap<Pid, u32>,
-    suspended: bool,
+    groups: Groups,
+    pages: Pages,
+    /// By module. A replacement takes over its predecessor's.
+    places: HashMap<u32, Place>,
+    /// The modules whose files others wait to read.
+    awaited: HashSet<u32>,
+    /// The end of the grace period of the last to end.
+    grace_ends: Option<Instant>,
+    suspended: Option<Instant>,
     stopping: bool,
 }
 
@@ -44,12 +58,12 @@ impl Modules {
         self.waiting.push_back(launch);
     }
 
-    pub fn can_start(&self) -> bool {
-        !self.waiting.is_empty() && (self.stopping || !self.suspended)
+    fn can_start(&self) -> bool {
+        !self.waiting.is_empty() && (self.stopping || self.suspended.is_none())
     }
 
     pub fn all_ended(&self) -> bool {
-        self.waiting.is_empty() && self.running.is_empty()
+        self.waiting.is_empty() && self.running.is_empty() && !self.groups.holds_any()
     }
 
     /// The module of each process, unless some have yet to start.
@@ -65,6 +79,7 @@ impl Modules {
             match self.spawn(&launch, registry, outputs) {
                 Ok(pid) => {
                     self.running.insert(pid, launch.module);
+                    self.awaited.extend(launch.has_readers.then_some(launch.module));
                     let pid = pid.as_raw().cast_unsigned();
                     reports.push(Report::Started { module: launch.module, pid });
                 }
@@ -86,7 +101,8 @@ impl Modules {
         if self.stopping {
             return Err(io::Error::other("the run is stopping"));
         }
-        let Surroundings { programs, directory, environment, open_files } = &self.surroundings;
+        let page = self.page_for(launch);
+        let Surroundings { programs, directory, environment, open_files, .. } = &self.surroundings;
         let program = programs.get(launch.program).ok_or(ErrorKind::InvalidInput)?;
         let stdin =
             if launch.takes_input { self.input.open(registry)?.into() } else { Stdio::null() };
@@ -96,6 +112,7 @@ impl Modules {
         command.args(&launch.args).current_dir(directory);
         command.env_clear().envs(environment.iter().cloned());
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
+        command.env(page::VARIABLE, page.unwrap_or_default());
         command.stdin(stdin).stdout(output(Stream::Out)?).stderr(output(Stream::Err)?);
         sys::pin(&mut command, self.binding.cpu(Source::Module(launch.module)))?;
         sys::spawn(command, *open_files).map_err(|error| {
@@ -108,9 +125,22 @@ impl Modules {
         })
     }
 
-    pub fn suspend(&mut self, suspended: bool) {
-        self.suspended = suspended;
-        self.signal(if suspended { Signal::SIGSTOP } else { Signal::SIGCONT });
+    /// The address of the module's page. It can do without one.
+    fn page_for(&mut self, launch: &Launch) -> Option<String> {
+        if !self.places.contains_key(&launch.module) {
+            let place = self.pages.add(launch.pipe_ends, self.surroundings.count).ok()?;
+            self.places.insert(launch.module, place);
+        }
+        self.places.get(&launch.module).map(Place::address)
+    }
+
+    /// Time that is spent suspended is not taken from the grace period.
+    pub fn suspend(&mut self, suspends: bool) {
+        if let Some(since) = std::mem::replace(&mut self.suspended, suspends.then(Instant::now)) {
+            self.groups.postpone(since.elapsed());
+            self.grace_ends = self.grace_ends.map(|end| end + since.elapsed());
+        }
+        self.signal(if suspends { Signal::SIGSTOP } else { Signal::SIGCONT });
     }
 
     pub fn stop(&mut self, signal: Signal) {
@@ -122,24 +152,87 @@ impl Modules {
 
     pub fn kill(&self, module: u32) {
         for (&pid, _) in self.running.iter().filter(|(_, running)| **running == module) {
-            let _ = killpg(pid, Signal::SIGKILL);
-            let _ = kill(pid, Signal::SIGKILL);
+            descendants::signal(pid, Signal::SIGKILL);
         }
+        let _ = self.groups.of_module(module).map(|group| killpg(group, Signal::SIGKILL));
     }
 
     fn signal(&self, signal: Signal) {
-        for &pid in self.running.keys() {
-            let _ = killpg(pid, signal);
-            if getpgid(Some(pid)) != Ok(pid) {
-                let _ = kill(pid, signal);
-            }
+        self.running.keys().for_each(|&pid| _ = descendants::signal(pid, signal));
+        self.groups.alive().iter().for_each(|&group| _ = killpg(group, signal));
+    }
+
+    /// In a run that is stopping, asks those of `orphans` to end that have left their module's group.
+    pub fn stop_strays(&self, orphans: &[Pid]) {
+        let is_asked = |pid| getpgid(Some(pid)).is_ok_and(|it| self.groups.alive().contains(&it));
+        for &pid in orphans.iter().filter(|&&pid| self.stopping && !is_asked(pid)) {
+            descendants::signal(pid, Signal::SIGTERM);
         }
     }
 
     /// Takes note of a child's end, if it was a module.
     pub fn ended(&mut self, pid: Pid, status: ExitStatus, reports: &mut Vec<Report>) {
-        if let Some(module) = self.running.remove(&pid) {
-            reports.push(Report::Ended { module, ending: status.into(), asked: self.stopping });
+        let Some(module) = self.running.remove(&pid) else { return };
+        let (ending, deadline) = (Ending::from(status), Instant::now() + self.surroundings.grace);
+        self.grace_ends = Some(deadline);
+        let lives_on = self.groups.adopt(pid);
+        match status.code().filter(|_| lives_on && ending.is_success()) {
+            Some(status) => self.groups.hold(Held { group: pid, module, status, deadline }),
+            None => self.report_end(module, ending, reports),
+        }
+    }
+
+    /// Reports the ends that have waited long enough for the modules' other processes.
+    pub fn release(&mut self, now: Instant, reports: &mut Vec<Report>) {
+        let (stopping, is_suspended) = (self.stopping, self.suspended.is_some());
+        let is_due = |held: &Held| stopping || !is_suspended && held.deadline <= now;
+        for Held { group, module, status, .. } in self.groups.release(is_due) {
+            if !stopping && self.awaited.contains(&module) && self.groups.alive().contains(&group) {
+                let mut members = descendants::children();
+                members.retain(|&child| getpgid(Some(child)) == Ok(group));
+                let at_work = self.describe(&members).into_iter().find_map(|it| {
+                    let (command, unfinished) = (it.command, it.unfinished?);
+                    Some(format!(
+                        "left {command:?} behind, which {unfinished} at the end of the grace \
+                         period; `--grace` gives it longer"
+                    ))
+                });
+                reports.extend(at_work.map(|text| Report::Lost(module, text)));
+            }
+            self.report_end(module, Ending::Exited(status), reports);
+        }
+    }
+
+    /// A loss must keep a module's readers from starting, but not take the blame for its crash.
+    fn report_end(&self, module: u32, ending: Ending, reports: &mut Vec<Report>) {
+        let at = reports.len() + usize::from(!ending.is_success());
+        reports.push(Report::Ended { module, ending, asked: self.stopping });
+        if let Some(text) = self.places.get(&module).and_then(Place::take_loss) {
+            reports.insert(at, Report::Lost(module, text));
+        }
+    }
+
+    /// The losses that processes have noted after their module's end.
+    pub fn late_losses(&self) -> impl Iterator<Item = Report> {
+        let loss =
+            |(&module, place): (&u32, &Place)| Some(Report::Lost(module, place.take_loss()?));
+        self.places.iter().filter_map(loss)
+    }
+
+    pub fn describe(&self, orphans: &[Pid]) -> Vec<Leftover> {
+        leftovers::describe(orphans, self.surroundings.grace / 2, self.input.inode)
+    }
+
+    /// When what the modules have left behind is to be killed. It is `None` while they are suspended.
+    pub fn grace_ends(&self, now: Instant) -> Option<Instant> {
+        self.suspended.is_none().then(|| self.grace_ends.unwrap_or(now))
+    }
+
+    /// When [`Self::start`] or [`Self::release`] next has work that no event will announce.
+    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+        match self.can_start() || self.stopping && self.groups.holds_any() {
+            true => Some(now),
+            false => self.groups.next_look(now).filter(|_| self.suspended.is_none()),
         }
     }
 }

@@ -31,6 +31,8 @@ pub struct Outputs {
     /// The cost of what is sent and not yet shown.
     in_flight: usize,
     unfinished: usize,
+    /// What the launcher was last told: pipes wait to be read.
+    has_backlog: bool,
     /// No writer is left, so an empty pipe has ended.
     draining: bool,
     buffer: Vec<u8>,
@@ -45,6 +47,7 @@ impl Outputs {
             prompts: HashMap::new(),
             in_flight: 0,
             unfinished: 0,
+            has_backlog: false,
             draining: false,
             buffer: vec![0; READ_BYTES],
         }
@@ -112,6 +115,10 @@ impl Outputs {
             for (token, _) in due {
                 self.pass_on(token, reports, Lines::take);
             }
+        }
+        if self.has_backlog == self.queue.is_empty() {
+            self.has_backlog = !self.has_backlog;
+            reports.push(Report::Backlog(self.has_backlog));
         }
     }
 

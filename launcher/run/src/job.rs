@@ -9,7 +9,7 @@ use std::time::Duration;
 use sng_plan::{Origin, Plan};
 use sng_wire::control::Io;
 
-use crate::limits::CACHE_BYTES;
+use crate::limits::{CACHE_BYTES, GRACE_TIME};
 use crate::{Network, Planning};
 
 /// A plan and its settings. All paths are absolute.
@@ -56,6 +56,8 @@ pub struct Job {
     pub network: Option<Network>,
     /// How long another host may be silent before it counts as down or lost, if not the defaults.
     pub host_timeout: Option<Duration>,
+    /// How long a module that is asked to end, or a process that one leaves behind, has to finish.
+    pub grace: Duration,
     /// The size that each other host's cache of programs is kept to.
     pub cache_bytes: u64,
     /// Starts only the objects, for modules that are started by hand. It takes a plan for this
@@ -109,6 +111,7 @@ impl Job {
             ports: 0..=0,
             network: None,
             host_timeout: None,
+            grace: GRACE_TIME,
             debug: false,
             cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })

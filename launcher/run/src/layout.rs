@@ -135,6 +135,7 @@ impl Layout {
             directory: self.job.working_directory.clone().into(),
             environment: environment::portable().chain(self.job.environment.clone()).collect(),
             remote: self.remote(host),
+            grace: self.job.grace,
             bind: self.job.bind.then(|| self.cast(host)),
             programs: if self.job.debug { Vec::new() } else { self.programs[host].clone() },
             modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
@@ -150,9 +151,22 @@ impl Layout {
             io: self.job.io,
             memory_limit: self.job.memory_limit,
             processors: self.job.plan.processors,
+            copies: if daemon.kind == DaemonKind::Fah { self.copies() } else { Vec::new() },
             objects: daemon.objects.iter().map(|&object| self.object(object)).collect(),
         };
         protocol::Daemon { kind: daemon.kind, clients: daemon.clients, setup }
+    }
+
+    /// The sets of processes that do the same work on files: the copies of a slave, and modules
+    /// that a CSL file lists one by one with the same program, arguments and inputs.
+    fn copies(&self) -> Vec<Vec<u32>> {
+        let (plan, mut sets) = (&self.job.plan, BTreeMap::<_, Vec<_>>::new());
+        let is_file = |&&it: &&usize| matches!(plan.objects[it].kind, PlacedKind::File { .. });
+        for (index, Process { module, .. }) in plan.processes.iter().enumerate() {
+            let inputs = Vec::from_iter(module.reads.iter().filter(is_file));
+            sets.entry((&module.program, &module.args, inputs)).or_default().push(number(index));
+        }
+        sets.into_values().filter(|set| set.len() > 1).collect()
     }
 
     fn object(&self, object: usize) -> control::Object {
@@ -206,6 +220,8 @@ impl Layout {
             module: number(process),
             program: self.program_of[process],
             ticket: ticket.encode()?,
+            pipe_ends: ticket.objects.iter().filter(|it| it.access.is_pipe()).count(),
+            has_readers: false,
             args: ticket.args,
             takes_input: false,
             prompts: false,

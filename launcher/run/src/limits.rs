@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-/// From asking modules to end until they are killed.
-pub(crate) const GRACE_TIME: Duration = Duration::from_secs(2);
+/// How long a module that is asked to end, or a process that one leaves behind, has by default.
+pub const GRACE_TIME: Duration = Duration::from_secs(10);
 
 /// From the kill until an interrupted run gives up its remaining output and hangs up on its agents.
 pub(crate) const INTERRUPTED_TIME: Duration = Duration::from_secs(2);

@@ -246,7 +246,7 @@ fn call(observer: &mut impl Observer, show: &Show) -> io::Result<()> {
     Ok(())
 }
 
-/// Reads once for each request. Input that cannot be read has ended.
+/// Reads once for each request.
 fn serve_input(mut input: Box<dyn Read + Send>, inbox: Inbox) -> io::Result<Sender<()>> {
     let (requests, queue) = mpsc::channel();
     thread::Builder::new().spawn(move || {
@@ -255,11 +255,12 @@ fn serve_input(mut input: Box<dyn Read + Send>, inbox: Inbox) -> io::Result<Send
             let length = loop {
                 match input.read(&mut bytes) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                    result => break result.unwrap_or(0),
+                    // `nohup` leaves an input that is open only for writing, which is to say none.
+                    Err(error) if error.raw_os_error() == Some(nix::libc::EBADF) => break Ok(0),
+                    result => break result,
                 }
             };
-            bytes.truncate(length);
-            inbox.post(Event::Input(bytes));
+            inbox.post(Event::Input(length.map(|length| bytes[..length].to_vec())));
         }
     })?;
     Ok(requests)

@@ -17,6 +17,7 @@ _BUFFER_BYTES = 256 * 1024
 class _Raw(io.RawIOBase):
     def __init__(self, file: _native.File, name: str, mode: str) -> None:
         self._file, self.name, self.mode = file, name, mode
+        self.holds = False
 
     def readable(self) -> bool:
         return "r" in self.mode or "+" in self.mode
@@ -35,7 +36,18 @@ class _Raw(io.RawIOBase):
         return self._file.readinto(buffer)
 
     def write(self, data: ReadableBuffer, /) -> int:
+        self.holds = False
         return self._file.write(data)
+
+    def hold(self) -> None:
+        """A buffer above this has output. The run fails if the process ends without writing it."""
+        self.holds = True
+        self._file.hold()
+
+    def release(self) -> None:
+        if self.holds:
+            self.holds = False
+            self._file.flush()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
         return self._file.seek(offset, whence)
@@ -43,6 +55,34 @@ class _Raw(io.RawIOBase):
     def close(self) -> None:
         super().close()
         self._file.close()
+
+
+class _Accounted:
+    """Tells the file's daemon while the standard library's buffers hold output."""
+
+    _raw: _Raw
+
+    def write(self, data: Any, /) -> int:
+        count: int = super().write(data)  # type: ignore[misc]
+        if not self._raw.holds:
+            self._raw.hold()
+        return count
+
+    def flush(self) -> None:
+        super().flush()  # type: ignore[misc]
+        self._raw.release()
+
+
+class _Writer(_Accounted, io.BufferedWriter):
+    pass
+
+
+class _Random(_Accounted, io.BufferedRandom):
+    pass
+
+
+class _Text(_Accounted, io.TextIOWrapper):
+    pass
 
 
 @overload
@@ -75,11 +115,13 @@ def open(
     # A wrong encoding must fail before a file is emptied.
     io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
     raw = _Raw(_native.File(name, access), name, mode)
-    buffered: io.BufferedRandom | io.BufferedReader | io.BufferedWriter
-    if "+" in access:
-        buffered = io.BufferedRandom(raw, _BUFFER_BYTES)
-    elif access == "r":
-        buffered = io.BufferedReader(raw, _BUFFER_BYTES)
-    else:
-        buffered = io.BufferedWriter(raw, _BUFFER_BYTES)
-    return buffered if "b" in mode else io.TextIOWrapper(buffered, encoding, errors, newline)
+    if access == "r":
+        reader = io.BufferedReader(raw, _BUFFER_BYTES)
+        return reader if "b" in mode else io.TextIOWrapper(reader, encoding, errors, newline)
+    buffered = (_Random if "+" in access else _Writer)(raw, _BUFFER_BYTES)
+    buffered._raw = raw
+    if "b" in mode:
+        return buffered
+    text = _Text(buffered, encoding, errors, newline)
+    text._raw = raw
+    return text

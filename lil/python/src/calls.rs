@@ -1,6 +1,6 @@
 //! What every call shares: letting go of the GIL, running signal handlers, and raising errors.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 use lil::Error;
@@ -13,14 +13,10 @@ use pyo3::prelude::*;
 thread_local! {
     /// What a signal handler has raised during this thread's call.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
-    static DEFERS_SIGNALS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// True if a handler has raised an exception, so that the call is to end.
 pub fn run_handlers() -> bool {
-    if DEFERS_SIGNALS.get() {
-        return false;
-    }
     if let Some(Err(raised)) = Python::try_attach(|py| py.check_signals()) {
         RAISED.set(Some(raised));
     }
@@ -30,14 +26,6 @@ pub fn run_handlers() -> bool {
 /// Whether the call will raise a handler's exception, whatever its own result.
 pub fn is_interrupted() -> bool {
     RAISED.with_borrow(Option::is_some)
-}
-
-/// For steps that do not wait for other modules, and would lose a tuple if they were cut short.
-pub fn deferring_signals<T>(step: impl FnOnce() -> T) -> T {
-    let before = DEFERS_SIGNALS.replace(true);
-    let result = step();
-    DEFERS_SIGNALS.set(before);
-    result
 }
 
 /// Makes a call while other threads run.
@@ -53,7 +41,9 @@ pub fn exception(error: Error) -> PyErr {
     let text = error.to_string();
     match error {
         Error::NoRun | Error::Join(_) => PyRuntimeError::new_err(text),
-        Error::UnknownObject { .. } | Error::AmbiguousObject { .. } => PyLookupError::new_err(text),
+        Error::UnknownObject { .. } | Error::AmbiguousObject { .. } | Error::InexactName { .. } => {
+            PyLookupError::new_err(text)
+        }
         Error::WrongKind { .. } => PyTypeError::new_err(text),
         Error::NameTooLong | Error::TooLarge(_) | Error::DoesNotFit { .. } | Error::Invalid(_) => {
             PyValueError::new_err(text)

@@ -51,6 +51,15 @@ impl File {
         Ok(bytes.len())
     }
 
+    /// Python's buffer holds output, so the run must fail if no write or flush follows.
+    fn hold(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, |file| Ok(file.hold()?))
+    }
+
+    fn flush(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, Write::flush)
+    }
+
     fn seek(&self, py: Python<'_>, offset: i64, whence: i32) -> PyResult<u64> {
         let target = match (whence, u64::try_from(offset)) {
             (0, Ok(position)) => SeekFrom::Start(position),

@@ -1,12 +1,12 @@
 //! `sng.Space`.
 
-use lil::{Error, Fetch, Incoming, Tuple};
+use lil::{Error, Fetch, Incoming, Tuple, deferring_signals};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::buffers::{Source, Target};
-use crate::calls::{blocking, deferring_signals, duration, is_interrupted, timed_out};
+use crate::calls::{blocking, duration, is_interrupted, timed_out};
 
 /// Up to this length, an extra copy costs less than letting go of the GIL a second time.
 const SMALL_BYTES: usize = 4096;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use sng_wire::limits::NAME_BYTES;
 
 use super::codes::{TIMED_OUT, TOO_LARGE, TSGET_ER, TSPUT_ER, TSREAD_ER};
+use super::losses::storing;
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, complain, guard, remember, to_int, trace};
 use super::tuples::space;
@@ -117,7 +118,7 @@ unsafe extern "C" fn sng_put_many(
     size: c_int,
     lengths: *const c_int,
 ) -> c_int {
-    guard("sng_put_many", TSPUT_ER, || {
+    let put_all = || {
         let ((handle, space), (count, room)) = (space(id)?, count_and_size(count, size)?);
         // SAFETY: the caller's promise.
         let (names, data) = unsafe {
@@ -143,7 +144,8 @@ unsafe extern "C" fn sng_put_many(
             format_args!("put {count} tuples in {}", handle.binding.name),
         );
         Ok(to_int(count))
-    })
+    };
+    guard("sng_put_many", TSPUT_ER, || storing(id, put_all))
 }
 
 #[unsafe(no_mangle)]

@@ -10,6 +10,7 @@ use super::codes::{
     FFLUSH_ER, FGETC_ER, FGETS_ER, FPUTC_ER, FPUTS_ER, FREAD_ER, FSEEK_ER, FWRITE_ER,
 };
 use super::handles::Handle;
+use super::losses::storing;
 use super::pointers;
 use super::report::{TRANSFERS, complain, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
@@ -46,7 +47,7 @@ export_with_idle_type!(cnf_fgetc, cnf_x_fgetc: FGETC_ER, |_, id: c_int, byte: *m
     with_file(id, |file| file.read_some(byte)).map(to_int)
 });
 export_with_idle_type!(cnf_fputc, cnf_x_fputc: FPUTC_ER, |name, id: c_int, byte: c_int| {
-    one_or_zero(name, with_file(id, |file| file.put(&byte.to_le_bytes()[..1])))
+    one_or_zero(name, storing(id, || with_file(id, |file| file.put(&byte.to_le_bytes()[..1]))))
 });
 export_with_idle_type!(cnf_fflush, cnf_x_fflush: FFLUSH_ER, |name, id: c_int| {
     one_or_zero(name, with_file(id, File::synchronize))
@@ -196,7 +197,7 @@ fn write(id: c_int, bytes: &[u8], element: Element) -> Result<()> {
         bytes.chunks(TRANSFER_BYTES).try_for_each(|piece| file.put(&element.encode(piece)?))?;
         Ok(bytes.len())
     };
-    transfer(id, "wrote", put_all).map(drop)
+    storing(id, || transfer(id, "wrote", put_all)).map(drop)
 }
 
 fn array_bytes(size: c_int, count: c_int) -> Result<usize> {

@@ -11,9 +11,9 @@ use sng_wire::limits::TICKET_BYTES;
 use super::codes::{CLOSE_ER, FOPEN_ER, INIT_ER, OPEN_ER};
 use super::handles::Handle;
 use super::open_file::OpenFile;
-use super::pointers;
 use super::report::{OPENS, complain, guard, to_int, trace};
-use crate::file::MODE_BYTES;
+use super::{losses, pointers};
+use crate::file::{MODE_BYTES, is_for_writing};
 use crate::module::Object;
 use crate::{Error, File, Module, fork};
 
@@ -30,28 +30,36 @@ unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int
     guard("cnf_open", OPEN_ER, || {
         // SAFETY: `name` is a string.
         let name = String::from_utf8_lossy(unsafe { pointers::text(name, TICKET_BYTES, "name") }?);
-        let module = Module::join()?;
-        let (binding, object) = module.find(&name)?;
-        let mut file = None;
-        match object {
-            Object::Space(space) => space.connect()?,
-            Object::PipeReader(reader) => reader.connect()?,
-            Object::PipeWriter(writer) => writer.connect()?,
-            Object::File(remote) => {
-                // SAFETY: for a file, `mode` is a string. A null one is refused as an empty one.
-                let mode = unsafe { pointers::text(mode, MODE_BYTES, "mode") }.unwrap_or_default();
-                match File::open(remote, module.name(), mode) {
-                    Ok(opened) => file = Some(OpenFile::new(opened)),
-                    Err(error) => {
-                        complain("cnf_open", &error);
-                        return Ok(FOPEN_ER);
-                    }
+        // SAFETY: this is called only for a file, when `mode` is a string. A null one is refused as
+        // an empty one.
+        let mode = || unsafe { pointers::text(mode, MODE_BYTES, "mode") }.unwrap_or_default();
+        let (mut failure, module) = (OPEN_ER, Module::join()?);
+        let opened = module.find(&name, || is_for_writing(mode())).and_then(|(binding, object)| {
+            let mut file = None;
+            match object {
+                Object::Space(space) => space.connect()?,
+                Object::PipeReader(reader) => reader.connect()?,
+                Object::PipeWriter(writer) => writer.connect()?,
+                Object::File(remote) => {
+                    failure = FOPEN_ER;
+                    file = Some(OpenFile::new(File::open(remote, module.name(), mode())?));
                 }
             }
+            Ok(Handle { module, binding, object, file })
+        });
+        match opened {
+            Ok(handle) => {
+                handle.file.iter().for_each(|_| losses::reopened(&handle));
+                let id = handle.register()?;
+                trace(module, OPENS, format_args!("cnf_open({name:?}) = {id}"));
+                Ok(id)
+            }
+            Err(error) => {
+                complain("cnf_open", &error);
+                losses::open_failed(failure, &error);
+                Ok(failure)
+            }
         }
-        let id = Handle { module, binding, object, file }.register()?;
-        trace(module, OPENS, format_args!("cnf_open({name:?}) = {id}"));
-        Ok(id)
     })
 }
 

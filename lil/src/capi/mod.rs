@@ -10,6 +10,7 @@ mod files;
 mod general;
 mod handles;
 mod inquiries;
+mod losses;
 mod open_file;
 mod pipes;
 mod pointers;

@@ -1,6 +1,6 @@
 //! The file behind a handle: shared by threads, closed once, and flushed when the program exits.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -18,13 +18,20 @@ pub(super) struct OpenFile {
     /// Checked before the lock, which a forked child may have inherited locked.
     generation: u32,
     writable: bool,
+    /// The generation of the forked child whose writes to it have been dropped, or else zero.
+    disowned_by: AtomicU32,
     file: Mutex<Option<Box<File>>>,
 }
 
 impl OpenFile {
     pub(super) fn new(file: File) -> Self {
         let writable = file.is_writable();
-        Self { generation: fork::generation(), writable, file: Mutex::new(Some(Box::new(file))) }
+        Self {
+            generation: fork::generation(),
+            writable,
+            disowned_by: AtomicU32::new(0),
+            file: Mutex::new(Some(Box::new(file))),
+        }
     }
 
     #[inline]
@@ -39,6 +46,16 @@ impl OpenFile {
 
     pub(super) fn close(&self) -> Result<()> {
         self.lock()?.take().ok_or_else(closed)?.close()
+    }
+
+    /// Notes that this process's write was dropped. True the first time.
+    pub(super) fn disown(&self) -> bool {
+        self.disowned_by.swap(fork::generation(), Ordering::Relaxed) != fork::generation()
+    }
+
+    /// Undoes that. True if there was anything to undo.
+    pub(super) fn forgive(&self) -> bool {
+        self.disowned_by.swap(0, Ordering::Relaxed) == fork::generation()
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use sng_wire::ticket::Access;
 
 use super::codes::{READ_ER, WRITE_ER};
 use super::handles::Handle;
+use super::losses::storing;
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
@@ -20,15 +21,21 @@ export_with_xdr!(cnf_read, cnf_xdr_read, cnf_x_read: READ_ER,
 /// # Safety
 /// `buffer` holds `len` bytes.
 unsafe fn write(id: c_int, buffer: *const c_void, len: c_int, element: Element) -> Result<c_int> {
-    let handle = Handle::get(id)?;
-    let Object::PipeWriter(writer) = handle.object else {
-        return Err(handle.is_not(Access::PipeWriter));
-    };
-    // SAFETY: the caller's promise.
-    let message = unsafe { pointers::bytes(buffer, pointers::length(len)?) }?;
-    writer.send(&element.encode(message)?)?;
-    trace(handle.module, TRANSFERS, format_args!("wrote {len} bytes to {}", handle.binding.name));
-    Ok(1)
+    storing(id, || {
+        let handle = Handle::get(id)?;
+        let Object::PipeWriter(writer) = handle.object else {
+            return Err(handle.is_not(Access::PipeWriter));
+        };
+        // SAFETY: the caller's promise.
+        let message = unsafe { pointers::bytes(buffer, pointers::length(len)?) }?;
+        writer.send(&element.encode(message)?)?;
+        trace(
+            handle.module,
+            TRANSFERS,
+            format_args!("wrote {len} bytes to {}", handle.binding.name),
+        );
+        Ok(1)
+    })
 }
 
 /// # Safety

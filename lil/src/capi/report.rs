@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::ffi::{c_char, c_int};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Error, Module, Result};
+use super::losses;
+use crate::{Error, Module, Result, messages};
 
 /// How often one failure is printed. Old programs ignore results, and would bury the first cause.
 const REPEATS: u64 = 10;
@@ -74,6 +74,10 @@ pub(super) fn to_int(count: impl TryInto<c_int>) -> c_int {
 pub(super) fn complain(name: &str, error: &Error) {
     let line = format!("{name}: {error}");
     remember(&line);
+    // A tuple or a message may have gone with it, and a read that fails looks like an end.
+    if let Error::Lost(_) = error {
+        losses::note(format_args!("may have lost data in {line}"));
+    }
     match count(&line) {
         ..REPEATS => say(format_args!("{line}")),
         REPEATS => say(format_args!("{line} (not shown again)")),
@@ -94,10 +98,5 @@ fn count(line: &str) -> u64 {
 
 #[cold]
 fn say(line: fmt::Arguments<'_>) {
-    let line = match Module::join() {
-        Ok(module) => format!("sng: {}: {line}\n", module.name()),
-        Err(_) => format!("sng: {line}\n"),
-    };
-    // One write keeps the line whole, and takes no lock that a fork could have left held.
-    let _ = nix::unistd::write(std::io::stderr().as_fd(), line.as_bytes());
+    messages::say(Module::join().ok().map(Module::name), line);
 }

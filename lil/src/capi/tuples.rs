@@ -6,6 +6,7 @@ use sng_wire::ticket::Access;
 
 use super::codes::{STORED, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::handles::Handle;
+use super::losses::storing;
 use super::pointers;
 use super::report::{TRANSFERS, WAITS, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
@@ -46,15 +47,17 @@ unsafe fn put(
     len: c_int,
     element: Element,
 ) -> Result<c_int> {
-    let (handle, space) = space(id)?;
-    // SAFETY: the caller's promise.
-    let (name, value) = unsafe {
-        (pointers::name(name, "name")?, pointers::bytes(buffer, pointers::length(len)?)?)
-    };
-    let put = space.put(name, &element.encode(value)?)?;
-    let (name, object) = (name.escape_ascii(), &handle.binding.name);
-    trace(handle.module, TRANSFERS, format_args!("put \"{name}\", {len} bytes, in {object}"));
-    Ok(put_status(put))
+    storing(id, || {
+        let (handle, space) = space(id)?;
+        // SAFETY: the caller's promise.
+        let (name, value) = unsafe {
+            (pointers::name(name, "name")?, pointers::bytes(buffer, pointers::length(len)?)?)
+        };
+        let put = space.put(name, &element.encode(value)?)?;
+        let (name, object) = (name.escape_ascii(), &handle.binding.name);
+        trace(handle.module, TRANSFERS, format_args!("put \"{name}\", {len} bytes, in {object}"));
+        Ok(put_status(put))
+    })
 }
 
 #[inline]

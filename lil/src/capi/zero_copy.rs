@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::codes::{CLOSE_ER, TSGET_ER, TSPUT_ER, TSREAD_ER};
+use super::losses::storing;
 use super::pointers;
 use super::report::{TRANSFERS, guard, to_int, trace};
 use super::tuples::{manner, put_status, space};
@@ -13,8 +14,11 @@ use crate::fork::{self, PerProcess};
 use crate::{Borrowed, Error, Fetch, Module, Reserved, Result};
 
 enum Loan {
-    Borrowed { _tuple: Borrowed },
-    Reserved(Reserved),
+    Borrowed {
+        _tuple: Borrowed,
+    },
+    /// With the handle of its space.
+    Reserved(Reserved, c_int),
 }
 
 type Loans = BTreeMap<usize, Loan>;
@@ -102,7 +106,7 @@ unsafe extern "C" fn sng_reserve(id: c_int, buffer: *mut *mut c_void, len: c_int
         let buffer = unsafe { cleared(buffer, ptr::null_mut()) }?;
         let mut reserved = space(id)?.1.reserve(pointers::length(len)?)?;
         *buffer = reserved.as_mut_ptr().cast();
-        loans().insert(buffer.addr(), Loan::Reserved(reserved));
+        loans().insert(buffer.addr(), Loan::Reserved(reserved, id));
         Ok(0)
     })
 }
@@ -115,7 +119,7 @@ unsafe extern "C" fn sng_put(name: *const c_char, buffer: *mut c_void, len: c_in
         let (module, len) = (Module::join()?, pointers::length(len)?);
         let mut loan = take_back(buffer)?;
         let result = match &mut loan {
-            Loan::Reserved(reserved) => reserved.put_first(len, name),
+            Loan::Reserved(reserved, id) => storing(*id, || reserved.put_first(len, name)),
             Loan::Borrowed { .. } => Err(Error::Invalid(format!(
                 "{buffer:p} is borrowed, not reserved; cnf_tsput can put a copy of it"
             ))),

@@ -225,6 +225,14 @@ impl Connection {
         if self.head.len() > self.name_len { Ok(()) } else { self.stream.skip(unread) }
     }
 
+    /// Skips up to `count` bytes of a body that is in the stream.
+    pub(crate) fn discard(&mut self, count: usize) -> Result<()> {
+        let count = count.min(self.unread);
+        self.unread -= count;
+        let skipped = self.stream.skip(count);
+        self.check(skipped)
+    }
+
     /// Moves as much of the body as fits into `buffer`, and returns how much that was.
     #[inline]
     pub(crate) fn read_body(&mut self, buffer: &mut [u8]) -> Result<usize> {

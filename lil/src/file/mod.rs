@@ -18,6 +18,10 @@ use crate::{Error, Result};
 /// More than any mode that means something.
 pub(crate) const MODE_BYTES: usize = 16;
 
+pub(crate) fn is_for_writing(mode: &[u8]) -> bool {
+    matches!(mode, [b'w' | b'a', ..]) || mode.contains(&b'+')
+}
+
 /// An open file object, with a position and buffers of its own.
 ///
 /// Reads and writes may follow each other freely. A write that fails may say so only on a later
@@ -42,7 +46,7 @@ pub struct File {
 impl File {
     pub(crate) fn open(remote: &Remote, module: &str, mode: &[u8]) -> Result<Self> {
         let _call = remote.label.call();
-        if matches!(mode, [b'w' | b'a', ..]) || mode.contains(&b'+') {
+        if is_for_writing(mode) {
             remote.daemon.spoil("has opened a file for writing")?;
         }
         let mut channel = Channel::new(remote.daemon.connect()?);
@@ -74,6 +78,14 @@ impl File {
         let flushed = self.flush_output().and_then(|()| self.input.discard(&mut self.channel));
         let _call = self.label.call();
         flushed.and(self.channel.call(Op::Close).map(drop))
+    }
+
+    /// Internal, for a binding that has a buffer of its own: it holds output until the next flush.
+    #[doc(hidden)]
+    pub fn hold(&mut self) -> Result<()> {
+        self.check_process()?;
+        self.discard_input()?;
+        self.output.hold(&mut self.channel)
     }
 
     pub(crate) fn is_writable(&self) -> bool {

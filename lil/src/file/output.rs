@@ -40,6 +40,15 @@ impl Output {
         fits
     }
 
+    /// Tells the daemon that output is held, unless it knows.
+    pub(super) fn hold(&mut self, channel: &mut Channel) -> Result<()> {
+        if mem::replace(&mut self.holding, true) {
+            return Ok(());
+        }
+        self.buffer.reserve_exact(BUFFER_BYTES);
+        channel.send(&[request(Op::Holding, 0, 0)], &[])
+    }
+
     /// Takes bytes that follow those held, which start at `offset`.
     ///
     /// Up to a whole transfer stays in one piece, so the calls of several appenders never mix.
@@ -49,10 +58,7 @@ impl Output {
         offset: &mut u64,
         bytes: &[u8],
     ) -> Result<()> {
-        if !mem::replace(&mut self.holding, true) {
-            self.buffer.reserve_exact(BUFFER_BYTES);
-            channel.send(&[request(Op::Holding, 0, 0)], &[])?;
-        }
+        self.hold(channel)?;
         if !self.buffer.is_empty() {
             self.send_buffer(channel, offset, 0)?;
         }

@@ -37,6 +37,8 @@ pub struct Setup {
     pub memory_limit: Option<u64>,
     /// The run's processor count: so many of the newest tuples may be end markers.
     pub processors: usize,
+    /// For `fah`: the sets of modules that are copies of each other.
+    pub copies: Vec<Vec<u32>>,
     /// Requests name an object by its index here.
     pub objects: Vec<Object>,
 }
@@ -112,6 +114,9 @@ pub enum Order {
     ModuleEnded(u32),
     /// This module, which wrote puts behind, has ended. Asks for one [`Report::Drained`].
     Drain(u32),
+    /// This module has ended, and others wait to read its work. Asks for any [`Report::Lost`] of
+    /// it, and then one [`Report::Audited`].
+    Audit(u32),
     /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
     GiveUp,
     /// For `--ft`.
@@ -147,6 +152,11 @@ pub enum Report {
     LostLink(String),
     /// The answer to [`Order::Drain`]: this module's puts have all taken effect.
     Drained(u32),
+    /// This module has lost data and not made that good, as these words after its name say. The
+    /// run must fail, unless it has already.
+    Lost(u32, String),
+    /// The answer to [`Order::Audit`].
+    Audited(u32),
     /// For `--ft`.
     Journal(journal::Report),
     /// The answer to [`Order::Finish`], with the final counts.
@@ -174,7 +184,6 @@ pub struct Status {
     /// Every module that has ever connected, ascending.
     pub joined: Vec<u32>,
     /// The times that were sampled since the last status.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub times: Vec<Times>,
 }
 
@@ -212,7 +221,6 @@ pub struct ObjectStatus {
     /// The calls that are blocked on this object.
     pub waiting: Vec<Waiting>,
     /// The names of a space's oldest few tuples.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
 }
 

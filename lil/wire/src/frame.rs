@@ -65,7 +65,8 @@ pub enum Op {
     Clear = 4,
     /// Add the body to a pipe as one message.
     Send = 5,
-    /// Take one or more messages from a pipe.
+    /// Take one or more messages from a pipe. With an 8-byte body, the reading module's position,
+    /// they are only lent. With a 4-byte one, take no more than so many bytes of one message.
     Receive = 6,
     /// End a pipe's data.
     Close = 7,
@@ -95,7 +96,8 @@ pub enum Op {
     Spoil = 18,
     /// Give up the waiting request with this tag and pattern, which then misses. It is always quiet.
     Cancel = 19,
-    /// Wait until a tuple matches, or a receive would not wait. It takes nothing.
+    /// Wait until a tuple matches, or a receive would not wait. It takes nothing. On a pipe, the
+    /// body may be the reading module's position.
     Watch = 20,
     /// Count the tuples that match. This and the next two answer with a tuple of 8 bytes.
     Count = 21,
@@ -105,6 +107,8 @@ pub enum Op {
     Note = 23,
     /// Find the space of this name, or give that name to a spare one. It answers as a count does.
     Name = 24,
+    /// Wait until another connection's sends to a pipe have arrived. The body is its [`Progress`].
+    Follow = 25,
     /// Skip the body, and do not answer. It only shifts what follows in the stream.
     Filler = 127,
 }
@@ -145,6 +149,31 @@ pub enum Outcome {
 pub struct Reference {
     /// Differs for each value ever put in the object.
     pub version: U64,
+}
+
+/// How far one connection that writes to a pipe has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// The tag of all its sends.
+    pub tag: u32,
+    /// How many of them were quiet. It wraps around.
+    pub quiet_sends: u32,
+}
+
+impl From<u64> for Progress {
+    fn from(word: u64) -> Self {
+        let [a, b, c, d, e, f, g, h] = word.to_le_bytes();
+        Self {
+            quiet_sends: u32::from_le_bytes([a, b, c, d]),
+            tag: u32::from_le_bytes([e, f, g, h]),
+        }
+    }
+}
+
+impl From<Progress> for u64 {
+    fn from(Progress { tag, quiet_sends }: Progress) -> Self {
+        Self::from(tag) << 32 | Self::from(quiet_sends)
+    }
 }
 
 /// The bits of [`Header::flags`].

@@ -1,6 +1,6 @@
-//! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes.
+//! What Synergy's processes say to each other. `docs/protocol.md` gives the bytes that stay.
 //!
-//! The bytes are stable. This crate is internal to Synergy, and may change in any release.
+//! This crate is internal to Synergy, and may change in any release.
 
 pub mod block;
 pub mod control;
@@ -11,6 +11,7 @@ pub mod journal;
 pub mod limits;
 mod memfd;
 pub mod net;
+pub mod page;
 pub mod resources;
 pub mod ring;
 mod secret;

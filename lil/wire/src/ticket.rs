@@ -1,6 +1,6 @@
 //! All that a module needs to join its run, handed over in one environment variable.
 //!
-//! Programs are linked statically and outlive releases, so fields may be added but never removed.
+//! Programs are linked statically and outlive releases, so `format` tells one when to be relinked.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,6 @@ pub struct Ticket {
     /// This module's name, such as `worker3`.
     pub name: String,
     /// Which copy of its slave it is, from 0.
-    #[serde(default)]
     pub rank: i32,
     /// The processor count P.
     pub processors: i32,
@@ -46,13 +45,10 @@ pub struct Ticket {
     /// The objects that this module may open.
     pub objects: Vec<Binding>,
     /// The `tsh` of this module's host, if it is to relay for those that are reached by TCP.
-    #[serde(default)]
     pub relay: Option<Endpoint>,
     /// Whether puts are written behind and gets read ahead.
-    #[serde(default)]
     pub batch: bool,
     /// The run has no CSL file: its objects are spare spaces, which [`Op::Name`](crate::frame::Op::Name) names.
-    #[serde(default)]
     pub spare_spaces: bool,
     /// For a worker of a run with `--ft`: how many times it has been replaced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -84,6 +80,13 @@ pub enum Access {
     PipeWriter,
     /// A file.
     File,
+}
+
+impl Access {
+    /// Whether it is an end of a pipe.
+    pub fn is_pipe(self) -> bool {
+        matches!(self, Self::PipeReader | Self::PipeWriter)
+    }
 }
 
 /// Why a ticket could not be written or read.
@@ -134,6 +137,7 @@ mod tests {
     const FORMAT_1: &str = r#"{"format":1,"module":2,"name":"worker1","processors":4,"factor":20,
         "secret":"0101010101010101010101010101010101010101010101010101010101010101",
         "threshold":1,"debug":0,"args":["a b",""],"from_a_later_release":true,
+        "rank":1,"relay":null,"batch":false,"spare_spaces":false,
         "daemons":[{"identity":0,"address":{"tcp":"127.0.0.1:4000"}},
                    {"identity":1,"address":{"unix":"sng-1"}}],
         "objects":[{"name":"tasks","access":"space","daemon":0,"object":1}]}"#;

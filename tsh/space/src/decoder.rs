@@ -23,7 +23,7 @@ pub(crate) trait Handler {
     fn admit(&mut self, header: &Header, name: &[u8]) -> Verdict;
 
     /// Memory for an admitted frame's body, which is yet to come. Without it, the frame is skipped.
-    fn make_room(&mut self, header: &Header) -> Option<Body>;
+    fn make_room(&mut self, header: &Header, name: &[u8]) -> Option<Body>;
 
     /// Whether a whole, admitted frame can be handled now. If not, the decoder stalls.
     fn is_ready_for(&mut self, header: &Header, name: &[u8]) -> bool;
@@ -90,7 +90,9 @@ impl Decoder {
                 (State::Admitting, Some((header, name, _))) => {
                     let skip = State::Skip(header.body_bytes());
                     self.state = match handler.admit(&header, name) {
-                        Verdict::Accept => handler.make_room(&header).map_or(skip, State::Body),
+                        Verdict::Accept => {
+                            handler.make_room(&header, name).map_or(skip, State::Body)
+                        }
                         Verdict::Skip => skip,
                         Verdict::Stall => return false,
                     };

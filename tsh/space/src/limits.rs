@@ -30,6 +30,9 @@ pub(crate) const BACKLOG_BYTES: usize = 128 * 1024 * 1024;
 /// One part in this many of the memory limit is kept for the puts of those who have taken a task.
 pub(crate) const RESERVE_SHARE: usize = 8;
 
+/// Refused tuples that one space waits to be given again. With one more, the run fails at once.
+pub(crate) const REFUSED_PUTS: usize = 16_384;
+
 /// Puts that may use that reserve after each take.
 pub(crate) const RESERVED_PUTS: u8 = 64;
 

@@ -195,7 +195,11 @@ impl<S: Service> Loop<'_, S> {
             Ok(1..) => self.readable.push_back(peer),
             Err(error) if error.kind() == ErrorKind::WouldBlock => connection.is_queued = false,
             Ok(0) if self.peers.intent(peer) == Intent::Finish => connection.is_queued = false,
-            _ => self.close(peer),
+            Ok(0) => self.close(peer),
+            Err(_) => {
+                self.peers.fail(peer);
+                self.close(peer);
+            }
         }
     }
 

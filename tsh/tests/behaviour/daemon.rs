@@ -55,6 +55,7 @@ impl Daemon {
         let objects =
             [("space", Kind::Space), ("pipe", Kind::Pipe { writer: WRITER, reader: READER })];
         let setup = Setup {
+            copies: Vec::new(),
             secret: secret.clone(),
             identity,
             tcp: matches!(route, Route::Tcp | Route::Relay)

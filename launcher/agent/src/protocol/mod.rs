@@ -1,7 +1,8 @@
 //! What the launcher and an agent say to each other.
 //!
 //! The launcher sends [`Order::Prepare`] to every host. Once all are [`Report::Prepared`] and all
-//! daemons ready, it starts the modules; once all have ended, it sends [`Order::Finish`].
+//! daemons ready, it starts the modules; once all have ended, it sends [`Order::Vacate`]. The
+//! daemons serve until every host has answered that, and [`Order::Finish`] follows.
 
 mod cluster;
 mod frame;
@@ -60,6 +61,9 @@ pub enum Order {
     Kill,
     /// Kills the module with this number.
     KillModule(u32),
+    /// Gives the processes that modules have left behind the rest of their grace period, and then
+    /// kills them. Asks for [`Report::Vacated`].
+    Vacate,
     /// Ends the daemons and whatever else is left, sends the last output, then [`Report::Done`].
     Finish,
 }
@@ -80,8 +84,9 @@ pub struct Preparation {
     /// Set unless the host is the launcher's.
     pub remote: Option<Remote>,
     /// Set if the daemons and modules are to be pinned to cores.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bind: Option<Cast>,
+    /// How long the processes that a module leaves behind have to finish.
+    pub grace: Duration,
 }
 
 /// A program, and where to look for it.
@@ -137,6 +142,10 @@ pub struct Launch {
     pub args: Vec<String>,
     /// Its encoded ticket, which holds the run's secret.
     pub ticket: String,
+    /// How many of its ticket's objects are ends of pipes.
+    pub pipe_ends: usize,
+    /// Whether other modules wait for its end, to read its files.
+    pub has_readers: bool,
     /// Whether it gets the launcher's standard input.
     pub takes_input: bool,
     /// Whether its unfinished lines are passed on after a short rest.
@@ -188,7 +197,9 @@ pub enum Report {
         /// Its id on this host.
         pid: u32,
     },
-    /// A module's process has ended.
+    /// This module has lost data, as these words after its name say.
+    Lost(u32, String),
+    /// A module has ended.
     Ended {
         /// Its number in the run.
         module: u32,
@@ -197,12 +208,25 @@ pub enum Report {
         /// Whether the launcher had asked for that.
         asked: bool,
     },
+    /// Only daemons are left, now that these have been killed.
+    Vacated(Vec<Leftover>),
+    /// Whether modules' output is waiting here for the launcher's reader.
+    Backlog(bool),
     /// How the modules' threads and children wait, unless something on the host may move.
     Inspected(Option<Stillness>),
     /// A piece of what [`Order::Record`] asked for.
     Recorded(Piece),
     /// No process is left and all output is sent. The agent exits when the launcher hangs up.
     Done,
+}
+
+/// A process that a module has left behind, and that has outlasted the grace period.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Leftover {
+    /// Its command line.
+    pub command: String,
+    /// What shows that it, or a process below it, has work in hand. It follows the word "it".
+    pub unfinished: Option<String>,
 }
 
 impl Message for Order {
@@ -253,6 +277,13 @@ pub enum Ending {
     Killed(String),
     /// It never ran, for this reason.
     NotStarted(String),
+}
+
+impl Ending {
+    /// Whether it is how a module succeeds: with status 0, or the 179 of `cnf_term`.
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Exited(0 | 179))
+    }
 }
 
 impl From<ExitStatus> for Ending {

@@ -139,6 +139,7 @@ impl End {
     /// Starts a daemon that holds nothing, as a run would start it.
     fn listen(&mut self, secret: &Secret, tcp: Option<TcpListen>) -> Result<Ready, String> {
         let setup = Setup {
+            copies: Vec::new(),
             secret: secret.clone(),
             identity: crate::layout::number(self.host),
             tcp,

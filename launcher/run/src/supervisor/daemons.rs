@@ -84,6 +84,8 @@ impl Supervisor {
                 self.fail(Verdict::Broken, format!("{title}: {text}"))
             }
             Report::Journal(report) => self.on_journal_report(daemon, report),
+            Report::Lost(module, text) => self.on_loss(module as usize, &text),
+            Report::Audited(module) => self.on_audited(module as usize),
             Report::Named(name) => self.on_named(name),
             Report::Drained(module) => self.on_drained(module as usize),
         }

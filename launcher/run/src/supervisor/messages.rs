@@ -19,7 +19,7 @@ pub enum Event {
     /// A host could not be reached, for this reason.
     Down(usize, String),
     /// The answer to [`Action::ReadInput`]. No bytes mean the end.
-    Input(Vec<u8>),
+    Input(io::Result<Vec<u8>>),
     /// The observer has dealt with a [`Show::Output`] from a host, of this many bytes.
     Shown(usize, usize, io::Result<()>),
     /// The observer has dealt with [`Show::End`].

@@ -5,6 +5,7 @@ mod deadlock;
 mod debugging;
 mod latencies;
 mod ledger;
+mod losses;
 mod messages;
 mod modules;
 mod monitor;
@@ -34,6 +35,7 @@ use sng_record::Profile;
 use self::daemons::Daemons;
 use self::deadlock::Inquiry;
 use self::ledger::Ledger;
+use self::losses::Audits;
 pub use self::messages::{Action, Event, Show};
 use self::monitor::Monitor;
 pub use self::recording::{blank_profile, conclude};
@@ -55,7 +57,9 @@ pub struct Console {
 enum Phase {
     Preparing,
     Running,
-    /// No module is left, and the agents are closing down.
+    /// No module is left, and the daemons still serve what they have left behind.
+    Vacating,
+    /// Only daemons are left, and the agents are closing down.
     Finishing,
     /// No process is left, after this long, and the observer is catching up.
     Showing(Duration),
@@ -67,6 +71,10 @@ enum Phase {
 #[derive(Default)]
 struct Agent {
     prepared: bool,
+    /// Only daemons are left on its host.
+    is_vacant: bool,
+    /// Output waits on its host for the reader.
+    has_backlog: bool,
     /// The end of its stream will be no news.
     leaving: bool,
     /// The cost of output that has been shown, and not yet credited.
@@ -83,6 +91,7 @@ pub struct Supervisor {
     schedule: Schedule,
     /// Processes that have ended, and count as running until their last puts have taken effect.
     draining: BTreeSet<usize>,
+    audits: Audits,
     recoveries: Recoveries,
     monitor: Monitor,
     inquiry: Inquiry,
@@ -118,6 +127,7 @@ impl Supervisor {
             routes_due: None,
             schedule: Schedule::new(plan),
             draining: BTreeSet::new(),
+            audits: Audits::default(),
             recoveries: Recoveries::default(),
             monitor: Monitor::new(plan, now),
             inquiry: Inquiry::default(),
@@ -158,7 +168,10 @@ impl Supervisor {
             Event::Closed(host, reason) | Event::Down(host, reason) => {
                 self.on_closed(host, &reason)
             }
-            Event::Input(bytes) => self.on_input(bytes),
+            Event::Input(Ok(bytes)) => self.on_input(bytes),
+            Event::Input(Err(error)) => {
+                self.fail(Verdict::Broken, format!("cannot read the standard input: {error}"));
+            }
             Event::Shown(host, length, result) => self.on_shown(host, length, result),
             Event::AllShown => self.actions.push(Action::Return(self.outcome())),
             Event::Interrupt(signal) => self.on_interrupt(signal),
@@ -193,6 +206,10 @@ impl Supervisor {
         let no_more_starts =
             self.phase == Phase::Running || self.phase == Phase::Preparing && self.stop.is_some();
         if no_more_starts && !self.schedule.any_running() && !self.is_debugging() {
+            self.phase = Phase::Vacating;
+            self.broadcast(|| Order::Vacate);
+        }
+        if self.phase == Phase::Vacating && self.agents.values().all(|agent| agent.is_vacant) {
             self.phase = Phase::Finishing;
             self.broadcast(|| Order::Finish);
         }
@@ -235,6 +252,12 @@ impl Supervisor {
             Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
             Report::InputWanted => self.actions.push(Action::ReadInput),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Lost(module, text) => self.on_loss(module as usize, &text),
+            Report::Vacated(killed) => {
+                agent.is_vacant = true;
+                self.on_killed(host, killed);
+            }
+            Report::Backlog(has_backlog) => agent.has_backlog = has_backlog,
             Report::Started { .. } => {}
             Report::Recorded(piece) => self.on_recorded(host, piece),
             Report::Inspected(stillness) => self.inquiry.record(host, stillness),
@@ -244,7 +267,9 @@ impl Supervisor {
 
     fn on_closed(&mut self, host: usize, reason: &str) {
         let Some(agent) = self.agents.remove(&host) else { return };
-        let Err(beyond_recovery) = self.survive_loss(host, reason) else { return };
+        let Err(beyond_recovery) = self.survive_loss(host, reason, agent.has_backlog) else {
+            return;
+        };
         let processes = &self.layout.job.plan.processes;
         let lost: Vec<_> =
             self.schedule.running().filter(|&it| processes[it].host == host).collect();

@@ -8,9 +8,6 @@ use super::Supervisor;
 use crate::Verdict;
 use crate::layout::number;
 
-/// The status that `cnf_term` exits with.
-pub(super) const NORMAL_EXIT: i32 = 179;
-
 impl Supervisor {
     pub(super) fn start(&mut self, processes: Vec<usize>) {
         for process in processes {
@@ -22,6 +19,7 @@ impl Supervisor {
                     let planned = &self.layout.job.plan.processes[process];
                     launch.takes_input = planned.stdin && self.console.has_input;
                     launch.prompts = planned.stdin && self.console.shows_prompts;
+                    launch.has_readers = self.schedule.has_dependents(process);
                     self.schedule.started(process);
                     self.send(planned.host, Order::Start(launch));
                 }
@@ -34,7 +32,7 @@ impl Supervisor {
         if !self.schedule.is_running(process) {
             return;
         }
-        if !asked && !matches!(ending, Ending::Exited(0 | NORMAL_EXIT)) {
+        if !asked && !ending.is_success() {
             if self.replaces(process, ending) {
                 return;
             }
@@ -55,8 +53,29 @@ impl Supervisor {
         }
     }
 
-    /// Lets the rest of the run know that a process has ended.
+    /// A process has ended. Before others start on its work, its daemons must vouch for that.
     pub(super) fn conclude(&mut self, process: usize) {
+        if self.stop.is_some() || !self.schedule.has_dependents(process) {
+            return self.let_go(process);
+        }
+        let daemons = self.layout.daemons_of(process, |_| true);
+        self.audits.begin(process, daemons.len());
+        for daemon in daemons {
+            self.order_daemon(daemon, control::Order::Audit(number(process)));
+        }
+    }
+
+    pub(super) fn on_audited(&mut self, process: usize) {
+        if self.audits.answered(process) {
+            self.let_go(process);
+        }
+    }
+
+    /// Lets the rest of the run know that a process has ended.
+    pub(super) fn let_go(&mut self, process: usize) {
+        if !self.schedule.is_running(process) {
+            return;
+        }
         let freed = self.schedule.ended(process);
         self.monitor.stir(self.now);
         // After a failure, the end of a pipe would pass off part of its data as the whole.

@@ -203,7 +203,12 @@ impl Supervisor {
 
     /// Moves the workers of a lost host elsewhere, or says what else went with it. That is nothing in
     /// a run that cannot recover at all.
-    pub(super) fn survive_loss(&mut self, host: usize, reason: &str) -> Result<(), String> {
+    pub(super) fn survive_loss(
+        &mut self,
+        host: usize,
+        reason: &str,
+        had_backlog: bool,
+    ) -> Result<(), String> {
         let (layout, plan) = (&self.layout, &self.layout.job.plan);
         if layout.job.recovery.is_none() || self.phase == Phase::Preparing {
             return Err(String::new());
@@ -222,6 +227,11 @@ impl Supervisor {
         if host == CONSOLE || self.phase != Phase::Running || self.stop.is_some() {
             return Err(String::new());
         }
+        if had_backlog {
+            return Err(
+                "; it held output that had yet to be read, which cannot be recovered".into()
+            );
+        }
         let name = layout.host_name(host).to_owned();
         for &process in &stranded {
             if !self.layout.move_process(process, |host| self.agents.contains_key(&host)) {
@@ -235,7 +245,9 @@ impl Supervisor {
         self.actions.push(Action::HangUp(host));
         self.forget_daemons_of(host);
         for process in stranded {
-            if self.schedule.is_running(process) && !self.recoveries.cases.contains_key(&process) {
+            let is_in_hand =
+                self.recoveries.cases.contains_key(&process) || self.audits.is_under_way(process);
+            if self.schedule.is_running(process) && !is_in_hand {
                 self.draining.remove(&process);
                 let (how, host) = ("was cut off".into(), name.clone());
                 let step = Step::Fencing(Death { how, host, cause: Cause::LostHost });

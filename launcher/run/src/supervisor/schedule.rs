@@ -74,6 +74,11 @@ impl Schedule {
         self.running -= 1;
     }
 
+    /// Whether others wait for this process's end.
+    pub fn has_dependents(&self, process: usize) -> bool {
+        !self.dependents[process].is_empty()
+    }
+
     pub fn has_ended(&self, process: usize) -> bool {
         self.states[process] == State::Ended
     }

@@ -7,7 +7,7 @@ use sng_agent::protocol::Order;
 
 use super::{Action, Show, Supervisor};
 use crate::Verdict;
-use crate::limits::{FAILURES_SHOWN, GRACE_TIME, HANG_UP_TIME, INTERRUPTED_TIME, KILL_TIME};
+use crate::limits::{FAILURES_SHOWN, HANG_UP_TIME, INTERRUPTED_TIME, KILL_TIME};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
@@ -30,16 +30,20 @@ impl Supervisor {
     /// Gives one reason why the run fails, and stops it.
     pub(super) fn fail(&mut self, verdict: Verdict, reason: String) {
         // A graver reason is probably the cause of the others, so it is never left out.
-        if self.failures < FAILURES_SHOWN || verdict > self.verdict {
-            self.show(Show::Notice(reason.clone()));
-        } else {
-            self.failures_not_shown += 1;
-        }
-        self.failures += 1;
+        self.tell_of_failure(reason.clone(), verdict > self.verdict);
         self.stop(verdict);
         if verdict == self.verdict {
             self.reason.get_or_insert(reason);
         }
+    }
+
+    pub(super) fn tell_of_failure(&mut self, reason: String, is_essential: bool) {
+        if self.failures < FAILURES_SHOWN || is_essential {
+            self.show(Show::Notice(reason));
+        } else {
+            self.failures_not_shown += 1;
+        }
+        self.failures += 1;
     }
 
     pub(super) fn count_unreported_failures(&mut self) {
@@ -54,9 +58,10 @@ impl Supervisor {
         }
         if self.stop.is_none() {
             self.broadcast(|| Order::Terminate);
-            self.take_step(Step::Asked, GRACE_TIME);
+            self.take_step(Step::Asked, self.layout.job.grace);
             self.draining.clone().into_iter().for_each(|process| self.on_drained(process));
             self.abandon_recoveries();
+            self.audits.abandon().for_each(|process| self.let_go(process));
         }
     }
 

@@ -8,7 +8,6 @@ use sng_agent::protocol::{Ending, Order, Report};
 use sng_plan::PlacedKind;
 use sng_wire::control::{self, Wait, Waiting};
 
-use super::modules::NORMAL_EXIT;
 use super::{Event, Phase, Show, Supervisor};
 use crate::layout::number;
 use crate::watch::{
@@ -98,7 +97,9 @@ impl Supervisor {
     fn state(&self) -> RunState {
         match self.phase {
             _ if self.stop.is_some() => RunState::Ending,
-            Phase::Finishing | Phase::Showing(_) | Phase::Ended(_) => RunState::Ending,
+            Phase::Vacating | Phase::Finishing | Phase::Showing(_) | Phase::Ended(_) => {
+                RunState::Ending
+            }
             _ if self.suspended => RunState::Suspended,
             _ if self.is_debugging() => RunState::Debugging,
             Phase::Running => RunState::Running,
@@ -139,7 +140,7 @@ impl Supervisor {
     fn process(&self, index: usize, blocked: &HashSet<u32>) -> Process {
         let (planned, life) = (&self.layout.job.plan.processes[index], &self.ledger.lives[index]);
         let state = match &life.ending {
-            Some(Ending::Exited(0 | NORMAL_EXIT)) => ProcessState::Exited,
+            Some(ending) if ending.is_success() => ProcessState::Exited,
             Some(Ending::Killed(_)) => ProcessState::Killed,
             Some(_) => ProcessState::Failed,
             None if life.is_cut_off => ProcessState::Failed,

@@ -5,12 +5,13 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sng_run::limits::CRASHES;
+use sng_run::limits::{CRASHES, GRACE_TIME};
 use sng_run::{Job, Network, Planning, Recovery, Run, Terminal};
 
 use super::farm::Farm;
 use super::profile_file::ProfileFile;
 use crate::commands::planning::{Placement, print};
+use crate::commands::times;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -41,6 +42,10 @@ pub struct Prun {
     /// The most that a daemon may hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
+    /// The time that a stopped module, or a process that a module leaves behind, has to finish
+    #[arg(long, value_name = "TIME", value_parser = times::seconds)]
+    #[arg(default_value_t = GRACE_TIME.as_secs_f64())]
+    grace: f64,
     #[command(flatten)]
     farm: Farm,
     #[command(flatten)]
@@ -147,6 +152,7 @@ impl Prun {
         let Tolerance { ft, max_crashes, task_timeout } = self.recovery;
         job.recovery =
             ft.then(|| Recovery { crashes: max_crashes.into(), task_time: task_timeout });
+        job.grace = Duration::from_secs_f64(self.grace);
         job.bind = self.bind;
         job.debug = self.debug.is_some();
         job.memory_limit = self.memory;

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, process};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{files, manuals};
 
@@ -30,6 +30,14 @@ pub struct Arguments {
 
 pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
     let dir = path::absolute(dir)?;
+    // Names such as `conf` are common, and a release has only ever put links there.
+    let mut links = crate::classic_names().map(|name| dir.join("bin").join(name));
+    if let Some(path) = links.find(|it| it.symlink_metadata().is_ok_and(|it| it.is_file())) {
+        bail!(
+            "{} would be replaced by a link to sng; move it, or install elsewhere",
+            path.display()
+        );
+    }
     files::unpack_kit(&dir)?;
     for file in files::EXTRAS {
         let (path, contents) = (dir.join(file.name), file.contents()?);

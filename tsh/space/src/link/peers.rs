@@ -64,6 +64,7 @@ struct Entry {
     descriptors: Vec<OwnedFd>,
     is_changed: bool,
     is_paused: bool,
+    has_failed: bool,
 }
 
 /// Services queue work here, and drivers carry it out.
@@ -148,6 +149,15 @@ impl Peers {
         self.add_carried(Carrier::Socket)
     }
 
+    /// For drivers: the connection is ending by an error, so some of its input may never come.
+    pub fn fail(&mut self, peer: Peer) {
+        self.entries[peer.0].has_failed = true;
+    }
+
+    pub(crate) fn has_failed(&self, peer: Peer) -> bool {
+        self.entries[peer.0].has_failed
+    }
+
     /// For drivers: frees the number of a connection that the service knows is closed.
     pub fn remove(&mut self, peer: Peer) {
         self.entries.remove(peer.0);
@@ -182,6 +192,7 @@ impl Peers {
             descriptors: Vec::new(),
             is_changed: false,
             is_paused: false,
+            has_failed: false,
         }))
     }
 

@@ -199,7 +199,7 @@ impl Handler for Replies<'_> {
         Verdict::Accept
     }
 
-    fn make_room(&mut self, header: &Header) -> Option<Body> {
+    fn make_room(&mut self, header: &Header, _: &[u8]) -> Option<Body> {
         let body = Body::with_room(header.body_bytes());
         if body.is_none()
             && let Some(fetch) = self.shelf.fetches.remove(&header.tag.get())

@@ -109,6 +109,11 @@ impl Node {
         self.router.server.module_ended(module);
     }
 
+    /// Has the losses of this module reported, or else those of all.
+    pub fn audit(&mut self, module: Option<u32>) {
+        self.router.server.audit(|other| module.is_none_or(|it| it == other));
+    }
+
     /// Carries out an order about the journals of `--ft`. A report follows.
     pub fn journal(&mut self, order: &journal::Order, peers: &mut Peers) {
         self.router.server.obey(order, peers);
@@ -240,9 +245,9 @@ impl Node {
     }
 
     fn lose_link(&mut self, link: Peer, peers: &mut Peers) {
-        let Some((home, channels)) = self.router.relay.link_closed(link, peers) else { return };
-        // Puts that were written behind may have gone with it.
-        if channels.iter().any(|&channel| peers.carrier(channel) == Carrier::Ring) {
+        let Some((home, had_puts)) = self.router.relay.link_closed(link, peers) else { return };
+        // Puts that were written behind may have gone with it, even those of a ring that has closed.
+        if had_puts {
             let line = format!("lost its link to the daemon at {}", home.address);
             self.router.server.reports().push(Report::LostLink(line));
         }

@@ -1,6 +1,6 @@
 //! The relay's end of its links: one to each home, shared by all of this host's modules.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use sng_wire::Secret;
 use sng_wire::handshake::{Greeting, Hello, Welcome};
 use sng_wire::net::{Address, Endpoint};
@@ -8,7 +8,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::mux::{Garbled, Piece, RELAY, Signal, Splitter, head};
 use crate::limits::CHANNEL_WINDOW;
-use crate::link::{ByPeer, Peer, Peers};
+use crate::link::{ByPeer, Carrier, Peer, Peers};
 
 struct Link {
     home: Endpoint,
@@ -18,6 +18,8 @@ struct Link {
     channels: HashMap<u32, Peer>,
     /// The modules that the home has been asked to drain.
     draining: Vec<u64>,
+    /// The modules whose rings it has carried, until the home has drained them.
+    undrained: HashSet<u64>,
 }
 
 impl Link {
@@ -77,13 +79,14 @@ impl Relay {
             Address::Tcp(address) => {
                 Some(*self.by_identity.entry(home.identity).or_insert_with(|| {
                     let link = peers.dial(address);
-                    let (splitter, channels, draining) = Default::default();
+                    let (splitter, channels, draining, undrained) = Default::default();
                     *self.links.place(link) = Some(Link {
                         home: home.clone(),
                         joining: Some(Joining::default()),
                         splitter,
                         channels,
                         draining,
+                        undrained,
                     });
                     link
                 }))
@@ -94,7 +97,12 @@ impl Relay {
         *self.channels.place(peer) =
             Some(Channel { link, number: self.next_number, sent: 0, credited: 0 });
         match link {
-            Some(link) => drop(self.links[link].channels.insert(self.next_number, peer)),
+            Some(link) => {
+                let Link { channels, undrained, .. } = &mut self.links[link];
+                channels.insert(self.next_number, peer);
+                undrained
+                    .extend((peers.carrier(peer) == Carrier::Ring).then_some(u64::from(module)));
+            }
             None => peers.abort(peer),
         }
         self.signal(peer, Signal::Open, module.into(), peers);
@@ -174,10 +182,11 @@ impl Relay {
     }
 
     fn read(&mut self, link: Peer, mut input: &[u8], peers: &mut Peers) -> Result<(), Garbled> {
-        let Link { splitter, channels, draining, .. } = &mut self.links[link];
+        let Link { splitter, channels, draining, undrained, .. } = &mut self.links[link];
         while let Some(Piece { signal, channel, value, bytes }) = splitter.next(&mut input)? {
             if signal == Signal::Drained {
                 draining.retain(|&module| module != value);
+                undrained.remove(&value);
                 continue;
             }
             // The home has not heard yet that this channel is closed.
@@ -198,18 +207,19 @@ impl Relay {
         Ok(())
     }
 
-    /// Aborts the link's channels, and returns them with the home that they led to.
+    /// Aborts the link's channels, and returns their home and whether puts may have been on their way.
     pub(super) fn link_closed(
         &mut self,
         link: Peer,
         peers: &mut Peers,
-    ) -> Option<(Endpoint, Vec<Peer>)> {
-        let Link { home, channels, .. } = self.links.place(link).take()?;
+    ) -> Option<(Endpoint, bool)> {
+        let Link { home, channels, undrained, .. } = self.links.place(link).take()?;
         self.by_identity.remove(&home.identity);
         for &peer in channels.values() {
             self.channels[peer].link = None;
             peers.abort(peer);
         }
-        Some((home, channels.into_values().collect()))
+        let has_ring = channels.values().any(|&peer| peers.carrier(peer) == Carrier::Ring);
+        Some((home, has_ring || !undrained.is_empty()))
     }
 }

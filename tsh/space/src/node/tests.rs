@@ -57,6 +57,7 @@ impl World {
             [("tasks", Kind::Space), ("flow", Kind::Pipe { writer: WRITER, reader: READER })]
                 .map(|(name, kind)| control::Object { name: name.into(), kind });
         let setup = Setup {
+            copies: Vec::new(),
             secret: SECRET.into(),
             identity: 0,
             tcp: None,

@@ -66,10 +66,12 @@ fn check_shape(header: &Header, has_ring: bool, has_journal: bool) -> Result<Op,
         }
         Op::Get => (flag::NO_WAIT | flag::MAP, len == 0 || len == size_of::<u32>()),
         Op::Read => (flag::NO_WAIT | flag::REFER | flag::MAP, len == 0 || len == size_of::<u32>()),
-        Op::Clear | Op::Receive | Op::Close | Op::Sync | Op::Time => (0, len == 0),
-        Op::Watch | Op::Count | Op::Waiters | Op::Name => (0, len == 0),
+        Op::Receive => (0, [0, size_of::<u32>(), size_of::<u64>()].contains(&len)),
+        Op::Follow => (0, len == size_of::<u64>()),
+        Op::Clear | Op::Close | Op::Sync | Op::Time => (0, len == 0),
+        Op::Count | Op::Waiters | Op::Name => (0, len == 0),
         Op::Cancel => (flag::QUIET, len == 0),
-        Op::Note => (0, len == 0 || len == size_of::<u64>()),
+        Op::Watch | Op::Note => (0, len == 0 || len == size_of::<u64>()),
         Op::Attach => (flag::LAZY, len <= ENDPOINT_BYTES),
         Op::Value => (flag::MAP, len == size_of::<Reference>()),
         Op::CachedValue => (flag::MAP, len <= ENDPOINT_BYTES),
@@ -135,7 +137,7 @@ impl State {
             (Op::Watch | Op::Count | Op::Waiters | Op::Note, Held::Space(_)) | (Op::Cancel, _) => {
                 return Ok(Verdict::Accept);
             }
-            (Op::Close, Held::Pipe(pipe)) if pipe.writer == client.module => {
+            (Op::Close | Op::Follow, Held::Pipe(pipe)) if pipe.writer == client.module => {
                 return Ok(Verdict::Accept);
             }
             (Op::Receive | Op::Watch, Held::Pipe(pipe)) if pipe.reader == client.module => {

@@ -45,7 +45,8 @@ pub(super) struct Client {
     pub(super) reserved_puts: u8,
     /// Request bytes that may have been written before its last claim, and so use none of those.
     pub(super) bytes_before_claim: usize,
-    pub(super) has_lost_a_put: bool,
+    /// That has been reported, and the run is failing.
+    pub(super) has_lost_data: bool,
     pub(super) loans: VecDeque<Loan>,
     pub(super) hand: Hand,
     pub(super) hold: Hold,
@@ -210,16 +211,17 @@ impl Clients {
     pub(super) fn send_pipe_event(
         &mut self,
         caller: Caller,
-        event: &Event,
+        event: &Event<'_>,
         pipe: &str,
         peers: &mut Peers,
     ) {
         self.get(caller.peer).hold.end(caller.peer, peers);
         match event {
-            Event::Room | Event::Readable => answer(caller, Outcome::Done, peers),
+            Event::Proceed | Event::Readable => answer(caller, Outcome::Done, peers),
             Event::End => answer(caller, Outcome::End, peers),
+            Event::Overtaken => answer(caller, Outcome::Miss, peers),
             Event::ReaderEnded => refuse(caller, 0, &reader_ended(pipe), peers),
-            Event::Message { message, more } => {
+            Event::Message { message, more, .. } => {
                 let header = Header::new(Outcome::Message as u8, caller.tag, 0, message.len());
                 let outbox = peers.to(caller.peer);
                 outbox.push(

@@ -10,6 +10,7 @@ mod journaling;
 mod naming;
 mod objects;
 mod piping;
+mod refused;
 mod requests;
 mod sampler;
 mod sharing;
@@ -168,6 +169,14 @@ impl Server {
         }
     }
 
+    /// Reports the data that was refused to the chosen modules, and has not been stored since.
+    pub(crate) fn audit(&mut self, chosen: impl Fn(u32) -> bool) {
+        for Object { held, refused, .. } in &mut self.state.objects {
+            let losses = refused.take(matches!(held, Held::Pipe(_)), &chosen).into_iter();
+            self.state.reports.extend(losses.map(|(module, text)| Report::Lost(module, text)));
+        }
+    }
+
     pub(crate) fn give_up(&mut self) {
         self.state.has_given_up = !self.state.stalls.for_room().is_empty();
         self.state.stalls.retry_room();
@@ -254,6 +263,13 @@ impl Server {
         let client = state.clients.remove(peer);
         state.memory -= client.reserved;
         for index in client.known_to {
+            if let Object { name, held: Held::Pipe(pipe), .. } = &state.objects[index]
+                && peers.has_failed(peer)
+                && pipe.depends_on(peer)
+            {
+                let text = format!("may have lost messages to pipe {name:?}: its connection broke");
+                state.reports.push(Report::Lost(client.module, text));
+            }
             state.stir(index);
             state.change(index, |object, _| match &mut object.held {
                 Held::Space(space) if client.waiting > 0 => space.cancel(peer),

@@ -3,6 +3,7 @@
 use sng_wire::control::{self, Kind, ObjectStatus, Wait, Waiting};
 
 use super::clients::Clients;
+use super::refused::Refused;
 use super::timing::Timing;
 use crate::limits::NAMES_REPORTED;
 use crate::link::Peers;
@@ -11,7 +12,7 @@ use crate::space::{Asker, Space, Tuple};
 
 pub(super) enum Held {
     Space(Box<Space>),
-    Pipe(Pipe),
+    Pipe(Box<Pipe>),
 }
 
 #[derive(Default)]
@@ -51,6 +52,7 @@ pub(super) struct Object {
     pub(super) name: String,
     pub(super) held: Held,
     pub(super) counts: Counts,
+    pub(super) refused: Refused,
     pub(super) is_stirred: bool,
 }
 
@@ -78,11 +80,17 @@ impl Object {
     pub(super) fn new(object: &control::Object, is_timed: bool) -> Result<Self, String> {
         let held = match object.kind {
             Kind::Space => Held::Space(Box::default()),
-            Kind::Pipe { writer, reader } => Held::Pipe(Pipe::new(writer, reader)),
+            Kind::Pipe { writer, reader } => Held::Pipe(Pipe::new(writer, reader).into()),
             Kind::File { .. } => return Err(format!("tsh cannot hold the file {:?}", object.name)),
         };
         let counts = Counts { timing: Timing::new(is_timed), ..Counts::default() };
-        Ok(Self { name: object.name.clone(), held, counts, is_stirred: false })
+        Ok(Self {
+            name: object.name.clone(),
+            held,
+            counts,
+            refused: Refused::default(),
+            is_stirred: false,
+        })
     }
 
     /// The memory that its contents take.
@@ -99,7 +107,7 @@ impl Object {
         if let Held::Pipe(pipe) = &mut self.held {
             let mut batch = 0;
             pipe.settle(|caller, event| {
-                if let Event::Message { message, more } = &event {
+                if let Event::Message { message, more, is_taken: true } = &event {
                     self.counts.deliver(true, message.len());
                     batch += 1;
                     if !more {

@@ -1,5 +1,6 @@
 //! The requests on a pipe.
 
+use sng_wire::control::Report;
 use sng_wire::frame::{Op, Outcome, flag};
 
 use super::admission::Refusal;
@@ -7,7 +8,7 @@ use super::clients::{answer, reader_ended};
 use super::objects::{Held, Object};
 use super::requests::Requests;
 use crate::decoder::Frame;
-use crate::pipe::Rejection;
+use crate::pipe::{Portion, Rejection};
 
 impl Requests<'_> {
     pub(super) fn on_pipe(
@@ -26,6 +27,7 @@ impl Requests<'_> {
         }
         let client = self.state.clients.get(self.peer);
         client.meet(index);
+        let word = body.first_chunk().map(|it| u64::from_le_bytes(*it));
         match op {
             Op::Send => {
                 let (len, quiet) = (body.len(), header.flags & flag::QUIET != 0);
@@ -41,18 +43,40 @@ impl Requests<'_> {
                     Err(Rejection::ReaderEnded) => return Err(reader_ended(name)),
                     Err(Rejection::Closed) => return Err(format!("pipe {name:?} has been closed")),
                     Err(Rejection::NoCredit) => return Err("the window is used up".into()),
+                    // The reader takes what it has had for the whole, so the run must stop now.
+                    Err(Rejection::TooLate) => {
+                        let reason = format!(
+                            "a process wrote to pipe {name:?} after another had closed it, or its \
+                             module had ended"
+                        );
+                        if !std::mem::replace(&mut client.has_lost_data, true) {
+                            self.state.reports.push(Report::Fault(reason.clone()));
+                        }
+                        return Err(reason);
+                    }
                 }
             }
+            Op::Receive | Op::Watch if word.is_some_and(|position| !pipe.pass(position)) => {
+                return Err(format!("pipe {name:?} has not come to that position"));
+            }
             Op::Receive => {
+                let cap = body.first_chunk().map(|it| u32::from_le_bytes(*it) as usize);
                 client.start_waiting();
-                pipe.receive(caller);
+                pipe.receive(
+                    caller,
+                    word.map(Portion::From).or(cap.map(Portion::UpTo)).unwrap_or(Portion::Batch),
+                );
+            }
+            Op::Follow => {
+                client.start_waiting();
+                pipe.follow(caller, word.unwrap_or(0).into());
             }
             Op::Watch => {
                 client.start_waiting();
                 pipe.watch(caller);
             }
             _ => {
-                pipe.close();
+                pipe.close(self.peer);
                 answer(caller, Outcome::Done, self.peers);
             }
         }

@@ -11,7 +11,7 @@ use super::objects::{Held, Object, hand_over};
 use crate::blocks::can_map;
 use crate::decoder::{Frame, Handler, Verdict};
 use crate::journal::Event;
-use crate::limits::BACKLOG_BYTES;
+use crate::limits::{BACKLOG_BYTES, REFUSED_PUTS};
 use crate::link::{Body, Intent, Peer, Peers};
 use crate::pipe::Caller;
 use crate::space::{Asker, Form, Tuple};
@@ -40,18 +40,20 @@ impl Handler for Requests<'_> {
             }
             Ok(verdict) => verdict,
             Err(reason) => {
-                self.refuse(header, &reason);
+                self.turn_away(header, name, &reason);
                 Verdict::Skip
             }
         }
     }
 
-    fn make_room(&mut self, header: &Header) -> Option<Body> {
+    fn make_room(&mut self, header: &Header, name: &[u8]) -> Option<Body> {
         let len = header.body_bytes();
         let body = Body::with_room(len);
         match body {
             Some(_) => self.reserve(len),
-            None => self.refuse(header, &format!("the daemon cannot allocate {len} bytes")),
+            None => {
+                self.turn_away(header, name, &format!("the daemon cannot allocate {len} bytes"))
+            }
         }
         body
     }
@@ -103,6 +105,26 @@ impl Requests<'_> {
         Caller { peer: self.peer, tag: header.tag.get() }
     }
 
+    /// Refuses a request without reading its body, and remembers any data that goes with it.
+    #[cold]
+    fn turn_away(&mut self, header: &Header, name: &[u8], reason: &str) {
+        let State { objects, clients, reports, .. } = &mut *self.state;
+        let (client, object) =
+            (clients.get(self.peer), objects.get_mut(header.object.get() as usize));
+        let is_data = |object: &&mut Object| match (op_of(header), &object.held) {
+            (Some(Op::Put | Op::PutBlock), Held::Space(_)) => header.flags & flag::QUIET == 0,
+            (Some(Op::Send), Held::Pipe(pipe)) => pipe.writer == client.module,
+            _ => false,
+        };
+        if let Some(object) = object.filter(is_data)
+            && !object.refused.note(name, client.module, reason)
+            && !std::mem::replace(&mut client.has_lost_data, true)
+        {
+            reports.push(Report::Fault(format!("over {REFUSED_PUTS} puts have failed: {reason}")));
+        }
+        self.refuse(header, reason);
+    }
+
     #[cold]
     fn refuse(&mut self, header: &Header, reason: &str) {
         let (caller, client) = (self.caller(header), self.state.clients.get(self.peer));
@@ -111,8 +133,9 @@ impl Requests<'_> {
             refuse(caller, 0, reason, self.peers);
         } else if op_of(header) != Some(Op::Put) || !client.has_ring {
             // No reply is awaited, and going on would lose the message in silence.
+            self.peers.fail(self.peer);
             self.peers.abort(self.peer);
-        } else if !std::mem::replace(&mut client.has_lost_a_put, true) {
+        } else if !std::mem::replace(&mut client.has_lost_data, true) {
             refuse(caller, flag::QUIET, reason, self.peers);
             self.state
                 .reports
@@ -167,7 +190,10 @@ impl Requests<'_> {
     #[inline]
     pub(super) fn put(&mut self, index: usize, Frame { header, name, body }: Frame<'_>) {
         let State { objects, clients, .. } = &mut *self.state;
-        let Object { held: Held::Space(space), counts, .. } = &mut objects[index] else { return };
+        let Object { held: Held::Space(space), counts, refused, .. } = &mut objects[index] else {
+            return;
+        };
+        refused.stored(name);
         clients.get(self.peer).has_put(HEADER_BYTES + name.len() + body.len());
         let journal = clients.get(self.peer).journal;
         journal.into_iter().for_each(|id| clients.journals.put(id, name, &body));
@@ -187,7 +213,7 @@ impl Requests<'_> {
 
     #[inline]
     pub(super) fn asker(&self, op: Op, Frame { header, body, .. }: &Frame<'_>) -> Asker {
-        let limit = body.first_chunk().filter(|_| op != Op::Note);
+        let limit = body.first_chunk().filter(|_| matches!(op, Op::Get | Op::Read));
         Asker {
             peer: self.peer,
             tag: header.tag.get(),

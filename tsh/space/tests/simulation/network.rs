@@ -238,6 +238,7 @@ impl Network {
             let mut kinds = vec![Kind::Space, Kind::Space, pipe];
             kinds.truncate([3, 2, 0][identity]);
             let setup = Setup {
+                copies: Vec::new(),
                 secret: SECRET.into(),
                 identity: identity.try_into().unwrap(),
                 tcp: None,

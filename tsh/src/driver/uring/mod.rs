@@ -186,6 +186,10 @@ impl<S: Service> Loop<'_, S> {
             Ok(false) if is_open && self.peers.intent(peer) == Intent::Finish => {
                 self.connections[peer].phase = Phase::Draining;
             }
+            Err(_) if is_open => {
+                self.peers.fail(peer);
+                self.close(peer);
+            }
             _ => self.close(peer),
         }
         Ok(())

@@ -81,6 +81,7 @@ impl Daemon {
             kind: Kind::File { path: sandbox.path(name).into() },
         };
         let setup = Setup {
+            copies: Vec::new(),
             processors: 1,
             secret: SECRET.into(),
             identity: 1,

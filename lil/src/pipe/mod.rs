@@ -1,0 +1,13 @@
+//! The two ends of a pipe.
+//!
+//! Each end has one connection for the whole process, so its threads agree on the messages' order.
+//! A module's processes agree through its [page](sng_wire::page). One that has no page neither
+//! writes behind nor reads ahead.
+
+mod end;
+mod reader;
+mod writer;
+
+pub(crate) use end::TURN_TIME;
+pub use reader::PipeReader;
+pub use writer::PipeWriter;

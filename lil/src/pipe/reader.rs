@@ -1,0 +1,168 @@
+//! The reading end of a pipe.
+//!
+//! One request brings all the messages that are ready, but only lends them. The module's page holds
+//! its position in the pipe, which counts each message as its bytes and one more. A process moves
+//! that past what it gives its program, and skips whatever another process has moved it past.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use sng_wire::frame::{Op, Outcome};
+
+use super::end::{End, Link, Shared, Turn};
+use crate::connection::{Connection, Request};
+use crate::module::Remote;
+use crate::record::Operation;
+use crate::waiting::deadline_after;
+use crate::{Error, Result, signals};
+
+/// The reading end of a pipe.
+#[derive(Clone)]
+pub struct PipeReader(Arc<End<Reading>>);
+
+#[derive(Default)]
+pub(crate) struct Reading {
+    /// That of the next byte on the connection.
+    position: u64,
+}
+
+impl Link<Reading> {
+    /// Whether some of the messages that the last request brought are still to be read.
+    fn has_message(&self) -> bool {
+        self.connection.unread() > 0 || self.connection.unanswered() > 0
+    }
+
+    /// Takes up to `room` bytes of the message in hand for this process, and makes them the next on
+    /// the connection. False if other processes have taken all of it.
+    #[inline]
+    fn claim(&mut self, shared: &AtomicU64, room: usize) -> Result<bool> {
+        let (position, room) = (self.state.position, room as u64);
+        let end = position.saturating_add(self.connection.unread() as u64 + 1);
+        let after = |start: u64| if end - 1 - start <= room { end } else { start + room };
+        let claimed =
+            shared.try_update(SeqCst, SeqCst, |start| (start < end).then(|| after(start)));
+        let (Ok(start) | Err(start)) = claimed;
+        if start > position {
+            self.connection.discard(usize::try_from(start - position).unwrap_or(usize::MAX))?;
+        }
+        self.state.position = claimed.map_or(end, after);
+        Ok(claimed.is_ok())
+    }
+}
+
+impl PipeReader {
+    pub(crate) fn new(remote: Remote, shared: Shared) -> Self {
+        Self(End::new(remote, shared))
+    }
+
+    pub(crate) fn connect(&self) -> Result<()> {
+        self.0.connect()
+    }
+
+    /// Waits for the next message. `None` at the end of the data.
+    pub fn receive(&self) -> Result<Option<Vec<u8>>> {
+        self.next(None, usize::MAX, whole_message)
+    }
+
+    /// The same, but it fails with [`Error::TimedOut`] rather than wait longer than `timeout`.
+    pub fn receive_timeout(&self, timeout: Duration) -> Result<Option<Vec<u8>>> {
+        self.next(deadline_after(Some(timeout)), usize::MAX, whole_message)
+    }
+
+    /// Waits for the next message and returns its length. `None` at the end of the data.
+    ///
+    /// What does not fit in `buffer` is kept for the next call.
+    pub fn receive_into(&self, buffer: &mut [u8]) -> Result<Option<usize>> {
+        self.next(None, buffer.len(), |connection| connection.read_body(buffer))
+    }
+
+    pub(crate) fn remote(&self) -> &Remote {
+        &self.0.remote
+    }
+
+    /// The module's position, as the body of a watch or a receive.
+    pub(crate) fn position(&self) -> Option<[u8; 8]> {
+        self.0.shared.map(|[position, _]| position.load(SeqCst).to_le_bytes())
+    }
+
+    /// Keeps other threads from reading, unless one is, and says whether the next message has
+    /// reached this process already.
+    pub(crate) fn try_lock(&self) -> Option<(Turn<'_, Reading>, bool)> {
+        let turn = self.0.try_lock()?;
+        let is_next = |it: &Reading| self.position() == Some(it.position.to_le_bytes());
+        let has_next = turn.as_ref().is_some_and(|it| it.has_message() && is_next(&it.state));
+        Some((turn, has_next))
+    }
+
+    /// `read` takes `room` bytes, or the rest of a message that is shorter.
+    #[inline]
+    fn next<T>(
+        &self,
+        deadline: Option<Instant>,
+        room: usize,
+        read: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let mut call = self.0.remote.label.call();
+        self.0.with_link(deadline, |link| {
+            loop {
+                if link.connection.unread() == 0 && !self.begin_message(link, deadline, room)? {
+                    return Ok(None);
+                }
+                if self.0.shared.map_or(Ok(true), |[position, _]| link.claim(position, room))? {
+                    call.did(Operation::Receive, link.connection.unread().min(room));
+                    return read(&mut link.connection).map(Some);
+                }
+            }
+        })
+    }
+
+    /// False at the end of the data.
+    #[inline]
+    fn begin_message(
+        &self,
+        link: &mut Link<Reading>,
+        deadline: Option<Instant>,
+        room: usize,
+    ) -> Result<bool> {
+        loop {
+            if link.connection.unanswered() == 0 {
+                self.ask(link, deadline, room)?;
+            }
+            match link.connection.outcome()? {
+                Outcome::Message => return Ok(true),
+                Outcome::End => return Ok(false),
+                // Another process has read on meanwhile.
+                Outcome::Miss if self.position() != Some(link.state.position.to_le_bytes()) => {}
+                _ => return Err(Error::bad_reply()),
+            }
+        }
+    }
+
+    fn ask(&self, link: &mut Link<Reading>, deadline: Option<Instant>, room: usize) -> Result<()> {
+        let (object, position) = (self.0.remote.object, self.position());
+        let position = position.as_ref().map(|it| (&it[..], u64::from_le_bytes(*it)));
+        // Unlike a receive, a watch can be given up.
+        if deadline.is_some() || signals::are_heeded() {
+            let body = position.map_or(&[][..], |it| it.0);
+            let watch = Request { body, ..Request::new(Op::Watch, object) };
+            if link.connection.call_until(&watch, deadline)? == Outcome::Miss {
+                return Err(Error::TimedOut);
+            }
+            // A handler may have raised its exception just as the watch was answered.
+            if signals::end_the_call() {
+                return Err(Error::Interrupted);
+            }
+        }
+        let cap = u32::try_from(room).unwrap_or(u32::MAX).to_le_bytes();
+        let (body, position) = position.unwrap_or((&cap, 0));
+        link.state.position = position;
+        link.connection.queue(&Request { body, ..Request::new(Op::Receive, object) })
+    }
+}
+
+fn whole_message(connection: &mut Connection) -> Result<Vec<u8>> {
+    let mut message = vec![0; connection.unread()];
+    connection.read_body(&mut message).map(|_| message)
+}
