@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
+use std::time::Instant;
 
 use crate::limits::OUTPUT_BYTES;
 use crate::lock;
@@ -20,7 +21,12 @@ pub struct Launch {
     pub pid: u32,
     pub output: Mutex<Output>,
     /// Set once the output is whole.
-    pub status: OnceLock<ExitStatus>,
+    pub exit: OnceLock<Exit>,
+}
+
+pub struct Exit {
+    pub status: ExitStatus,
+    pub at: Instant,
 }
 
 impl Launch {
@@ -47,9 +53,9 @@ impl Launch {
                 Ok(child) => child,
                 Err(error) => return drop(tell.send(Err(error))),
             };
-            let (output, status) = (Mutex::new(Output::new(OUTPUT_BYTES)), OnceLock::new());
+            let (output, exit) = (Mutex::new(Output::new(OUTPUT_BYTES)), OnceLock::new());
             let launch =
-                Arc::new(Self { file, choices, command_line, pid: child.id(), output, status });
+                Arc::new(Self { file, choices, command_line, pid: child.id(), output, exit });
             let _ = tell.send(Ok(Arc::clone(&launch)));
             launch.attend(child, input, printed);
         })?;
@@ -62,7 +68,7 @@ impl Launch {
             let _ = thread::Builder::new().spawn(move || stdin.write_all(input.as_bytes()));
         }
         let _ = io::copy(&mut printed, &mut &*self);
-        let _ = child.wait().map(|status| self.status.set(status));
+        let _ = child.wait().map(|status| self.exit.set(Exit { status, at: Instant::now() }));
     }
 }
 

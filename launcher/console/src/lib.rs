@@ -5,6 +5,7 @@
 
 mod admission;
 mod directory;
+mod forgetting;
 mod graph;
 mod hosts;
 mod launch;

@@ -15,10 +15,14 @@ pub const ENTRIES: usize = 50_000;
 /// Bytes kept of one run's output, its index included. The oldest lines go, and the page says so.
 pub const OUTPUT_BYTES: usize = 200_000_000;
 
-/// The same for all ended runs together. The oldest run is forgotten.
+/// The same for all ended runs together. Of those with output, the first to end is forgotten.
 pub const ENDED_OUTPUT_BYTES: usize = 2 * OUTPUT_BYTES;
 
-/// Ended runs that stay in the list.
+// The output of the last run to end always stays.
+const _: () = assert!(OUTPUT_BYTES <= ENDED_OUTPUT_BYTES);
+
+/// Ended runs that stay in the list. They are forgotten in the order in which they ended, and those
+/// without output first.
 pub const ENDED_RUNS: usize = 100;
 
 /// Lines of output in one answer: more than a screen holds.

@@ -3,20 +3,21 @@
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use sng_run::watch::{self, Snapshot, Summary};
 
 use crate::directory::Directory;
+use crate::forgetting::{Ended, to_forget};
 use crate::launch::Launch;
-use crate::limits::{ENDED_OUTPUT_BYTES, ENDED_RUNS, LOOKING_PERIOD};
+use crate::limits::LOOKING_PERIOD;
 use crate::lock;
 use crate::request::Fields;
 
 pub struct Runs {
     directory: Arc<Directory>,
-    /// Oldest first.
+    /// In the order in which they were first seen.
     known: Mutex<Vec<Run>>,
 }
 
@@ -33,11 +34,21 @@ pub struct Run {
     /// Its profile in the console's directory, and when it wrote that.
     profile: Option<(String, SystemTime)>,
     is_followed: bool,
+    /// When following it came to an end.
+    followed_until: Option<Instant>,
 }
 
 impl Run {
     pub fn is_over(&self) -> bool {
-        !self.is_followed && self.launch.as_ref().is_none_or(|it| it.status.get().is_some())
+        self.ended_at().is_some()
+    }
+
+    fn ended_at(&self) -> Option<Instant> {
+        match &self.launch {
+            _ if self.is_followed => None,
+            Some(launch) => launch.exit.get().map(|exit| exit.at),
+            None => self.followed_until,
+        }
     }
 
     /// Its application's, or its id if it has never answered.
@@ -48,8 +59,8 @@ impl Run {
     /// What it is doing or how it ended, in one word.
     pub fn state(&self) -> String {
         // 128 + N stands for signal N, as in a shell.
-        let exit = self.launch.as_ref().and_then(|launch| launch.status.get());
-        let exit = exit.map(|status| status.code().unwrap_or(128));
+        let exit = self.launch.as_ref().and_then(|launch| launch.exit.get());
+        let exit = exit.map(|exit| exit.status.code().unwrap_or(128));
         match self.summary.ending.as_ref().map(|ending| ending.status.into()).or(exit) {
             _ if !self.is_over() => self.summary.state.to_string(),
             Some(0) => "completed".into(),
@@ -189,7 +200,7 @@ impl Runs {
                 }
             }
         }
-        forget_oldest(&mut known);
+        keep_to_limits(&mut known);
         Ok(())
     }
 
@@ -204,6 +215,7 @@ impl Runs {
         self.with(id, |run| {
             last.into_iter().for_each(|snapshot| keep(run, snapshot));
             (run.profile, run.is_followed) = (self.profile_of(&run.summary), false);
+            run.followed_until = Some(Instant::now());
         });
     }
 }
@@ -214,15 +226,13 @@ fn keep(run: &mut Run, snapshot: Snapshot) {
     }
 }
 
-fn forget_oldest(known: &mut Vec<Run>) {
-    let size = |run: &Run| run.launch.as_ref().map_or(0, |launch| lock(&launch.output).size());
-    let ended = known.iter().filter(|run| run.is_over());
-    let (mut count, mut bytes) = ended.fold((0, 0), |sum, run| (sum.0 + 1, sum.1 + size(run)));
-    known.retain(|run| {
-        let goes = run.is_over() && (count > ENDED_RUNS || bytes > ENDED_OUTPUT_BYTES);
-        if goes {
-            (count, bytes) = (count - 1, bytes.saturating_sub(size(run)));
-        }
-        !goes
+fn keep_to_limits(known: &mut Vec<Run>) {
+    let ended = known.iter().enumerate().filter_map(|(index, run)| {
+        let at = run.ended_at()?;
+        let bytes = run.launch.as_ref().map_or(0, |launch| lock(&launch.output).size());
+        Some(Ended { index, at, bytes })
     });
+    let mut gone = to_forget(ended.collect());
+    gone.sort_unstable();
+    gone.into_iter().rev().for_each(|index| drop(known.remove(index)));
 }

@@ -39,7 +39,7 @@ pub fn pane(console: &Console, run: &Run) -> Markup {
 pub fn window(console: &Console, fields: &Fields) -> Result<Reply> {
     let launch = launch(console, fields)?;
     // Before the lines, so that none can come after those of a run that is called over.
-    let is_over = launch.status.get().is_some();
+    let is_over = launch.exit.get().is_some();
     let output = lock(&launch.output);
     let kept = output.kept();
     let count = fields.get("count").parse().unwrap_or(WINDOW_LINES).min(WINDOW_LINES);

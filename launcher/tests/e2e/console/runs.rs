@@ -52,6 +52,27 @@ fn short_runs_that_start_together_each_have_a_report() {
 }
 
 #[test]
+fn a_long_run_keeps_its_output_though_a_hundred_short_ones_ended_before_it() {
+    let sandbox = actors("actor ready await-go", "actor");
+    sandbox.write("short.csl", "configuration: short; m: actor (p1 = ready);");
+    let console = Console::start(&sandbox, &[]);
+    let await_end = |key: &str| console.await_text(&format!("/run?run={key}"), "state completed");
+    let output = |key: &str| console.get(&format!("/output.txt?run={key}"));
+    let long = console.run("app.csl", &[("workers", "1")]);
+    let first = console.run("short.csl", &[]);
+    await_end(&first);
+    let others = Vec::from_iter((1..100).map(|_| console.run("short.csl", &[])));
+    others.iter().for_each(|key| drop(await_end(key)));
+    output(&first).has(200, "ready");
+
+    sandbox.write("go", "");
+    console.await_text(&format!("/output.txt?run={first}"), "does not know this run");
+    for key in others.iter().chain([&long]) {
+        output(key).has(200, "ready");
+    }
+}
+
+#[test]
 fn watching_a_stopped_run_does_not_fill_its_queue() {
     let sandbox = actors("actor ready pause", "actor pause");
     let name = name_uniquely(&sandbox);
