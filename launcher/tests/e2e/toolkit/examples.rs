@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 
-use super::{installed, shell};
+use super::{fetch, installed, shell};
 use crate::recovery::recoveries;
 use crate::routes::Route;
 use crate::running::fixture::named;
@@ -39,32 +39,36 @@ impl Example {
         }
     }
 
-    /// Kills one of the workers every 100 ms. That ends after twenty, or on a busy machine the
-    /// last worker could never finish its task.
+    /// Builds a program again, with its calls of one function going through a C file of ours.
+    fn wrap(&self, program: &str, function: &str, file: &str) {
+        fetch(&self.sandbox, file);
+        let cc = format!("sng cc -Wl,--wrap={function} ../../../{file}");
+        self.shell(&format!("make -W {program}.c {program} CC='{cc}'")).succeeds();
+    }
+
+    /// One worker dies with a task in hand, however short the run is. Others are killed wherever
+    /// they happen to be, every 100 ms. That ends after twenty, or on a busy machine the last
+    /// worker could never finish its task.
     fn survives_kills(&self, worker: &str, flags: &str, answer: &str) {
-        let attempt = || {
-            let mut command = self.sandbox.sng(&["prun", self.name, "--ft", "-n", "4"]);
-            command.current_dir(self.sandbox.path("kit/apps").join(self.name));
-            let started = start(command.args(["--max-crashes", "999"]).args(flags.split(' ')));
-            let (ended, is_over) = mpsc::channel::<()>();
-            thread::scope(|scope| {
-                scope.spawn(move || {
-                    let (mut pause, mut kills) = (Duration::ZERO, 0);
-                    while kills < 20
-                        && is_over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
-                    {
-                        let victim = fastrand::choice(named(&self.sandbox, &format!("/{worker}")));
-                        let is_hit = victim.is_some_and(|it| kill(it.pid, Signal::SIGKILL).is_ok());
-                        kills += usize::from(is_hit);
-                        pause = Duration::from_millis(if is_hit { 100 } else { 10 });
-                    }
-                });
-                let _ended = ended;
-                started.finish().succeeds().prints(answer)
-            })
-        };
-        // A short run may be over before a kill lands.
-        assert!((0..20).any(|_| recoveries(&attempt()) > 0));
+        self.wrap(worker, "cnf_tsput", "dies_once.c");
+        let mut command = self.sandbox.sng(&["prun", self.name, "--ft", "-n", "4"]);
+        command.current_dir(self.sandbox.path("kit/apps").join(self.name));
+        let started = start(command.args(["--max-crashes", "999"]).args(flags.split(' ')));
+        let (ended, is_over) = mpsc::channel::<()>();
+        let finished = thread::scope(|scope| {
+            scope.spawn(move || {
+                let (mut pause, mut kills) = (Duration::ZERO, 0);
+                while kills < 20 && is_over.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                    let victim = fastrand::choice(named(&self.sandbox, &format!("/{worker}")));
+                    let is_hit = victim.is_some_and(|it| kill(it.pid, Signal::SIGKILL).is_ok());
+                    kills += usize::from(is_hit);
+                    pause = Duration::from_millis(if is_hit { 100 } else { 10 });
+                }
+            });
+            let _ended = ended;
+            started.finish()
+        });
+        assert!(recoveries(&finished.succeeds().prints(answer)) > 0);
     }
 
     /// Plants a fault in one source.
@@ -100,7 +104,11 @@ fn matrix() {
 fn albm() {
     let example = Example::build("albm");
     example.always_prints("--threshold master=150", "tasks: correct");
-    example.run("-n 5 --threshold master=3").succeeds().prints("3 x 3 in 3 tasks: correct");
+    // Waves of one row, so that the workers' speeds have no say in the number of tasks.
+    example
+        .run("-n 5 --threshold master=3 --factor 1")
+        .succeeds()
+        .prints("3 x 3 in 3 tasks: correct");
     example.survives_kills("worker", "--threshold master=400", "tasks: correct");
     example.fails_after_replacing("worker.c", "int k = 0", "int k = 2");
 }
@@ -161,9 +169,10 @@ fn sharing() {
     let example = Example::build("sharing");
     example.always_prints("--threshold 11 --factor 50", "11 queens: 2680 solutions, correct");
     example.run("-n 3 --factor 0 --threshold 10").succeeds().prints(" 0 splits").prints("correct");
-    // One of these workers has no part of its own, and so is idle as soon as it has started.
-    let shares = |_| !example.run("-n 14 --factor 500").succeeds().stdout.contains(" 0 splits");
-    assert!((0..20).any(shares));
+    // One of these workers has no part of its own, and the others go on only once one is idle.
+    example.wrap("worker", "sng_waiters", "awaits_idle.c");
+    let shared = example.run("-n 14 --factor 500").succeeds().prints("73712 solutions, correct");
+    assert!(!shared.prints(" splits").stdout.contains(" 0 splits"));
     example.survives_kills("worker", "--threshold 13 --factor 2000", "73712 solutions, correct");
     example.fails_after_replacing("worker.c", "(right | queen) >> 1", "(right | queen) >> 2");
 }
