@@ -117,30 +117,24 @@ fn graphviz_draws_awkward_names_as_they_are() {
 }
 
 #[test]
-fn the_classic_sample_files_parse_except_the_broken_one() {
-    let Ok(files) = fs::read_dir(repository().join("../shared/csl")) else {
-        // These files are no part of the project, so not even CI can count on them.
-        return eprintln!("skipped: the classic CSL files are not beside the checkout");
-    };
+fn files_in_the_classic_manner_parse_except_the_broken_one() {
     let sandbox = Sandbox::new();
-    let mut plans = serde_json::Map::new();
-    for path in files.map(|file| file.unwrap().path()) {
-        let (name, file) = (path.file_stem().unwrap().to_str().unwrap(), path.to_str().unwrap());
-        if name == "laplace" {
-            run(&mut sandbox.sng(&["conf", file])).exits(1).says("laplace.csl:3:2: error");
-        } else if file.ends_with(".csl") {
-            plans.insert(name.into(), conf_json(&sandbox, &[file, "-n", "3"]));
-        }
+    for name in ["farm.csl", "placed.csl", "pipeline.csl", "broken.csl"] {
+        fs::copy(repository().join("launcher/tests/csl").join(name), sandbox.path(name)).unwrap();
     }
-    assert!(plans.len() >= 17);
-    assert_eq!(plans["tsp"]["modules"], plans["tsp_crlf"]["modules"]);
-    assert_eq!(plans["nqueen_31_workers"]["processes"].as_array().unwrap().len(), 32);
-    assert_eq!(plans["subsetsum"]["objects"][0]["path"], "subsum.dat");
-    let sorter = json!([
-        { "name": "in", "object": "out2", "access": "pipe_reader" },
-        { "name": "out", "object": "in2", "access": "pipe_writer" },
+    sandbox.write("crlf.csl", sandbox.read("farm.csl").replace('\n', "\r\n"));
+    let [farm, crlf, placed, pipeline] =
+        ["farm", "crlf", "placed", "pipeline"].map(|name| conf_json(&sandbox, &[name, "-n", "5"]));
+    let count = |list: &Value| list.as_array().unwrap().len();
+    assert_eq!([&farm["processes"], &farm["objects"], &placed["processes"]].map(count), [6, 3, 3]);
+    assert_eq!(farm["modules"], crlf["modules"]);
+    assert_eq!(pipeline["objects"][0]["path"], "words.dat");
+    let counter = json!([
+        { "name": "in", "object": "even", "access": "pipe_reader" },
+        { "name": "out", "object": "sum2", "access": "pipe_writer" },
     ]);
-    assert_eq!(plans["msort"]["modules"][2]["opens"], sorter);
+    assert_eq!(pipeline["modules"][2]["opens"], counter);
+    run(&mut sandbox.sng(&["conf", "broken"])).exits(1).says("broken.csl:3:2: error");
 }
 
 #[test]
