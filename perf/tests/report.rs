@@ -71,6 +71,17 @@ fn slow_tasks_are_put_down_to_their_host_or_their_worker() {
 }
 
 #[test]
+fn a_slow_host_is_named_with_its_speed() {
+    let (mut profile, slow) = (farm(4, 100, 10 * MS, 25 * US), farm(4, 100, 30 * MS, 25 * US));
+    [2, 4].into_iter().for_each(|at| profile["modules"][at] = slow["modules"][at].clone());
+    let json = report(&profile).unwrap().json();
+    let findings = json["findings"].as_array().unwrap();
+    assert!(findings.iter().any(|it| it["headline"] == "Host h2 is slow."), "{findings:#?}");
+    let [fast, slow] = [0, 1].map(|host| json["hosts"][host]["speed"].as_f64().unwrap());
+    assert!((fast / slow - 3.0).abs() < 0.1, "{fast} and {slow}");
+}
+
+#[test]
 fn the_advised_factor_makes_calls_a_twentieth_of_a_task() {
     let finding = first_finding(&farm(16, 10_000, 50 * US, 25 * US));
     assert!(finding["advice"].as_str().unwrap().contains("--factor 100,"), "{finding}");

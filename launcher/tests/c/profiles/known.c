@@ -2,18 +2,17 @@
  * shapes it. Times are microseconds.
  *
  *   TASKS, TASK        how many tasks there are, and what each takes
- *   LAST               what the last one takes instead
  *   BYTES              the size of a task and of a result
- *   ROUNDS             how often the master hands them all out and collects them
- *   HEAD, TAIL         what the master takes at first and at last
- *   MAKE, USE          what it takes for each task, and for each result
- *   LOOKS              how often a task looks for a tuple that is not there
+ *   HEAD               what the master takes at first
+ *   MUSTER             the master begins once every worker waits, so that each gets a task
+ *   AWAITED            a task's time begins once the master waits for its result
  *   SLOW_HOST          where tasks take three times as long
  *   ABORT_AT           the task at which a worker aborts
  *   IN_PLACE           tasks are reserved and borrowed
  *   HANG               the master never ends the workers
  *
- * Each worker writes its own measure of every task's nanoseconds to `took.PID`, if TOOK is set. */
+ * If TOOK is set, each worker writes two measures of every task's nanoseconds to `took.PID`: without
+ * the gets on either side of it, and with them. */
 #include <assert.h>
 #include <sng.h>
 #include <stdio.h>
@@ -57,37 +56,41 @@ static long take(int space) {
     return number;
 }
 
-static void master(long count) {
-    long make = setting("MAKE", 0), use = setting("USE", 0);
+static void await_waiters(int space, int count) {
+    while (sng_waiters(space, "n1") < count) labour(1000);
+}
 
+static void master(long count) {
     labour(setting("HEAD", 0));
-    for (long round = setting("ROUNDS", 1); round > 0; round--) {
-        for (long task = 1; task <= count; task++) labour(make), put(tasks, task);
-        for (long task = 1; task <= count; task++) take(results), labour(use);
-    }
-    labour(setting("TAIL", 0));
+    if (getenv("MUSTER")) await_waiters(tasks, cnf_getP());
+    for (long task = 1; task <= count; task++) put(tasks, task);
+    for (long task = 1; task <= count; task++) take(results);
     puts("collected");
     fflush(stdout);
     while (getenv("HANG")) pause();
     put(tasks, 0);
 }
 
-static void worker(long count) {
+static void worker(void) {
     char text[256];
-    long usual = setting("TASK", 0), last = setting("LAST", usual), fatal = setting("ABORT_AT", 0);
-    long looks = setting("LOOKS", 0);
+    long usual = setting("TASK", 0), fatal = setting("ABORT_AT", 0);
+    int is_awaited = setting("AWAITED", 0);
 
     gethostname(text, sizeof text);
     long slowdown = getenv("SLOW_HOST") && strcmp(text, getenv("SLOW_HOST")) == 0 ? 3 : 1;
     sprintf(text, "took.%d", (int)getpid());
     FILE *took = getenv("TOOK") ? fopen(text, "w") : NULL;
-    for (long task; (task = take(tasks)) != 0;) {
+    long asked = now();
+    for (long task = take(tasks); task != 0;) {
         long start = took ? now() : 0;
         if (task == fatal) abort();
-        for (long look = 0; look < looks; look++) cnf_tsread(tasks, strcpy(text, "news"), payload, -1);
-        labour(slowdown * (task == count ? last : usual));
+        if (is_awaited) await_waiters(results, 1);
+        labour(slowdown * usual);
         put(results, task);
-        if (took) fprintf(took, "%ld\n", now() - start);
+        long end = took ? now() : 0;
+        task = take(tasks);
+        if (took) fprintf(took, "%ld %ld\n", end - start, now() - asked);
+        asked = end;
     }
     put(tasks, 0);
 }
@@ -97,6 +100,7 @@ int main(int argc, char **argv) {
     tasks = cnf_open("tasks", 0), results = cnf_open("results", 0);
     in_place = setting("IN_PLACE", 0);
     payload = calloc(1, bytes = setting("BYTES", sizeof *payload));
-    (strcmp(argv[1], "master") ? worker : master)(setting("TASKS", 100));
+    if (strcmp(argv[1], "master") == 0) master(setting("TASKS", 100));
+    else worker();
     return 0;
 }

@@ -8,6 +8,7 @@ use sng_record::{Calls, Operation, Profile, Tasks, histogram, percentile};
 use super::{known, profile, record};
 use crate::running::fixture::await_lines;
 use crate::support::{Sandbox, run, start};
+use crate::toolkit::names_in;
 
 fn tasks(profile: &Profile) -> impl Iterator<Item = &Tasks> {
     profile.modules.iter().flat_map(|it| &it.threads).flat_map(|it| &it.tasks)
@@ -47,24 +48,34 @@ fn counts_are_exact_on_every_path() {
 }
 
 #[test]
-fn task_times_are_those_that_the_workers_measured_and_a_wait_is_no_transfer() {
+fn task_times_lie_between_the_two_that_the_workers_measured() {
     let sandbox = known();
     run(&mut record(&sandbox, "-n 4 TASKS=60 TASK=20000 TOOK=1")).succeeds();
-    let (profile, mut ours, mut theirs) = (profile(&sandbox), histogram(), histogram());
-    tasks(&profile).for_each(|tasks| tasks.times.add_to(&mut ours));
-    let names = fs::read_dir(sandbox.dir()).unwrap().map(|it| it.unwrap().file_name());
-    for name in names.map(|it| it.into_string().unwrap()).filter(|it| it.starts_with("took.")) {
-        sandbox.read(&name).lines().for_each(|it| theirs.record(it.parse().unwrap()).unwrap());
+    let [mut inner, mut ours, mut outer] = [(); 3].map(|()| histogram());
+    tasks(&profile(&sandbox)).for_each(|tasks| tasks.times.add_to(&mut ours));
+    for name in names_in(sandbox.path("")).iter().filter(|it| it.starts_with("took.")) {
+        for line in sandbox.read(name).lines() {
+            let (without_gets, with_gets) = line.split_once(' ').unwrap();
+            inner.record(without_gets.parse().unwrap()).unwrap();
+            outer.record(with_gets.parse().unwrap()).unwrap();
+        }
     }
-    assert_eq!((ours.len(), theirs.len()), (60, 60));
-    let [ours, theirs] = [ours, theirs].map(|times| percentile(&times, 50.0));
-    assert!(ours >= 19_800_000 && ours.abs_diff(theirs) < theirs / 20, "{ours} and {theirs}");
+    assert_eq!((ours.len(), inner.len()), (60, 60));
+    for percent in [0.0, 25.0, 50.0, 75.0, 100.0] {
+        let times = [&inner, &ours, &outer].map(|times| percentile(times, percent));
+        assert!(times.is_sorted(), "{times:?} at {percent}%");
+    }
+}
 
-    run(&mut record(&sandbox, "-n 1 TASKS=3 TASK=200000")).succeeds();
-    let profile = super::profile(&sandbox);
+#[test]
+fn a_wait_is_no_transfer() {
+    let sandbox = known();
+    run(&mut record(&sandbox, "-n 1 TASKS=3 TASK=200000 AWAITED=1")).succeeds();
+    let profile = profile(&sandbox);
     let gets = calls(&profile, Operation::Get, "results");
     let [latency, transfer] = [&gets.latency, &gets.transfer].map(|it| it.to_histogram().mean());
-    assert!(latency > 1e8 && transfer < latency / 2.0, "{latency} and {transfer}");
+    // Each get is held for a whole task, which a busy machine can only make longer.
+    assert!(latency - transfer > 1e8, "{latency} and {transfer}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
-//! What `sng report` makes of real runs.
+//! What `sng report` makes of real runs. Which cause it finds depends on their times, so `sng-perf`
+//! tests that on a made-up clock.
 
 use std::fs::{self, File};
-use std::thread;
 
 use serde_json::Value;
 
@@ -17,42 +17,25 @@ fn json(sandbox: &Sandbox, files: &str) -> Value {
 }
 
 #[test]
-fn the_report_leads_with_what_limits_the_run() {
-    let leads = |words: &str, cause: &str| {
-        let sandbox = known();
-        run(&mut record(&sandbox, words)).succeeds();
-        let json = json(&sandbox, "run.profile");
-        // On a busy machine, starting can outweigh anything.
-        let mut findings = json["findings"].as_array().unwrap().iter();
-        let first = findings
-            .find(|it| it["cause"] != "launch")
-            .map_or("none", |it| it["cause"].as_str().unwrap());
-        let text = report(&sandbox, "run.profile").succeeds().stdout;
-        assert_eq!(first, cause, "{words}\n{text}");
-        assert!(text.starts_with(json["findings"][0]["headline"].as_str().unwrap()), "{text}");
-        for worker in json["workers"].as_array().unwrap() {
-            let parts = ["computing_s", "transfer_s", "waiting_s", "startup_s", "idle_s"];
-            let sum: f64 = parts.iter().map(|part| worker[part].as_f64().unwrap()).sum();
-            assert!((sum - json["wall_s"].as_f64().unwrap()).abs() < 1e-6, "{worker}");
-        }
-    };
-    thread::scope(|scope| {
-        for (words, cause) in [
-            ("-n 2 TASKS=24 TASK=250000", "none"),
-            ("-n 4 TASKS=20 TASK=50000 LAST=2000000", "straggler"),
-            ("-n 4 TASKS=2 TASK=2000000", "straggler"),
-            ("-n 4 TASKS=30 TASK=50000 MAKE=80000", "saturated_master"),
-            ("-n 4 TASKS=30 TASK=50000 USE=80000", "saturated_master"),
-            ("-n 2 TASKS=10 TASK=50000 HEAD=2000000", "serial_part"),
-            ("-n 2 TASKS=40 TAIL=2000000", "serial_part"),
-            ("-n 4 TASKS=4 TASK=20000 LAST=300000 ROUNDS=8", "waiting"),
-        ] {
-            scope.spawn(move || leads(words, cause));
-        }
-    });
-    leads("-n 2 TASKS=3000", "small_chunks");
-    leads("-n 2 TASKS=10 LOOKS=1000", "many_calls");
-    leads("-n 2 TASKS=20 BYTES=4000000", "large_payloads");
+fn the_report_leads_with_its_first_finding_and_accounts_for_all_the_time() {
+    let sandbox = known();
+    run(&mut record(&sandbox, "-n 3 TASKS=12 TASK=20000 HEAD=100000 MUSTER=1")).succeeds();
+    let json = json(&sandbox, "run.profile");
+    let text = report(&sandbox, "run.profile").succeeds().stdout;
+    assert!(text.starts_with(json["findings"][0]["headline"].as_str().unwrap()), "{text}");
+
+    // A sleep counts as computing, and never ends early.
+    let number = |of: &Value, key: &str| of[key].as_f64().unwrap();
+    assert!(number(&json["others"][0], "computing_s") >= 0.1, "{json}");
+    let workers = json["workers"].as_array().unwrap();
+    assert_eq!((workers.len(), &json["tasks"]["count"]), (3, &12.into()));
+    for worker in workers {
+        assert!(number(worker, "startup_s") >= 0.1, "{worker}");
+        assert!(number(worker, "computing_s") >= 0.02 * number(worker, "tasks"), "{worker}");
+        let parts = ["computing_s", "transfer_s", "waiting_s", "startup_s", "idle_s"];
+        let sum: f64 = parts.iter().map(|part| number(worker, part)).sum();
+        assert!((sum - number(&json, "wall_s")).abs() < 1e-6, "{worker}");
+    }
 }
 
 #[test]
@@ -73,16 +56,20 @@ fn a_program_that_is_no_farm_gets_histograms_and_no_advice() {
 #[test]
 fn two_profiles_are_compared() {
     let sandbox = known();
-    run(&mut record(&sandbox, "-n 1 TASKS=4 TASK=500000")).succeeds();
-    fs::rename(sandbox.path("run.profile"), sandbox.path("one")).unwrap();
-    run(&mut record(&sandbox, "-n 4 TASKS=4 TASK=1000 --factor 9")).succeeds();
+    // Their lengths are set here, so that the verdict owes nothing to the machine.
+    for (words, name, hours) in [("-n 1", "one", 3), ("-n 4 --factor 9", "run.profile", 1)] {
+        run(&mut record(&sandbox, words)).succeeds();
+        let mut profile = profile(&sandbox);
+        profile.run.wall_ns = hours * 3_600_000_000_000;
+        profile.write(File::create(sandbox.path(name)).unwrap()).unwrap();
+    }
     let both = report(&sandbox, "one run.profile --html both.html").succeeds();
     both.prints("times as fast as one")
         .prints("factor from 7 to 9; the processor count from 1 to 4");
     report(&sandbox, "run.profile one").prints("times as long as run.profile");
     assert!(sandbox.read("both.html").contains("times as fast as one"));
     let json = json(&sandbox, "one run.profile");
-    assert!(json["speedup"].as_f64().unwrap() > 1.0 && json["runs"][1]["run"]["factor"] == 9);
+    assert!(json["speedup"] == 3.0 && json["runs"][1]["run"]["factor"] == 9);
 }
 
 #[test]
