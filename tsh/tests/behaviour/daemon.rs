@@ -37,6 +37,8 @@ pub struct Daemon {
     endpoint: Endpoint,
     relay: Option<Box<Self>>,
     pub writes_behind: bool,
+    /// What every status so far has brought, since each brings only what is new.
+    pub times: Vec<control::Times>,
 }
 
 impl Daemon {
@@ -72,7 +74,8 @@ impl Daemon {
                 let address = ready.tcp.map_or(Address::Unix(ready.unix), Address::Tcp);
                 let endpoint = Endpoint { identity, address };
                 let writes_behind = matches!(route, Route::Batch | Route::Relay);
-                Some(Self { control, thread, secret, endpoint, relay, writes_behind })
+                let times = Vec::new();
+                Some(Self { control, thread, secret, endpoint, relay, writes_behind, times })
             }
             other => {
                 assert!(io == Io::Uring && std::env::var_os("CI").is_none(), "{other:?}");
@@ -145,6 +148,7 @@ impl Daemon {
     pub fn status(&mut self, object: usize) -> ObjectStatus {
         self.order(&Order::Status);
         let Report::Status(mut status) = report(&mut self.control) else { panic!("no status") };
+        self.times.append(&mut status.times);
         status.objects.remove(object)
     }
 

@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod daemon;
+mod latencies;
 mod replay;
 
 use std::io::{Read, Write};
 use std::thread;
 
 use daemon::{Daemon, PIPE, READER, Route, SPACE, WRITER};
+use latencies::*;
 use lil::{Error, Fetch, Put, Reply};
 use replay::*;
 use sng_wire::control::{Io, Order};
@@ -50,6 +52,8 @@ everywhere!(
     strangers_are_dropped,
     a_pipe_keeps_messages_whole_and_in_order,
     a_full_pipe_holds_its_writer,
+    a_getters_wait_and_its_task_are_timed_apart,
+    a_pipe_readers_wait_and_its_task_are_timed_apart,
     a_lost_daemon_fails_every_call,
 );
 

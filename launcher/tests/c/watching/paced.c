@@ -7,7 +7,9 @@
 
 #include "sng.h"
 
-/* Keeps so many tasks ready that no worker waits. */
+/* The master keeps so many tasks ready that no worker waits. */
+enum { READY = 500 };
+
 static void master(void)
 {
     int tasks = cnf_open("tasks", 0), results = cnf_open("results", 0);
@@ -18,7 +20,7 @@ static void master(void)
 
         sprintf(name, "t%ld", number);
         cnf_tsput(tasks, name, &number, sizeof number);
-        if (number >= 500)
+        if (number >= READY)
             cnf_tsget(results, any, &result, 0);
     }
 }
@@ -27,6 +29,8 @@ static void worker(int nap)
 {
     int tasks = cnf_open("tasks", 0), results = cnf_open("results", 0);
 
+    while (sng_count(tasks, "*") < READY / 2)
+        usleep(1000);
     for (;;) {
         char name[TUPLENAME_LEN] = "*";
         long number;

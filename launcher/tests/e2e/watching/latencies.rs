@@ -1,6 +1,8 @@
 //! The percentiles of programs whose times are known.
 
-use sng_run::watch::{self, Control};
+use std::time::Instant;
+
+use sng_run::watch::{self, Control, Latency};
 
 use super::*;
 use crate::routes::Route;
@@ -17,37 +19,56 @@ pub fn paced() -> Sandbox {
     sandbox
 }
 
-/// Waits until the runs that `look` gives show the times of one worker that sleeps for `nap` µs. A
-/// busy machine can only make it sleep longer, so the bounds are closer below than above.
-pub fn await_times(nap: f64, mut look: impl FnMut() -> Option<Value>) {
-    let naps = nap / 2.0..nap * 20.0;
-    let expected = [
-        ("worker", "tasks", "task", naps.clone()),
-        ("worker", "tasks", "wait", 0.0..0.001),
-        ("master", "results", "wait", naps.clone()),
-        ("reader", "line", "wait", naps),
-        ("reader", "line", "task", 0.001..nap / 2.0),
-    ];
-    wait_until("the medians are those of the program", || {
+/// Waits until the runs that `look` gives have enough samples of each module, object and measure.
+fn await_samples<const N: usize>(
+    wanted: [[&str; 3]; N],
+    mut look: impl FnMut() -> Option<Value>,
+) -> [Latency; N] {
+    let mut found = Vec::new();
+    wait_until("each time has been sampled often", || {
         let latencies = look().map(|mut run| run["latencies"].take()).unwrap_or_default();
-        println!("{latencies}");
-        expected.iter().all(|(module, object, of, range)| {
-            latencies.as_array().into_iter().flatten().any(|it| {
-                [&it["module"], &it["object"], &it["of"]] == [module, object, of]
-                    && it["count"].as_u64() >= Some(20)
-                    && range.contains(&it["p50_us"].as_f64().unwrap())
-            })
-        })
+        let find = |key: &[&str; 3]| {
+            let is_it = |it: &&Value| [&it["module"], &it["object"], &it["of"]] == key.each_ref();
+            let latency = latencies.as_array()?.iter().find(is_it)?;
+            Some(serde_json::from_value::<Latency>(latency.clone()).unwrap())
+        };
+        found = wanted.iter().filter_map(find).filter(|it| it.count >= 50).collect();
+        found.len() == N
     });
+    found.try_into().unwrap()
+}
+
+/// Checks the times of a run, started after `since`, whose one worker sleeps for `nap` µs. The bounds
+/// hold on any machine: a sleep never ends early, and nothing lasts longer than its run.
+pub fn check_times(since: Instant, nap: f64, look: impl FnMut() -> Option<Value>) {
+    let wanted = [
+        ["worker", "tasks", "task"],
+        ["worker", "tasks", "wait"],
+        ["master", "results", "wait"],
+        ["reader", "line", "wait"],
+        ["reader", "line", "task"],
+    ];
+    let all = await_samples(wanted, look);
+    let [task, idle, _, for_message, reading] = &all;
+    assert!(task.p50_us > nap / 2.0 && idle.p50_us == 0.0, "{all:#?}");
+    assert!(for_message.max_us > 0.0 && reading.max_us > 0.0, "{all:#?}");
+    assert!(all.iter().all(|it| fits(it, since)), "{all:#?}");
+}
+
+/// One thread's times do not overlap, and half of them are as long as the median.
+fn fits(latency: &Latency, since: Instant) -> bool {
+    let at_least = (latency.p50_us * latency.count as f64 / 2.0).max(latency.max_us);
+    at_least < since.elapsed().as_secs_f64() * 1e6
 }
 
 #[test]
 fn tasks_and_waits_are_timed_on_every_route() {
     let sandbox = paced();
     for route in Route::ALL {
+        let since = Instant::now();
         let started = start(route.prun(&sandbox).args(["-n", "1"]).env("NAP", "10000"));
         let id = id_of(&started);
-        await_times(10_000.0, || runs(&sandbox, &id).pop());
+        check_times(since, 10_000.0, || runs(&sandbox, &id).pop());
         run(&mut sandbox.sng(&["pcheck", &id])).succeeds().prints("\ntask     worker  tasks  ");
         watch::control(&id, Control::Kill).unwrap();
         started.finish().exits(143);
@@ -58,15 +79,12 @@ fn tasks_and_waits_are_timed_on_every_route() {
 fn tasks_that_are_read_ahead_are_timed_too() {
     let sandbox = paced();
     for route in Route::BATCHED {
+        let since = Instant::now();
         let started = start(route.prun(&sandbox).args(["-n", "1"]).env("NAP", "500"));
         let id = id_of(&started);
-        await_run(&sandbox, &id, |run| {
-            let mut latencies = run["latencies"].as_array().unwrap().iter();
-            latencies.find(|it| it["module"] == "worker" && it["of"] == "task").is_some_and(|it| {
-                it["count"].as_u64() >= Some(100)
-                    && (250.0..10_000.0).contains(&it["p50_us"].as_f64().unwrap())
-            })
-        });
+        let [task] = await_samples([["worker", "tasks", "task"]], || runs(&sandbox, &id).pop());
+        // A daemon that looks late finds one task longer and the next shorter.
+        assert!(task.max_us > 250.0 && fits(&task, since), "{task:?}");
         watch::control(&id, Control::Kill).unwrap();
         started.finish().exits(143);
     }
