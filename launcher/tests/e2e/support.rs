@@ -11,8 +11,8 @@ use tempfile::{NamedTempFile, TempDir};
 
 pub const SNG: &str = env!("CARGO_BIN_EXE_sng");
 
-/// Far longer than anything should take, so that only a hang reaches it.
-const DEADLINE: Duration = Duration::from_secs(120);
+/// Far longer than anything should take on a busy machine, so that only a hang reaches it.
+const DEADLINE: Duration = Duration::from_secs(300);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

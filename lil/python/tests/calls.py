@@ -27,7 +27,7 @@ class Case(unittest.TestCase):
 
     def interrupt(self, call: Callable[[], object]) -> None:
         """Presses Ctrl-C from another thread, which can run only if the call has let it."""
-        handled = threading.Event()
+        calling, handled = threading.Event(), threading.Event()
 
         def handle(*_: object) -> None:
             if not handled.is_set():
@@ -35,13 +35,15 @@ class Case(unittest.TestCase):
                 raise KeyboardInterrupt
 
         def press() -> None:
+            calling.wait()
             while not handled.wait(0.05):
                 os.kill(os.getpid(), signal.SIGINT)
 
         signal.signal(signal.SIGINT, handle)
         presser = threading.Thread(target=press)
+        presser.start()
         with self.assertRaises(KeyboardInterrupt):
-            presser.start()
+            calling.set()
             call()
         presser.join()
 
@@ -105,9 +107,16 @@ class Tuples(Case):
             signal.setitimer(signal.ITIMER_REAL, 0)
             space.put("alarm", b"rang")
 
+        def ring_once_it_waits() -> None:
+            while not space.waiters("alarm"):
+                time.sleep(0.001)
+            signal.setitimer(signal.ITIMER_REAL, 0.001, 0.5)
+
         signal.signal(signal.SIGALRM, handle)
-        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.5)
+        ringer = threading.Thread(target=ring_once_it_waits)
+        ringer.start()
         self.assertEqual(space.get("alarm"), ("alarm", b"rang"))
+        ringer.join()
 
     def test_a_forked_child_has_its_own_connection(self) -> None:
         if (child := os.fork()) == 0:

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 
 use super::{bench, json};
-use crate::running::fixture::{assert_nothing_left, named};
+use crate::running::fixture::{Process, assert_nothing_left, named};
 use crate::support::{Sandbox, start, wait_until};
 
 #[test]
@@ -33,14 +33,20 @@ fn a_stopped_daemon_shows_in_the_calls_that_fell_due_meanwhile() {
     let flags = "--objects tuple --rate 1000 --repeats 1 --duration 1s --json";
     let started = start(&mut bench(&sandbox, flags));
     // It stands still for most of the time, so that no test of ours needs to know when timing starts.
-    while started.stdout().is_empty() {
-        let daemons = named(&sandbox, "tsh --managed");
-        for (signal, milliseconds) in [(Signal::SIGSTOP, 100), (Signal::SIGCONT, 20)] {
-            daemons.iter().for_each(|it| kill(it.pid, signal).unwrap_or(()));
-            std::thread::sleep(Duration::from_millis(milliseconds));
-        }
+    let mut daemons = Vec::new();
+    let signal = |daemons: &[Process], signal| {
+        daemons.iter().for_each(|it| kill(it.pid, signal).unwrap_or(()));
+    };
+    wait_until("the result is printed", || {
+        signal(&daemons, Signal::SIGSTOP);
+        // Looking takes long on a busy machine, so it is done while they stand still.
+        let found = named(&sandbox, "tsh --managed");
+        std::thread::sleep(Duration::from_millis(100));
+        signal(&std::mem::replace(&mut daemons, found), Signal::SIGCONT);
+        std::thread::sleep(Duration::from_millis(20));
         assert!(!started.stderr().contains("home"), "{}", started.stderr());
-    }
+        !started.stdout().is_empty()
+    });
     let result = json(&started.finish().succeeds().stdout);
     let rows = result["results"].as_array().unwrap();
     assert!(rows.iter().all(|row| row["calls"] == 1000), "{rows:?}");

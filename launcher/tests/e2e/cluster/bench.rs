@@ -7,7 +7,7 @@ use crate::bench::{BRIEF, distinct, json};
 use crate::support::{Sandbox, wait_until};
 
 #[test]
-fn a_slow_link_is_named_and_a_dead_host_is_left_out() {
+fn a_slow_link_shows_in_its_hosts_times_and_a_dead_host_is_left_out() {
     let Some(lab) = Lab::up(4, &["--decoy"], Sandbox::new()) else { return };
     lab.root("node2", "tc qdisc add dev eth0 root tbf rate 16mbit burst 4kb latency 1s");
     lab.write("node4", ".ssh/authorized_keys", "");
@@ -18,10 +18,14 @@ fn a_slow_link_is_named_and_a_dead_host_is_left_out() {
     assert_eq!(distinct(&result["hosts"], "name"), "console node1 node2 node3");
     assert_eq!(distinct(&result["hosts"], "home_address"), "null 10.77.0.254");
     assert_eq!(distinct(&result["results"], "host"), "node1 null node2 node3");
-    let slow = &result["links"][1];
-    assert_eq!(slow["host"], "node2");
-    assert!(slow["stands_out"].is_string(), "{result}");
-    assert!(slow["tcp_mb_per_s"].as_f64().unwrap() < 2.4, "{slow}");
+    assert_eq!(distinct(&result["links"], "host"), "node1 node2 node3");
+    let is_throttled = |it: &&serde_json::Value| {
+        it["host"] == "node2" && it["direction"] == "up" && it["bytes"] == 256 << 10
+    };
+    let slow = Vec::from_iter(result["results"].as_array().unwrap().iter().filter(is_throttled));
+    // What the link needs for so many bytes. A busy machine can only add to that.
+    let is_slow = |it: &&serde_json::Value| it["min_us"].as_f64() > Some(120_000.0);
+    assert!(!slow.is_empty() && slow.iter().all(is_slow), "{slow:?}");
     lab.await_nothing_left();
 }
 

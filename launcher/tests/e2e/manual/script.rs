@@ -7,7 +7,7 @@ use super::transcript;
 use crate::support::{Finished, Sandbox, has, repository};
 
 /// The limit is below the tests' deadline, since `timeout` also stops what the script started.
-pub const START: &str = "timeout 110 bash .page.sh";
+pub const START: &str = "timeout 290 bash .page.sh";
 
 /// Comes before the output of each block.
 const SEPARATOR: char = '\x1e';

@@ -10,6 +10,7 @@ use sng_run::{Job, Observer, Run, Stream, Verdict};
 use super::fixture::*;
 use crate::routes::Route;
 use crate::support::{SNG, Sandbox, run};
+use crate::watching::{await_run, launch, name_uniquely, states};
 
 const AWKWARD: &str = "a b'c\"d $HOME;é`x`";
 
@@ -131,13 +132,19 @@ fn a_writer_that_never_opens_its_pipe_still_ends_it() {
 #[test]
 fn the_reader_of_a_file_starts_after_all_its_writers_have_ended() {
     let sandbox = Sandbox::new();
-    script(&sandbox, "writer", "sleep 0.1; echo line >>log");
+    let one_lingers = "mkdir last 2>&- && until [ -e go ]; do sleep 0.02; done";
+    script(&sandbox, "writer", &format!("{one_lingers}; echo line >>log"));
     script(&sandbox, "reader", "echo \"found $(wc -l <log)\"");
     sandbox.write(
         "app.csl",
         "configuration: a; m: reader; m: writer (type = slave) -> f: log -> m: reader;",
     );
-    run(&mut prun(&sandbox, 3)).succeeds().prints("found 3\n");
+    let name = name_uniquely(&sandbox);
+    let started = launch(&sandbox, &name, 3);
+    let seen = await_run(&sandbox, &name, |run| states(run).matches("exited").count() >= 2);
+    assert!(states(&seen).starts_with("pending"), "{seen}");
+    sandbox.write("go", "");
+    started.finish().succeeds().prints("found 3\n");
     script(&sandbox, "writer", "exit 1");
     assert_eq!(run(&mut prun(&sandbox, 3)).exits(3).stdout, "");
 }

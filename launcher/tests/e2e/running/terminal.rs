@@ -1,5 +1,7 @@
 //! `prun` typed at a shell, on a real terminal: a private tmux.
 
+use std::collections::HashSet;
+
 use super::fixture::*;
 use crate::support::{SNG, Sandbox, has, run, wait_until};
 
@@ -55,7 +57,7 @@ fn progress_is_shown_and_leaves_no_trace_in_the_output() {
     screen.enter("./sng prun app -n 2");
     screen.shows("tuples: 2 put, 0 taken  workers: 2 of 2 busy");
     screen.0.write("more", "");
-    screen.shows("24\n\n0:00:");
+    screen.shows("24\n\n0:");
     screen.0.write("go", "");
     let numbers: String = (1..=24).map(|number| format!("{number}\n")).collect();
     let text = screen.shows("Seconds.\nshell:");
@@ -81,7 +83,14 @@ fn a_module_that_never_reads_takes_at_most_one_typed_line() {
     screen.shows("ready");
     screen.enter("true");
     screen.enter("echo kept$((1 + 1))");
-    screen.shows("0:00:02");
+    screen.shows("kept$((1 + 1))");
+    // Each tick of its clock shows that prun has had a turn in which to read.
+    let mut ticks = HashSet::new();
+    wait_until("the clock has moved twice", || {
+        let text = screen.shows("busy");
+        ticks.extend(text.split_whitespace().rfind(|it| it.starts_with("0:")).map(String::from));
+        ticks.len() > 2
+    });
     screen.0.write("go", "");
     screen.shows("kept2");
 }

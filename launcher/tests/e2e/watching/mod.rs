@@ -39,7 +39,7 @@ pub fn await_run(sandbox: &Sandbox, wanted: &str, condition: impl Fn(&Value) -> 
 }
 
 /// The states of a run's processes, joined by blanks.
-fn states(run: &Value) -> String {
+pub fn states(run: &Value) -> String {
     let processes = run["processes"].as_array().unwrap().iter();
     Vec::from_iter(processes.map(|process| process["state"].as_str().unwrap())).join(" ")
 }
