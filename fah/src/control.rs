@@ -6,6 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
+use nix::sys::signal::{SigSet, Signal};
 use sng_wire::control::{Io, Order, Ready, Report, Setup, line};
 use sng_wire::net::{TcpListen, bind_unix};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
@@ -55,6 +56,8 @@ impl Daemon {
     fn start(setup: &str) -> io::Result<(Self, Runtime, Ready)> {
         let setup: Setup = serde_json::from_str(setup)?;
         let _ = sng_wire::resources::raise_open_files();
+        // A write past `ulimit -f` then fails like any other, and names its file.
+        SigSet::from(Signal::SIGXFSZ).thread_block()?;
 
         let (runtime, io, fallback) = match (setup.io != Some(Io::Epoll)).then(Uring::runtime) {
             Some(Ok(runtime)) => (Runtime::Uring(runtime), Io::Uring, None),

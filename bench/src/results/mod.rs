@@ -33,7 +33,6 @@ pub struct Results {
     /// The host of the daemons.
     pub home: String,
     /// The hosts that did not answer.
-    #[serde(default)]
     pub left_out: Vec<String>,
     /// What the measurements say of each way to the home.
     pub links: Vec<Link>,

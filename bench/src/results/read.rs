@@ -68,7 +68,7 @@ mod tests {
     use crate::results::Object;
 
     const FORMAT_1: &str = r#"{"kind":"sng bench","format":1,"release":"0.1.0","started":5,
-        "complete":true,"home":"a","from_a_later_release":1,
+        "complete":true,"home":"a","left_out":[],"from_a_later_release":1,
         "links":[{"host":"a","transport":"shared_memory","io":"uring","fixed_us":0.9},
                  {"host":"a","transport":"loopback","io":"epoll","fixed_us":30},
                  {"host":"b","transport":"network","io":"uring","fixed_us":9,"stands_out":"narrow"},

@@ -6,6 +6,7 @@ mod classic;
 mod cluster;
 mod console;
 mod library;
+mod losses;
 mod manual;
 mod planning;
 mod profiles;

@@ -43,7 +43,6 @@ pub struct Run {
     /// Whether it had `--bind`.
     pub bind: bool,
     /// Whether it had `--ft`.
-    #[serde(default)]
     pub ft: bool,
 }
 

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::limits::{BANNER_BYTES, FRAME_BYTES};
 
 /// The version of the protocol. Both sides must have the same.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const GREETING: &str = "sng-agent ";
 
@@ -117,9 +117,6 @@ mod tests {
     use super::*;
     use crate::protocol::Order;
 
-    const VERSION_1: &[u8] = b"sng-agent 1\n\x07\0\0\0\x03\0\0\0\"input\"a\n\xff\
-        \x0c\0\0\0\0\0\0\0{\"credit\":7}";
-
     fn decode(bytes: &[u8]) -> Result<Vec<Order>, Error> {
         let (mut decoder, mut orders) = (Decoder::default(), Vec::new());
         for piece in bytes.chunks(1 + bytes.len() / 100) {
@@ -130,16 +127,11 @@ mod tests {
     }
 
     #[test]
-    fn frames_are_written_as_version_1_defines() {
-        let mut bytes = greeting();
+    fn frames_are_found_after_a_banner_and_byte_by_byte() {
+        let mut bytes = [&b"Welcome\nno newline"[..], &greeting()].concat();
         encode(Order::Input(b"a\n\xff".to_vec()), &mut bytes);
         encode(Order::Credit(7), &mut bytes);
-        assert_eq!(bytes, VERSION_1);
-    }
-
-    #[test]
-    fn frames_are_found_after_a_banner_and_byte_by_byte() {
-        let orders = decode(&[b"Welcome\nno newline", VERSION_1].concat()).unwrap();
+        let orders = decode(&bytes).unwrap();
         assert!(
             matches!(&orders[..], [Order::Input(data), Order::Credit(7)] if data == b"a\n\xff")
         );
@@ -147,9 +139,10 @@ mod tests {
 
     #[test]
     fn foreign_streams_are_told_apart() {
-        assert!(matches!(decode(b"sng-agent 2\n"), Err(Error::Version(2))));
+        let frame = |bytes: &[u8]| decode(&[&greeting(), bytes].concat());
+        assert!(matches!(decode(b"sng-agent 0\n"), Err(Error::Version(0))));
         assert!(matches!(decode(&vec![b'x'; 2 * BANNER_BYTES]), Err(Error::NoGreeting)));
-        assert!(matches!(decode(b"sng-agent 1\n\0\0\0\xff\0\0\0\xff"), Err(Error::TooLarge(_))));
-        assert!(matches!(decode(b"sng-agent 1\n\x01\0\0\0\0\0\0\0{"), Err(Error::Damaged(_))));
+        assert!(matches!(frame(b"\0\0\0\xff\0\0\0\xff"), Err(Error::TooLarge(_))));
+        assert!(matches!(frame(b"\x01\0\0\0\0\0\0\0{"), Err(Error::Damaged(_))));
     }
 }

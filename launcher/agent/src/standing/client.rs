@@ -27,6 +27,11 @@ pub enum Absence {
     /// Another program listens there, or an agent with another key or login.
     #[error("port {0} belongs to another program, key or login")]
     Foreign(u16),
+    /// The user's agent was started by a release that speaks otherwise.
+    #[error(
+        "its standing agent is of another release; restart it: end `sng cid` there, and run `sng sds`"
+    )]
+    OtherRelease,
 }
 
 /// The address at which `host` has an agent that says it has `key`, and runs as `login` if that
@@ -41,8 +46,11 @@ pub fn find(
     let mut absence = Absence::NotRunning(port);
     for address in (host, port).to_socket_addrs().map_err(Absence::Unreachable)? {
         absence = match TcpStream::connect_timeout(&address, patience) {
-            Ok(socket) if greets(&socket, &key.label(login)).is_ok() => return Ok(address),
-            Ok(_) => Absence::Foreign(port),
+            Ok(socket) => match greets(&socket, &key.label(login)) {
+                Ok(()) => return Ok(address),
+                Err(error) if error.kind() == ErrorKind::Unsupported => Absence::OtherRelease,
+                Err(_) => Absence::Foreign(port),
+            },
             Err(error) if error.kind() == ErrorKind::ConnectionRefused => Absence::NotRunning(port),
             Err(error) if error.kind() == ErrorKind::TimedOut => Absence::Silent(port),
             Err(error) => Absence::Unreachable(error),
@@ -57,9 +65,10 @@ fn greets(socket: &TcpStream, label: &str) -> io::Result<()> {
     let (timed, mut line) =
         (Timed { socket: Arc::new(socket.try_clone()?), deadline }, String::new());
     BufReader::new(timed.take(GREETING_BYTES)).read_line(&mut line)?;
-    match line.strip_prefix(GREETING) {
-        Some(labels) if labels.split_whitespace().any(|it| it == label) => Ok(()),
-        _ => Err(io::Error::other("it is not an agent with this key")),
+    match line.split_whitespace().skip(2).any(|it| it == label) {
+        true if line.starts_with(GREETING) => Ok(()),
+        true => Err(io::Error::new(ErrorKind::Unsupported, Absence::OtherRelease)),
+        false => Err(io::Error::other("it is not an agent with this key")),
     }
 }
 

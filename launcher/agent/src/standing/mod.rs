@@ -16,4 +16,7 @@ pub use key::Key;
 pub use server::Server;
 
 /// What an agent's first line starts with. The number is the protocol's version.
+///
+/// Agents outlive upgrades. So the line keeps its shape, and the number rises with any change to what
+/// follows, which has the user told to restart them.
 const GREETING: &str = "sng-cid 1 ";

@@ -34,6 +34,7 @@ impl Fleet {
                 Err(absence @ (Absence::Unreachable(_) | Absence::Silent(_))) => {
                     Change::Failed(out_of_reach(&absence))
                 }
+                Err(absence @ Absence::OtherRelease) => Change::Failed(absence.to_string()),
                 Err(_) => {
                     self.start_agent(&key, host).map_or_else(Change::Failed, |()| Change::Made)
                 }

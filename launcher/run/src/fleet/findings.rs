@@ -39,6 +39,7 @@ pub fn login(way: Way, absence: Option<Absence>) -> Check {
             .warns("each run waits for that port: open it, or delete ~/.sng_key to do without agents"),
         (_, Some(absence @ Absence::Foreign(_))) => ok("login", format!("through ssh; {absence}"))
             .warns("for a standing agent here, run `sng kds`, write another port into ~/.sng_key and run `sng sds`"),
+        (_, Some(absence @ Absence::OtherRelease)) => ok("login", "through ssh").warns(absence.to_string()),
         _ => ok("login", "through ssh"),
     }
 }

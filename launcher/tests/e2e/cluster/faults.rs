@@ -154,3 +154,16 @@ fn every_line_from_every_host_arrives_whatever_the_reader_does() {
     let Some(lab) = Lab::up(2, &[], actors("actor", "actor")) else { return };
     check_output(&lab, "sng prun app -n 16");
 }
+
+/// Slurm drops what is on its way when a step ends, if any input is unread. This login always does.
+#[test]
+fn the_last_output_arrives_through_a_login_that_drops_what_it_holds_at_its_end() {
+    let Some(lab) = Lab::up(1, &[], actors("actor", "actor chatter")) else { return };
+    let login = "mkfifo held; while sleep 0.1; do dd bs=64k count=1 status=none; done <held &
+                 ssh \"$@\" >held; kill $!";
+    script(&lab.bench, "login", login);
+    lab.deliver();
+    let finished = lab.run("SNG_SSH=./login sng prun app --factor 1000").succeeds();
+    assert_eq!(count_lines(errors(&finished).lines(), "err"), [1000]);
+    lab.await_nothing_left();
+}

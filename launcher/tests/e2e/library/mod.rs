@@ -1,6 +1,6 @@
 //! The C library, as programs see it.
 
-mod app;
+pub mod app;
 pub mod batching;
 mod bounded;
 pub mod deadlock;

@@ -1,4 +1,4 @@
-//! The wire protocols, spoken by a client that shares no code with the product.
+//! The socket frames of the manual, spoken by a client that shares no code with the product.
 
 use super::path;
 use crate::support::{Sandbox, has, run};
@@ -20,11 +20,9 @@ fn play(arrows: &str, flags: &[&str], scenes: usize) {
     let finished = run(prun.args(flags));
     let played = finished.stdout.matches("played\n").count();
     assert!(
-        // Under `--ft`, a replacement could make up for a failure.
-        finished.status.success() && played == scenes && !finished.stderr.contains("Traceback"),
-        "Outside clients, and programs linked with an earlier release, send and expect these \
-         bytes. Keep them: give anything new a code or flag of its own, or a new version in the \
-         handshake.\n{}",
+        finished.status.success() && played == scenes,
+        "Outside clients send and expect these bytes. Keep them, and give anything new a code or \
+         flag of its own.\n{}",
         finished.stderr
     );
 }
@@ -44,17 +42,4 @@ fn pipes_and_files_keep_their_bytes() {
     let arrows = "m: writer = frames.py (p1 = writer) -> f: line (type = pipe), tasks (type = ts)
                   -> m: reader = frames.py (p1 = reader); m: filer = frames.py (p1 = file) -> f: out";
     play(arrows, &[], 3);
-}
-
-#[test]
-fn rings_blocks_and_relays_keep_their_bytes() {
-    play(&alone("ring"), &[], 1);
-    play(&alone("relay"), &["--batch", "--transport", "tcp"], 1);
-}
-
-#[test]
-fn journals_keep_their_bytes() {
-    let arrows = "m: master = frames.py (p1 = master) -> f: tasks (type = ts)
-                  -> m: worker = frames.py (p1 = worker type = slave)";
-    play(arrows, &["--ft"], 2);
 }

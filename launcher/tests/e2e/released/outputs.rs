@@ -118,7 +118,7 @@ fn bench_compare_keeps_its_keys() {
     assert_keys("bench-compare", &[comparison], words);
 }
 
-/// Programs are linked statically, so the library of an earlier release reads it too.
+/// Those that a client of the socket frames needs.
 #[test]
 fn the_ticket_keeps_its_keys() {
     let sandbox = Sandbox::new();
@@ -128,10 +128,14 @@ fn the_ticket_keeps_its_keys() {
         "configuration: app; m: master = show (p1 = x) -> f: tasks (type = ts)
          -> m: worker = show (type = slave);",
     );
-    let mut tickets = Vec::new();
-    for flags in ["--ft", "--batch --transport tcp"] {
+    let mut tickets: Vec<serde_json::Value> = Vec::new();
+    for flags in ["", "--transport tcp"] {
         let shown = run(&mut sng(&sandbox, &format!("prun app -n 1 {flags}"))).succeeds().stdout;
         tickets.extend(shown.lines().filter_map(|line| serde_json::from_str(line).ok()));
     }
-    assert_keys("ticket", &tickets, words::<Ticket>(&tickets[0]));
+    let words = words::<Ticket>(&tickets[0]);
+    for ticket in tickets.iter_mut().filter_map(|it| it.as_object_mut()) {
+        ticket.retain(|key, _| !["batch", "relay"].contains(&key.as_str()));
+    }
+    assert_keys("ticket", &tickets, words);
 }

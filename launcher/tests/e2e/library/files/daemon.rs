@@ -338,3 +338,16 @@ fn ten_times_the_data_takes_no_more_memory() {
         run(program.env(sng_wire::ticket::VARIABLE, ticket.encode().unwrap())).succeeds();
     });
 }
+
+/// The ring's writes do not count as those of a system call.
+#[test]
+fn appends_stay_off_the_ring() {
+    each_way(|way| {
+        let daemon = Daemon::start(way);
+        let mut file = daemon.module().file("data", "a").unwrap();
+        file.write_all(&vec![b'x'; 1 << 20]).unwrap();
+        file.close().unwrap();
+        assert!(sng_wire::resources::field(&daemon.inspect("io"), "wchar:").unwrap() >= 1 << 20);
+        daemon.finish();
+    });
+}
