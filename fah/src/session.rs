@@ -212,7 +212,7 @@ impl<D: Driver> Session<'_, D> {
             let error = self.file.write(offset, bytes).await.err();
             self.untold = error.map(|error| Failure::new("write", &self.object, &error));
         }
-        if count > 0 {
+        if count > 0 && self.mode.writes() {
             self.account_for(offset..position);
         }
         self.untold.clone().map_or(Ok(()), Err)?;

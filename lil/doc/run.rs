@@ -37,6 +37,7 @@
     let ticket = serde_json::json!({
         "format": 1, "secret": secret, "module": 0, "name": "example", "processors": 1,
         "factor": 0, "threshold": 1, "debug": 0, "args": [], "objects": bindings,
+        "rank": 0, "batch": false, "spare_spaces": false,
         "daemons": [{"identity": 0, "address": {"unix": ready.unix}}],
     });
     // SAFETY: the daemon, on the only other thread, does not read the environment from C.

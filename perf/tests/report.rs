@@ -25,7 +25,7 @@ fn farm(workers: usize, tasks: u64, task: u64, call: u64) -> Value {
     json!({
         "run": {"application": "a", "release": "0.1.0", "started": 9, "launch_ns": 0,
             "wall_ns": 2 * MS + 10 * length, "processors": workers, "transport": "auto",
-            "batch": false, "bind": false},
+            "batch": false, "bind": false, "ft": false},
         "hosts": (["h1", "h2"].map(|name| json!({"name": name, "cores": 8, "drivers": []}))),
         "objects": [{"name": "tasks", "kind": "space", "host": 0}],
         "modules": Vec::from_iter([master].into_iter().chain(slaves)),

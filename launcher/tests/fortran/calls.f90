@@ -19,6 +19,9 @@ program calls
         print "(a)", "fortran passed"
     case ("long")
         call sng_put(space, repeat("n", 128), 1)
+    case ("short")
+        call sng_put(space, repeat("n", len(part) + 1), 1)
+        call sng_get(space, "*", number, part)
     case ("small")
         call sng_put(space, "wide", 1d0)
         call sng_get(space, "wide", number)

@@ -29,26 +29,34 @@ pub(super) fn note(text: fmt::Arguments<'_>) {
     }
 }
 
+/// Takes back one note, since the program has made its loss good.
+pub(super) fn retract() {
+    Module::join().ok().and_then(Module::page).inspect(|page| page.retract_loss());
+}
+
 /// Runs a call that stores or sends data through the handle `id`.
 #[inline]
 pub(super) fn storing<T>(id: c_int, call: impl FnOnce() -> Result<T>) -> Result<T> {
-    call().inspect_err(|error| dropped(id, error))
+    call().inspect_err(|error| _ = dropped(id, error))
 }
 
+/// Such a call has failed. True if that is noted as a loss.
 #[cold]
-fn dropped(id: c_int, error: &Error) {
+pub(super) fn dropped(id: c_int, error: &Error) -> bool {
     if let Some(cause) = failed_open(id).and_then(OnceLock::get) {
         note(format_args!("lost what it wrote after cnf_open had failed: {cause}"));
-    } else if let Ok(handle) = Handle::get(id) {
-        let is_lost = match error {
-            Error::Inherited => handle.file.as_ref().is_some_and(|file| file.disown()),
-            Error::NameTooLong | Error::NoMemory(_) | Error::Join(_) | Error::Lost(_) => true,
-            _ => false,
-        };
-        if is_lost {
-            note(format_args!("lost what it wrote to {:?}: {error}", handle.binding.name));
-        }
+        return true;
     }
+    let Ok(handle) = Handle::get(id) else { return false };
+    let is_lost = match error {
+        Error::Inherited => handle.file.as_ref().is_some_and(|file| file.disown()),
+        Error::NameTooLong | Error::NoMemory(_) | Error::Join(_) | Error::Lost(_) => true,
+        _ => false,
+    };
+    if is_lost {
+        note(format_args!("lost what it wrote to {:?}: {error}", handle.binding.name));
+    }
+    is_lost
 }
 
 /// A forked child that opens a file itself has seen that it cannot write to its parent's handles.
@@ -58,8 +66,6 @@ pub(super) fn reopened(handle: &Handle) {
         return;
     }
     let target = |it: &Handle| (it.binding.daemon, it.binding.object);
-    let files = Handle::all().filter(|it| target(it) == target(handle));
-    for _ in files.filter(|it| it.file.as_ref().is_some_and(|file| file.forgive())) {
-        handle.module.page().inspect(|page| page.retract_loss());
-    }
+    let same = Handle::all().filter(|it| target(it) == target(handle));
+    same.filter_map(|it| it.file.as_ref()).filter(|file| file.forgive()).for_each(|_| retract());
 }

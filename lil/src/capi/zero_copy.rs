@@ -6,10 +6,9 @@ use std::ptr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::codes::{CLOSE_ER, TSGET_ER, TSPUT_ER, TSREAD_ER};
-use super::losses::storing;
-use super::pointers;
 use super::report::{TRANSFERS, guard, to_int, trace};
 use super::tuples::{manner, put_status, space};
+use super::{losses, pointers};
 use crate::fork::{self, PerProcess};
 use crate::{Borrowed, Error, Fetch, Module, Reserved, Result};
 
@@ -17,8 +16,12 @@ enum Loan {
     Borrowed {
         _tuple: Borrowed,
     },
-    /// With the handle of its space.
-    Reserved(Reserved, c_int),
+    /// `id` is its space's handle, and `losses` counts those that its failed puts have noted.
+    Reserved {
+        reserved: Reserved,
+        id: c_int,
+        losses: usize,
+    },
 }
 
 type Loans = BTreeMap<usize, Loan>;
@@ -106,7 +109,7 @@ unsafe extern "C" fn sng_reserve(id: c_int, buffer: *mut *mut c_void, len: c_int
         let buffer = unsafe { cleared(buffer, ptr::null_mut()) }?;
         let mut reserved = space(id)?.1.reserve(pointers::length(len)?)?;
         *buffer = reserved.as_mut_ptr().cast();
-        loans().insert(buffer.addr(), Loan::Reserved(reserved, id));
+        loans().insert(buffer.addr(), Loan::Reserved { reserved, id, losses: 0 });
         Ok(0)
     })
 }
@@ -119,7 +122,10 @@ unsafe extern "C" fn sng_put(name: *const c_char, buffer: *mut c_void, len: c_in
         let (module, len) = (Module::join()?, pointers::length(len)?);
         let mut loan = take_back(buffer)?;
         let result = match &mut loan {
-            Loan::Reserved(reserved, id) => storing(*id, || reserved.put_first(len, name)),
+            Loan::Reserved { reserved, id, losses } => reserved
+                .put_first(len, name)
+                .inspect(|_| (0..*losses).for_each(|_| losses::retract()))
+                .inspect_err(|error| *losses += usize::from(losses::dropped(*id, error))),
             Loan::Borrowed { .. } => Err(Error::Invalid(format!(
                 "{buffer:p} is borrowed, not reserved; cnf_tsput can put a copy of it"
             ))),

@@ -136,7 +136,7 @@ mod tests {
 
     const FORMAT_1: &str = r#"{"run":{"application":"a","release":"0.1.0","started":9,
         "wall_ns":100,"launch_ns":1,"failure":null,"processors":1,"transport":"auto",
-        "batch":false,"bind":false,"from_a_later_release":1},
+        "batch":false,"bind":false,"ft":false,"from_a_later_release":1},
         "hosts":[{"name":"h","cores":2,"drivers":["tsh on epoll"],"gap":null}],
         "objects":[{"name":"tasks","kind":"space","host":0}],
         "modules":[{"name":"w","host":0,"role":"slave","factor":1,"threshold":1,"threads":[

@@ -41,6 +41,7 @@ everywhere!(
     every_size_arrives_exactly,
     a_deep_pipeline_is_answered_in_full,
     a_waiting_request_is_overtaken,
+    a_dropped_pipeline_still_puts,
     a_put_comes_before_a_call_that_is_made_beside_a_pipeline,
     a_dead_waiter_is_passed_over,
     a_replacement_sees_what_its_predecessor_saw_and_changes_nothing,
@@ -183,6 +184,15 @@ fn a_put_comes_before_a_call_that_is_made_beside_a_pipeline(daemon: Daemon) {
         assert_eq!(space.count("*").unwrap(), 200);
         space.clear().unwrap();
     }
+}
+
+fn a_dropped_pipeline_still_puts(daemon: Daemon) {
+    let space = daemon.space();
+    let mut pipeline = space.pipeline().unwrap();
+    pipeline.fetch("never", Fetch::GET).unwrap();
+    (0..100).for_each(|number| _ = pipeline.put(format!("t{number}"), b"x").unwrap());
+    drop(pipeline);
+    assert_eq!(space.count("t*").unwrap(), 100);
 }
 
 fn a_waiting_request_is_overtaken(daemon: Daemon) {

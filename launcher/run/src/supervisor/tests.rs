@@ -1,6 +1,7 @@
 //! Runs on three made-up hosts, by a made-up clock.
 
 mod deadlock;
+mod losses;
 mod watching;
 
 use sng_agent::protocol::Ending;
@@ -73,8 +74,14 @@ impl Rig {
         self.event(Event::Timer)
     }
 
+    /// What follows once no host has anything but daemons left.
+    fn vacate_all(&mut self) -> String {
+        (0..3).map(|host| self.report(host, Report::Vacated(Vec::new()))).collect()
+    }
+
     /// What the last agent's departure causes.
     fn close_all(&mut self) -> String {
+        self.vacate_all();
         let close = |host| {
             self.report(host, Report::Done);
             self.event(Event::Closed(host, String::new()))
@@ -133,7 +140,9 @@ fn modules_start_when_all_is_ready_and_the_run_ends_when_all_is_shown() {
         "using epoll on a, where io_uring is refused: no; 0 start 0; 1 start 1; 2 start 2"
     );
     assert_eq!(rig.exit(0, 179, false) + &rig.exit(2, 0, false), "");
-    assert_eq!(rig.exit(1, 0, false), "0 Finish; 1 Finish; 2 Finish");
+    assert_eq!(rig.exit(1, 0, false), "0 Vacate; 1 Vacate; 2 Vacate");
+    assert_eq!(rig.report(1, Report::Vacated(Vec::new())), "");
+    assert_eq!(rig.vacate_all(), "0 Finish; 1 Finish; 2 Finish");
     assert_eq!(rig.close_all(), "end Completed");
     assert_eq!(rig.event(Event::AllShown), "return 0");
 }
@@ -142,7 +151,7 @@ fn modules_start_when_all_is_ready_and_the_run_ends_when_all_is_shown() {
 fn one_refusal_keeps_every_host_from_starting() {
     let mut rig = Rig::new(FARM);
     let said = rig.report(1, Report::Refused(vec!["no room".into()]));
-    assert!(said.starts_with("on b, no room; ") && said.ends_with("2 Finish"), "{said}");
+    assert!(said.starts_with("on b, no room; ") && said.ends_with("2 Vacate"), "{said}");
     assert_eq!(rig.daemon(ready(None)) + &rig.report(2, Report::Prepared(Vec::new())), "");
     assert_eq!(rig.close_all(), "end NotStarted");
 }
@@ -156,7 +165,7 @@ fn a_failure_stops_the_rest_and_only_it_is_blamed() {
     );
     assert_eq!(rig.exit(0, 9, true), "");
     assert_eq!(rig.wait(GRACE_TIME), "0 Kill; 1 Kill; 2 Kill");
-    assert_eq!(rig.exit(1, 9, true), "0 Finish; 1 Finish; 2 Finish");
+    assert_eq!(rig.exit(1, 9, true), "0 Vacate; 1 Vacate; 2 Vacate");
     assert_eq!(rig.wait(KILL_TIME), "", "a slow reader still gets all the output");
     assert_eq!(rig.supervisor.deadline(), None);
     assert_eq!(rig.close_all(), "end ModuleFailed");
@@ -211,7 +220,7 @@ fn a_lost_host_is_not_waited_for() {
     let said = rig.event(Event::Closed(1, "cable".into()));
     assert_eq!(said, "lost the host b: cable; 0 Terminate; 2 Terminate");
     rig.exit(0, 1, true);
-    assert_eq!(rig.exit(2, 1, true), "0 Finish; 2 Finish");
+    assert_eq!(rig.exit(2, 1, true), "0 Vacate; 2 Vacate");
     assert_eq!(rig.close_all(), "end Broken");
 }
 
@@ -229,8 +238,9 @@ fn an_interrupted_run_returns_even_if_no_agent_answers() {
 fn a_files_reader_waits_for_every_copy_of_its_writer() {
     let csl = "m: writer (type = slave) -> f: data -> m: reader (exec_loc = b::/);";
     let mut rig = Rig::running(csl);
-    assert_eq!(rig.exit(0, 0, false), "0 ModuleEnded(0) to 0");
-    assert_eq!(rig.exit(1, 0, false), "0 ModuleEnded(1) to 0; 1 start 2");
+    assert_eq!([0, 1].map(|it| rig.exit(it, 0, false)), ["0 Audit(0) to 0", "0 Audit(1) to 0"]);
+    assert_eq!(rig.daemon(control::Report::Audited(0)), "0 ModuleEnded(0) to 0");
+    assert_eq!(rig.daemon(control::Report::Audited(1)), "0 ModuleEnded(1) to 0; 1 start 2");
 
     let mut rig = Rig::running(csl);
     rig.exit(0, 0, false);
@@ -255,7 +265,8 @@ fn a_batched_run_ends_after_its_last_puts_and_then_its_links_may_close() {
         assert_eq!(rig.exit(module, 0, false), format!("{module} Drain({module}) to {module}"));
     }
     let said = [0, 1, 2].map(|module| rig.daemon(control::Report::Drained(module)));
-    assert_eq!(said, ["", "", "0 Finish; 1 Finish; 2 Finish"]);
+    assert_eq!(said, ["", "", "0 Vacate; 1 Vacate; 2 Vacate"]);
+    rig.vacate_all();
     assert_eq!(rig.daemon(control::Report::LostLink("lost".into())), "");
     assert_eq!(rig.close_all(), "end Completed");
 }
@@ -264,7 +275,7 @@ fn a_batched_run_ends_after_its_last_puts_and_then_its_links_may_close() {
 fn a_failed_run_waits_for_no_put() {
     let mut rig = batched_farm();
     (0..3).for_each(|module| drop(rig.exit(module, 0, false)));
-    assert!(rig.daemon(control::Report::LostLink("lost".into())).ends_with("2 Finish"));
+    assert!(rig.daemon(control::Report::LostLink("lost".into())).ends_with("2 Vacate"));
     assert_eq!(rig.close_all(), "end Broken");
 }
 

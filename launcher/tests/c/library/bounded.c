@@ -134,8 +134,6 @@ static void many(void) {
     CHECK(lengths[0] == 70000);
     CHECK(sng_get_many(space, "m*", 3, 0, wide, 70000, lengths, 0) == 2 && lengths[1] == 69999);
 
-    memset(names[1], 'n', 128);
-    CHECK(sng_put_many(space, 2, names, values, 8, 0) == TSPUT_ER);
     CHECK(sng_put_many(space, 1, names, values, 8, lengths) == TSPUT_ER);
     CHECK(sng_put_many(space, 0, 0, 0, 8, 0) == 0 && sng_count(space, "*") == 0);
     CHECK(sng_get_many(space, "*", 0, 0, taken, 8, 0, 0) == TSGET_ER);

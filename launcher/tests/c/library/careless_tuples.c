@@ -51,6 +51,18 @@ static void put_a_long_name(void) {
     CHECK(cnf_tsput(tasks, name, "x", 1) == TSPUT_ER && cnf_tsput(tasks, "short", "x", 1) == 400);
 }
 
+static void put_many_with_a_long_name(void) {
+    char names[2][TUPLENAME_LEN] = {"short"};
+    memset(names[1], 'n', TUPLENAME_LEN);
+    CHECK(sng_put_many(tasks, 2, names, value, 8, 0) == TSPUT_ER && sng_count(tasks, "*") == 0);
+}
+
+static void reserve_for_a_long_name(void) {
+    void *buffer;
+    memset(name, 'n', TUPLENAME_LEN);
+    CHECK(sng_reserve(tasks, &buffer, 8) == 0 && sng_put(name, buffer, 8) == TSPUT_ER);
+}
+
 static void put_in_no_space(void) { cnf_tsput(cnf_open("nothing", 0), "t", "x", 1); }
 
 static void put_when_cut_off(void) {
@@ -67,5 +79,6 @@ int main(int argc, char **argv) {
     results = open_object("results");
     CASE(collect_what_comes) CASE(work) CASE(put_too_much) CASE(put_too_many) CASE(wait_for_it)
     CASE(put_less_instead) CASE(put_a_long_name) CASE(put_in_no_space) CASE(put_when_cut_off)
+    CASE(put_many_with_a_long_name) CASE(reserve_for_a_long_name)
     return 2;
 }

@@ -119,6 +119,25 @@ fn an_agent_obeys_only_its_key_and_outlasts_strangers() {
 }
 
 #[test]
+fn an_agent_of_another_release_is_passed_over_and_the_user_told_to_restart_it() {
+    let Some(lab) = Lab::up(1, &[], roll_call()) else { return };
+    lab.run("sng sds").succeeds();
+    let port = key(&lab)["port"].clone();
+    let greeting = lab.run(&format!("head -1 </dev/tcp/node1/{port}; sng kds >&2"));
+    let other = greeting.stdout.replace("sng-cid ", "sng-cid 9");
+    let mock = format!(
+        "use IO::Socket; $s = IO::Socket::INET->new(LocalPort => {port}, Listen => 9, ReuseAddr => 1);
+         syswrite STDOUT, 'ready'; syswrite $c, '{other}' while $c = $s->accept"
+    );
+    let agent = start(&mut lab.command("node1", &["perl", "-e", &mock]));
+    wait_until("it listens", || agent.stdout() == "ready");
+    assert_eq!(answers(lab.run("sng prun app")), "node1");
+    lab.run("sng sds").exits(1).prints("is of another release; restart it");
+    lab.write("node1", ".ssh/authorized_keys", "");
+    lab.run("sng prun app").exits(4).says("is of another release; restart it");
+}
+
+#[test]
 fn names_and_variables_arrive_exactly_through_an_agent() {
     let Some(lab) = through_agents(Lab::up(1, &[], Sandbox::new())) else { return };
     check_awkward_bytes(&lab, "");

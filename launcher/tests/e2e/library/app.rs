@@ -37,8 +37,13 @@ impl App {
 
     /// Returns the standard error of the last run.
     pub fn passes_everywhere(&self, cases: &[&str]) -> String {
+        self.passes_with_status(0, cases)
+    }
+
+    /// The same for cases whose failed calls fail the run.
+    pub fn passes_with_status(&self, status: i32, cases: &[&str]) -> String {
         let [.., last] = EVERYWHERE.map(|path| {
-            let finished = run(&mut self.prun(path)).succeeds();
+            let finished = run(&mut self.prun(path)).exits(status);
             cases.iter().fold(finished, |it, case| it.prints(&format!("{case} passed"))).stderr
         });
         last

@@ -27,6 +27,7 @@ fn every_call_works_and_a_failure_stops_the_program_with_its_cause() {
     };
     play("long").exits(3).says("ERROR STOP cnf_tsput: the name is longer than the limit of 127");
     play("small").exits(3).says("ERROR STOP sng_get: the tuple \"wide\" has 8 bytes");
+    play("short").exits(3).says("nnn\" does not fit in its variable");
     let outside = run(&mut sandbox.command(sandbox.path("calls")));
     outside.exits(1).says("ERROR STOP cnf_open: this program is not part of a run");
 }

@@ -21,7 +21,7 @@ fn calls_give_the_classic_results() {
 
 #[test]
 fn a_mistake_fails_with_one_line_and_loses_no_tuple() {
-    let errors = passes_everywhere("tuples", "mistakes");
+    let errors = app("tuples", "mistakes", "").passes_with_status(5, &["mistakes"]);
     for line in [
         "sng: main: cnf_open: no object named \"nowhere\" is connected to this module; it has: first, second",
         "sng: main: cnf_tsput: -102 is not a handle from cnf_open",
@@ -32,14 +32,15 @@ fn a_mistake_fails_with_one_line_and_loses_no_tuple() {
     ] {
         assert!(errors.lines().any(|it| it == line), "no {line:?} in:\n{errors}");
     }
-    assert_eq!(errors.lines().count(), 40, "one line for each failed call");
+    assert_eq!(errors.matches("sng: main: ").count(), 40, "one line for each failed call");
 }
 
 #[test]
 fn a_failure_that_the_program_ignores_does_not_bury_its_cause() {
-    let finished = run(&mut app("tuples", "heedless", "").prun(EVERYWHERE[2])).succeeds();
+    let finished = run(&mut app("tuples", "heedless", "").prun(EVERYWHERE[2])).exits(5);
     let lines = Vec::from_iter(finished.stderr.lines());
-    assert_eq!(lines.len(), 22, "{lines:#?}");
+    assert_eq!(lines.len(), 23, "{lines:#?}");
+    assert!(lines[22].contains("after cnf_open had failed: no object named"));
     assert!(lines[0].contains("no object named") && lines[21].contains("cnf_rmall"));
     assert!(lines[19..21].iter().all(|line| line.ends_with("cnf_open (not shown again)")));
 }
@@ -53,7 +54,8 @@ fn xdr_calls_hold_big_endian_data() {
 fn a_tuple_beyond_the_memory_limit_is_refused() {
     let app = app("tuples", "too_large_for_the_daemon", "");
     run(app.prun(EVERYWHERE[0]).args(["--memory", "4MiB"]))
-        .succeeds()
+        .exits(5)
+        .prints("too_large_for_the_daemon passed")
         .says("\"first\"")
         .says("4194304");
 }

@@ -61,6 +61,8 @@ fn a_tuple_that_is_stored_after_all_is_no_loss() {
 fn a_put_that_reaches_no_daemon_fails_the_run_too() {
     for (case, cause) in [
         ("put_a_long_name", "lost what it wrote to \"tasks\": the name is longer than"),
+        ("put_many_with_a_long_name", "the name is longer than"),
+        ("reserve_for_a_long_name", "the name is longer than"),
         ("put_in_no_space", "after cnf_open had failed: no object named \"nothing\""),
     ] {
         let app = app(case);

@@ -129,7 +129,7 @@ fn the_ticket_keeps_its_keys() {
          -> m: worker = show (type = slave);",
     );
     let mut tickets: Vec<serde_json::Value> = Vec::new();
-    for flags in ["", "--transport tcp"] {
+    for flags in ["--transport auto", "--transport tcp"] {
         let shown = run(&mut sng(&sandbox, &format!("prun app -n 1 {flags}"))).succeeds().stdout;
         tickets.extend(shown.lines().filter_map(|line| serde_json::from_str(line).ok()));
     }

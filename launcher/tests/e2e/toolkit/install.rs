@@ -38,6 +38,15 @@ fn installing_again_renews_the_library_and_keeps_edited_examples() {
 }
 
 #[test]
+fn a_file_of_the_users_is_not_replaced_by_a_link() {
+    let sandbox = Sandbox::new();
+    shell(&sandbox, "mkdir bin; echo mine >bin/conf; sng install .")
+        .exits(1)
+        .says("bin/conf would be");
+    assert_eq!(sandbox.read("bin/conf"), "mine\n");
+}
+
+#[test]
 fn a_place_that_cannot_be_written_is_named() {
     shell(&Sandbox::new(), ": >file; sng install file").exits(1).says("/file/include");
 }

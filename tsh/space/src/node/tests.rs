@@ -350,6 +350,36 @@ fn a_full_pipe_holds_its_writer_until_the_reader_reads_or_ends() {
 }
 
 #[test]
+fn a_link_that_breaks_before_a_module_is_drained_is_reported() {
+    let mut world = World::new(1 << 20);
+    let (module, home) = (world.join(WRITER), br#"{"identity":1,"address":{"tcp":"127.0.0.1:1"}}"#);
+    world.feed(module, &frame(Op::Attach, 0, 0, b"", home));
+    let mut changed = std::iter::from_fn(|| world.peers.next_changed());
+    let (link, _) = changed.find(|(_, dial)| dial.is_some()).unwrap();
+    world.close(module);
+    world.node.drain(WRITER);
+    world.close(link);
+    assert!(matches!(
+        world.node.take_reports()[..],
+        [Report::LostLink(_), Report::Drained(WRITER)]
+    ));
+}
+
+#[test]
+fn a_send_waits_for_those_of_the_connection_that_it_follows() {
+    let mut world = World::new(1 << 20);
+    let (first, second) = (world.join(WRITER), world.join(WRITER));
+    let send = |flags| frame(Op::Send, flags, PIPE, b"", b"x");
+    let follow = |count: u64| frame(Op::Follow, 0, PIPE, b"", &count.to_le_bytes());
+    assert_eq!(world.outcomes(first, &send(0)), [Outcome::Done]);
+    assert_eq!(world.outcomes(second, &follow(1)), []);
+    world.feed(first, &send(flag::QUIET));
+    assert_eq!(world.outcomes(second, &follow(2)), [Outcome::Done]);
+    world.close(first);
+    assert_eq!(world.outcomes(second, &[]), [Outcome::Done]);
+}
+
+#[test]
 fn a_writer_beyond_its_window_is_dropped() {
     let mut world = World::new(usize::MAX);
     let writer = world.join(WRITER);

@@ -272,7 +272,7 @@ fn run_out_of_descriptors(limit: usize) {
 }
 
 #[test]
-fn a_dropped_file_is_flushed_and_a_failure_then_is_a_fault() {
+fn a_dropped_file_is_flushed_and_a_failure_then_is_a_loss() {
     each_way(|way| {
         let mut daemon = Daemon::start(way);
         let module = daemon.module();
@@ -284,13 +284,17 @@ fn a_dropped_file_is_flushed_and_a_failure_then_is_a_fault() {
 
         std::os::unix::fs::symlink("/dev/full", daemon.sandbox.path("other")).unwrap();
         let mut file = module.file("other", "w").unwrap();
-        file.write_all(b"told").unwrap();
-        assert_eq!(file.flush().unwrap_err().kind(), ErrorKind::StorageFull);
         file.write_all(b"lost").unwrap();
         drop(file);
-        let Report::Fault(text) = daemon.report() else { panic!("no fault") };
-        assert!(text.starts_with("tester: cannot write /"), "{text}");
-        assert!(matches!(daemon.order(&Order::Finish), Report::Finished(_)));
+        let Report::Lost(5, text) = daemon.order(&Order::Audit(5)) else { panic!("no loss") };
+        assert!(text.starts_with("lost output: cannot write /"), "{text}");
+        assert!(matches!(daemon.report(), Report::Audited(5)));
+
+        let mut file = module.file("other", "w").unwrap();
+        file.write_all(b"told").unwrap();
+        assert_eq!(file.flush().unwrap_err().kind(), ErrorKind::StorageFull);
+        drop(file);
+        assert!(matches!(daemon.order(&Order::Finish), Report::Lost(5, _)));
     });
 }
 

@@ -174,25 +174,24 @@ fn a_forked_child_neither_repeats_nor_uses_its_parents_output() {
 fn output_that_is_never_flushed_fails_the_run_but_hides_no_crash() {
     let app = App::new("scenes");
     each_way(|way| {
-        let lost = app.play(way, "p1 = leave_open p2 = _exit");
-        assert!(!lost.status.success());
-        lost.says(&format!("one ended without flushing its output to {}", app.path()));
+        let lost = app.play(way, "p1 = leave_open p2 = _exit").exits(5).says("sng: one (program ");
+        lost.says(&format!("ended without flushing its output to {}", app.path()));
         app.play(way, "p1 = leave_open p2 = flush").succeeds();
-        app.play(way, "p1 = leave_open p2 = crash").says("SIGSEGV");
+        app.play(way, "p1 = leave_open p2 = crash").exits(3).says("SIGSEGV");
     });
 }
 
 #[test]
-fn a_full_disk_fails_the_call_or_else_the_run() {
+fn a_full_disk_fails_the_call_and_the_run() {
     let app = App::new("scenes");
     symlink("/dev/full", app.path()).unwrap();
     let cause = format!("cannot write {}: No space left on device", app.path());
     each_way(|way| {
-        let told = app.play(way, "p1 = fill_disk").succeeds();
+        let told = app.play(way, "p1 = fill_disk").exits(5);
         let lines =
             ["cnf_fwrite", "cnf_fflush", "cnf_close"].map(|call| format!("{call}: {cause}"));
         assert_eq!(complaints(&told), lines);
-        assert!(!app.play(way, "p1 = leave_open").says(&cause).status.success());
+        app.play(way, "p1 = leave_open").exits(5).says(&cause);
     });
 }
 
