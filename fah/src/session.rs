@@ -38,9 +38,9 @@ impl Failure {
         self.errno == errno as u64
     }
 
-    /// A failed write, in words that follow its module's name.
-    fn loss(&self) -> String {
-        format!("lost output: {}", self.text)
+    /// A failed write, in words that follow its module's name. A FIFO's reader may choose to leave.
+    fn loss(&self) -> Option<String> {
+        (!self.is(Errno::EPIPE)).then(|| format!("lost output: {}", self.text))
     }
 }
 
@@ -60,7 +60,7 @@ struct Session<'a, D: Driver> {
     file: OpenFile<D>,
     writer: Option<Writer<'a>>,
     claim: Option<Claim>,
-    /// Its position counts on what it has put in the file, so nobody else may empty that.
+    /// It has written to the file or started it afresh, so nobody else may empty that.
     has_begun: bool,
     /// A failed write that the program has not been told of. Later writes would leave a gap in the
     /// file, so they fail too.
@@ -234,26 +234,28 @@ impl<D: Driver> Session<'_, D> {
     fn account_for(&mut self, bytes: Range<u64>) {
         let (mut history, module) = (self.object.history(), self.module.number);
         let bytes = (self.claim.is_some() && !self.mode.appends()).then_some(bytes);
-        match &self.untold {
-            // As with any pipe, a FIFO's reader may choose to leave.
-            Some(failure) if failure.is(Errno::EPIPE) => {}
-            Some(failure) => history.lost(module, failure.loss(), bytes),
-            None => {
-                let claim = self.claim.as_ref().filter(|_| self.has_begun && bytes.is_some());
-                if let Some(other) = claim.and_then(|it| history.emptied_since(it.mark, module)) {
-                    let text = format!(
-                        "lost output: {other} emptied {} while it was being written; to have both \
-                         add to the file, use the mode \"a\"",
-                        self.object.path.display()
-                    );
-                    history.lost(module, text, None);
-                } else if let Some(claim) = &mut self.claim {
-                    claim.mark = history.mark();
-                }
-                self.has_begun = true;
-                history.wrote(module, bytes);
-            }
+        if let Some(failure) = &self.untold {
+            return failure
+                .loss()
+                .into_iter()
+                .for_each(|text| history.lost(module, text, bytes.clone()));
         }
+        let path = self.object.path.display();
+        let claim = self.claim.as_ref().filter(|_| self.has_begun);
+        if let Some(other) = claim.and_then(|it| history.emptied_since(it.mark, module)) {
+            let text = format!(
+                "lost output: {other} emptied {path} while it was being written; to have both add \
+                 to the file, use the mode \"a\""
+            );
+            history.lost(module, text, None);
+        } else if self.state.writers.is_settled(module) {
+            let text =
+                format!("left a process behind that wrote to {path} after the readers had started");
+            history.lost(module, text, None);
+        }
+        self.claim.iter_mut().for_each(|claim| claim.mark = history.mark());
+        self.has_begun = true;
+        history.wrote(module, bytes);
     }
 
     fn risks(&self, loss: Option<String>) {
@@ -269,7 +271,7 @@ impl<D: Driver> Session<'_, D> {
         drop(claim);
         if let Some(writer) = writer {
             let failure = untold.or(closed.clone().err());
-            if let Some(text) = failure.as_ref().map(Failure::loss).or(writer.risks(None)) {
+            if let Some(text) = failure.map_or(writer.risks(None), |it| it.loss()) {
                 object.history().lost(module.number, text, None);
             }
         }

@@ -111,18 +111,17 @@ impl State {
     }
 
     pub(crate) async fn audit(self: Rc<Self>, module: u32) {
-        self.report_losses(|other| other == module).await;
+        self.report_losses(self.writers.settle(module).await, |other| other == module);
         self.report(Report::Audited(module));
     }
 
     pub(crate) async fn finish(self: Rc<Self>) {
-        self.report_losses(|_| true).await;
+        self.report_losses(self.writers.settle_all().await, |_| true);
         self.report(Report::Finished(self.status()));
     }
 
-    /// Waits for the chosen modules' last writes, and reports all their data that did not arrive.
-    async fn report_losses(&self, chosen: impl Fn(u32) -> bool) {
-        let mut losses = self.writers.settle(&chosen).await;
+    /// Reports these, and all other data of the chosen modules that did not arrive.
+    fn report_losses(&self, mut losses: Vec<(u32, String)>, chosen: impl Fn(u32) -> bool) {
         losses.extend(self.failed_reads.borrow_mut().extract_if(.., |&module, _| chosen(module)));
         for object in self.objects.iter().flatten() {
             losses.extend(object.history().take_losses(&chosen));

@@ -1,8 +1,8 @@
 //! The connections whose files are open for writing. What a module has written is not settled
-//! while one of its own makes progress.
+//! while one of its own lasts.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -14,6 +14,7 @@ pub(crate) struct Writers {
     by_number: RefCell<BTreeMap<u64, Entry>>,
     next_number: Cell<u64>,
     one_ended: Notify,
+    settled: RefCell<BTreeSet<u32>>,
 }
 
 struct Entry {
@@ -31,21 +32,40 @@ impl Writers {
         Writer { all: self, number }
     }
 
-    /// Waits until the chosen modules' connections have ended or stalled, and returns what the
-    /// stalled ones have not written.
-    pub(crate) async fn settle(&self, chosen: impl Fn(u32) -> bool) -> Vec<(u32, String)> {
+    /// Waits until every connection has ended or stalled, and returns what the stalled ones have
+    /// not written.
+    pub(crate) async fn settle_all(&self) -> Vec<(u32, String)> {
         let start = Instant::now();
-        let deadline = || {
-            let all = self.by_number.borrow();
-            let latest = all.values().filter(|it| chosen(it.module)).map(|it| it.progressed).max();
-            latest.map(|it| it.max(start) + FINISH_TIME).filter(|&it| it > Instant::now())
+        self.await_ends(|entry| Some(entry.progressed.max(start) + FINISH_TIME)).await;
+        let mut all = self.by_number.borrow_mut();
+        all.values_mut().filter_map(|it| Some((it.module, it.at_risk.take()?))).collect()
+    }
+
+    /// The same for a module that has ended, whose readers are due. A connection that lasts belongs
+    /// to a process that it has left behind, so progress earns it no more time.
+    pub(crate) async fn settle(&self, module: u32) -> Vec<(u32, String)> {
+        let start = Instant::now();
+        self.await_ends(|entry| (entry.module == module).then_some(start + FINISH_TIME)).await;
+        self.settled.borrow_mut().insert(module);
+        let loss = |entry: &mut Entry| {
+            let is_busy = entry.progressed > start;
+            let busy = is_busy.then(|| "has left a process behind that is still writing".into());
+            Some((module, entry.at_risk.take().or(busy)?))
         };
-        while let Some(deadline) = deadline() {
+        let mut all = self.by_number.borrow_mut();
+        all.values_mut().filter(|it| it.module == module).filter_map(loss).collect()
+    }
+
+    /// Whether the module's readers have been let go, so that they miss whatever it writes now.
+    pub(crate) fn is_settled(&self, module: u32) -> bool {
+        self.settled.borrow().contains(&module)
+    }
+
+    async fn await_ends(&self, deadline: impl Fn(&Entry) -> Option<Instant>) {
+        let latest = || self.by_number.borrow().values().filter_map(&deadline).max();
+        while let Some(deadline) = latest().filter(|&it| it > Instant::now()) {
             let _ = timeout_at(deadline, self.one_ended.notified()).await;
         }
-        let mut all = self.by_number.borrow_mut();
-        let stalled = all.values_mut().filter(|it| chosen(it.module));
-        stalled.filter_map(|it| Some((it.module, it.at_risk.take()?))).collect()
     }
 }
 

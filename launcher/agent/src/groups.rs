@@ -41,10 +41,6 @@ impl Groups {
         &self.alive
     }
 
-    pub fn of_module(&self, module: u32) -> Option<Pid> {
-        self.held.iter().find(|it| it.module == module).map(|it| it.group)
-    }
-
     pub fn holds_any(&self) -> bool {
         !self.held.is_empty()
     }

@@ -11,6 +11,7 @@ use mio::{Events, Interest, Poll};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
+use sng_wire::control::{Kind, Object};
 use sng_wire::resources::raise_open_files;
 
 use crate::binding::Binding;
@@ -184,6 +185,9 @@ impl Host {
             Order::Terminate => {
                 self.pulse.suspended = false;
                 self.modules.stop(Signal::SIGTERM);
+                if self.phase == Phase::Vacating {
+                    self.modules.stop_strays(&self.orphans());
+                }
             }
             Order::Kill => {
                 self.hurried = true;
@@ -218,8 +222,13 @@ impl Host {
         let Preparation { directory, environment, daemons, modules: count, grace, .. } =
             preparation;
         let open_files = Some((soft, hard));
+        let path = |object: &Object| match &object.kind {
+            Kind::File { path } => Some(home.join(path)),
+            _ => None,
+        };
+        let files = daemons.iter().flat_map(|it| &it.setup.objects).filter_map(path).collect();
         self.modules.surroundings =
-            Surroundings { programs, directory, environment, open_files, count, grace };
+            Surroundings { programs, directory, environment, open_files, count, grace, files };
         for daemon in daemons {
             let name = daemon.kind.name();
             let started = self.daemons.start(
@@ -268,10 +277,10 @@ impl Host {
         if !orphans.is_empty() && !is_due {
             return false;
         }
-        let killed = if orphans.is_empty() { Vec::new() } else { self.modules.describe(&orphans) };
+        let killed = self.modules.signs().describe(orphans.clone());
         orphans.into_iter().for_each(|orphan| _ = descendants::signal(orphan, Signal::SIGKILL));
         self.reports.extend(self.modules.late_losses());
-        self.reports.push(Report::Vacated(killed));
+        self.reports.push(Report::Vacated(killed.into_iter().map(|it| it.1).collect()));
         true
     }
 

@@ -16,10 +16,11 @@ use sng_wire::ticket;
 use crate::binding::Binding;
 use crate::groups::{Groups, Held};
 use crate::input::Input;
+use crate::leftovers::Signs;
 use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
 use crate::protocol::{Ending, Launch, Leftover, Report, Source, Stream};
-use crate::{descendants, leftovers, sys};
+use crate::{descendants, sys};
 
 /// What all of a host's modules start with.
 #[derive(Default)]
@@ -32,6 +33,8 @@ pub struct Surroundings {
     /// How many modules there are.
     pub count: usize,
     pub grace: Duration,
+    /// The file objects that are on this host.
+    pub files: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -154,7 +157,6 @@ impl Modules {
         for (&pid, _) in self.running.iter().filter(|(_, running)| **running == module) {
             descendants::signal(pid, Signal::SIGKILL);
         }
-        let _ = self.groups.of_module(module).map(|group| killpg(group, Signal::SIGKILL));
     }
 
     fn signal(&self, signal: Signal) {
@@ -186,21 +188,31 @@ impl Modules {
     pub fn release(&mut self, now: Instant, reports: &mut Vec<Report>) {
         let (stopping, is_suspended) = (self.stopping, self.suspended.is_some());
         let is_due = |held: &Held| stopping || !is_suspended && held.deadline <= now;
-        for Held { group, module, status, .. } in self.groups.release(is_due) {
-            if !stopping && self.awaited.contains(&module) && self.groups.alive().contains(&group) {
-                let mut members = descendants::children();
-                members.retain(|&child| getpgid(Some(child)) == Ok(group));
-                let at_work = self.describe(&members).into_iter().find_map(|it| {
-                    let (command, unfinished) = (it.command, it.unfinished?);
-                    Some(format!(
-                        "left {command:?} behind, which {unfinished} at the end of the grace \
-                         period; `--grace` gives it longer"
-                    ))
-                });
-                reports.extend(at_work.map(|text| Report::Lost(module, text)));
-            }
+        let released = self.groups.release(is_due);
+        if !stopping {
+            reports.extend(self.work_in_hand(&released));
+        }
+        for Held { module, status, .. } in released {
             self.report_end(module, Ending::Exited(status), reports);
         }
+    }
+
+    /// A loss for each process of these modules that is at work as their readers are about to start.
+    fn work_in_hand(&self, ended: &[Held]) -> Vec<Report> {
+        let awaited = ended.iter().filter(|it| self.awaited.contains(&it.module));
+        let awaited = HashMap::<_, _>::from_iter(awaited.map(|it| (it.group, it.module)));
+        let module_of = |pid| awaited.get(&getpgid(Some(pid)).ok()?).copied();
+        let mut members = if awaited.is_empty() { Vec::new() } else { descendants::children() };
+        members.retain(|&pid| module_of(pid).is_some());
+        let loss = |(pid, Leftover { command, unfinished })| {
+            let text = format!(
+                "left {command:?} behind, which {} at the end of the grace period; `--grace` gives \
+                 it longer",
+                unfinished?
+            );
+            Some(Report::Lost(module_of(pid)?, text))
+        };
+        self.signs().describe(members).into_iter().filter_map(loss).collect()
     }
 
     /// A loss must keep a module's readers from starting, but not take the blame for its crash.
@@ -219,8 +231,9 @@ impl Modules {
         self.places.iter().filter_map(loss)
     }
 
-    pub fn describe(&self, orphans: &[Pid]) -> Vec<Leftover> {
-        leftovers::describe(orphans, self.surroundings.grace / 2, self.input.inode)
+    pub fn signs(&self) -> Signs<'_> {
+        let Surroundings { grace, files, .. } = &self.surroundings;
+        Signs { recently: *grace / 2, files, input: self.input.inode }
     }
 
     /// When what the modules have left behind is to be killed. It is `None` while they are suspended.

@@ -250,13 +250,17 @@ fn call(observer: &mut impl Observer, show: &Show) -> io::Result<()> {
 fn serve_input(mut input: Box<dyn Read + Send>, inbox: Inbox) -> io::Result<Sender<()>> {
     let (requests, queue) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        for () in queue {
+        for (turn, ()) in queue.into_iter().enumerate() {
             let mut bytes = vec![0; READ_BYTES];
             let length = loop {
                 match input.read(&mut bytes) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => {}
                     // `nohup` leaves an input that is open only for writing, which is to say none.
                     Err(error) if error.raw_os_error() == Some(nix::libc::EBADF) => break Ok(0),
+                    // So is a socket whose other end has gone without a word.
+                    Err(error) if error.kind() == ErrorKind::ConnectionReset && turn == 0 => {
+                        break Ok(0);
+                    }
                     result => break result,
                 }
             };

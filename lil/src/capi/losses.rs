@@ -50,7 +50,8 @@ pub(super) fn dropped(id: c_int, error: &Error) -> bool {
     let Ok(handle) = Handle::get(id) else { return false };
     let is_lost = match error {
         Error::Inherited => handle.file.as_ref().is_some_and(|file| file.disown()),
-        Error::NameTooLong | Error::NoMemory(_) | Error::Join(_) | Error::Lost(_) => true,
+        Error::NameTooLong | Error::WrongKind { .. } | Error::NoMemory(_) => true,
+        Error::Join(_) | Error::Lost(_) => true,
         _ => false,
     };
     if is_lost {

@@ -5,6 +5,7 @@
 //! data, which takes no descriptor and no network.
 #![allow(unsafe_code, reason = "memory that another process can write")]
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
@@ -20,6 +21,9 @@ use crate::memfd;
 
 /// The environment variable that holds [`Place::address`].
 pub const VARIABLE: &str = "SNG_INTERNAL_PAGE";
+
+/// What a process's list of mappings calls its page.
+pub const NAME: &CStr = c"sng-pages";
 
 const WORD: usize = size_of::<u64>();
 
@@ -52,7 +56,7 @@ impl Pages {
             Some(file) if self.free.len() >= len => file.clone(),
             _ => {
                 let size = len + modules * 2 * HEAD_BYTES;
-                let file = memfd::create(c"sng-pages", size)?;
+                let file = memfd::create(NAME, size)?;
                 self.free = 0..size;
                 self.file.insert(file.into()).clone()
             }

@@ -24,6 +24,11 @@ pub struct Stillness {
     pub threads: Option<Vec<(u32, usize)>>,
 }
 
+/// Whether all of a process's threads wait, for `tsh` or for each other.
+pub fn is_waiting(pid: Pid) -> bool {
+    threads::asleep(pid).is_some()
+}
+
 /// `None` if something may move.
 pub fn inspect(
     modules: &HashMap<Pid, u32>,

@@ -33,7 +33,7 @@ static void misuse(void) {
     SAME(cnf_fwrite(id, block, 1, 0), FWRITE_ER);
     SAME(cnf_fwrite(id, block, -1, 1), FWRITE_ER);
     SAME(cnf_fputs(id, NULL, 1), FPUTS_ER);
-    SAME(cnf_tsput(id, "name", block, 1), TSPUT_ER);
+    SAME(cnf_rmall(id), TSGET_ER);
     SAME(cnf_fflush(board), FFLUSH_ER);
     SAME(cnf_fseek(99, 0, 0), FSEEK_ER);
     put("kept\n");

@@ -55,8 +55,9 @@ static void write_second(void) {
 }
 
 static void write_around_the_second(void) {
-    int file = cnf_open("data", "w");
+    int file = cnf_open("data", cnf_getarg(1));
     write_lines(file, 5);
+    cnf_fflush(file);
     end_turn(0);
     await_turn(2);
     write_lines(file, 5);
@@ -90,10 +91,27 @@ static void leave_a_child_writing(void) {
     write_lines(cnf_open("data", "w"), 10);
 }
 
+/* The parent returns once its child is under way. With an argument, that child has a session. */
+static void leave_a_child_logging(void) {
+    if (fork() != 0) {
+        await_turn(1);
+        return;
+    }
+    if (*cnf_getarg(1)) setsid();
+    int file = cnf_open("data", "a");
+    for (end_turn(0);; usleep(10000)) write_lines(file, 1), cnf_fflush(file);
+}
+
+static void leave_a_child_waiting(void) {
+    if (fork() == 0) await_turn(1);
+    while (sng_waiters(open_object("board"), "turn1") == 0) usleep(1000);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     CASE(write_all) CASE(count_lines) CASE(open_each) CASE(write_in_turn) CASE(write_second)
     CASE(write_around_the_second) CASE(write_and_vanish) CASE(write_again)
     CASE(write_from_a_child) CASE(leave_a_child_writing)
+    CASE(leave_a_child_logging) CASE(leave_a_child_waiting)
     return 2;
 }

@@ -65,6 +65,10 @@ static void reserve_for_a_long_name(void) {
 
 static void put_in_no_space(void) { cnf_tsput(cnf_open("nothing", 0), "t", "x", 1); }
 
+static void put_in_a_file(void) { CHECK(cnf_tsput(cnf_open("data", "w"), "t", "x", 1) == TSPUT_ER); }
+
+static void write_to_a_space(void) { CHECK(cnf_write(tasks, "x", 1) == WRITE_ER); }
+
 static void put_when_cut_off(void) {
     for (int descriptor = 3; descriptor < 64; descriptor++) shutdown(descriptor, SHUT_RDWR);
     cnf_tsput(tasks, "t", "x", 1);
@@ -80,5 +84,6 @@ int main(int argc, char **argv) {
     CASE(collect_what_comes) CASE(work) CASE(put_too_much) CASE(put_too_many) CASE(wait_for_it)
     CASE(put_less_instead) CASE(put_a_long_name) CASE(put_in_no_space) CASE(put_when_cut_off)
     CASE(put_many_with_a_long_name) CASE(reserve_for_a_long_name)
+    CASE(put_in_a_file) CASE(write_to_a_space)
     return 2;
 }

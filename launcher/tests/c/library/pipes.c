@@ -9,7 +9,7 @@ static long block[BLOCK / sizeof(long)];
 
 static void write_shapes(void) {
     int number = 0x01020304;
-    CHECK(cnf_read(pipe_id, &number, 4) == -104 && cnf_tsput(pipe_id, "x", "", 0) == -106);
+    CHECK(cnf_read(pipe_id, &number, 4) == -104 && get(pipe_id, "x", NULL, 0) == -107);
     CHECK(cnf_write(pipe_id, "x", -1) == -105 && cnf_write(pipe_id, NULL, 1) == -105);
     CHECK(cnf_write(pipe_id, "ab", 2) == 1 && cnf_write(pipe_id, "cdefgh", 6) == 1);
     CHECK(cnf_write(pipe_id, "", 0) == 1);
@@ -23,7 +23,6 @@ static void write_shapes(void) {
 static void read_shapes(void) {
     char text[9] = "########";
     int number;
-    CHECK(cnf_write(pipe_id, "x", 1) == -105);
     CHECK(cnf_read(pipe_id, text, 0) == -104 && cnf_read(pipe_id, NULL, 8) == -104);
     CHECK(cnf_read(pipe_id, text, 8) == 2 && strcmp(text, "ab######") == 0);
     CHECK(cnf_read(pipe_id, text, 4) == 4 && strcmp(text, "cdef####") == 0);

@@ -11,7 +11,7 @@ mod runs;
 use ureq::Agent;
 use ureq::http::Response;
 
-use crate::support::{Sandbox, Started, start, wait_until};
+use crate::support::{SNG, Sandbox, Started, start, wait_until};
 
 /// A running `sng mp`.
 struct Console {
@@ -33,7 +33,9 @@ fn client() -> Agent {
 
 impl Console {
     fn start(sandbox: &Sandbox, args: &[&str]) -> Self {
-        let process = start(sandbox.sng(&["mp"]).args(args));
+        // A shell that starts the tests in the background has them ignore SIGINT.
+        let process =
+            start(sandbox.command("env").args(["--default-signal=INT", SNG, "mp"]).args(args));
         wait_until("the console prints its address", || process.stdout().contains('\n'));
         Self { address: process.stdout().lines().next().unwrap().into(), process }
     }

@@ -119,8 +119,23 @@ fn another_module_may_overwrite_a_file_but_not_one_that_is_being_written() {
         wire("p1 = write_in_turn p2 = data p3 = w p4 = 9");
         app.play(path, &[]).succeeds();
         assert_eq!(app.0.read("data").lines().count(), 3);
-        wire("p1 = write_around_the_second");
-        app.play(path, &[]).loses("lost output: second emptied ");
+        for mode in ["w", "a"] {
+            wire(&format!("p1 = write_around_the_second p2 = {mode}"));
+            app.play(path, &[]).loses("lost output: second emptied ");
+        }
+    }
+}
+
+#[test]
+fn a_fifos_reader_may_leave_early() {
+    let app = App::new("careless_files", "");
+    app.wire("m: writer = careless_files (p1 = write_all p2 = data p3 = w p4 = 20000) -> f: data");
+    let script = "rm -f data; mkfifo data; head -1 data & \"$@\"";
+    for (io, route) in everywhere() {
+        let prun = route.prun(&app.0);
+        let mut command = app.0.command("sh");
+        command.args(["-c", script, "sh"]).arg(prun.get_program()).args(prun.get_args());
+        run(command.env("SNG_IO", io)).succeeds().says("Broken pipe");
     }
 }
 

@@ -63,6 +63,8 @@ fn a_put_that_reaches_no_daemon_fails_the_run_too() {
         ("put_a_long_name", "lost what it wrote to \"tasks\": the name is longer than"),
         ("put_many_with_a_long_name", "the name is longer than"),
         ("reserve_for_a_long_name", "the name is longer than"),
+        ("put_in_a_file", "lost what it wrote to \"data\": \"data\" is a file, not a tuple space"),
+        ("write_to_a_space", "lost what it wrote to \"tasks\": "),
         ("put_in_no_space", "after cnf_open had failed: no object named \"nothing\""),
     ] {
         let app = app(case);

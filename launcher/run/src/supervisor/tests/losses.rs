@@ -13,7 +13,7 @@ fn a_loss_that_an_audit_finds_keeps_the_reader_from_starting() {
     let mut rig = Rig::running("m: writer -> f: data -> m: reader (type = slave);");
     rig.exit(0, 0, false);
     let said = rig.daemon(lost(0)) + &rig.daemon(control::Report::Audited(0));
-    assert!(said.starts_with("writer on a lost a tuple; ") && !said.contains("start"), "{said}");
+    assert!(said.starts_with("writer on b lost a tuple; ") && !said.contains("start"), "{said}");
     assert_eq!(rig.close_all(), "end Broken");
 }
 
