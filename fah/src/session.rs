@@ -235,10 +235,10 @@ impl<D: Driver> Session<'_, D> {
         let (mut history, module) = (self.object.history(), self.module.number);
         let bytes = (self.claim.is_some() && !self.mode.appends()).then_some(bytes);
         if let Some(failure) = &self.untold {
-            return failure
-                .loss()
-                .into_iter()
-                .for_each(|text| history.lost(module, text, bytes.clone()));
+            if let Some(text) = failure.loss() {
+                history.lost(module, text, bytes);
+            }
+            return;
         }
         let path = self.object.path.display();
         let claim = self.claim.as_ref().filter(|_| self.has_begun);

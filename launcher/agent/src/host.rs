@@ -93,7 +93,7 @@ impl Host {
         let mut events = Events::with_capacity(1024);
         loop {
             let mut ended = self.collect_children()?;
-            self.modules.release(Instant::now(), &mut ended);
+            self.modules.report_ends(Instant::now(), &mut ended);
             // A process's last words go before the news of its end.
             self.outputs.forward(Instant::now(), &mut self.reports);
             self.reports.extend(ended);
@@ -134,7 +134,7 @@ impl Host {
             }
             while let Reaped::Child(pid, status) = sys::reap() {
                 self.daemons.ended(pid, status, &mut reports);
-                self.modules.ended(pid, status, &mut reports);
+                self.modules.ended(pid, status);
             }
         }
         Ok(reports)
@@ -277,9 +277,9 @@ impl Host {
         if !orphans.is_empty() && !is_due {
             return false;
         }
-        let killed = self.modules.signs().describe(orphans.clone());
+        let killed = self.modules.surroundings.signs(&self.modules.input).describe(orphans.clone());
         orphans.into_iter().for_each(|orphan| _ = descendants::signal(orphan, Signal::SIGKILL));
-        self.reports.extend(self.modules.late_losses());
+        self.reports.extend(self.modules.endings.late_losses());
         self.reports.push(Report::Vacated(killed.into_iter().map(|it| it.1).collect()));
         true
     }

@@ -1,6 +1,6 @@
 //! Starting and signalling the host's modules.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -10,16 +10,15 @@ use std::time::{Duration, Instant};
 use mio::Registry;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpgid};
-use sng_wire::page::{self, Pages, Place};
-use sng_wire::ticket;
+use sng_wire::{page, ticket};
 
 use crate::binding::Binding;
-use crate::groups::{Groups, Held};
+use crate::endings::Endings;
 use crate::input::Input;
 use crate::leftovers::Signs;
 use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
-use crate::protocol::{Ending, Launch, Leftover, Report, Source, Stream};
+use crate::protocol::{Ending, Launch, Report, Source, Stream};
 use crate::{descendants, sys};
 
 /// What all of a host's modules start with.
@@ -37,21 +36,20 @@ pub struct Surroundings {
     pub files: Vec<PathBuf>,
 }
 
+impl Surroundings {
+    pub fn signs(&self, input: &Input) -> Signs<'_> {
+        Signs { recently: self.grace / 2, files: &self.files, input: input.inode }
+    }
+}
+
 #[derive(Default)]
 pub struct Modules {
     pub surroundings: Surroundings,
     pub binding: Binding,
     pub input: Input,
+    pub endings: Endings,
     waiting: VecDeque<Launch>,
     running: HashMap<Pid, u32>,
-    groups: Groups,
-    pages: Pages,
-    /// By module. A replacement takes over its predecessor's.
-    places: HashMap<u32, Place>,
-    /// The modules whose files others wait to read.
-    awaited: HashSet<u32>,
-    /// The end of the grace period of the last to end.
-    grace_ends: Option<Instant>,
     suspended: Option<Instant>,
     stopping: bool,
 }
@@ -66,7 +64,7 @@ impl Modules {
     }
 
     pub fn all_ended(&self) -> bool {
-        self.waiting.is_empty() && self.running.is_empty() && !self.groups.holds_any()
+        self.waiting.is_empty() && self.running.is_empty() && !self.endings.holds_any()
     }
 
     /// The module of each process, unless some have yet to start.
@@ -82,7 +80,6 @@ impl Modules {
             match self.spawn(&launch, registry, outputs) {
                 Ok(pid) => {
                     self.running.insert(pid, launch.module);
-                    self.awaited.extend(launch.has_readers.then_some(launch.module));
                     let pid = pid.as_raw().cast_unsigned();
                     reports.push(Report::Started { module: launch.module, pid });
                 }
@@ -104,7 +101,7 @@ impl Modules {
         if self.stopping {
             return Err(io::Error::other("the run is stopping"));
         }
-        let page = self.page_for(launch);
+        let page = self.endings.expect(launch, self.surroundings.count);
         let Surroundings { programs, directory, environment, open_files, .. } = &self.surroundings;
         let program = programs.get(launch.program).ok_or(ErrorKind::InvalidInput)?;
         let stdin =
@@ -128,20 +125,10 @@ impl Modules {
         })
     }
 
-    /// The address of the module's page. It can do without one.
-    fn page_for(&mut self, launch: &Launch) -> Option<String> {
-        if !self.places.contains_key(&launch.module) {
-            let place = self.pages.add(launch.pipe_ends, self.surroundings.count).ok()?;
-            self.places.insert(launch.module, place);
-        }
-        self.places.get(&launch.module).map(Place::address)
-    }
-
     /// Time that is spent suspended is not taken from the grace period.
     pub fn suspend(&mut self, suspends: bool) {
         if let Some(since) = std::mem::replace(&mut self.suspended, suspends.then(Instant::now)) {
-            self.groups.postpone(since.elapsed());
-            self.grace_ends = self.grace_ends.map(|end| end + since.elapsed());
+            self.endings.postpone(since.elapsed());
         }
         self.signal(if suspends { Signal::SIGSTOP } else { Signal::SIGCONT });
     }
@@ -161,91 +148,38 @@ impl Modules {
 
     fn signal(&self, signal: Signal) {
         self.running.keys().for_each(|&pid| _ = descendants::signal(pid, signal));
-        self.groups.alive().iter().for_each(|&group| _ = killpg(group, signal));
+        self.endings.groups().iter().for_each(|&group| _ = killpg(group, signal));
     }
 
     /// In a run that is stopping, asks those of `orphans` to end that have left their module's group.
     pub fn stop_strays(&self, orphans: &[Pid]) {
-        let is_asked = |pid| getpgid(Some(pid)).is_ok_and(|it| self.groups.alive().contains(&it));
+        let is_asked = |pid| getpgid(Some(pid)).is_ok_and(|it| self.endings.groups().contains(&it));
         for &pid in orphans.iter().filter(|&&pid| self.stopping && !is_asked(pid)) {
             descendants::signal(pid, Signal::SIGTERM);
         }
     }
 
     /// Takes note of a child's end, if it was a module.
-    pub fn ended(&mut self, pid: Pid, status: ExitStatus, reports: &mut Vec<Report>) {
-        let Some(module) = self.running.remove(&pid) else { return };
-        let (ending, deadline) = (Ending::from(status), Instant::now() + self.surroundings.grace);
-        self.grace_ends = Some(deadline);
-        let lives_on = self.groups.adopt(pid);
-        match status.code().filter(|_| lives_on && ending.is_success()) {
-            Some(status) => self.groups.hold(Held { group: pid, module, status, deadline }),
-            None => self.report_end(module, ending, reports),
+    pub fn ended(&mut self, pid: Pid, status: ExitStatus) {
+        if let Some(module) = self.running.remove(&pid) {
+            self.endings.exited(pid, module, status, self.surroundings.grace);
         }
     }
 
-    /// Reports the ends that have waited long enough for the modules' other processes.
-    pub fn release(&mut self, now: Instant, reports: &mut Vec<Report>) {
-        let (stopping, is_suspended) = (self.stopping, self.suspended.is_some());
-        let is_due = |held: &Held| stopping || !is_suspended && held.deadline <= now;
-        let released = self.groups.release(is_due);
-        if !stopping {
-            reports.extend(self.work_in_hand(&released));
-        }
-        for Held { module, status, .. } in released {
-            self.report_end(module, Ending::Exited(status), reports);
-        }
-    }
-
-    /// A loss for each process of these modules that is at work as their readers are about to start.
-    fn work_in_hand(&self, ended: &[Held]) -> Vec<Report> {
-        let awaited = ended.iter().filter(|it| self.awaited.contains(&it.module));
-        let awaited = HashMap::<_, _>::from_iter(awaited.map(|it| (it.group, it.module)));
-        let module_of = |pid| awaited.get(&getpgid(Some(pid)).ok()?).copied();
-        let mut members = if awaited.is_empty() { Vec::new() } else { descendants::children() };
-        members.retain(|&pid| module_of(pid).is_some());
-        let loss = |(pid, Leftover { command, unfinished })| {
-            let text = format!(
-                "left {command:?} behind, which {} at the end of the grace period; `--grace` gives \
-                 it longer",
-                unfinished?
-            );
-            Some(Report::Lost(module_of(pid)?, text))
-        };
-        self.signs().describe(members).into_iter().filter_map(loss).collect()
-    }
-
-    /// A loss must keep a module's readers from starting, but not take the blame for its crash.
-    fn report_end(&self, module: u32, ending: Ending, reports: &mut Vec<Report>) {
-        let at = reports.len() + usize::from(!ending.is_success());
-        reports.push(Report::Ended { module, ending, asked: self.stopping });
-        if let Some(text) = self.places.get(&module).and_then(Place::take_loss) {
-            reports.insert(at, Report::Lost(module, text));
-        }
-    }
-
-    /// The losses that processes have noted after their module's end.
-    pub fn late_losses(&self) -> impl Iterator<Item = Report> {
-        let loss =
-            |(&module, place): (&u32, &Place)| Some(Report::Lost(module, place.take_loss()?));
-        self.places.iter().filter_map(loss)
-    }
-
-    pub fn signs(&self) -> Signs<'_> {
-        let Surroundings { grace, files, .. } = &self.surroundings;
-        Signs { recently: *grace / 2, files, input: self.input.inode }
+    /// Reports the ends that are due. The clock stands still while the modules are suspended.
+    pub fn report_ends(&mut self, now: Instant, reports: &mut Vec<Report>) {
+        let signs = self.surroundings.signs(&self.input);
+        self.endings.release(self.suspended.unwrap_or(now), self.stopping, &signs, reports);
     }
 
     /// When what the modules have left behind is to be killed. It is `None` while they are suspended.
     pub fn grace_ends(&self, now: Instant) -> Option<Instant> {
-        self.suspended.is_none().then(|| self.grace_ends.unwrap_or(now))
+        self.suspended.is_none().then(|| self.endings.grace_ends().unwrap_or(now))
     }
 
-    /// When [`Self::start`] or [`Self::release`] next has work that no event will announce.
+    /// When there is next work that no event will announce.
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
-        match self.can_start() || self.stopping && self.groups.holds_any() {
-            true => Some(now),
-            false => self.groups.next_look(now).filter(|_| self.suspended.is_none()),
-        }
+        let next_look = self.endings.next_look(now).filter(|_| self.suspended.is_none());
+        self.can_start().then_some(now).or(next_look)
     }
 }

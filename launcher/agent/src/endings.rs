@@ -1,0 +1,136 @@
+//! From the exit of a module's process to the report of its end.
+//!
+//! Its other processes may be finishing its output, so a module that has succeeded is *held* until
+//! its process group is empty, or the grace period has passed.
+
+use std::collections::{HashMap, HashSet};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::killpg;
+use nix::unistd::{Pid, getpgid};
+use sng_wire::page::{Pages, Place};
+
+use crate::descendants;
+use crate::leftovers::Signs;
+use crate::limits::GROUP_POLL_TIME;
+use crate::protocol::{Ending, Launch, Leftover, Report};
+
+struct Held {
+    group: Pid,
+    module: u32,
+    ending: Ending,
+    deadline: Instant,
+}
+
+#[derive(Default)]
+pub struct Endings {
+    pages: Pages,
+    /// By module. A replacement takes over its predecessor's.
+    places: HashMap<u32, Place>,
+    /// The modules whose files others wait to read.
+    awaited: HashSet<u32>,
+    /// Those of exited modules that still have members, and whose ids are therefore not used again.
+    groups: Vec<Pid>,
+    held: Vec<Held>,
+    /// The end of the grace period of the last module to exit.
+    grace_ends: Option<Instant>,
+}
+
+impl Endings {
+    /// Prepares for one of the host's `count` modules, and returns the address of its page. It can
+    /// do without one.
+    pub fn expect(&mut self, launch: &Launch, count: usize) -> Option<String> {
+        self.awaited.extend(launch.has_readers.then_some(launch.module));
+        if !self.places.contains_key(&launch.module) {
+            self.places.insert(launch.module, self.pages.add(launch.pipe_ends, count).ok()?);
+        }
+        self.places.get(&launch.module).map(Place::address)
+    }
+
+    /// A module's process, which led this group, has exited.
+    pub fn exited(&mut self, group: Pid, module: u32, status: ExitStatus, grace: Duration) {
+        let (ending, deadline) = (Ending::from(status), Instant::now() + grace);
+        self.grace_ends = Some(deadline);
+        self.groups.push(group);
+        self.held.push(Held { group, module, ending, deadline });
+    }
+
+    /// Reports the ends that have waited long enough: all of them, if the run is `stopping`.
+    pub fn release(
+        &mut self,
+        now: Instant,
+        stopping: bool,
+        signs: &Signs<'_>,
+        reports: &mut Vec<Report>,
+    ) {
+        self.groups.retain(|&group| has_members(group));
+        let is_due = |it: &mut Held| {
+            stopping || !it.ending.is_success() || it.deadline <= now || !has_members(it.group)
+        };
+        let due = Vec::from_iter(self.held.extract_if(.., is_due));
+        if !stopping {
+            reports.extend(self.work_in_hand(&due, signs));
+        }
+        for Held { module, ending, .. } in due {
+            // A loss must keep a module's readers from starting, but not take the blame for its crash.
+            let at = reports.len() + usize::from(!ending.is_success());
+            reports.push(Report::Ended { module, ending, asked: stopping });
+            if let Some(text) = self.places.get(&module).and_then(Place::take_loss) {
+                reports.insert(at, Report::Lost(module, text));
+            }
+        }
+    }
+
+    /// A loss for each process of these modules that is at work as their readers are about to start.
+    fn work_in_hand(&self, due: &[Held], signs: &Signs<'_>) -> Vec<Report> {
+        let is_awaited = |it: &&Held| it.ending.is_success() && self.awaited.contains(&it.module);
+        let awaited = due.iter().filter(is_awaited).filter(|it| has_members(it.group));
+        let awaited = HashMap::<_, _>::from_iter(awaited.map(|it| (it.group, it.module)));
+        let module_of = |pid| awaited.get(&getpgid(Some(pid)).ok()?).copied();
+        let mut members = if awaited.is_empty() { Vec::new() } else { descendants::children() };
+        members.retain(|&pid| module_of(pid).is_some());
+        let loss = |(pid, Leftover { command, unfinished })| {
+            let text = format!(
+                "left {command:?} behind, which {} at the end of the grace period; `--grace` gives \
+                 it longer",
+                unfinished?
+            );
+            Some(Report::Lost(module_of(pid)?, text))
+        };
+        signs.describe(members).into_iter().filter_map(loss).collect()
+    }
+
+    /// The losses that processes have noted after their module's end.
+    pub fn late_losses(&self) -> impl Iterator<Item = Report> {
+        let loss =
+            |(&module, place): (&u32, &Place)| Some(Report::Lost(module, place.take_loss()?));
+        self.places.iter().filter_map(loss)
+    }
+
+    pub fn groups(&self) -> &[Pid] {
+        &self.groups
+    }
+
+    pub fn holds_any(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    pub fn grace_ends(&self) -> Option<Instant> {
+        self.grace_ends
+    }
+
+    pub fn postpone(&mut self, time: Duration) {
+        let deadlines = self.held.iter_mut().map(|it| &mut it.deadline);
+        deadlines.chain(&mut self.grace_ends).for_each(|deadline| *deadline += time);
+    }
+
+    /// No signal tells of a process that leaves its group, so this is when to look again.
+    pub fn next_look(&self, now: Instant) -> Option<Instant> {
+        self.holds_any().then(|| now + GROUP_POLL_TIME)
+    }
+}
+
+fn has_members(group: Pid) -> bool {
+    killpg(group, None).is_ok()
+}
