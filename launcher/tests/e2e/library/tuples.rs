@@ -33,6 +33,7 @@ fn a_mistake_fails_with_one_line_and_loses_no_tuple() {
         assert!(errors.lines().any(|it| it == line), "no {line:?} in:\n{errors}");
     }
     assert_eq!(errors.matches("sng: main: ").count(), 40, "one line for each failed call");
+    assert_eq!(errors.lines().count(), 41, "and one for the run's failure");
 }
 
 #[test]

@@ -295,6 +295,7 @@ fn a_dropped_file_is_flushed_and_a_failure_then_is_a_loss() {
         assert_eq!(file.flush().unwrap_err().kind(), ErrorKind::StorageFull);
         drop(file);
         assert!(matches!(daemon.order(&Order::Finish), Report::Lost(5, _)));
+        assert!(matches!(daemon.report(), Report::Finished(_)));
     });
 }
 
