@@ -133,6 +133,7 @@ fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Optio
         }
         let request = watch.request(tag);
         let position = if let Target::Pipe(pipe) = watch.0 { pipe.position() } else { None };
+        let position = position.map(u64::to_le_bytes);
         let body = position.as_ref().map_or(&[][..], |it| it);
         leases[at].1.queue_aside(&Request { body, ..request })?;
         sent.push((at, request));

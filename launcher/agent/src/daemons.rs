@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use mio::{Interest, Registry};
@@ -40,18 +39,12 @@ pub struct Daemons(Vec<Daemon>);
 impl Daemons {
     pub fn start(
         &mut self,
-        mut daemon: protocol::Daemon,
-        home: &Path,
+        daemon: protocol::Daemon,
         binding: &Binding,
         registry: &Registry,
         outputs: &mut Outputs,
     ) -> io::Result<()> {
         let (identity, name) = (daemon.setup.identity, daemon.kind.name());
-        for object in &mut daemon.setup.objects {
-            if let control::Kind::File { path } = &mut object.kind {
-                *path = home.join(&path).into();
-            }
-        }
         let (ours, theirs) = UnixStream::pair()?;
         let socket = watch(registry, ours, CONTROL, Interest::READABLE | Interest::WRITABLE)?;
         let log = outputs.open(registry, Source::Daemon(identity), Stream::Err, false)?;

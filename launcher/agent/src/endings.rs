@@ -41,7 +41,9 @@ impl Endings {
     /// Prepares for one of the host's `count` modules, and returns the address of its page. It can
     /// do without one.
     pub fn expect(&mut self, launch: &Launch, count: usize) -> Option<String> {
-        self.awaited.extend(launch.has_readers.then_some(launch.module));
+        if launch.has_readers {
+            self.awaited.insert(launch.module);
+        }
         if !self.places.contains_key(&launch.module) {
             self.places.insert(launch.module, self.pages.add(launch.pipe_ends, count).ok()?);
         }

@@ -11,7 +11,7 @@ use mio::{Events, Interest, Poll};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
-use sng_wire::control::{Kind, Object};
+use sng_wire::control::Kind;
 use sng_wire::resources::raise_open_files;
 
 use crate::binding::Binding;
@@ -219,21 +219,22 @@ impl Host {
         preparation.environment.splice(..0, environment::local());
         let programs = programs::check(&preparation, &home, hard)?;
         self.modules.binding = Binding::new(&preparation).map_err(|problem| vec![problem])?;
-        let Preparation { directory, environment, daemons, modules: count, grace, .. } =
+        let Preparation { directory, environment, mut daemons, modules: count, grace, .. } =
             preparation;
         let open_files = Some((soft, hard));
-        let path = |object: &Object| match &object.kind {
-            Kind::File { path } => Some(home.join(path)),
-            _ => None,
-        };
-        let files = daemons.iter().flat_map(|it| &it.setup.objects).filter_map(path).collect();
+        let mut files = Vec::new();
+        for object in daemons.iter_mut().flat_map(|it| &mut it.setup.objects) {
+            if let Kind::File { path } = &mut object.kind {
+                *path = home.join(&path).into();
+                files.push(path.clone().into());
+            }
+        }
         self.modules.surroundings =
             Surroundings { programs, directory, environment, open_files, count, grace, files };
         for daemon in daemons {
             let name = daemon.kind.name();
             let started = self.daemons.start(
                 daemon,
-                &home,
                 &self.modules.binding,
                 self.poll.registry(),
                 &mut self.outputs,

@@ -239,6 +239,15 @@ impl Layout {
         }
     }
 
+    /// The same for a number that a daemon reports, which may be no process's.
+    pub fn reported_title(&self, process: usize) -> String {
+        if process < self.job.plan.processes.len() {
+            self.process_title(process)
+        } else {
+            "a module".into()
+        }
+    }
+
     /// `tsh on HOST`.
     pub fn daemon_title(&self, daemon: usize) -> String {
         let Daemon { kind, host, .. } = self.daemons[daemon];

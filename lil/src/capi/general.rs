@@ -49,7 +49,9 @@ unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int
         });
         match opened {
             Ok(handle) => {
-                handle.file.iter().for_each(|_| losses::reopened(&handle));
+                if handle.file.is_some() {
+                    losses::reopened(&handle);
+                }
                 let id = handle.register()?;
                 trace(module, OPENS, format_args!("cnf_open({name:?}) = {id}"));
                 Ok(id)

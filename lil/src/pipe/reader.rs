@@ -82,16 +82,16 @@ impl PipeReader {
         &self.0.remote
     }
 
-    /// The module's position, as the body of a watch or a receive.
-    pub(crate) fn position(&self) -> Option<[u8; 8]> {
-        self.0.shared.map(|[position, _]| position.load(SeqCst).to_le_bytes())
+    /// The module's position, if it has a page.
+    pub(crate) fn position(&self) -> Option<u64> {
+        self.0.shared.map(|[position, _]| position.load(SeqCst))
     }
 
     /// Keeps other threads from reading, unless one is, and says whether the next message has
     /// reached this process already.
     pub(crate) fn try_lock(&self) -> Option<(Turn<'_, Reading>, bool)> {
         let turn = self.0.try_lock()?;
-        let is_next = |it: &Reading| self.position() == Some(it.position.to_le_bytes());
+        let is_next = |it: &Reading| self.position() == Some(it.position);
         let has_next = turn.as_ref().is_some_and(|it| it.has_message() && is_next(&it.state));
         Some((turn, has_next))
     }
@@ -134,7 +134,7 @@ impl PipeReader {
                 Outcome::Message => return Ok(true),
                 Outcome::End => return Ok(false),
                 // Another process has read on meanwhile.
-                Outcome::Miss if self.position() != Some(link.state.position.to_le_bytes()) => {}
+                Outcome::Miss if self.position() != Some(link.state.position) => {}
                 _ => return Err(Error::bad_reply()),
             }
         }
@@ -142,11 +142,12 @@ impl PipeReader {
 
     fn ask(&self, link: &mut Link<Reading>, deadline: Option<Instant>, room: usize) -> Result<()> {
         let (object, position) = (self.0.remote.object, self.position());
-        let position = position.as_ref().map(|it| (&it[..], u64::from_le_bytes(*it)));
+        let position_bytes = position.map(u64::to_le_bytes);
+        let body = position_bytes.as_ref().map(|it| &it[..]);
         // Unlike a receive, a watch can be given up.
         if deadline.is_some() || signals::are_heeded() {
-            let body = position.map_or(&[][..], |it| it.0);
-            let watch = Request { body, ..Request::new(Op::Watch, object) };
+            let watch =
+                Request { body: body.unwrap_or_default(), ..Request::new(Op::Watch, object) };
             if link.connection.call_until(&watch, deadline)? == Outcome::Miss {
                 return Err(Error::TimedOut);
             }
@@ -156,8 +157,8 @@ impl PipeReader {
             }
         }
         let cap = u32::try_from(room).unwrap_or(u32::MAX).to_le_bytes();
-        let (body, position) = position.unwrap_or((&cap, 0));
-        link.state.position = position;
+        let body = body.unwrap_or(&cap);
+        link.state.position = position.unwrap_or(0);
         link.connection.queue(&Request { body, ..Request::new(Op::Receive, object) })
     }
 }

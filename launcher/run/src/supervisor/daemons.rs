@@ -63,12 +63,10 @@ impl Supervisor {
             }
             Report::Finished(status) => self.monitor.record(described, status, self.now),
             Report::Incompatible { module, versions } => {
-                let known = (module as usize) < self.layout.job.plan.processes.len();
-                let name = known.then(|| self.layout.process_title(module as usize));
                 let text = format!(
                     "the library of {} speaks protocol {versions}, and {title} {VERSIONS}; \
                      relink the program with `sng cc`",
-                    name.as_deref().unwrap_or("a module")
+                    self.layout.reported_title(module as usize)
                 );
                 self.fail(Verdict::NotStarted, text);
             }

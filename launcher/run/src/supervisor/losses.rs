@@ -21,7 +21,9 @@ impl Audits {
     /// True at the last answer.
     pub fn answered(&mut self, process: usize) -> bool {
         let Some(due) = self.0.remove(&process) else { return false };
-        self.0.extend((due > 1).then(|| (process, due - 1)));
+        if due > 1 {
+            self.0.insert(process, due - 1);
+        }
         due == 1
     }
 
@@ -36,9 +38,7 @@ impl Audits {
 
 impl Supervisor {
     pub(super) fn on_loss(&mut self, process: usize, text: &str) {
-        let known = process < self.layout.job.plan.processes.len();
-        let name = known.then(|| self.layout.process_title(process));
-        let reason = format!("{} {text}", name.as_deref().unwrap_or("a module"));
+        let reason = format!("{} {text}", self.layout.reported_title(process));
         match self.verdict {
             Verdict::Completed => self.fail(Verdict::Broken, reason),
             // What they were all waiting for is what was lost.

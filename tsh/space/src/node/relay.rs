@@ -100,8 +100,9 @@ impl Relay {
             Some(link) => {
                 let Link { channels, undrained, .. } = &mut self.links[link];
                 channels.insert(self.next_number, peer);
-                undrained
-                    .extend((peers.carrier(peer) == Carrier::Ring).then_some(u64::from(module)));
+                if peers.carrier(peer) == Carrier::Ring {
+                    undrained.insert(module.into());
+                }
             }
             None => peers.abort(peer),
         }

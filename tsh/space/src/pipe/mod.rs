@@ -152,7 +152,9 @@ impl Pipe {
 
     pub(crate) fn close(&mut self, peer: Peer) {
         self.is_closed = true;
-        self.closers.extend((!self.closers.contains(&peer)).then_some(peer));
+        if !self.closers.contains(&peer) {
+            self.closers.push(peer);
+        }
     }
 
     pub(crate) fn module_ended(&mut self, module: u32) {
