@@ -103,7 +103,7 @@ fn tuples(results: &Results) -> impl Iterator<Item = &Measurement> {
     results.results.iter().filter(|it| it.case.traffic.object == Object::Tuple)
 }
 
-/// The rate of the smallest payload, for the most clients that call as unbatched workers do.
+/// The rate of the smallest payload, for the most clients that wait for each answer, as workers do.
 fn farm(results: &Results) -> Option<String> {
     let is_farm = |it: &&Measurement| {
         let traffic = it.case.traffic;

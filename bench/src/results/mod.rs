@@ -195,7 +195,7 @@ pub enum Direction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Transport {
-    /// One host's rings and, for files, a Unix socket.
+    /// One host's shared memory and, for files, a Unix socket.
     SharedMemory,
     /// TCP within one host.
     Loopback,

@@ -18,7 +18,7 @@ use crate::options::{Flag, PROFILE, Takes};
 use crate::request::{Fields, Reply};
 
 /// The options that are always in view.
-const COMMON: [&str; 5] = ["workers", "factor", "batch", "ft", PROFILE];
+const COMMON: [&str; 4] = ["workers", "factor", "ft", PROFILE];
 
 /// The field of the run's standard input.
 const INPUT: &str = "input";

@@ -153,8 +153,7 @@ impl Evidence<'_> {
         let wanted = 20.0 * self.cost_per_task() / self.computing_per_task();
         let ratio =
             roughly(wanted.min(self.tasks() / self.workers() / TASKS_PER_WORKER).max(2.0).round());
-        let batch = if self.profile.run.batch { "" } else { ", or run with --batch" };
         let times = count(whole(ratio));
-        format!("Make the chunks about {times} times as large{batch}.{}", self.resize(ratio))
+        format!("Make the chunks about {times} times as large.{}", self.resize(ratio))
     }
 }
