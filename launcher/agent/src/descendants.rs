@@ -36,11 +36,14 @@ pub fn signal(child: Pid, signal: Signal) -> bool {
 /// This process's children, orphans included.
 pub fn children() -> Vec<Pid> {
     let us = getpid();
-    // Every run asks at its end, and a search is slow on a busy host. A kernel may lack the list.
-    match fs::read_to_string(format!("/proc/{us}/task/{us}/children")) {
-        Ok(list) => list.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect(),
-        Err(_) => by_parent().remove(&us).unwrap_or_default(),
-    }
+    // Every run asks at its end, and a search is slow on a busy host.
+    started_by(us, us).unwrap_or_else(|| by_parent().remove(&us).unwrap_or_default())
+}
+
+/// The children of one thread. A kernel may lack the list.
+pub fn started_by(process: Pid, thread: Pid) -> Option<Vec<Pid>> {
+    let list = fs::read_to_string(format!("/proc/{process}/task/{thread}/children")).ok()?;
+    Some(list.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect())
 }
 
 /// Collects the children that have ended, and says whether others remain.

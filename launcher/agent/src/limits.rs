@@ -35,6 +35,15 @@ pub(crate) const FINISH_TIME: Duration = Duration::from_secs(60);
 /// Between two looks at the process group of a module that has ended.
 pub(crate) const GROUP_POLL_TIME: Duration = Duration::from_millis(50);
 
+/// Before another look at a thread that was caught running, and may only have been polling.
+pub(crate) const LOOK_AGAIN_TIME: Duration = Duration::from_millis(2);
+
+/// Such looks in one inspection, which holds up the agent. Past it, the host counts as moving.
+pub(crate) const LOOKS_AT_A_HOST: u32 = 50;
+
+/// Such looks at each process that a module has left behind. Past it, the process counts as busy.
+pub(crate) const LOOKS_AT_A_LEFTOVER: u32 = 3;
+
 /// Characters of a command line that a message quotes.
 pub(crate) const COMMAND_CHARACTERS: usize = 200;
 

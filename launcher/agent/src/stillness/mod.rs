@@ -1,5 +1,6 @@
 //! Whether anything on this host could still move a run whose modules all wait, as `/proc` tells it.
 
+mod sleep;
 mod threads;
 mod traffic;
 
@@ -9,24 +10,27 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use nix::unistd::{Pid, getpid};
 use serde::{Deserialize, Serialize};
 
-use self::threads::{Sleep, Thread};
+use self::sleep::Sleep;
 pub use self::traffic::Connections;
 use self::traffic::Traffic;
 use crate::descendants;
+use crate::limits::{LOOKS_AT_A_HOST, LOOKS_AT_A_LEFTOVER};
 
 /// A host where nothing is on its way, and whose modules' threads and children all wait, for `tsh`
 /// or for each other.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stillness {
-    /// It changes whenever one of those threads runs.
+    /// It changes whenever one of those threads runs, other than to poll.
     pub fingerprint: u64,
-    /// Each module with its number of threads, if nothing but `tsh` can wake any of them.
+    /// Each module with the number of its own and its descendants' threads that are in calls, if
+    /// nothing but the end of such a call can wake any thread.
     pub threads: Option<Vec<(u32, usize)>>,
 }
 
 /// Whether all of a process's threads wait, for `tsh` or for each other.
 pub fn is_waiting(pid: Pid) -> bool {
-    threads::asleep(pid).is_some()
+    let mut looks = LOOKS_AT_A_LEFTOVER;
+    threads::asleep(pid, &mut looks).is_some()
 }
 
 /// `None` if something may move.
@@ -37,20 +41,28 @@ pub fn inspect(
 ) -> Option<Stillness> {
     let mut children = descendants::by_parent();
     // What ended modules left behind is among this process's children too.
-    let mut processes = children.remove(&getpid()).unwrap_or_default();
-    processes.retain(|pid| !daemons.contains(pid));
+    let ours = children.remove(&getpid()).unwrap_or_default().into_iter();
+    let ours = ours.filter(|pid| !daemons.contains(pid));
+    let mut processes: Vec<_> = ours.map(|pid| (pid, modules.get(&pid).copied())).collect();
     let (mut hasher, mut counts, mut is_certain) = (DefaultHasher::new(), BTreeMap::new(), true);
-    while let Some(pid) = processes.pop() {
-        processes.extend(children.remove(&pid).unwrap_or_default());
-        let threads = threads::asleep(pid)?;
+    let mut looks = LOOKS_AT_A_HOST;
+    while let Some((pid, module)) = processes.pop() {
+        let seen = children.remove(&pid).unwrap_or_default();
+        let threads = threads::asleep(pid, &mut looks)?;
         threads.hash(&mut hasher);
-        let is_ours = |thread: &Thread| thread.sleep == Sleep::ForTsh && !thread.expects_signal;
-        match modules.get(&pid) {
-            Some(&module) if threads.iter().all(is_ours) => {
-                counts.insert(module, threads.len());
+        for thread in &threads {
+            match (thread.sleep, module) {
+                (Sleep::ForTsh { .. }, Some(module)) => *counts.entry(module).or_default() += 1,
+                (Sleep::ForKin, Some(_)) => {}
+                // Nothing tells whose calls an orphan makes.
+                (Sleep::Unknown, _) | (_, None) => is_certain = false,
             }
-            _ => is_certain &= threads.is_empty(),
+            // `/proc` may hide a child that has become another user's.
+            let started = descendants::started_by(pid, thread.id).unwrap_or_default();
+            is_certain &= !thread.expects_signal && started.iter().all(|it| seen.contains(it));
         }
+        is_certain &= !threads::has_timer(pid);
+        processes.extend(seen.into_iter().map(|child| (child, module)));
     }
     // After the threads, so that it sees all that they sent.
     match traffic::on(connections) {

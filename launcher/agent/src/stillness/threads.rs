@@ -1,10 +1,13 @@
-//! What a process's threads are asleep in.
+//! A process's threads, if they are all asleep.
 
 use std::fs;
+use std::path::Path;
 
 use nix::libc;
 use nix::unistd::Pid;
-use sng_wire::net::{POLL_MARK, WAITING_FLAGS};
+
+use super::sleep::{self, Sleep};
+use crate::limits::LOOK_AGAIN_TIME;
 
 /// Signals whose handlers do a program's work, when a timer or another process says so. Bit 0 is
 /// signal 1. The real-time ones start after the two that the C library keeps.
@@ -18,72 +21,75 @@ const fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Sleep {
-    /// In a call of our library.
-    ForTsh,
-    /// For a child, or without a time limit for another thread.
-    ForKin,
-    /// The kernel does not tell us.
-    Unknown,
-}
-
 #[derive(Hash)]
 pub struct Thread {
-    id: String,
-    /// Times that it has left a processor.
-    switches: u64,
+    pub id: Pid,
+    /// Times that it has left a processor, unless it polls. Then the daemons' counts speak for it.
+    switches: Option<u64>,
     pub sleep: Sleep,
     pub expects_signal: bool,
 }
 
+enum State {
+    Asleep(Thread),
+    Running,
+    Dead,
+}
+
 /// The live threads, or `None` if one runs, is stopped, or waits for a time, a file or anything else.
-pub fn asleep(pid: Pid) -> Option<Vec<Thread>> {
+///
+/// One that runs may only be polling, so it is looked at again while any `looks` are left.
+pub fn asleep(pid: Pid, looks: &mut u32) -> Option<Vec<Thread>> {
     let mut threads = Vec::new();
     for entry in fs::read_dir(format!("/proc/{pid}/task")).ok()? {
-        let entry = entry.ok()?;
-        let status = fs::read(entry.path().join("status")).ok()?;
-        let status = String::from_utf8_lossy(&status);
-        let field = |name| {
-            let value = status.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
-            value?.split_whitespace().next()
-        };
-        let count = |name| field(name)?.parse::<u64>().ok();
-        match field("State")? {
-            "S" => {}
-            "Z" => continue,
-            _ => return None,
+        let directory = entry.ok()?.path();
+        loop {
+            match look(&directory)? {
+                State::Asleep(thread) => break threads.push(thread),
+                State::Dead => break,
+                State::Running => *looks = looks.checked_sub(1)?,
+            }
+            std::thread::sleep(LOOK_AGAIN_TIME);
         }
-        let call = fs::read_to_string(entry.path().join("syscall"));
-        threads.push(Thread {
-            id: entry.file_name().into_string().ok()?,
-            switches: count("voluntary_ctxt_switches")? + count("nonvoluntary_ctxt_switches")?,
-            sleep: call.map_or(Some(Sleep::Unknown), |call| sleep_in(&call))?,
-            expects_signal: u64::from_str_radix(field("SigCgt")?, 16).ok()? & WORKING_SIGNALS != 0,
-        });
     }
     Some(threads)
 }
 
-/// Reads a system call's number, then its arguments in hexadecimal.
-fn sleep_in(call: &str) -> Option<Sleep> {
-    let mut words = call.split_whitespace();
-    let number: libc::c_long = words.next()?.parse().ok()?;
-    let argument = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
-    let arguments: Vec<_> = words.map(argument).collect::<Option<_>>()?;
-    let mark = u64::from(WAITING_FLAGS.bits().cast_unsigned());
-    match (number, &arguments[..]) {
-        (libc::SYS_recvmsg | libc::SYS_sendmsg, &[_, _, flags, ..]) => {
-            (flags & mark == mark).then_some(Sleep::ForTsh)
-        }
-        // With no time limit and no signal mask.
-        (libc::SYS_ppoll, &[_, _, 0, 0, size, ..]) => {
-            (size == POLL_MARK as u64).then_some(Sleep::ForTsh)
-        }
-        // Its fourth argument is the time limit.
-        (libc::SYS_futex, &[_, _, _, 0, ..]) | (libc::SYS_wait4 | libc::SYS_waitid, _) => {
-            Some(Sleep::ForKin)
-        }
-        _ => None,
+/// Whether it has called `timer_create`, which can send any signal.
+pub fn has_timer(pid: Pid) -> bool {
+    fs::read(format!("/proc/{pid}/timers")).is_ok_and(|timers| !timers.is_empty())
+}
+
+fn look(directory: &Path) -> Option<State> {
+    let read = |name| Some(String::from_utf8_lossy(&fs::read(directory.join(name)).ok()?).into());
+    let status: String = read("status")?;
+    let field = |name| {
+        let value = status.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
+        value?.split_whitespace().next()
+    };
+    match field("State")? {
+        "S" => {}
+        "R" | "D" => return Some(State::Running),
+        "Z" => return Some(State::Dead),
+        _ => return None,
     }
+    let handled = u64::from_str_radix(field("SigCgt")?, 16).ok()?;
+    let expects_signal = handled & WORKING_SIGNALS != 0;
+    let heeds_children = handled & bit(libc::SIGCHLD) != 0 && !expects_signal;
+    let sleep = match read("syscall") {
+        // It has woken since, and may have been put off its processor outside any call.
+        Some(call) if call.starts_with("running") || call.starts_with("-1") => {
+            return Some(State::Running);
+        }
+        Some(call) => sleep::in_call(&call, heeds_children, || read("maps").unwrap_or_default())?,
+        None => Sleep::Unknown,
+    };
+    let count = |name| field(name)?.parse::<u64>().ok();
+    let switches = count("voluntary_ctxt_switches")? + count("nonvoluntary_ctxt_switches")?;
+    Some(State::Asleep(Thread {
+        id: Pid::from_raw(field("Pid")?.parse().ok()?),
+        switches: (sleep != Sleep::ForTsh { polls: true }).then_some(switches),
+        sleep,
+        expects_signal,
+    }))
 }

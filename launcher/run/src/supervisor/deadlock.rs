@@ -49,7 +49,8 @@ impl Inquiry {
             && round.hosts.values().all(Option::is_some)
     }
 
-    /// Whether each thread of these processes is known to be in a call that a daemon holds.
+    /// Whether each thread of these processes and their descendants is known to be in a call that
+    /// waits in an object, or to wait for a thread or a child.
     fn is_certain(&self, running: &[usize], calls: &HashMap<u32, usize>) -> bool {
         let hosts = self.round.hosts.values().map(|host| host.as_ref()?.threads.as_ref());
         let Some(hosts) = hosts.collect::<Option<Vec<_>>>() else { return false };
