@@ -1,4 +1,4 @@
-/* Writing behind, reading ahead, broadcast, and modules that misuse their shared memory. */
+/* The order of calls, puts that fail, broadcast, and modules that misuse their shared memory. */
 #include "check.h"
 #include <signal.h>
 #include <sys/mman.h>
@@ -40,16 +40,11 @@ static void acknowledge(void) {
         CHECK(get(tasks, "note", &note, 0) == sizeof note && signal_once(numbered("seen", note)));
 }
 
-static void fail_last(void) { CHECK(cnf_tsput(tasks, "too large", large, 100000) == 400); }
+static void fail_last(void) { CHECK(cnf_tsput(tasks, "too large", large, 100000) == -106); }
 
-static void fail_and_ask(void) {
+static void fail_and_go_on(void) {
     fail_last();
-    CHECK(get(results, "*", large, -1) == -107);
-}
-
-static void fail_and_keep_putting(void) {
-    fail_last();
-    while (cnf_tsput(results, "small", "", 0) == 400) continue;
+    CHECK(get(results, "*", large, -1) == 0 && cnf_tsput(results, "small", "", 0) == 400);
 }
 
 static void fail_and_vanish(void) {
@@ -244,7 +239,7 @@ int main(int argc, char **argv) {
     /* The run fails by design in some cases, and they must get to their end. */
     if (strncmp(argv[1], "fail", 4) == 0) signal(SIGTERM, SIG_IGN);
     CASE(put_and_fall_silent) CASE(acknowledge)
-    CASE(fail_last) CASE(fail_and_ask) CASE(fail_and_keep_putting) CASE(fail_and_vanish)
+    CASE(fail_last) CASE(fail_and_go_on) CASE(fail_and_vanish)
     CASE(put_and_vanish) CASE(find_the_last_put) CASE(find_it_after_the_pipe_ends)
     CASE(put_and_tell_by_pipe) CASE(find_it_after_the_message)
     CASE(put_and_tell_by_file) CASE(find_it_after_the_file_appears)

@@ -39,7 +39,6 @@ static void sizes(void) {
     CHECK(cnf_rmall(space) == 0);
 }
 
-/* With --batch these are dealt ahead, the wide ones among them. */
 static void sizes_in_a_long_row(void) {
     char name[TUPLENAME_LEN];
     long value[2] = {0, 0};

@@ -2,7 +2,10 @@
 #include "check.h"
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 static char buffer[1 << 16];
@@ -31,6 +34,12 @@ static void crash_once_and_await(void) {
     await_task();
 }
 
+static pthread_t spawn(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, function, argument) == 0);
+    return thread;
+}
+
 static void *await_in_thread(void *pattern) {
     await(pattern);
     return NULL;
@@ -38,10 +47,9 @@ static void *await_in_thread(void *pattern) {
 
 /* What is left is two threads, for neither a dead child nor a finished main thread can help. */
 static void await_in_threads(void) {
-    pthread_t thread;
     if (fork() == 0) _exit(0);
-    CHECK(pthread_create(&thread, NULL, await_in_thread, "one") == 0);
-    CHECK(pthread_create(&thread, NULL, await_in_thread, "two") == 0);
+    spawn(await_in_thread, "one");
+    spawn(await_in_thread, "two");
     pthread_exit(NULL);
 }
 
@@ -68,8 +76,7 @@ static void *rescue(void *unused) {
 }
 
 static void saved_by_a_thread(void) {
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, rescue, NULL) == 0);
+    spawn(rescue, NULL);
     await_task();
 }
 
@@ -82,21 +89,68 @@ static void saved_by_a_child(void) {
     await_task();
 }
 
-static void leave(int signal_number) { _exit(signal_number != SIGALRM); }
+static void leave(int signal_number) { _exit(signal_number != SIGALRM && signal_number != SIGHUP); }
 
 static void saved_by_an_alarm(void) {
     signal(SIGALRM, leave);
     await_task();
 }
 
-/* Under --batch its puts wait for room while it does not, and it has yet to make that room. */
-static void overfill_and_go_away(void) {
-    int tasks = open_object("tasks");
-    CHECK(cnf_tsput(tasks, "big1", buffer, 40000) == 400 && cnf_tsput(tasks, "big2", buffer, 40000) == 400);
-    pass_gate();
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, await_in_thread, "big1") == 0 && pthread_join(thread, NULL) == 0);
-    await("big2");
+static void *take_lock(void *lock) {
+    CHECK(pthread_mutex_lock(lock) == 0);
+    return NULL;
+}
+
+static void await_behind_a_join_and_a_lock(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    take_lock(&lock);
+    spawn(take_lock, &lock);
+    pthread_join(spawn(await_in_thread, "done"), NULL);
+}
+
+static void await_here_and_in_a_child(void) {
+    CHECK(fork() >= 0);
+    await_task();
+}
+
+static void saved_by_a_joined_thread(void) {
+    pthread_t thread = spawn(await_in_thread, "task*");
+    CHECK(pthread_join(spawn(rescue, NULL), NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static sem_t *semaphore_in_a_file(void) {
+    int file = open("semaphore", O_RDWR | O_CREAT, 0600);
+    CHECK(file >= 0 && ftruncate(file, sizeof(sem_t)) == 0);
+    sem_t *semaphore = mmap(NULL, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    CHECK(semaphore != MAP_FAILED);
+    return semaphore;
+}
+
+static void saved_by_an_outsider(void) {
+    sem_t *semaphore = semaphore_in_a_file();
+    CHECK(sem_init(semaphore, 1, 0) == 0);
+    pthread_t thread = spawn(await_in_thread, "task*");
+    CHECK(sem_wait(semaphore) == 0);
+    put("tasks", "task");
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void be_the_outsider(void) { CHECK(sem_post(semaphore_in_a_file()) == 0); }
+
+/* For these two the test sends SIGHUP, which alone is no reason to wait, to cut the hour short. */
+static void saved_by_a_time_limit(void) {
+    sem_t semaphore;
+    CHECK(sem_init(&semaphore, 0, 0) == 0 && signal(SIGHUP, leave) != SIG_ERR);
+    spawn(await_in_thread, "task*");
+    sem_timedwait(&semaphore, &(struct timespec){.tv_sec = time(NULL) + 3600});
+}
+
+static void saved_by_a_timer(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGHUP};
+    CHECK(signal(SIGHUP, leave) != SIG_ERR && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 3600}, NULL) == 0);
+    await_task();
 }
 
 /* The second message is written without waiting, and is long enough for a filter to tell it apart. */
@@ -120,7 +174,8 @@ int main(int argc, char **argv) {
     CHECK(argc > 1);
     CASE(misspell_tasks) CASE(await_task) CASE(await_in_threads) CASE(flood) CASE(listen_to_the_other_pipe)
     CASE(crash_once_and_await) CASE(nothing) CASE(saved_by_a_thread) CASE(leave_a_rescuer) CASE(saved_by_a_child)
-    CASE(saved_by_an_alarm) CASE(overfill_and_go_away)
+    CASE(saved_by_an_alarm) CASE(saved_by_a_time_limit) CASE(saved_by_a_timer) CASE(saved_by_a_joined_thread)
+    CASE(saved_by_an_outsider) CASE(be_the_outsider) CASE(await_behind_a_join_and_a_lock) CASE(await_here_and_in_a_child)
     CASE(await_after_gate) CASE(write_twice) CASE(write_and_await) CASE(read_and_answer)
     return 2;
 }

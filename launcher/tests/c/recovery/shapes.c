@@ -122,8 +122,6 @@ static void *work(void *total) {
         else if (is("large")) put_large(task);
         else if (is("fickle") && attempt() > 0) put(results, task, "other%ld", task);
         else if (!is("sum")) put(results, task * factor, "r%ld", task);
-        /* A put that is written behind may die with its worker, but not once a read has followed it. */
-        if (is("fickle")) look(results, "count");
     }
     put(tasks, END, "t-end", 0);
     return 0;

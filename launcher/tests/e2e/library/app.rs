@@ -8,15 +8,12 @@ use crate::support::{Sandbox, run};
 /// A value of `SNG_IO`, and a route. With no driver named, io_uring serves where it is allowed.
 pub type Path = (&'static str, Route);
 
-pub const EVERYWHERE: [Path; 8] = [
-    ("", Route::Ring),
+pub const EVERYWHERE: [Path; 5] = [
+    ("", Route::Shared),
     ("", Route::Tcp),
-    ("epoll", Route::Ring),
+    ("epoll", Route::Shared),
     ("epoll", Route::Tcp),
     ("", Route::Socket),
-    ("", Route::Batch),
-    ("", Route::Relay),
-    ("epoll", Route::Relay),
 ];
 
 pub struct App(pub Sandbox);

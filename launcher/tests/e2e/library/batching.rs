@@ -1,4 +1,4 @@
-//! What shared memory, `--batch` and the relay's cache promise.
+//! What shared memory, the order of calls and the relay's cache promise.
 
 use std::time::Duration;
 
@@ -46,17 +46,22 @@ fn a_put_is_on_its_way_though_the_program_never_calls_again() {
 }
 
 #[test]
-fn a_put_that_fails_behind_the_programs_back_fails_its_next_call_and_the_run() {
+fn a_farm_gives_the_same_answer_with_batch() {
+    let sandbox = farm();
+    for route in [Route::Shared, Route::Tcp] {
+        run(route.prun(&sandbox).args(["-n", "3", "--batch"])).succeeds().prints(SUM);
+    }
+}
+
+#[test]
+fn a_put_that_fails_says_so_itself_and_fails_the_run() {
     let app = App::new("batching", "");
-    for route in Route::BATCHED {
-        let fails = |case| {
+    for route in Route::ALL {
+        for case in ["fail_and_go_on", "fail_last", "fail_and_vanish"] {
             let finished = alone(&app, case, route, &["--memory", "64K"]).exits(5);
-            finished.says("a put failed after its call had returned").says("\"tasks\"")
-        };
-        fails("fail_and_ask").says("cnf_tsget: an earlier put failed").says("limit is 65536");
-        fails("fail_and_keep_putting").says("cnf_tsput: an earlier put failed");
-        fails("fail_last");
-        fails("fail_and_vanish");
+            let finished = finished.says("lost the tuple \"too large\"").says("\"tasks\"");
+            finished.says("cnf_tsput: ").says("limit is 65536");
+        }
     }
 }
 
@@ -88,7 +93,7 @@ fn neither_a_pipes_message_nor_a_file_overtakes_earlier_puts() {
              -> m: b = batching (p1 = {second}); m: a -> {link};"
         );
         app.0.write("app.csl", csl);
-        for route in Route::BATCHED {
+        for route in Route::ALL {
             run(&mut route.prun(&app.0)).succeeds().prints(&format!("{second} passed"));
         }
     }
@@ -98,10 +103,7 @@ fn neither_a_pipes_message_nor_a_file_overtakes_earlier_puts() {
 fn no_long_task_waits_behind_a_busy_worker() {
     for worker in ["work", "work_with_one_far_ahead"] {
         let app = app("hand_out_long_tasks", worker);
-        for (route, tiny) in [(Route::Ring, "0"), (Route::Batch, "0"), (Route::Relay, "0")]
-            .into_iter()
-            .chain(Route::BATCHED.map(|route| (route, "10000")))
-        {
+        for (route, tiny) in Route::ALL.into_iter().flat_map(|it| [(it, "0"), (it, "10000")]) {
             let finished = run(route.prun(&app.0).args(["-n", "8"]).args(["--factor", tiny]));
             finished.succeeds().prints("hand_out_long_tasks passed");
         }
@@ -119,10 +121,8 @@ fn a_broadcast_value_is_never_read_stale() {
 #[test]
 fn a_client_that_scribbles_or_dies_halfway_through_a_frame_harms_nobody_else() {
     let app = App::new("batching", "");
-    for route in [Route::Ring, Route::Batch, Route::Relay] {
-        alone(&app, "outlive_scribblers", route, &[]).succeeds();
-        alone(&app, "outlive_half_frames", route, &[]).succeeds();
-    }
+    alone(&app, "outlive_scribblers", Route::Shared, &[]).succeeds();
+    alone(&app, "outlive_half_frames", Route::Shared, &[]).succeeds();
 }
 
 #[test]
@@ -161,5 +161,5 @@ fn a_run_needs_no_shared_memory() {
     if !confined(mount).status.success() {
         return skip("it needs a mount namespace");
     }
-    confined(&format!("{mount}; exec \"$0\" prun app -n 64 --batch")).succeeds().prints(SUM);
+    confined(&format!("{mount}; exec \"$0\" prun app -n 64")).succeeds().prints(SUM);
 }

@@ -1,6 +1,7 @@
 //! Sizes, timeouts, counts, bulk calls and waits on several objects.
 
 use super::app::{App, EVERYWHERE};
+use crate::routes::Route;
 use crate::support::{run, start};
 
 #[test]
@@ -12,7 +13,7 @@ fn the_added_calls_mean_the_same_on_every_path() {
     let errors = app.passes_everywhere(&["all"]);
     assert_eq!(errors.matches("it stays in its space").count(), 1, "{errors}");
     assert!(!errors.contains("in time"), "{errors}");
-    run(app.prun(EVERYWHERE[6]).args(["--ft", "--profile", "run.sngp"])).succeeds();
+    run(app.prun(("", Route::Tcp)).args(["--ft", "--profile", "run.sngp"])).succeeds();
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn every_call_works_and_a_failure_stops_the_program_with_its_cause() {
          m: writer = calls (p1 = writer) -> f: space (type = ts), pipe (type = pipe)
          -> m: reader = calls (p1 = reader factor = 7 threshold = 9) -> f: data;",
     );
-    for route in [Route::Ring, Route::Relay] {
+    for route in [Route::Shared, Route::Tcp] {
         run(route.prun(&sandbox).args(["-n", "2"])).succeeds().prints("fortran passed");
     }
 

@@ -41,8 +41,8 @@ fn where_nobody_can_make_room_the_object_and_the_limit_are_named() {
     let pipe = App::new("memory", &through_a_pipe("write_what_does_not_fit_beside_a_tuple"));
     let wrapped = App::new("memory", &csl("wrapper", "put_all_then_collect", "answer_at_length"));
     script(&wrapped.0, "wrapper", "../memory \"$1\"; exit");
-    let (farms, pipe) = (Route::ALL.map(|it| start_on(&farm, it)), start_on(&pipe, Route::Ring));
-    for started in farms.into_iter().chain([start_on(&wrapped, Route::Ring)]) {
+    let (farms, pipe) = (Route::ALL.map(|it| start_on(&farm, it)), start_on(&pipe, Route::Shared));
+    for started in farms.into_iter().chain([start_on(&wrapped, Route::Shared)]) {
         let finished = started.finish().says("nobody can make room").says("limit is 4194304");
         let names = |object| finished.stderr.contains(&format!("bytes in \"{object}\""));
         assert!(!finished.status.success() && (names("tasks") || names("results")), "{finished:?}");

@@ -18,7 +18,7 @@ fn passes_everywhere(case: &str, rest: &str) -> Finished {
     let [.., last] = EVERYWHERE.map(|path| {
         let mut prun = app.prun(path);
         prun.args(["-n", "4"]);
-        prun.envs(matches!(path.1, Route::Ring | Route::Batch).then_some(("EXPECTS_BLOCKS", "1")));
+        prun.envs((path.1 == Route::Shared).then_some(("EXPECTS_BLOCKS", "1")));
         run(&mut prun).succeeds().prints(&format!("{case} passed"))
     });
     last

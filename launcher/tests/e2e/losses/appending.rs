@@ -29,7 +29,7 @@ fn appended_lines_stay_whole_on_a_disk_that_lags() {
     let others = (1..WORKERS).map(|number| format!(", w{number} = careless_files"));
     app.wire(&format!("m: {worker}{} -> f: data = disk/data", String::from_iter(others)));
     // The ring would tear a line in about one run of three.
-    for path in paths(&[Route::Ring, Route::Tcp]).chain([("", Route::Ring); 4]) {
+    for path in paths(&[Route::Shared, Route::Tcp]).chain([("", Route::Shared); 4]) {
         app.play_within(THROTTLED, path).succeeds();
         let mut counts = vec![0; LINES];
         for line in app.0.read("data").lines() {

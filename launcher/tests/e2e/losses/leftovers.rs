@@ -42,9 +42,9 @@ fn one_that_must_be_killed_is_named_and_fails_the_run_if_it_has_work_in_hand() {
 #[test]
 fn no_reader_starts_on_a_file_that_a_child_is_still_writing() {
     let app = app("while echo line; do sleep 0.01; done >data &");
-    app.play(("", Route::Ring), &["--grace", "4"]).loses("; it was still writing ");
+    app.play(("", Route::Shared), &["--grace", "4"]).loses("; it was still writing ");
     app.wire("m: job -> f: data -> m: reader = careless_files (p1 = count_lines)");
-    let finished = app.play(("", Route::Ring), &["--grace", "4"]);
+    let finished = app.play(("", Route::Shared), &["--grace", "4"]);
     finished.loses("behind, which was still writing ").says("/data at the end of the grace");
     assert_nothing_left(&app.0);
 }
@@ -85,7 +85,7 @@ fn a_child_whose_output_has_not_been_read_has_work_in_hand() {
 #[test]
 fn an_interrupt_asks_what_is_left_behind_to_end() {
     let app = app("setsid -f sh -c 'echo ready; exec sleep 1000'");
-    let started = start(app.prun(("", Route::Ring)).args(["--grace", "1h"]));
+    let started = start(app.prun(("", Route::Shared)).args(["--grace", "1h"]));
     await_lines(&started, "ready", 1);
     wait_until("the module has ended", || named(&app.0, "/job").is_empty());
     kill(started.pid(), Signal::SIGTERM).unwrap();

@@ -33,9 +33,7 @@ fn a_tuple_that_is_never_stored_is_named_and_holds_back_the_next_module() {
         let app = app(case);
         for path in everywhere() {
             let finished = app.play(path, LIMIT).loses("bytes in \"tasks\": it can never fit");
-            if !Route::BATCHED.contains(&path.1) {
-                finished.says("lost the tuple \"big\": ");
-            }
+            finished.says("lost the tuple \"big\": ");
         }
     }
 }
@@ -48,11 +46,10 @@ fn waiting_for_a_lost_tuple_is_put_down_to_the_loss() {
     }
 }
 
-/// With `--batch`, a program cannot know that its put has failed.
 #[test]
 fn a_tuple_that_is_stored_after_all_is_no_loss() {
     let app = app("put_less_instead");
-    for path in paths(&[Route::Ring, Route::Tcp, Route::Socket]) {
+    for path in everywhere() {
         app.play(path, LIMIT).succeeds().prints(super::STARTED);
     }
 }

@@ -71,7 +71,7 @@ fn a_recovery_takes_one_line_and_is_counted_and_profiled() {
 #[test]
 fn half_a_result_is_no_result() {
     let sandbox = shapes();
-    for route in [Route::Ring, Route::Tcp, Route::Batch, Route::Relay] {
+    for route in [Route::Shared, Route::Tcp] {
         let finished = run(&mut prun(&sandbox, route, "-n 2 SHAPE=large")).succeeds();
         assert!(recoveries(&finished.prints("correct")) > 0);
     }
@@ -80,7 +80,7 @@ fn half_a_result_is_no_result() {
 #[test]
 fn children_disturb_no_task_and_their_calls_count_once() {
     let sandbox = shapes();
-    for route in [Route::Ring, Route::Tcp, Route::Relay] {
+    for route in [Route::Shared, Route::Tcp] {
         let finished = run(&mut prun(&sandbox, route, "-n 2 SHAPE=forks")).succeeds();
         assert_eq!(recoveries(&finished.prints("correct")), 1);
         assert_nothing_left(&sandbox);
@@ -107,7 +107,7 @@ fn an_overlong_task_is_tried_again_only_if_there_is_a_timeout() {
         "-n 2 SHAPE=probe ENDLESS=1 UNTIL=1 --task-timeout 1",
         "-n 2 SHAPE=early ENDLESS=1 --task-timeout 0.5 --max-crashes 2",
     ]
-    .map(|words| start(&mut prun(&sandbox, Route::Ring, words)));
+    .map(|words| start(&mut prun(&sandbox, Route::Shared, words)));
     let [unlimited, once, always] = started.map(|it| it.finish());
     assert_eq!((recoveries(&unlimited), unlimited.stdout.matches("slow").count()), (0, 1));
     unlimited.succeeds();

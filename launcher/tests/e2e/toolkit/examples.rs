@@ -33,7 +33,7 @@ impl Example {
     }
 
     fn always_prints(&self, flags: &str, answer: &str) {
-        for (route, workers) in Route::ALL.into_iter().zip([1, 7, 2, 5, 3]) {
+        for (route, workers) in Route::ALL.into_iter().zip([7, 2, 1]) {
             let line = format!("{} {} -n {workers} {flags}", route.line(), self.name);
             self.shell(&line).succeeds().prints(answer);
         }

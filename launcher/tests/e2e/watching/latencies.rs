@@ -76,9 +76,9 @@ fn tasks_and_waits_are_timed_on_every_route() {
 }
 
 #[test]
-fn tasks_that_are_read_ahead_are_timed_too() {
+fn short_tasks_are_timed_too() {
     let sandbox = paced();
-    for route in Route::BATCHED {
+    for route in Route::ALL {
         let since = Instant::now();
         let started = start(route.prun(&sandbox).args(["-n", "1"]).env("NAP", "500"));
         let id = id_of(&started);
