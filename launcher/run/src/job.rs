@@ -34,7 +34,7 @@ pub struct Job {
     pub environment: Vec<(OsString, OsString)>,
     /// How modules reach the daemons.
     pub transport: Transport,
-    /// Whether puts are written behind and gets read ahead.
+    /// Whether `--batch` was given. Profiles record it, and calls stay exact.
     pub batch: bool,
     /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
     pub record: bool,

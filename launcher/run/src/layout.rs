@@ -212,7 +212,7 @@ impl Layout {
             daemons: daemons.iter().map(|&it| self.endpoint(*host, it, &ready[it])).collect(),
             objects: module.bindings.iter().map(bind).collect(),
             relay: self.relay(*host, ready),
-            batch: self.job.batch,
+            batch: false,
             spare_spaces: self.job.spare_spaces,
             attempt,
         };

@@ -1,4 +1,4 @@
-//! Which hosts have a relay, which batches their modules' calls and shares what they read.
+//! Which hosts have a relay, through which their modules share what they read.
 
 use sng_agent::protocol::DaemonKind;
 use sng_plan::Access;
@@ -18,8 +18,7 @@ impl Layout {
             let is_far = |&home: &usize| as_if_remote || self.daemons[home].host != process.host;
             users[process.host] += usize::from(homes.iter().any(is_far));
         }
-        let fewest = if self.job.batch { 1 } else { 2 };
-        for (host, users) in users.into_iter().enumerate().filter(|&(_, users)| users >= fewest) {
+        for (host, users) in users.into_iter().enumerate().filter(|&(_, users)| users > 1) {
             let is_own =
                 |it: &Daemon| !as_if_remote && it.host == host && it.kind == DaemonKind::Tsh;
             let relay = self.daemons.iter().position(is_own).unwrap_or_else(|| {
@@ -34,12 +33,6 @@ impl Layout {
             self.daemons[relay].clients += users;
             self.relays.insert(host, relay);
         }
-    }
-
-    /// The daemon whose rings may hold puts of this process after their calls have returned.
-    pub fn writes_behind_to(&self, process: usize) -> Option<usize> {
-        let home = *self.daemons_of(process, |it| self.job.batch && it == Access::Space).first()?;
-        Some(self.relays.get(&self.job.plan.processes[process].host).map_or(home, |&relay| relay))
     }
 
     pub(super) fn relay(&self, host: usize, ready: &[Ready]) -> Option<Endpoint> {

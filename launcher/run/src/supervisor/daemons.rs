@@ -76,16 +76,12 @@ impl Supervisor {
                     self.show(Show::Notice(format!("warning: {title}: {text}")));
                 }
             }
-            // A home that is told to finish may close its links before their relays are told.
-            Report::LostLink(_) if self.phase == Phase::Finishing => {}
-            Report::Fault(text) | Report::LostLink(text) => {
-                self.fail(Verdict::Broken, format!("{title}: {text}"))
-            }
+            Report::Fault(text) => self.fail(Verdict::Broken, format!("{title}: {text}")),
             Report::Journal(report) => self.on_journal_report(daemon, report),
             Report::Lost(module, text) => self.on_loss(module as usize, &text),
             Report::Audited(module) => self.on_audited(module as usize),
             Report::Named(name) => self.on_named(name),
-            Report::Drained(module) => self.on_drained(module as usize),
+            Report::Drained(_) | Report::LostLink(_) => {}
         }
     }
 

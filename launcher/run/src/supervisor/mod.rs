@@ -22,7 +22,7 @@ mod tests;
 mod waits;
 mod watching;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -89,8 +89,6 @@ pub struct Supervisor {
     /// Probes that are under way, once they have been ordered.
     routes_due: Option<usize>,
     schedule: Schedule,
-    /// Processes that have ended, and count as running until their last puts have taken effect.
-    draining: BTreeSet<usize>,
     audits: Audits,
     recoveries: Recoveries,
     monitor: Monitor,
@@ -126,7 +124,6 @@ impl Supervisor {
             daemons: Daemons::new(layout.daemons.len(), now),
             routes_due: None,
             schedule: Schedule::new(plan),
-            draining: BTreeSet::new(),
             audits: Audits::default(),
             recoveries: Recoveries::default(),
             monitor: Monitor::new(plan, now),

@@ -38,19 +38,7 @@ impl Supervisor {
             }
             self.module_failed(process, ending);
         }
-        match self.layout.writes_behind_to(process).filter(|_| self.stop.is_none()) {
-            Some(daemon) => {
-                self.draining.insert(process);
-                self.order_daemon(daemon, control::Order::Drain(number(process)));
-            }
-            None => self.retire(process),
-        }
-    }
-
-    pub(super) fn on_drained(&mut self, process: usize) {
-        if self.draining.remove(&process) && self.schedule.is_running(process) {
-            self.retire(process);
-        }
+        self.retire(process);
     }
 
     /// A process has ended. Before others start on its work, its daemons must vouch for that.

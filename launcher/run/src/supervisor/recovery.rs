@@ -248,7 +248,6 @@ impl Supervisor {
             let is_in_hand =
                 self.recoveries.cases.contains_key(&process) || self.audits.is_under_way(process);
             if self.schedule.is_running(process) && !is_in_hand {
-                self.draining.remove(&process);
                 let (how, host) = ("was cut off".into(), name.clone());
                 let step = Step::Fencing(Death { how, host, cause: Cause::LostHost });
                 self.ask_homes(process, step, journal::Order::Fence(number(process)));

@@ -59,7 +59,6 @@ impl Supervisor {
         if self.stop.is_none() {
             self.broadcast(|| Order::Terminate);
             self.take_step(Step::Asked, self.layout.job.grace);
-            self.draining.clone().into_iter().for_each(|process| self.on_drained(process));
             self.abandon_recoveries();
             self.audits.abandon().for_each(|process| self.let_go(process));
         }

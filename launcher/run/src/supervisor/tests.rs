@@ -248,37 +248,6 @@ fn a_files_reader_waits_for_every_copy_of_its_writer() {
     assert!(!said.contains("start") && !said.contains("ModuleEnded"), "{said}");
 }
 
-/// Hosts 1 and 2 have the relays 1 and 2.
-fn batched_farm() -> Rig {
-    let mut rig = Rig::with(FARM, |job| job.batch = true);
-    for host in 0..3 {
-        rig.report(host, Report::Prepared(Vec::new()));
-        rig.report(host, Report::Daemon(host.try_into().unwrap(), ready(None)));
-    }
-    rig
-}
-
-#[test]
-fn a_batched_run_ends_after_its_last_puts_and_then_its_links_may_close() {
-    let mut rig = batched_farm();
-    for module in 0..3 {
-        assert_eq!(rig.exit(module, 0, false), format!("{module} Drain({module}) to {module}"));
-    }
-    let said = [0, 1, 2].map(|module| rig.daemon(control::Report::Drained(module)));
-    assert_eq!(said, ["", "", "0 Vacate; 1 Vacate; 2 Vacate"]);
-    rig.vacate_all();
-    assert_eq!(rig.daemon(control::Report::LostLink("lost".into())), "");
-    assert_eq!(rig.close_all(), "end Completed");
-}
-
-#[test]
-fn a_failed_run_waits_for_no_put() {
-    let mut rig = batched_farm();
-    (0..3).for_each(|module| drop(rig.exit(module, 0, false)));
-    assert!(rig.daemon(control::Report::LostLink("lost".into())).ends_with("2 Vacate"));
-    assert_eq!(rig.close_all(), "end Broken");
-}
-
 #[test]
 fn shown_output_is_credited_to_its_own_host_before_the_window_runs_out() {
     let mut rig = Rig::running(FARM);

@@ -33,7 +33,7 @@ pub struct Prun {
     /// How modules reach the objects
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     transport: Transport,
-    /// Write puts behind and read gets ahead: much faster for short tasks
+    /// For spaces on other hosts. It currently changes nothing: every call stays exact
     #[arg(long)]
     batch: bool,
     /// Pin each daemon and module to one of the cores that its host allows
