@@ -31,6 +31,12 @@ static inline void figure(const char *name, double value) {
     fflush(stdout);
 }
 
+/* Orders doubles for qsort. */
+static inline int ascending(const void *a, const void *b) {
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
 /* Stands still while the harness looks at the processes. */
 static inline void checkpoint(void) {
     puts("checkpoint");

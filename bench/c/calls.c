@@ -1,11 +1,6 @@
 /* calls COUNT: one client puts 64 bytes and takes them back, and times every call. */
 #include "queue.h"
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     long count = 2 * atol(argv[1]), warm_up = count / 20 * 2;

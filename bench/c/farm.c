@@ -1,5 +1,10 @@
 /* The farm of farm.h, a call at a time. In the mode `timed`, every process leaves its calls'
- * durations in a file. */
+ * durations in a file. Its variants:
+ *
+ *   -DIN_FLIGHT=N  N tasks are outstanding for each worker, rather than a whole wave
+ *   -DZERO_COPY    tasks are written and read in place
+ *   -DBY_PREFIX    tasks lie behind an older tuple, which stays
+ */
 #include "farm.h"
 #include "queue.h"
 
@@ -10,6 +15,7 @@ struct durations {
 };
 
 static struct queue *tasks, *results;
+static _Alignas(64) char outgoing[TASK_SIZE];
 static struct durations put_times = {"put", 0, 0}, get_times = {"get", 0, 0};
 
 static double begin(const struct durations *times) { return times->nanoseconds ? seconds() : 0; }
@@ -43,34 +49,60 @@ static const char *take(struct queue *queue, long offset, long *task) {
     return payload;
 }
 
+#ifdef ZERO_COPY
+static void put_task(long task) {
+    char *payload = queue_reserve(tasks);
+    stamp(payload, TASK_SIZE, task);
+    queue_put_reserved(tasks, task, payload);
+}
+
+static const char *take_task(long *task) {
+    const char *payload = queue_borrow(tasks);
+    memcpy(task, payload, sizeof *task);
+    return payload;
+}
+#else
+static void put_task(long task) {
+    stamp(outgoing, TASK_SIZE, task);
+    put(tasks, task, outgoing);
+}
+
+static const char *take_task(long *task) { return take(tasks, 0, task); }
+#endif
+
 void farm_out(void) {
-    char payload[SMALL];
-    long task;
-    for (task = wave.first; task < wave.first + wave.count; task++) {
-        stamp(payload, SMALL, task);
-        put(tasks, task, payload);
+#ifdef IN_FLIGHT
+    long window = IN_FLIGHT * farm.workers;
+#else
+    long window = wave.count;
+#endif
+    for (long dealt = 0, task; wave.collected < wave.count;) {
+        while (dealt < wave.count && dealt - wave.collected < window)
+            put_task(wave.first + dealt++);
+        collect(take(results, RESULT_OFFSET, &task));
     }
-    while (wave.collected < wave.count) collect(take(results, RESULT_OFFSET, &task));
 }
 
 static void master(void) {
-    char end[SMALL];
+#ifdef BY_PREFIX
+    queue_put_bystander(tasks);
+#endif
     for (long worker = 0; worker < farm.workers; worker++) queue_take(results);
     measure();
-    stamp(end, SMALL, END);
-    for (long worker = 0; worker < farm.workers; worker++) queue_put(tasks, worker, end);
+    stamp(outgoing, TASK_SIZE, END);
+    for (long worker = 0; worker < farm.workers; worker++) queue_put(tasks, worker, outgoing);
 }
 
 static void worker(void) {
     char result[SMALL] = "";
     long task;
     queue_put(results, random_number(), result);
-    while (work(take(tasks, 0, &task), result)) put(results, task, result);
+    while (work(take_task(&task), result)) put(results, task, result);
 }
 
 int main(int argc, char **argv) {
     read_arguments(argc, argv);
-    tasks = queue_open("tasks", SMALL);
+    tasks = queue_open("tasks", TASK_SIZE);
     results = queue_open("results", SMALL);
     if (mode_is("timed")) {
         REQUIRE(put_times.nanoseconds = malloc(8 * farm.wave));

@@ -7,7 +7,10 @@
  *   watched  the same, with a checkpoint on either side
  *   timed    the same, and every call's duration is kept (farm.c alone)
  *   curve    the efficiency at each task length, for SECONDS each
+ *   half     the task length at which efficiency is 50%, in trials of SECONDS each
  *   steady   tasks of 100 microseconds
+ *
+ * Sizes and windows are macros, so that the usual farm pays nothing for the others.
  */
 #ifndef FARM_H
 #define FARM_H
@@ -15,6 +18,12 @@
 #include <unistd.h>
 
 #include "bench.h"
+
+/* In bytes. A result is always SMALL. */
+#ifndef TASK_SIZE
+#define TASK_SIZE SMALL
+#endif
+_Static_assert((TASK_SIZE - 1) % BLOCK + 1 >= SMALL, "the last block has no room for its stamp");
 
 /* A task is a stamped number: its serial number, and above that how many steps of work it is. */
 enum { END = -1, STEPS_SHIFT = 40, RESULT_OFFSET = 1000000007 };
@@ -56,7 +65,7 @@ static __attribute__((noinline)) void labour(long steps) {
 
 /* Does a task and writes its result, which may be in the same place. Returns 0 at the end. */
 static inline int work(const char *task, char *result) {
-    long number = stamped_number(task, SMALL);
+    long number = stamped_number(task, TASK_SIZE);
     if (number == END) return 0;
     if (number >> STEPS_SHIFT) labour(number >> STEPS_SHIFT);
     stamp(result, SMALL, number + RESULT_OFFSET);
@@ -98,17 +107,36 @@ static inline double seconds_per_step(void) {
     return least / STEPS;
 }
 
-/* Efficiency is the share of the workers' time that goes to their tasks. */
+/* The share of the workers' time that goes to tasks of `length` nanoseconds. */
+static inline double efficiency(double length, double step) {
+    long steps = (long)(length / 1e9 / step + 0.5);
+    long count = (long)(farm.seconds * 1e9 / length + 1) * farm.workers;
+    double rate = run_waves(count < farm.wave ? count : farm.wave, steps, farm.seconds);
+    return rate * steps * step / farm.workers;
+}
+
 static inline void trace_curve(void) {
     double step = seconds_per_step();
     for (long length = SHORTEST_TASK; length <= LONGEST_TASK; length *= 2) {
         char name[32];
-        long steps = (long)(length / 1e9 / step + 0.5);
-        long count = (long)(farm.seconds * 1e9 / length + 1) * farm.workers;
-        double rate = run_waves(count < farm.wave ? count : farm.wave, steps, farm.seconds);
         snprintf(name, sizeof name, "efficiency.%ld", length);
-        figure(name, 100 * rate * steps * step / farm.workers);
+        figure(name, 100 * efficiency(length, step));
     }
+}
+
+/* Each trial moves the length towards 50%, and the median of those that have settled counts. So
+ * all the time is spent near the answer, and a disturbed trial cannot decide it, as on a curve. */
+static inline void find_half(void) {
+    enum { SETTLING = 10, TRIALS = 41 };
+    double step = seconds_per_step(), length = 1000, lengths[TRIALS];
+    for (int trial = -SETTLING; trial < TRIALS; trial++) {
+        double factor = 2 - 2 * efficiency(length, step);
+        length *= factor > 0.5 ? factor : 0.5;
+        if (length > LONGEST_TASK) length = LONGEST_TASK;
+        if (trial >= 0) lengths[trial] = length;
+    }
+    qsort(lengths, TRIALS, sizeof *lengths, ascending);
+    figure("metg", lengths[TRIALS / 2] / 1e9);
 }
 
 /* The figure is steps of work a second, which an error in the length of a step leaves alone. */
@@ -127,6 +155,7 @@ static inline void measure(void) {
     farm.measuring = 1;
     if (watched) checkpoint();
     if (mode_is("curve")) trace_curve();
+    else if (mode_is("half")) find_half();
     else if (mode_is("steady")) work_steadily();
     else figure("rate", run_waves(farm.wave, 0, farm.seconds));
     if (watched) checkpoint();

@@ -1,18 +1,22 @@
 /* The farm of farm.h for MPI. Each message holds PER_MESSAGE tasks, and the master keeps IN_FLIGHT
- * messages with every worker, sending the next when one comes back. */
+ * messages with every worker, sending the next when one comes back. MPI_Send waits for
+ * the receiver of a large message, so -DNONBLOCKING gives each one in flight its own buffer. */
 #include <mpi.h>
 
 #include "farm.h"
 
 #ifndef PER_MESSAGE
 #define PER_MESSAGE 1
+#endif
+#ifndef IN_FLIGHT
 #define IN_FLIGHT 1
 #endif
+_Static_assert(PER_MESSAGE == 1 || TASK_SIZE == SMALL, "results are written over their tasks");
 
-static char message[PER_MESSAGE][SMALL];
+static _Alignas(64) char message[PER_MESSAGE][TASK_SIZE];
 
-static void send_to(int rank, int count) {
-    MPI_Send(message, count * SMALL, MPI_BYTE, rank, 0, MPI_COMM_WORLD);
+static void send_to(int rank, int size) {
+    MPI_Send(message, size, MPI_BYTE, rank, 0, MPI_COMM_WORLD);
 }
 
 /* Returns the number of payloads, and who sent them. */
@@ -25,12 +29,30 @@ static int receive(int *rank) {
     return size / SMALL;
 }
 
+#ifdef NONBLOCKING
+/* A worker answers in order, so its oldest buffer is the one that is free again. */
+static void deal(int rank, long *dealt) {
+    static struct window {
+        char tasks[IN_FLIGHT][TASK_SIZE];
+        MPI_Request sends[IN_FLIGHT];
+        long sent;
+    } *windows;
+    if (*dealt == wave.count) return;
+    if (!windows) REQUIRE(windows = calloc(farm.workers, sizeof *windows));
+    struct window *window = &windows[rank - 1];
+    int at = window->sent % IN_FLIGHT;
+    if (window->sent++ >= IN_FLIGHT) MPI_Wait(&window->sends[at], MPI_STATUS_IGNORE);
+    stamp(window->tasks[at], TASK_SIZE, wave.first + (*dealt)++);
+    MPI_Isend(window->tasks[at], TASK_SIZE, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &window->sends[at]);
+}
+#else
 static void deal(int rank, long *dealt) {
     int count = 0;
     while (count < PER_MESSAGE && *dealt < wave.count)
-        stamp(message[count++], SMALL, wave.first + (*dealt)++);
-    if (count > 0) send_to(rank, count);
+        stamp(message[count++], TASK_SIZE, wave.first + (*dealt)++);
+    if (count > 0) send_to(rank, count * TASK_SIZE);
 }
+#endif
 
 void farm_out(void) {
     long dealt = 0;
@@ -48,7 +70,7 @@ static void worker(void) {
         int count = receive(&master);
         for (int task = 0; task < count; task++)
             if (!work(message[task], message[task])) return;
-        send_to(master, count);
+        send_to(master, count * SMALL);
     }
 }
 
@@ -60,8 +82,8 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
         measure();
-        stamp(message[0], SMALL, END);
-        for (rank = 1; rank <= farm.workers; rank++) send_to(rank, 1);
+        stamp(message[0], TASK_SIZE, END);
+        for (rank = 1; rank <= farm.workers; rank++) send_to(rank, TASK_SIZE);
     } else {
         worker();
     }

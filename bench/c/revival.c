@@ -6,11 +6,6 @@
 
 #include "bench.h"
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void master(int tasks, int results, long count) {
     double *delays = calloc(count, sizeof *delays);
     char name[TUPLENAME_LEN];
