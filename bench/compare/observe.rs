@@ -1,11 +1,14 @@
 //! What the kernel tells of the processes of a run.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use procfs::net::TcpState;
@@ -14,6 +17,9 @@ use procfs::process::{FDTarget, Process, all_processes};
 use crate::child::{Child, Figures};
 
 const SAMPLING: Duration = Duration::from_millis(2);
+
+/// How `/proc` names the file in which a daemon keeps its spaces.
+const STORE: &str = "/memfd:sng-store";
 
 /// The `tsh` that is home to the objects of the run that this `prun` started.
 pub fn daemon(prun: Pid) -> Result<Pid> {
@@ -54,9 +60,31 @@ pub fn launcher_bytes(root: Pid) -> Result<f64> {
     Ok(prun.status()?.vmhwm.context("prun has ended")? as f64 * 1024.0)
 }
 
-pub fn resident_bytes(process: Pid) -> Result<f64> {
-    let kib = Process::new(process.as_raw())?.status()?.vmrss.context("the process has ended")?;
-    Ok(kib as f64 * 1024.0)
+/// A server's anonymous memory, and every page of its store. Its resident size would leave out
+/// the pages that only modules have touched.
+pub fn held_bytes(server: Pid) -> Result<f64> {
+    let kib = anonymous_kib(&Process::new(server.as_raw())?).context("the process has ended")?;
+    Ok((kib * 1024 + store_bytes(server)?) as f64)
+}
+
+fn store_bytes(server: Pid) -> Result<u64> {
+    // By inode, since a file may be open more than once.
+    let mut blocks = BTreeMap::new();
+    for file in fs::read_dir(format!("/proc/{server}/fd"))? {
+        let path = file?.path();
+        if fs::read_link(&path).is_ok_and(|target| target.to_string_lossy().starts_with(STORE)) {
+            let store = fs::metadata(path)?;
+            blocks.insert(store.ino(), store.blocks());
+        }
+    }
+    let is_mapped = fs::read_to_string(format!("/proc/{server}/maps"))?.contains(STORE);
+    ensure!(!is_mapped || !blocks.is_empty(), "the store is not open, so it cannot be measured");
+    Ok(512 * blocks.values().sum::<u64>())
+}
+
+fn anonymous_kib(process: &Process) -> Option<u64> {
+    let status = process.status().ok()?;
+    Some(status.rssanon? + status.vmswap?)
 }
 
 /// Runs `prun` to its end. The figure `private.ROLE` is the most anonymous memory, resident or
@@ -83,10 +111,10 @@ pub fn private_peaks(prun: Child) -> Result<Figures> {
 }
 
 fn private_kib(process: &Process) -> Option<(String, u64)> {
-    let (role, status) = (role(process)?, process.status().ok()?);
+    let (role, kib) = (role(process)?, anonymous_kib(process)?);
     // Between fork and exec, a child has its parent's command line and memory.
     let forked_only = process.stat().ok()?.flags & nix::libc::PF_FORKNOEXEC.cast_unsigned() != 0;
-    (!forked_only).then_some((role, status.rssanon? + status.vmswap?))
+    (!forked_only).then_some((role, kib))
 }
 
 /// A process's program and first argument, such as `sng tsh`.

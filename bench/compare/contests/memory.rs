@@ -10,6 +10,7 @@ use nix::unistd::Pid;
 use super::OURS;
 use crate::child::{Child, Figures};
 use crate::contest::Contest;
+use crate::farm::PLAIN;
 use crate::lab::Lab;
 use crate::peers::redis::Flavour;
 use crate::verdict::{Target, Unit};
@@ -23,18 +24,19 @@ pub fn tuples() -> Contest {
             hoard(lab, client, |_| Ok(server.pid()))
         }
     };
-    let held = "10 million tuples, 12 B names and 64 B values: resident memory of each";
+    let held =
+        "10 million tuples, 12 B names and 64 B values: memory of each, shared pages included";
     let kept = "The same: the share still resident 2 s after all are taken";
     Contest::new("memory-tuples")
         .rounds(1)
         .side(OURS, |lab| {
             let client = modules::item("client", &format!("hoard {}", count(lab)));
-            let mut prun = lab.prun(&format!("{client} -> f: store (type = ts);"))?;
+            let mut prun = lab.prun_with(&format!("{client} -> f: store (type = ts);"), PLAIN)?;
             hoard(lab, Child::start(&mut prun)?, observe::daemon)
         })
         .side("Redis", peer(Flavour::Redis))
         .side("Valkey", peer(Flavour::Valkey))
-        .row(held, "each", Unit::Bytes, Target::Ceiling(140.0))
+        .row(held, "each", Unit::Bytes, Target::Ceiling(128.0))
         .row(kept, "kept", Unit::Percent, Target::Ceiling(5.0))
 }
 
@@ -63,7 +65,7 @@ fn count(lab: &Lab) -> usize {
 
 /// `server` finds the process that holds the tuples, given the client's.
 fn hoard(lab: &Lab, mut client: Child, server: impl Fn(Pid) -> Result<Pid>) -> Result<Figures> {
-    let resident = |client| observe::resident_bytes(server(client)?);
+    let resident = |client| observe::held_bytes(server(client)?);
     let empty = client.at_checkpoint(resident)?;
     let growth = client.at_checkpoint(resident)? - empty;
     let emptied = client.at_checkpoint(|client| {
