@@ -8,6 +8,7 @@ use nix::unistd::Pid;
 use crate::child::{Child, Figures};
 use crate::lab::{Lab, module, run, slave};
 use crate::observe;
+use crate::payload::SMALL;
 use crate::peers::mpi::{self, Transport};
 use crate::peers::redis::Flavour::Redis;
 
@@ -17,9 +18,10 @@ pub const TCP: &[&str] = &["--transport", "tcp"];
 pub const BATCH: &[&str] = &["--batch"];
 pub const BATCH_TCP: &[&str] = &["--batch", "--transport", "tcp"];
 
-/// Flags of the compiler, for `c/farm_mpi.c` and `c/farm_redis.c`.
-pub const SINGLY: &[&str] = &[];
-pub const WINDOW: &[&str] = &["-DPER_MESSAGE=1", "-DIN_FLIGHT=16"];
+/// Flags of the compiler, for the tasks in flight with each worker. Our farm has a whole wave
+/// outstanding unless it is given one.
+pub const SINGLY: &[&str] = &["-DIN_FLIGHT=1"];
+pub const WINDOW: &[&str] = &["-DIN_FLIGHT=16"];
 pub const BY_HAND: &[&str] = &["-DPER_MESSAGE=16", "-DIN_FLIGHT=2"];
 
 #[derive(Clone, Copy)]
@@ -28,30 +30,47 @@ pub enum System {
     RedisCalls,
     RedisPipelined(&'static [&'static str]),
     Mpi(Transport, &'static [&'static str]),
+    /// The same tasks in one process.
+    Sequential,
 }
 
-/// The arguments of `c/farm.h`.
+/// The arguments and macros of `c/farm.h`.
 #[derive(Clone, Copy)]
 pub struct Farm {
     pub mode: &'static str,
     pub workers: usize,
     pub wave: usize,
     pub milliseconds: usize,
+    pub task_size: usize,
+    /// Flags of the compiler, for whichever system runs it.
+    pub defines: &'static [&'static str],
 }
 
 impl Farm {
     pub fn new(lab: &Lab, mode: &'static str, workers: usize) -> Self {
-        Self { mode, workers, wave: lab.size(10_000, 100), milliseconds: lab.size(200, 0) }
+        let (wave, milliseconds) = (lab.size(10_000, 100), lab.size(200, 0));
+        Self { mode, workers, wave, milliseconds, task_size: SMALL, defines: &[] }
+    }
+
+    /// Tasks of 100 µs, in waves that are long beside the wait for their last task.
+    pub fn steady(lab: &Lab, workers: usize) -> Self {
+        Self { wave: workers * lab.size(2000, 10), ..Self::new(lab, "steady", workers) }
+    }
+
+    /// Calls `build` with all the flags of the compiler: the farm's, and those of its system.
+    fn compile<T>(self, defines: &[&str], build: impl FnOnce(&[&str]) -> T) -> T {
+        let size = format!("-DTASK_SIZE={}", self.task_size);
+        build(&[&[size.as_str()], self.defines, defines].concat())
     }
 
     pub fn args(self, role: &str) -> String {
-        let Self { mode, workers, wave, milliseconds } = self;
+        let Self { mode, workers, wave, milliseconds, .. } = self;
         format!("{role} {mode} {workers} {wave} {milliseconds}e-3")
     }
 
     /// Our program's name, and the chain of CSL that runs it.
     pub fn application(self, lab: &Lab) -> Result<(String, String)> {
-        let program = lab.cc(&["farm", "queue_space"])?;
+        let program = self.compile(&[], |flags| lab.cc_with(&["farm", "queue_space"], flags))?;
         let master = module("master", &program, &self.args("master"));
         let worker = slave("worker", &program, &self.args("worker"));
         let spaces = format!("f: tasks (type = ts) -> {worker} -> f: results (type = ts)");
@@ -77,10 +96,14 @@ impl Farm {
             System::RedisCalls => redis(&["farm", "queue_redis"], &[]),
             System::RedisPipelined(defines) => redis(&["farm_redis"], defines),
             System::Mpi(transport, defines) => {
-                let program = mpi::build(lab, "farm_mpi", defines)?;
+                let program = self.compile(defines, |flags| mpi::build(lab, "farm_mpi", flags))?;
                 let mut command = mpi::here(lab, &program, 1 + self.workers, transport)?;
                 command.args(self.args("any").split(' '));
                 run(command)
+            }
+            System::Sequential => {
+                let build = |flags: &[&str]| lab.build(lab.command("cc"), &["farm_alone"], flags);
+                run(lab.program(&self.compile(&[], build)?, &self.args("master")))
             }
         }
     }

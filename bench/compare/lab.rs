@@ -91,9 +91,14 @@ impl Lab {
 
     /// Builds a program from files of `c/` with `sng cc`, and returns its name.
     pub fn cc(&self, sources: &[&str]) -> Result<String> {
+        self.cc_with(sources, &[])
+    }
+
+    /// The same with flags.
+    pub fn cc_with(&self, sources: &[&str], flags: &[&str]) -> Result<String> {
         let mut compiler = self.command(&self.sng);
         compiler.arg("cc");
-        self.build(compiler, sources, &[])
+        self.build(compiler, sources, flags)
     }
 
     /// The same with any compiler. A program is built only once.

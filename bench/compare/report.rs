@@ -197,8 +197,10 @@ impl Line {
         let measured = others.iter().filter_map(|side| Some((side, side.spread?.median)));
         let best = measured.min_by(|a, b| unit.badness(a.1).total_cmp(&unit.badness(b.1)));
         let ratio = best.and_then(|(best, _)| Spread::of_ratios(&ours.rounds, &best.rounds));
-        let judge =
-            |ours: Spread| target.is_met(unit, ours.median, ratio.map(|ratio| ratio.median));
+        let is_steady = !ratio.is_some_and(|ratio| target.is_too_wide(ratio));
+        let judge = |ours: Spread| {
+            Some(target.is_met(unit, ours.median, ratio.map(|ratio| ratio.median))? && is_steady)
+        };
         let (met, against) = (ours.spread.and_then(judge), best.map(|(best, _)| best.name.clone()));
         let (work, figure) = (row.work.clone(), figure.into());
         Ok(Self { name, work, figure, unit, sides, against, ratio, target, met })

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// How far from the median the quartiles of a steady ratio may lie.
+const STEADY_PERCENT: f64 = 20.0;
+
 /// A median, between its quartiles.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(crate) struct Spread {
@@ -83,6 +86,8 @@ pub(crate) fn three_digits(value: f64) -> String {
 pub(crate) enum Target {
     AtLeast(f64),
     AtMost(f64),
+    /// The same, with quartiles close to the median.
+    SteadilyAtMost(f64),
     /// Better, by any margin.
     Ahead,
     /// A bound on the first side's own figure.
@@ -96,17 +101,24 @@ impl Target {
     pub(crate) fn is_met(self, unit: Unit, ours: f64, ratio: Option<f64>) -> Option<bool> {
         match self {
             Self::AtLeast(bound) => Some(ratio? >= bound),
-            Self::AtMost(bound) => Some(ratio? <= bound),
+            Self::AtMost(bound) | Self::SteadilyAtMost(bound) => Some(ratio? <= bound),
             Self::Ahead => Some(unit.badness(ratio?) < unit.badness(1.0)),
             Self::Ceiling(bound) => Some(ours <= bound),
             Self::None => None,
         }
     }
 
+    /// Whether the rounds differ too much for the target to count as met.
+    pub(crate) fn is_too_wide(self, Spread { lower, median, upper }: Spread) -> bool {
+        let percent = 100.0 * (upper - median).max(median - lower) / median;
+        matches!(self, Self::SteadilyAtMost(_)) && percent > STEADY_PERCENT
+    }
+
     pub(crate) fn show(self, unit: Unit) -> impl fmt::Display {
         match self {
             Self::AtLeast(bound) => format!("≥ {bound}"),
             Self::AtMost(bound) => format!("≤ {bound}"),
+            Self::SteadilyAtMost(bound) => format!("≤ {bound}, quartiles within {STEADY_PERCENT}%"),
             Self::Ahead => if unit.badness(1.0) < 0.0 { "> 1" } else { "< 1" }.into(),
             Self::Ceiling(bound) => format!("≤ {}", unit.show(bound)),
             Self::None => String::new(),
@@ -164,6 +176,15 @@ fn targets_know_which_way_is_better() {
     assert_eq!(Target::None.is_met(Unit::Seconds, 5.0, Some(2.0)), None);
     assert_eq!(Target::AtMost(2.0).is_met(Unit::Seconds, 5.0, Some(2.0)), Some(true));
     assert_eq!(Target::Ceiling(140.0).is_met(Unit::Bytes, 141.0, None), Some(false));
+}
+
+#[test]
+fn only_a_steady_target_minds_the_quartiles() {
+    let spread = |lower, upper| Spread { lower, median: 0.5, upper };
+    assert!(!Target::SteadilyAtMost(0.7).is_too_wide(spread(0.41, 0.59)));
+    assert!(Target::SteadilyAtMost(0.7).is_too_wide(spread(0.39, 0.5)));
+    assert!(Target::SteadilyAtMost(0.7).is_too_wide(spread(0.5, 0.61)));
+    assert!(!Target::AtMost(0.7).is_too_wide(spread(0.1, 0.9)));
 }
 
 #[test]

@@ -9,9 +9,9 @@ use super::{OURS, start};
 use crate::child::Figures;
 use crate::contest::Contest;
 use crate::farm::System::{Mpi, RedisCalls, RedisPipelined, Synergy};
-use crate::farm::{self, BATCH, BATCH_TCP, BY_HAND, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
+use crate::farm::{self, BATCH_TCP, BY_HAND, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
 use crate::lab::Lab;
-use crate::peers::mpi::Transport::{Memory, Tcp};
+use crate::peers::mpi::Transport::Tcp;
 use crate::verdict::Target::{self, AtLeast};
 use crate::verdict::Unit;
 
@@ -24,12 +24,6 @@ pub fn against_peers() -> Vec<Contest> {
         duel("farm-plain", PLAIN, redis, AtLeast(15.0)),
         duel("farm-tcp", TCP, redis, AtLeast(1.2)),
         duel(
-            "farm-batch",
-            BATCH,
-            ("MPI, shared memory, 1 in flight", Mpi(Memory, SINGLY)),
-            AtLeast(3.0),
-        ),
-        duel(
             "farm-batch-redis",
             BATCH_TCP,
             ("Redis, pipelined", RedisPipelined(SINGLY)),
@@ -41,10 +35,6 @@ pub fn against_peers() -> Vec<Contest> {
             ("MPI, TCP, 16 in flight", Mpi(Tcp, WINDOW)),
             AtLeast(2.0),
         ),
-        Contest::new("farm-crowd")
-            .side("64 workers", rate(64, Synergy(BATCH)))
-            .side("2 workers", rate(2, Synergy(BATCH)))
-            .row("`--batch` with 64 workers", "rate", Unit::PerSecond, AtLeast(0.3)),
         drivers(),
     ]
 }
@@ -55,11 +45,6 @@ pub fn hardest() -> Vec<Contest> {
     vec![
         duel("hardest-redis", BATCH_TCP, ("Redis, 16 tasks a message", RedisPipelined(BY_HAND))),
         duel("hardest-mpi-tcp", BATCH_TCP, ("MPI, TCP, 16 tasks a message", Mpi(Tcp, BY_HAND))),
-        duel(
-            "hardest-mpi-memory",
-            BATCH,
-            ("MPI, shared memory, 16 in flight", Mpi(Memory, WINDOW)),
-        ),
     ]
 }
 

@@ -23,11 +23,11 @@ const CPU: (&str, &str, Unit) = ("Home daemon's CPU per task", "cpu", Unit::Seco
 const IDLE: (&str, &str, Unit) = ("CPU when idle", "idle", Unit::Percent);
 
 pub fn workers() -> Contest {
-    let grid = Grid { corner: "Workers, `--batch`", columns: &[LAUNCH, MEMORY, RATE, CPU] };
+    let grid = Grid { corner: "Workers", columns: &[LAUNCH, MEMORY, RATE, CPU] };
     let side = |contest: Contest, workers: usize| {
         contest.side(&workers.to_string(), move |lab| {
             let prun =
-                Farm::new(lab, "watched", workers.min(lab.size(workers, 8))).prun(lab, BATCH)?;
+                Farm::new(lab, "watched", workers.min(lab.size(workers, 8))).prun(lab, PLAIN)?;
             let mut timed = lab.program(&lab.build(lab.command("cc"), &["stopwatch"], &[])?, "");
             farm::watch(timed.arg(prun.get_program()).args(prun.get_args()), |prun| {
                 Ok([("memory".into(), observe::launcher_bytes(prun)?)].into())
@@ -53,7 +53,7 @@ pub fn hosts() -> Contest {
         .between(&most, &quarter)
 }
 
-/// A space keeps `length / cost` workers busy before its daemon has used up a core.
+/// Over TCP, a space keeps `length / cost` workers busy before its daemon has used up a core.
 pub fn feeding() -> Contest {
     const FED: [(&str, f64); 3] = [("fed.10us", 1e-5), ("fed.1ms", 1e-3), ("fed.100ms", 0.1)];
     let columns = &[
@@ -73,7 +73,7 @@ pub fn feeding() -> Contest {
         })
     };
     let contest = Contest::new("feeding").rounds(3).grid(Grid { corner: "16 workers", columns });
-    [PLAIN, BATCH, TCP, BATCH_TCP].into_iter().fold(contest, side)
+    [TCP, BATCH_TCP].into_iter().fold(contest, side)
 }
 
 fn spread(lab: &Lab, hosts: usize) -> Result<Figures> {

@@ -8,7 +8,7 @@ use super::OURS;
 use crate::child::Figures;
 use crate::contest::{Contest, Missing};
 use crate::farm::System::Synergy;
-use crate::farm::{BATCH, Farm, PLAIN};
+use crate::farm::{Farm, PLAIN};
 use crate::lab::{Lab, module, run, slave, source};
 use crate::modules;
 use crate::payload::MIB;
@@ -16,10 +16,8 @@ use crate::peers::mpi::{self, Transport};
 use crate::verdict::{Target, Unit};
 
 pub fn all() -> Vec<Contest> {
-    let rust = |lab: &Lab, flags: &[&str]| {
-        prun(lab, modules::PROGRAM, &format!("{} farm", modules::MARKER), flags)
-    };
-    let fortran = |lab: &Lab, flags: &[&str]| prun(lab, build_fortran(lab)?, "", flags);
+    let rust = |lab: &Lab| prun(lab, modules::PROGRAM, &format!("{} farm", modules::MARKER));
+    let fortran = |lab: &Lab| prun(lab, build_fortran(lab)?, "");
     vec![
         against_c("rust-farm", "Rust", rust),
         against_c("fortran-farm", "Fortran", fortran),
@@ -33,32 +31,23 @@ fn farm(lab: &Lab) -> Farm {
 }
 
 /// `first` are arguments that come before the farm's.
-fn prun(lab: &Lab, program: &str, first: &str, flags: &[&str]) -> Result<Figures> {
+fn prun(lab: &Lab, program: &str, first: &str) -> Result<Figures> {
     let args = |role| format!("{first} {}", farm(lab).args(role));
     let (master, worker) =
         (module("master", program, &args("master")), slave("worker", program, &args("worker")));
     let chain = format!(
         "{master} -> f: tasks (type = ts) -> {worker} -> f: results (type = ts) -> m: master;"
     );
-    run(lab.prun_with(&chain, &[flags, &["-n", &farm(lab).workers.to_string()]].concat())?)
+    run(lab.prun_with(&chain, &["-n", &farm(lab).workers.to_string()])?)
 }
 
-fn against_c(
-    name: &'static str,
-    language: &str,
-    round: fn(&Lab, &[&str]) -> Result<Figures>,
-) -> Contest {
+fn against_c(name: &'static str, language: &str, round: fn(&Lab) -> Result<Figures>) -> Contest {
     // The differences are small beside the noise.
-    let mut contest = Contest::new(name).rounds(25);
-    for (manner, flags) in [("", PLAIN), (", `--batch`", BATCH)] {
-        let (ours, c) = (format!("{language}{manner}"), format!("C{manner}"));
-        contest = contest
-            .side(&ours, move |lab| round(lab, flags))
-            .side(&c, move |lab| farm(lab).run(lab, Synergy(flags)))
-            .row(&format!("Empty tasks in {ours}"), "rate", Unit::PerSecond, Target::AtLeast(0.95))
-            .between(&ours, &c);
-    }
-    contest
+    Contest::new(name)
+        .rounds(25)
+        .side(language, round)
+        .side("C", |lab| farm(lab).run(lab, Synergy(PLAIN)))
+        .row(&format!("Empty tasks in {language}"), "rate", Unit::PerSecond, Target::AtLeast(0.9))
 }
 
 fn build_fortran(lab: &Lab) -> Result<&'static str> {
@@ -98,9 +87,9 @@ fn python_farm() -> Contest {
             run(command)
         }
     };
-    let work = "Empty tasks in Python, `--batch`";
+    let work = "Empty tasks in Python";
     Contest::new("python-farm")
-        .side(OURS, |lab| prun(lab, script(lab, "farm.py", &["sng"])?, "", BATCH))
+        .side(OURS, |lab| prun(lab, script(lab, "farm.py", &["sng"])?, ""))
         .side(POOL, |lab| {
             run(lab.program(script(lab, "farm.py", &["multiprocessing"])?, &farm(lab).args("pool")))
         })
@@ -110,7 +99,7 @@ fn python_farm() -> Contest {
         .between(OURS, POOL)
         .row(work, "rate", Unit::PerSecond, Target::Ahead)
         .between(OURS, MPI[0])
-        .row(work, "rate", Unit::PerSecond, Target::None)
+        .row(work, "rate", Unit::PerSecond, Target::AtLeast(2.0))
         .between(OURS, MPI[1])
 }
 

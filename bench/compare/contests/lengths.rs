@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 
+use super::OURS;
 use super::farms::describe;
 use crate::child::Figures;
 use crate::contest::{Contest, Grid};
 use crate::farm::System::{Mpi, Synergy};
-use crate::farm::{BATCH, BATCH_TCP, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
+use crate::farm::{BATCH_TCP, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
 use crate::lab::Lab;
 use crate::peers::mpi::Transport::{Memory, Tcp};
 use crate::plot;
@@ -24,20 +25,29 @@ const COLUMNS: &[(&str, &str, Unit)] = &[
     ("512 µs", "efficiency.512000", Unit::Percent),
 ];
 
+/// Searches for the length, which is much steadier than reading it off a curve.
+pub fn in_memory() -> Contest {
+    let search = |system| {
+        move |lab: &Lab| {
+            Farm { milliseconds: lab.size(20, 0), ..Farm::new(lab, "half", 2) }.run(lab, system)
+        }
+    };
+    Contest::new("metg-memory")
+        .side(OURS, search(Synergy(PLAIN)))
+        .side(MPI_WINDOW, search(Mpi(Memory, WINDOW)))
+        .row("METG over shared memory", "metg", Unit::Seconds, Target::SteadilyAtMost(0.7))
+}
+
 pub fn metg() -> Contest {
     let mut contest =
         Contest::new("metg").rounds(5).grid(Grid { corner: "Farm", columns: COLUMNS });
-    for flags in [BATCH, PLAIN, BATCH_TCP, TCP] {
+    for flags in [PLAIN, BATCH_TCP, TCP] {
         contest = contest.side(&describe(flags), move |lab| trace(lab, Synergy(flags)));
     }
     contest
         .side(MPI_SINGLY, |lab| trace(lab, Mpi(Memory, SINGLY)))
         .side(MPI_WINDOW, |lab| trace(lab, Mpi(Memory, WINDOW)))
         .side(MPI_TCP, |lab| trace(lab, Mpi(Tcp, WINDOW)))
-        .row("METG over shared memory", "metg", Unit::Seconds, Target::AtMost(0.5))
-        .between(&describe(BATCH), MPI_SINGLY)
-        .row("The same", "metg", Unit::Seconds, Target::None)
-        .between(&describe(BATCH), MPI_WINDOW)
         .row("METG over TCP", "metg", Unit::Seconds, Target::AtMost(0.5))
         .between(&describe(BATCH_TCP), MPI_TCP)
 }

@@ -12,7 +12,9 @@ mod network;
 mod pipes;
 mod recording;
 mod recovery;
+mod shapes;
 mod sharing;
+mod sizes;
 mod start;
 mod tuples;
 mod watching;
@@ -31,16 +33,17 @@ pub fn all() -> Vec<Section> {
     ];
     let memory =
         vec![memory::tuples(), files::growth(), pipes::large_growth(), pipes::small_growth()];
+    let mut streams = vec![files::read(), files::copy_lines(), pipes::large(), pipes::small()];
+    streams.extend(pipes::against_kernel());
     let sections = [
+        ("Farms in shared memory", shapes::all()),
+        ("Task size", sizes::all()),
         ("Empty tasks", farms::against_peers()),
         ("Peers batched by hand", farms::hardest()),
-        ("Task length", vec![lengths::metg()]),
+        ("Task length", vec![lengths::in_memory(), lengths::metg()]),
         ("Latency", vec![latency::call(), start::trivial_run()]),
         ("One space", space),
-        (
-            "Files and pipes",
-            vec![files::read(), files::copy_lines(), pipes::large(), pipes::small()],
-        ),
+        ("Files and pipes", streams),
         ("Memory", memory),
         ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
         ("Watching", vec![watching::empty_tasks(), watching::short_tasks()]),

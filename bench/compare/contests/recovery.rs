@@ -8,24 +8,20 @@ use super::{OURS, farms, memory};
 use crate::child::Figures;
 use crate::contest::Contest;
 use crate::farm::System::Synergy;
-use crate::farm::{BATCH, BATCH_TCP, Farm, PLAIN, TCP};
+use crate::farm::{BATCH_TCP, Farm, PLAIN, TCP};
 use crate::lab::{Lab, module, run, slave};
 use crate::verdict::{Target, Unit};
 
 pub fn all() -> Vec<Contest> {
-    let mut contests = Vec::from([
-        cost("ft-plain", PLAIN),
-        cost("ft-tcp", TCP),
-        cost("ft-batch", BATCH),
-        cost("ft-batch-tcp", BATCH_TCP),
-    ]);
+    let mut contests =
+        Vec::from([cost("ft-plain", PLAIN), cost("ft-tcp", TCP), cost("ft-batch-tcp", BATCH_TCP)]);
     let work = "From a worker's death to its task running again";
     contests.extend([
         Contest::new("ft-revival")
             .side(OURS, revival)
             .row(work, "delay", Unit::Seconds, Target::Ceiling(0.1))
             .row("The same: the longest of 20", "longest", Unit::Seconds, Target::Ceiling(0.1)),
-        memory::growth("ft-growth", "A farm with `--ft --batch`", peaks),
+        memory::growth("ft-growth", "A farm with `--ft`", peaks),
     ]);
     contests
 }
@@ -58,5 +54,5 @@ fn revival(lab: &Lab) -> Result<Figures> {
 /// take several waves to reach their peak.
 fn peaks(lab: &Lab, multiple: usize) -> Result<Figures> {
     let farm = Farm { milliseconds: multiple * lab.size(1000, 20), ..Farm::new(lab, "rate", 2) };
-    memory::private_peaks(farm.prun(lab, &["--ft", "--batch"])?)
+    memory::private_peaks(farm.prun(lab, &["--ft"])?)
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use crate::child::{Child, Figures};
 use crate::contest::Contest;
 use crate::farm::System::Synergy;
-use crate::farm::{BATCH, Farm, PLAIN};
+use crate::farm::{Farm, PLAIN};
 use crate::lab::Lab;
 use crate::verdict::Target::AtLeast;
 use crate::verdict::Unit;
@@ -19,29 +19,29 @@ const PERIOD: Duration = Duration::from_secs(1);
 
 pub fn empty_tasks() -> Contest {
     let farm = |lab: &Lab| Farm::new(lab, "rate", 2);
-    let work = "Empty tasks with `--batch`";
-    contest("watching-batch", farm, BATCH).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
+    let work = "Empty tasks";
+    contest("watching-empty", farm).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
 }
 
 pub fn short_tasks() -> Contest {
-    let farm = |lab: &Lab| Farm { wave: lab.size(4000, 20), ..Farm::new(lab, "steady", 2) };
+    let farm = |lab: &Lab| Farm::steady(lab, 2);
     let work = "Steps of work, in tasks of 100 µs";
-    contest("watching-100us", farm, PLAIN).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
+    contest("watching-100us", farm).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
 }
 
-fn contest(name: &'static str, farm: fn(&Lab) -> Farm, flags: &'static [&str]) -> Contest {
+fn contest(name: &'static str, farm: fn(&Lab) -> Farm) -> Contest {
     // Long enough for the page to be fetched in the middle of it.
     let farm = move |lab: &Lab| Farm { milliseconds: 1200, ..farm(lab) };
     Contest::new(name)
         .rounds(21)
-        .side("Watched", move |lab| watched(lab, farm(lab), flags))
-        .side("Unwatched", move |lab| farm(lab).run(lab, Synergy(flags)))
+        .side("Watched", move |lab| watched(lab, farm(lab)))
+        .side("Unwatched", move |lab| farm(lab).run(lab, Synergy(PLAIN)))
 }
 
-fn watched(lab: &Lab, farm: Farm, flags: &[&str]) -> Result<Figures> {
+fn watched(lab: &Lab, farm: Farm) -> Result<Figures> {
     let mut console = Child::start(lab.command(&lab.sng).arg("mp"))?;
     let address = console.expect("http://")?;
-    let prun = Child::start(&mut farm.prun(lab, flags)?)?;
+    let prun = Child::start(&mut farm.prun(lab, PLAIN)?)?;
     let (running, end) = mpsc::channel();
     let page = thread::spawn(move || follow(&address, &end));
     let figures = prun.figures()?;

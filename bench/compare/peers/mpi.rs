@@ -8,9 +8,14 @@ use crate::cluster::Cluster;
 use crate::contest::Missing;
 use crate::lab::Lab;
 
+/// The longest message of [`Transport::EagerMemory`] that is sent at once, in bytes.
+pub const EAGER_LIMIT: usize = 65_536;
+
 #[derive(Clone, Copy)]
 pub enum Transport {
     Memory,
+    /// The same, but a sender does not wait for the receiver from 4 KiB on.
+    EagerMemory,
     Tcp,
 }
 
@@ -58,8 +63,13 @@ pub fn across(lab: &Lab, cluster: &Cluster, program: &str, hosts: usize) -> Resu
 /// Naming the transport, and the layer above it, saves the probing that is half of a start.
 fn choose(mpirun: &mut Command, transport: Transport) -> &mut Command {
     let transports = match transport {
-        Transport::Memory => "self,vader",
+        Transport::Memory | Transport::EagerMemory => "self,vader",
         Transport::Tcp => "self,tcp",
     };
+    if matches!(transport, Transport::EagerMemory) {
+        for limit in ["eager_limit", "rndv_eager_limit", "max_send_size"] {
+            mpirun.args(["--mca", &format!("btl_vader_{limit}"), &EAGER_LIMIT.to_string()]);
+        }
+    }
     mpirun.args(["--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", transports])
 }
