@@ -11,7 +11,7 @@ use std::time::Duration;
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
 use sng_wire::journal::{Cut, Order};
 use sockets::{PLACES, Sockets};
-use tsh_space::Node;
+use tsh_node::Node;
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
 /// The place of the relay's link. Those before it are modules'.

@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         input.splitn(2, |&byte| byte == b'\n').map(|it| &it[..it.len().min(NAME_BYTES)]);
     let [pattern, name] = [(); 2].map(|()| words.next().unwrap_or_default());
     let expected = matches_by_table(pattern, name);
-    assert_eq!(tsh_space::pattern::matches(pattern, name), expected);
+    assert_eq!(sng_store::pattern::matches(pattern, name), expected);
     // In the classic protocol, a NUL ends the text.
     if !input.contains(&0) {
         assert_eq!(classic::matches(Rule::Wildcard, pattern, name), Some(expected));

@@ -20,7 +20,7 @@ mod store;
 
 pub use matching::Rule;
 use matching::{Name, Pattern};
-use tsh_space::link::Service;
+use tsh_node::link::Service;
 
 #[derive(Clone, Copy)]
 enum Ending {

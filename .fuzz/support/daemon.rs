@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use sng_wire::control::{Kind, Object, Setup};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS};
-use tsh_space::Node;
+use tsh_node::Node;
 use zerocopy::FromBytes;
 
 use crate::sockets::Sockets;

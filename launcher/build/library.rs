@@ -16,11 +16,12 @@ const PROFILE: &str = "libsng";
 
 pub fn build(root: &Path, out: &Path) -> Result<()> {
     let built = compile(root, out)?;
-    for file in ["Cargo.toml", "Cargo.lock", "lil/Cargo.toml", "lil/wire/Cargo.toml"] {
-        watch(&root.join(file));
+    for path in ["Cargo.toml", "Cargo.lock", "launcher/build"] {
+        watch(&root.join(path));
     }
-    for folder in ["lil/src", "lil/wire/src", "launcher/build"] {
-        watch(&root.join(folder));
+    for package in ["lil", "lil/shm", "lil/store", "lil/wire", "perf/record"] {
+        watch(&root.join(package).join("Cargo.toml"));
+        watch(&root.join(package).join("src"));
     }
 
     let shared = out.join("libsng.so");

@@ -1,73 +1,95 @@
-//! Reaching one daemon, and the connection that each thread keeps to it.
+//! Reaching one daemon: through its store if that is on this host, and otherwise by a socket.
 
-use std::cell::RefCell;
-use std::io::IoSlice;
-use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use sng_wire::frame::{Op, flag};
+use sng_store::{Port, Store};
+use sng_wire::frame::Op;
 use sng_wire::net::{Address, Endpoint};
-use sng_wire::ring::Region;
+use sng_wire::request::Request;
 use sng_wire::ticket::Ticket;
 use sng_wire::{Secret, control, handshake};
-use zerocopy::IntoBytes;
 
-use crate::connection::{Connection, Request};
-use crate::recovery::{Home, Journal};
-use crate::ring::Ring;
-use crate::socket::{Offer, Socket};
-use crate::stream::Stream;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::fork::PerProcess;
+use crate::member;
+use crate::record::Label;
+use crate::remote::{Connection, Home, Journal, role};
+use crate::socket::Socket;
+use crate::thread::{self, Key, Lease, Local};
 
 /// A process that is stopped during its handshake, or starved of CPU, is dropped as a stranger.
 const HANDSHAKE_ATTEMPTS: usize = 3;
 
-thread_local! {
-    /// This thread's connections that no call is using, by [`Daemon::key`], the last used last.
-    static IDLE: RefCell<Vec<(u64, Box<Connection>)>> = const { RefCell::new(Vec::new()) };
+/// What a socket takes even though the daemon is not reading it.
+const UNREAD_BYTES: usize = 64 * 1024;
+
+/// Where an object is held.
+#[derive(Clone)]
+pub(crate) struct Location {
+    pub(crate) daemon: Arc<Daemon>,
+    pub(crate) object: u32,
+    pub(crate) label: Label,
 }
 
 pub(crate) struct Daemon {
-    key: u64,
+    number: u32,
     endpoint: Endpoint,
     secret: Secret,
     module: u32,
     /// This host's `tsh`, if the daemon is on another.
     relay: Option<Arc<Self>>,
-    batch: bool,
     /// Present in a worker that can be replaced.
     home: Option<Arc<Home>>,
-}
-
-/// Waits until this thread's puts on the connections that are not in use have taken effect.
-///
-/// Calls to one daemon keep their order by themselves; this keeps it between daemons.
-#[inline]
-pub(crate) fn catch_up_others() -> Result<()> {
-    let catch_up = |idle: &RefCell<Vec<(u64, Box<Connection>)>>| match idle.try_borrow_mut() {
-        Ok(mut idle) => idle.iter_mut().try_for_each(|(_, connection)| connection.catch_up()),
-        Err(_) => Ok(()),
-    };
-    IDLE.try_with(catch_up).unwrap_or(Ok(()))
+    /// The daemon that numbers that worker's threads, unless it is this one.
+    registrar: Option<Arc<Self>>,
+    /// Its store may be within reach.
+    may_share: AtomicBool,
+    store: PerProcess<Mutex<Option<Arc<Store>>>>,
 }
 
 impl Daemon {
-    pub(crate) fn new(
+    /// One for each of the ticket's.
+    pub(crate) fn all(ticket: &Ticket) -> Vec<Arc<Self>> {
+        let relay = ticket.relay.as_ref().map(|relay| Self::new(relay, ticket, None, None, None));
+        let new = |at: usize, home, registrar| {
+            Self::new(&ticket.daemons[at], ticket, relay.as_ref(), home, registrar)
+        };
+        let first = Home::registrar_of(ticket).filter(|&at| at < ticket.daemons.len());
+        let first = first.map(|at| (at, new(at, Some(Home::new(ticket, at, None)), None)));
+        let daemon = |at| match first.clone() {
+            None => new(at, None, None),
+            Some((its, registrar)) if its == at => registrar,
+            Some((_, registrar)) => {
+                let asked = registrar.clone();
+                let enlist = Box::new(move |role| asked.lease().ok()?.enlist(role));
+                new(at, Some(Home::new(ticket, at, Some(enlist))), Some(registrar))
+            }
+        };
+        (0..ticket.daemons.len()).map(daemon).collect()
+    }
+
+    fn new(
         endpoint: &Endpoint,
         ticket: &Ticket,
         relay: Option<&Arc<Self>>,
         home: Option<Arc<Home>>,
+        registrar: Option<Arc<Self>>,
     ) -> Arc<Self> {
-        static KEYS: AtomicU64 = AtomicU64::new(0);
+        static NUMBERS: AtomicU32 = AtomicU32::new(0);
+        let is_local = matches!(endpoint.address, Address::Unix(_));
         Arc::new(Self {
-            key: KEYS.fetch_add(1, Ordering::Relaxed),
+            number: NUMBERS.fetch_add(1, Relaxed),
             endpoint: endpoint.clone(),
             secret: ticket.secret.clone(),
             module: ticket.module,
-            relay: relay.filter(|_| matches!(endpoint.address, Address::Tcp(_))).cloned(),
-            batch: ticket.batch,
+            relay: relay.filter(|_| !is_local).cloned(),
+            // The daemon keeps the journals, so it must see every call that is journaled.
+            may_share: (is_local && home.is_none()).into(),
             home,
+            registrar,
+            store: PerProcess::default(),
         })
     }
 
@@ -87,116 +109,87 @@ impl Daemon {
         }
     }
 
-    /// The fastest stream to a `tsh`. One for `batch` goes through the relay, which has the ring.
-    pub(crate) fn stream(&self, batch: bool) -> Result<Stream> {
-        match (&self.endpoint.address, &self.relay) {
-            (Address::Unix(_), _) => self.attach(&[], batch),
-            (Address::Tcp(_), Some(relay)) if batch => {
-                match relay.attach(&self.endpoint_json(), batch)? {
-                    Stream::Socket { .. } => self.stream(false),
-                    ring @ Stream::Ring(_) => Ok(ring),
-                }
-            }
-            (Address::Tcp(_), _) => self.connect().map(Stream::from),
-        }
-    }
-
-    /// Asks for a ring, which leads to `home` if that is given. Without one, the socket serves.
-    fn attach(&self, home: &[u8], batch: bool) -> Result<Stream> {
-        let socket = self.connect()?;
-        let request = Request {
-            flags: if batch { flag::LAZY } else { 0 },
-            body: home,
-            ..Request::new(Op::Attach, 0)
-        };
-        let header = request.header()?;
-        let parts = &mut [IoSlice::new(header.as_bytes()), IoSlice::new(home)];
-        socket.send_all(parts).map_err(Error::Lost)?;
-        match socket.receive_descriptor(&mut [0], Region::open).map_err(Error::Lost)? {
-            Offer::Opened(region) => Ok(Stream::Ring(Ring::new(region, socket))),
-            Offer::None => Ok(socket.into()),
-            // The daemon has made that socket the ring's bell.
-            Offer::Unusable => self.connect().map(Stream::from),
-        }
-    }
-
-    pub(crate) fn is_local(&self) -> bool {
-        matches!(self.endpoint.address, Address::Unix(_))
+    #[inline]
+    pub(crate) fn may_share(&self) -> bool {
+        self.may_share.load(Relaxed)
     }
 
     pub(crate) fn relay(&self) -> Option<&Self> {
         self.relay.as_deref()
     }
 
-    pub(crate) fn home(&self) -> Option<&Home> {
-        self.home.as_deref()
+    pub(crate) fn is_journaled(&self) -> bool {
+        self.home.is_some()
     }
 
     pub(crate) fn endpoint_json(&self) -> Vec<u8> {
         control::line(&self.endpoint)
     }
 
+    /// This thread's way into the daemon's store, unless only a socket leads there.
+    #[inline]
+    pub(crate) fn local(&self) -> Result<Option<Local>> {
+        if !self.may_share() {
+            return Ok(None);
+        }
+        Local::enter(Key::new(self.number), |is_nested| self.open_port(is_nested))
+    }
+
+    #[cold]
+    fn open_port(&self, is_nested: bool) -> Result<Option<Box<Port>>> {
+        // The call that a handler has interrupted may be here too.
+        let mut joined = match self.store.get().try_lock() {
+            Ok(joined) => joined,
+            Err(_) if is_nested => return Ok(None),
+            Err(_) => self.store.get().lock().unwrap_or_else(PoisonError::into_inner),
+        };
+        if joined.as_ref().is_none_or(|it| it.check() == Err(sng_store::Error::Abandoned)) {
+            *joined = member::join(self.connect()?)?;
+            self.may_share.store(joined.is_some(), Relaxed);
+        }
+        let Some(store) = joined.clone() else { return Ok(None) };
+        drop(joined);
+        if is_nested && store.is_mid_call() {
+            return Err(Error::MidCall);
+        }
+        thread::catch_up();
+        Ok(Some(Port::new(store, self.module)))
+    }
+
+    /// Sends a put that the daemon cannot carry out before the handler which makes it has returned.
+    #[cold]
+    pub(crate) fn put_behind(&self, request: &Request<'_>) -> Result<()> {
+        if request.body.len() > UNREAD_BYTES {
+            return Err(Error::MidCall);
+        }
+        let mut lease = Lease::behind(Key::new(self.number)).map_or_else(|| self.lease(), Ok)?;
+        lease.queue(request)?;
+        lease.flush().map(|()| lease.leave_behind())
+    }
+
     /// This thread's connection, made on first use.
     #[inline]
     pub(crate) fn lease(&self) -> Result<Lease> {
-        // Exit handlers run after thread-local storage is gone, and connect for each call.
-        let idle = IDLE.try_with(|idle| {
-            let mut idle = idle.try_borrow_mut().ok()?;
-            let at = idle.iter().rposition(|(key, _)| *key == self.key)?;
-            Some(idle.remove(at).1)
-        });
-        let connection = match idle.ok().flatten() {
-            Some(connection) if connection.is_reusable() => connection,
-            _ => self.open()?,
-        };
-        Ok(Lease { key: self.key, connection: Some(connection) })
+        Lease::take(Key::new(self.number), || self.open())
     }
 
     #[cold]
     fn open(&self) -> Result<Box<Connection>> {
-        let stream = self.stream(self.batch);
-        if let (Err(error), Some(home)) = (&stream, &self.home) {
+        let socket = self.connect();
+        if let (Err(error), Some(home)) = (&socket, &self.home) {
             home.give_up(error);
         }
-        let mut connection = Box::new(Connection::new(stream?, self.batch));
-        connection.journal = self.home.clone().map(Journal::new);
-        Ok(connection)
+        Ok(Connection::new(socket?, self.home.clone().map(Journal::new)).into())
     }
-}
 
-/// Sole use of a connection, which goes back to the thread afterwards.
-pub(crate) struct Lease {
-    key: u64,
-    connection: Option<Box<Connection>>,
-}
-
-impl Deref for Lease {
-    type Target = Connection;
-
-    fn deref(&self) -> &Connection {
-        self.connection.as_ref().expect("present until dropped")
-    }
-}
-
-impl DerefMut for Lease {
-    fn deref_mut(&mut self) -> &mut Connection {
-        self.connection.as_mut().expect("present until dropped")
-    }
-}
-
-impl Drop for Lease {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(connection) = self.connection.take().filter(|it| it.is_reusable()) {
-            let _ = IDLE.try_with(|idle| {
-                let Ok(mut idle) = idle.try_borrow_mut() else { return };
-                // Calls have overlapped. This connection's claims would not heed the other's puts.
-                for (_, other) in idle.iter_mut().filter(|(key, _)| *key == self.key) {
-                    // The daemon reports a put that has failed.
-                    let _ = other.catch_up();
-                }
-                idle.push((self.key, connection));
-            });
+    /// Has the run stop, rather than replace this worker, should it die. `reason` begins with a verb.
+    pub(crate) fn spoil(&self, reason: &str) -> Result<()> {
+        if self.home.is_none() {
+            return Ok(());
         }
+        let mut connection = self.registrar.as_deref().unwrap_or(self).lease()?;
+        let request = Request { body: reason.as_bytes(), ..Request::new(Op::Spoil, 0) };
+        connection.enlist(role(&request));
+        connection.call(&request).map(drop)
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 
 use sng_wire::limits::{NAME_BYTES, VALUE_BYTES};
+use sng_wire::request::TooLong;
 
 /// The result of a call.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -95,6 +96,11 @@ pub enum Error {
     #[doc(hidden)]
     #[error("the call was interrupted by a signal")]
     Interrupted,
+    /// A signal handler has made a call while the call that it interrupted holds a lock.
+    #[error(
+        "a signal handler cannot make this call while it interrupts another; set a flag there instead"
+    )]
+    MidCall,
     /// The process has no memory for a buffer of this size.
     #[error("cannot allocate {0} bytes")]
     NoMemory(usize),
@@ -118,6 +124,30 @@ pub enum Error {
 impl Error {
     pub(crate) fn bad_reply() -> Self {
         Self::Lost(io::Error::new(io::ErrorKind::InvalidData, "the daemon's reply makes no sense"))
+    }
+}
+
+#[doc(hidden)]
+impl From<TooLong> for Error {
+    fn from(part: TooLong) -> Self {
+        match part {
+            TooLong::Name => Self::NameTooLong,
+            TooLong::Body(len) => Self::TooLarge(len),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<sng_store::Error> for Error {
+    #[cold]
+    fn from(error: sng_store::Error) -> Self {
+        match error {
+            sng_store::Error::Interrupted => Self::Interrupted,
+            sng_store::Error::Damaged | sng_store::Error::Abandoned => {
+                Self::Lost(io::Error::other(error))
+            }
+            error => Self::Refused(error.to_string()),
+        }
     }
 }
 

@@ -1,12 +1,12 @@
-//! The choices of a get or a read, and the request that they make.
+//! The choices of a get or a read, and what they ask of a store or a daemon.
 
 use std::time::Duration;
 
-use sng_wire::frame::{Op, Outcome, flag};
+use sng_store::{Ask, Form, Patience};
+use sng_wire::frame::{Op, flag};
+use sng_wire::request::Request;
 
-use crate::connection::{Connection, Request};
-use crate::waiting::deadline_after;
-use crate::{Error, Result};
+use crate::remote::deadline_after;
 
 /// How [`Space::fetch`](crate::Space::fetch) is to get a tuple.
 ///
@@ -40,14 +40,17 @@ impl Fetch {
         Self { flags: self.flags & !flag::NO_WAIT, timeout: Some(timeout), ..self }
     }
 
-    /// Fail with [`Error::DoesNotFit`], and leave the tuple, if it is longer than `bytes`.
+    /// Fail with [`Error::DoesNotFit`](crate::Error::DoesNotFit), and leave the tuple, if it is
+    /// longer than `bytes`.
     #[must_use]
+    #[inline]
     pub fn fitting(self, bytes: usize) -> Self {
         Self { flags: self.flags | flag::WHOLE, ..self.at_most(bytes) }
     }
 
     /// Deliver no more than the first `bytes`. A get still removes the whole tuple.
     #[must_use]
+    #[inline]
     pub fn at_most(self, bytes: usize) -> Self {
         let limit = Some(u32::try_from(bytes).unwrap_or(u32::MAX).to_le_bytes());
         Self { flags: self.flags & !flag::WHOLE, limit, ..self }
@@ -58,42 +61,27 @@ impl Fetch {
         self.timeout.is_none() && self.flags & flag::WHOLE == 0
     }
 
-    /// Sends its [`Self::request`], and waits as long as it may.
     #[inline]
-    pub(crate) fn ask(&self, connection: &mut Connection, request: Request<'_>) -> Result<Outcome> {
-        let (deadline, limit) = (deadline_after(self.timeout), self.limit.map(u32::from_le_bytes));
-        let room = limit.map_or(usize::MAX, |limit| limit as usize);
-        let outcome = if self.flags & flag::NO_WAIT != 0 {
-            connection.call(&request)
-        } else if self.op == Op::Get && (limit.is_none() || self.flags & flag::WHOLE != 0) {
-            connection.get(request, room, deadline)
-        } else {
-            connection.call_until(&request, deadline)
-        };
-        match outcome? {
-            Outcome::TooLarge => Err(connection.misfit(room)),
-            outcome => Ok(outcome),
+    pub(crate) fn ask(&self) -> Ask {
+        let form = if self.flags & flag::WHOLE != 0 { Form::Whole } else { Form::Cut };
+        Ask {
+            takes: self.op == Op::Get,
+            form,
+            limit: self.limit.map_or(u32::MAX, u32::from_le_bytes),
+        }
+    }
+
+    /// Its timeout starts now.
+    #[inline]
+    pub(crate) fn patience(&self) -> Patience {
+        match self.flags & flag::NO_WAIT {
+            0 => deadline_after(self.timeout).map_or(Patience::Endless, Patience::Until),
+            _ => Patience::None,
         }
     }
 
     pub(crate) fn request<'a>(&'a self, object: u32, pattern: &'a [u8]) -> Request<'a> {
         let body = self.limit.as_ref().map_or(&[][..], |limit| limit);
         Request { flags: self.flags, name: pattern, body, ..Request::new(self.op, object) }
-    }
-}
-
-impl Connection {
-    /// What the reply [`Outcome::TooLarge`] says.
-    #[cold]
-    pub(crate) fn misfit(&mut self, room: usize) -> Error {
-        let mut size = [0; size_of::<u32>()];
-        if let Err(error) = self.read_body(&mut size) {
-            return error;
-        }
-        Error::DoesNotFit {
-            name: self.name().to_vec(),
-            size: u32::from_le_bytes(size) as usize,
-            room,
-        }
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! A child that held them would hide the parent's death, and one that used them would garble its
 //! frames. So the child closes them all at once, and state from before the fork is never used.
-#![allow(unsafe_code, reason = "pthread_atfork, and descriptors that a child has closed")]
+#![allow(unsafe_code, reason = "pthread_atfork, and what a child closes and remaps")]
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
@@ -16,10 +17,17 @@ use nix::libc;
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
-/// The descriptors that a child closes. No fork happens while this is locked.
-static OPEN: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
+/// What a child gives up: descriptors, and the shared pages at these addresses, by their lengths.
+struct Heritage {
+    descriptors: Vec<RawFd>,
+    pages: BTreeMap<usize, usize>,
+}
 
-type Open = MutexGuard<'static, Vec<RawFd>>;
+/// No fork happens while this is locked.
+static OPEN: Mutex<Heritage> =
+    Mutex::new(Heritage { descriptors: Vec::new(), pages: BTreeMap::new() });
+
+type Open = MutexGuard<'static, Heritage>;
 
 thread_local! {
     /// The lock, from just before a fork to just after. It has no destructor, so it outlives those.
@@ -52,10 +60,49 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
     if let Some(mut open) = HELD.take().map(ManuallyDrop::into_inner) {
-        for fd in open.drain(..) {
+        for fd in open.descriptors.drain(..) {
             // SAFETY: its `Descriptor` belongs to the last generation now, so it neither lends
             // the number nor closes it again.
             unsafe { libc::close(fd) };
+        }
+        std::mem::take(&mut open.pages).into_iter().for_each(make_private);
+    }
+}
+
+/// Puts a copy in the place of shared pages. If there is no memory for one, they stay shared.
+fn make_private((address, len): (usize, usize)) {
+    let pages = std::ptr::with_exposed_provenance_mut::<libc::c_void>(address);
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: an `Unshared` has kept them mapped, and this process has no other thread to see them
+    // change. The new mapping is that long, and is ours until it has taken their place.
+    unsafe {
+        let copy = libc::mmap(std::ptr::null_mut(), len, access, flags, -1, 0);
+        if copy != libc::MAP_FAILED {
+            copy.copy_from(pages, len);
+            libc::mremap(copy, len, len, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, pages);
+        }
+    }
+}
+
+/// Gives forked children copies of their own of some shared pages, which must outlive it.
+pub(crate) struct Unshared {
+    address: usize,
+    generation: u32,
+}
+
+impl Unshared {
+    pub(crate) fn new(pages: &[u8]) -> Self {
+        let address = pages.as_ptr().expose_provenance();
+        lock().pages.insert(address, pages.len());
+        Self { address, generation: generation() }
+    }
+}
+
+impl Drop for Unshared {
+    fn drop(&mut self) {
+        if self.generation == generation() {
+            lock().pages.remove(&self.address);
         }
     }
 }
@@ -79,7 +126,7 @@ impl Descriptor {
     pub(crate) fn open(open: impl FnOnce() -> io::Result<OwnedFd>) -> io::Result<Self> {
         let mut all = lock();
         let fd = open()?;
-        all.push(fd.as_raw_fd());
+        all.descriptors.push(fd.as_raw_fd());
         Ok(Self { fd: ManuallyDrop::new(fd), generation: generation() })
     }
 
@@ -101,7 +148,7 @@ impl Drop for Descriptor {
     fn drop(&mut self) {
         if !self.is_inherited() {
             let mut all = lock();
-            all.retain(|&fd| fd != self.fd.as_raw_fd());
+            all.descriptors.retain(|&fd| fd != self.fd.as_raw_fd());
             // SAFETY: `fd` is not used again.
             unsafe { ManuallyDrop::drop(&mut self.fd) };
         }

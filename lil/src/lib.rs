@@ -27,8 +27,8 @@
 //! | Whichever object is ready first | [`wait`] |
 //! | Cutting a loop into chunks | [`Schedule`] |
 //!
-//! The library starts no thread and touches no signal. Each thread has its own connection, so a
-//! call that waits holds up no other thread, and a forked child makes connections of its own.
+//! The library starts no thread and touches no signal. A call that waits holds up no other thread,
+//! and a forked child joins the run afresh.
 //!
 //! Later releases keep all that is documented here. Typed values use the traits of `zerocopy` 0.8.
 #![warn(missing_debug_implementations)]
@@ -37,47 +37,46 @@ mod borrowed;
 mod bulk;
 #[cfg(feature = "c-abi")]
 mod capi;
-mod connection;
-mod counting;
 mod daemon;
 mod error;
+mod far;
 mod fetch;
 mod file;
 mod fork;
 mod incoming;
+mod member;
 mod memory;
 mod messages;
 mod module;
 mod names;
 mod pipe;
 mod pipeline;
-mod polled;
+mod put;
 mod record;
-mod recovery;
+mod remote;
 mod reserved;
-mod ring;
 mod schedule;
 mod signals;
 mod socket;
 mod space;
-mod stream;
+mod thread;
 mod typed;
-mod waiting;
 mod watch;
 
 pub use borrowed::Borrowed;
 pub use error::{Error, Result};
 pub use fetch::Fetch;
 pub use file::File;
-pub use incoming::Incoming;
+pub use incoming::{Incoming, Tuple};
 pub use module::Module;
 pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};
+pub use put::Put;
 pub use reserved::Reserved;
 pub use schedule::Schedule;
 #[doc(hidden)]
 pub use signals::{deferring_signals, heed_signals};
-pub use space::{Put, Space, Tuple};
+pub use space::Space;
 pub use watch::{Watch, wait};
 
 /// Has rustdoc compile the manual's example.

@@ -1,14 +1,11 @@
-//! What a borrowed tuple or a reserved buffer lies in: a mapped block, or the library's own memory.
+//! What a borrowed tuple or a reserved buffer lies in: a store, or the library's own memory.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ops::{Deref, DerefMut};
 
-use sng_wire::block::Extent;
 use zerocopy::{FromZeros, IntoBytes};
 
-use crate::connection::Connection;
-use crate::fork::Descriptor;
-use crate::stream::Stream;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::thread::busily;
 
 /// Bytes that are aligned for any C type, and have an address of their own even if there are none.
 pub(crate) struct Buffer {
@@ -31,39 +28,32 @@ impl Buffer {
     }
 }
 
-/// Bounds how many blocks of one kind the process holds.
-pub(crate) struct Quota {
-    used: AtomicUsize,
-    limit: usize,
-}
+/// Pages of a store that outlast a call. Giving them back takes a lock, which a signal handler's
+/// call must know of.
+pub(crate) struct InStore<T>(Option<T>);
 
-/// One unit of a quota, until it is dropped.
-pub(crate) struct Permit(&'static Quota);
-
-impl Quota {
-    pub(crate) const fn new(limit: usize) -> Self {
-        Self { used: AtomicUsize::new(0), limit }
-    }
-
-    pub(crate) fn take(&'static self) -> Option<Permit> {
-        let permit = Permit(self);
-        (self.used.fetch_add(1, Relaxed) < self.limit).then_some(permit)
+impl<T> InStore<T> {
+    pub(crate) fn new(pages: T) -> Self {
+        Self(Some(pages))
     }
 }
 
-impl Drop for Permit {
+impl<T> Deref for InStore<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("present until dropped")
+    }
+}
+
+impl<T> DerefMut for InStore<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("present until dropped")
+    }
+}
+
+impl<T> Drop for InStore<T> {
     fn drop(&mut self) {
-        self.0.used.fetch_sub(1, Relaxed);
-    }
-}
-
-impl Connection {
-    /// The rest of a reply that brings a block. It has no descriptor if we had none to spare.
-    pub(crate) fn read_block(&mut self) -> Result<(Extent, Option<Descriptor>)> {
-        let mut extent = Extent::new_zeroed();
-        self.read_body(extent.as_mut_bytes())?;
-        let Stream::Ring(ring) = self.stream() else { return Err(Error::bad_reply()) };
-        let descriptor = ring.passed_descriptor();
-        Ok((extent, self.check(descriptor)?))
+        busily(|| self.0 = None);
     }
 }

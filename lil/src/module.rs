@@ -3,19 +3,21 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use sng_shm::page::{self, Page};
 use sng_wire::frame::Op;
-use sng_wire::page::{self, Page};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
-use crate::daemon::Daemon;
-use crate::file::is_for_writing;
+use crate::daemon::{Daemon, Location};
+use crate::error::{Error, Result};
+use crate::file::{File, is_for_writing};
+use crate::fork;
 use crate::messages::say;
 use crate::names::{Match, Names, first_binding};
+use crate::pipe::{PipeReader, PipeWriter};
 use crate::record::{self, Label};
-use crate::recovery::Home;
-use crate::{Error, File, PipeReader, PipeWriter, Result, Space, fork};
+use crate::space::Space;
 
 /// This process, as a module of a run.
 ///
@@ -38,15 +40,7 @@ pub(crate) enum Object {
     Space(Space),
     PipeReader(PipeReader),
     PipeWriter(PipeWriter),
-    File(Remote),
-}
-
-/// Where an object is held.
-#[derive(Clone)]
-pub(crate) struct Remote {
-    pub(crate) daemon: Arc<Daemon>,
-    pub(crate) object: u32,
-    pub(crate) label: Label,
+    File(Location),
 }
 
 impl Module {
@@ -73,34 +67,24 @@ impl Module {
     }
 
     fn new(ticket: Ticket, page: Option<&'static Page>) -> Result<Self> {
-        let relay = ticket.relay.as_ref().map(|relay| Daemon::new(relay, &ticket, None, None));
-        let daemon = |at: usize, home| {
-            Some(Daemon::new(ticket.daemons.get(at)?, &ticket, relay.as_ref(), home))
-        };
-        let registrar = Home::registrar_of(&ticket)
-            .and_then(|at| Some((at, daemon(at, Some(Home::new(&ticket, at, None)))?)));
-        let daemons: Vec<_> = (0..ticket.daemons.len())
-            .filter_map(|at| match &registrar {
-                None => daemon(at, None),
-                Some((its, registrar)) if *its == at => Some(registrar.clone()),
-                Some((_, it)) => daemon(at, Some(Home::new(&ticket, at, Some(it.clone())))),
-            })
-            .collect();
+        let daemons = Daemon::all(&ticket);
         let object = |(index, binding): (usize, &Binding)| {
-            let shared = page.filter(|_| binding.access.is_pipe()).and_then(|page| {
-                // Synonyms for one end share its words.
-                let first = first_binding(&ticket.objects, index);
-                page.pipe_end(
-                    ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
-                )
-            });
             let daemon = daemons.get(binding.daemon)?.clone();
-            let remote = Remote { daemon, object: binding.object, label: Label::new(index) };
+            // A process that uses the store would not see what another has sent behind or read ahead.
+            let shared =
+                page.filter(|_| binding.access.is_pipe() && !daemon.may_share()).and_then(|page| {
+                    // Synonyms for one end share its words.
+                    let first = first_binding(&ticket.objects, index);
+                    page.pipe_end(
+                        ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
+                    )
+                });
+            let location = Location { daemon, object: binding.object, label: Label::new(index) };
             Some(match binding.access {
-                Access::Space => Object::Space(Space(remote)),
-                Access::PipeReader => Object::PipeReader(PipeReader::new(remote, shared)),
-                Access::PipeWriter => Object::PipeWriter(PipeWriter::new(remote, shared)),
-                Access::File => Object::File(remote),
+                Access::Space => Object::Space(Space(location)),
+                Access::PipeReader => Object::PipeReader(PipeReader::new(location, shared)),
+                Access::PipeWriter => Object::PipeWriter(PipeWriter::new(location, shared)),
+                Access::File => Object::File(location),
             })
         };
         let objects = ticket.objects.iter().enumerate().map(object).collect::<Option<_>>();
@@ -175,7 +159,7 @@ impl Module {
     /// Opens a file object. `mode` is as for C's `fopen`, such as `"r"`, `"w"` or `"a+"`.
     pub fn file(&self, name: &str, mode: &str) -> Result<File> {
         match self.find(name, || is_for_writing(mode.as_bytes()))? {
-            (_, Object::File(remote)) => File::open(remote, self.name(), mode.as_bytes()),
+            (_, Object::File(location)) => File::open(location, self.name(), mode.as_bytes()),
             (binding, _) => Err(wrong_kind(binding, Access::File)),
         }
     }
@@ -220,7 +204,7 @@ impl Module {
         let at = match known {
             Some(at) => at,
             None => {
-                let number = any.inquire(Op::Name, name.as_bytes(), &[])?;
+                let number = any.ask_daemon(Op::Name, name.as_bytes(), &[])?;
                 let at = bindings.iter().position(|it| Some(it.object.into()) == number);
                 at.ok_or_else(Error::bad_reply)?
             }

@@ -2,11 +2,15 @@
 
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::limits::WAITING_REQUESTS;
+use sng_wire::request::Request;
 
-use crate::connection::Request;
-use crate::daemon::Lease;
+use crate::daemon::Location;
+use crate::error::{Error, Result};
+use crate::fetch::Fetch;
+use crate::incoming::Incoming;
+use crate::put::Put;
 use crate::record::{Label, Operation};
-use crate::{Error, Fetch, Incoming, Put, Result, Space};
+use crate::thread::Lease;
 
 /// Requests to one space that are sent together and answered later.
 ///
@@ -35,23 +39,12 @@ pub enum Reply<'a> {
     Refused(String),
 }
 
-impl Space {
-    /// Starts a series of requests that do not wait for each other's replies.
-    pub fn pipeline(&self) -> Result<Pipeline> {
-        let mut lease = self.0.daemon.lease()?;
-        // While the pipeline has this connection, the thread's other calls cannot wait for its puts.
-        lease.catch_up()?;
-        Ok(Pipeline {
-            lease,
-            object: self.0.object,
-            label: self.0.label,
-            next_tag: 0,
-            has_put: false,
-        })
-    }
-}
-
 impl Pipeline {
+    pub(crate) fn new(space: &Location) -> Result<Self> {
+        let (lease, &Location { object, label, .. }) = (space.daemon.lease()?, space);
+        Ok(Self { lease, object, label, next_tag: 0, has_put: false })
+    }
+
     /// Queues a put, and returns the number that its reply will carry.
     pub fn put(&mut self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<u32> {
         let mut call = self.label.call();

@@ -15,14 +15,6 @@ use crate::fork::Descriptor;
 /// With the flags of all its sends and receives.
 pub(crate) struct Socket(Descriptor, MsgFlags);
 
-/// What came with a byte that may carry a descriptor.
-pub(crate) enum Offer<T> {
-    None,
-    Opened(T),
-    /// This process had no descriptor to spare, or could not use the one that it got.
-    Unusable,
-}
-
 impl Socket {
     pub(crate) fn connect(address: &Address) -> io::Result<Self> {
         match address {
@@ -90,16 +82,25 @@ impl Socket {
         }
     }
 
-    /// Reads at least one byte, and gives any descriptor that comes with them to `open`.
+    /// Sends a byte, unless so many are unread that it would add nothing.
+    pub(crate) fn ring(&self) {
+        let flags = self.1 | MsgFlags::MSG_DONTWAIT;
+        let _ =
+            self.raw().map(|fd| socket::sendmsg::<()>(fd, &[IoSlice::new(&[0])], &[], flags, None));
+    }
+
+    /// Reads one byte, and gives the descriptor that comes with it to `open`.
+    ///
+    /// `None` if there is none, if this process has none to spare, or if `open` fails.
     #[allow(unsafe_code, reason = "taking ownership of a received descriptor")]
     pub(crate) fn receive_descriptor<T>(
         &self,
-        bytes: &mut [u8],
         open: impl FnOnce(OwnedFd) -> io::Result<T>,
-    ) -> io::Result<Offer<T>> {
+    ) -> io::Result<Option<T>> {
         let (fd, mut control) = (self.raw()?, nix::cmsg_space!(RawFd));
         let (count, received) = retry(|| {
-            let parts = &mut [IoSliceMut::new(bytes)];
+            let byte = &mut [0];
+            let parts = &mut [IoSliceMut::new(byte)];
             let message = socket::recvmsg::<()>(
                 fd,
                 parts,
@@ -110,12 +111,11 @@ impl Socket {
         })?;
         Ok(match received {
             _ if count == 0 => return Err(closed()),
-            Ok(None) => Offer::None,
             Ok(Some(ControlMessageOwned::ScmRights(fds))) if !fds.is_empty() => {
                 // SAFETY: the kernel has just made this descriptor, for us alone.
-                open(unsafe { OwnedFd::from_raw_fd(fds[0]) }).map_or(Offer::Unusable, Offer::Opened)
+                open(unsafe { OwnedFd::from_raw_fd(fds[0]) }).ok()
             }
-            _ => Offer::Unusable,
+            _ => None,
         })
     }
 }
@@ -141,7 +141,7 @@ impl Write for Socket {
 }
 
 /// A program that closed its standard output must not find that `printf` writes to our socket.
-pub(crate) fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
+fn above_standard_streams(fd: OwnedFd) -> io::Result<OwnedFd> {
     // The standard library's clones are numbered from 3.
     if fd.as_raw_fd() < 3 { fd.try_clone() } else { Ok(fd) }
 }

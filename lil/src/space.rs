@@ -1,68 +1,71 @@
-//! Tuple spaces, one call at a time.
+//! The calls on a tuple space. Each goes to the store on this host if it can, and else by a socket.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use sng_wire::frame::{Op, Outcome, Reference, flag};
+use sng_store::{Fetched, Locked};
+use sng_wire::frame::{Op, Outcome};
+use sng_wire::request::{Request, TooLong};
+use zerocopy::{Immutable, IntoBytes};
 
-use crate::connection::Request;
-use crate::daemon::{Daemon, Lease};
-use crate::module::Remote;
+use crate::borrowed::Borrowed;
+use crate::daemon::Location;
+use crate::error::{Error, Result};
+use crate::fetch::Fetch;
+use crate::incoming::{Incoming, Tuple};
+use crate::pipeline::Pipeline;
+use crate::put::{Put, put};
 use crate::record::Operation;
-use crate::{Error, Fetch, Incoming, Result};
+use crate::reserved::Reserved;
+use crate::signals::deferring_signals;
+use crate::{bulk, far};
 
 /// A tuple space. Any number of threads may use it at once.
 ///
 /// A pattern covers the whole name: `*` stands for any run of bytes and `?` for one byte.
 /// The oldest tuple that matches is the one delivered.
 #[derive(Clone)]
-pub struct Space(pub(crate) Remote);
-
-/// What a put did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Put {
-    /// The tuple was stored, or handed to a waiting get. A put that `--batch` writes behind
-    /// always says this.
-    Stored,
-    /// It replaced the value of a tuple of that name.
-    Replaced,
-}
-
-impl Put {
-    #[inline]
-    pub(crate) fn of(outcome: Outcome) -> Result<Self> {
-        match outcome {
-            Outcome::Done => Ok(Self::Stored),
-            Outcome::Replaced => Ok(Self::Replaced),
-            _ => Err(Error::bad_reply()),
-        }
-    }
-}
-
-/// A tuple's name and value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tuple {
-    /// Its name.
-    pub name: Vec<u8>,
-    /// Its bytes.
-    pub value: Vec<u8>,
-}
+pub struct Space(pub(crate) Location);
 
 impl Space {
     /// Connects now rather than at the first call, which tells the run that the module has joined.
     pub(crate) fn connect(&self) -> Result<()> {
         let _call = self.0.label.call();
-        self.0.daemon.lease().map(drop)
+        if self.0.daemon.local()?.is_none() { self.0.daemon.lease().map(drop) } else { Ok(()) }
     }
 
-    /// Stores a tuple. It is in the space when this returns, unless the run has `--batch`.
+    /// Stores a tuple. It is in the space when this returns.
+    #[inline]
     pub fn put(&self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<Put> {
-        let request =
-            Request { name: name.as_ref(), body: value, ..Request::new(Op::Put, self.0.object) };
-        let mut call = self.0.label.call();
-        call.named(request.name);
-        let outcome = self.0.daemon.lease()?.put(request)?;
-        call.did(Operation::Put, value.len());
-        Put::of(outcome)
+        put(&self.0, name.as_ref(), value, None)
+    }
+
+    /// Puts a value's bytes. A struct needs the derives of the `zerocopy` crate.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// use zerocopy::{FromBytes, Immutable, IntoBytes};
+    ///
+    /// #[derive(FromBytes, IntoBytes, Immutable)]
+    /// #[repr(C)]
+    /// struct Rows {
+    ///     first: i32,
+    ///     count: i32,
+    /// }
+    ///
+    /// tasks.put_value("t1", &Rows { first: 40, count: 10 })?;
+    /// let task = tasks.get("t*")?;
+    /// assert_eq!(task.value_as::<Rows>()?.count, 10);
+    /// assert!(matches!(task.value_as::<u32>(), Err(lil::Error::WrongType { size: 8, .. })));
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn put_value<T: IntoBytes + Immutable + ?Sized>(
+        &self,
+        name: impl AsRef<[u8]>,
+        value: &T,
+    ) -> Result<Put> {
+        self.put(name, value.as_bytes())
     }
 
     /// Waits for a match and removes it.
@@ -143,55 +146,183 @@ impl Space {
     #[inline]
     pub(crate) fn find(&self, pattern: &[u8], how: Fetch) -> Result<Option<Incoming<'static>>> {
         let mut call = self.0.label.fetch(how.op, pattern);
-        let mut lease = self.0.daemon.lease()?;
-        let mut request = how.request(self.0.object, pattern);
-        let relay = self.0.daemon.relay().filter(|_| how.op == Op::Read);
-        if relay.is_some() {
-            request.flags |= flag::REFER;
-        }
-        let lease = match how.ask(&mut lease, request)? {
-            Outcome::Tuple => lease,
-            Outcome::Reference => self.follow_reference(lease, relay, |mut lease, request| {
-                let is_sent = lease.call(&request)? == Outcome::Tuple;
-                is_sent.then_some(lease).ok_or_else(Error::bad_reply)
-            })?,
-            Outcome::Miss => {
-                call.did(Operation::Miss, 0);
-                return Ok(None);
-            }
-            _ => return Err(Error::bad_reply()),
+        TooLong::check(pattern, &[])?;
+        let Some(mut port) = self.0.daemon.local()? else {
+            return far::find(&self.0, pattern, how, call);
         };
-        call.fetched(lease.name(), lease.unread());
-        Ok(Some(Incoming::leased(lease, call)))
+        let ask = how.ask();
+        let fetched = port.fetch(self.0.object, pattern, ask, how.patience());
+        call.waited(port.waited_since);
+        let (name, size, room) = (port.found.name(), port.found.len, ask.limit as usize);
+        match fetched {
+            Ok(Fetched::Found) if ask.accepts(size) => {
+                call.fetched(name, size.min(room));
+                Ok(Some(Incoming::found(port, size.min(room), call)))
+            }
+            Ok(Fetched::Found) => Err(Error::DoesNotFit { name: name.to_vec(), size, room }),
+            Ok(Fetched::Missed | Fetched::Ended) => {
+                call.did(Operation::Miss, 0);
+                Ok(None)
+            }
+            Err(error) => Err(port.fail(error)),
+        }
+    }
+
+    #[inline]
+    fn tuple(&self, pattern: &[u8], how: Fetch) -> Result<Option<Tuple>> {
+        self.find(pattern, how)?.map(Incoming::into_tuple).transpose()
+    }
+
+    /// Gets or reads a tuple in place: a large one is used where it lies on this host, not copied.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// tasks.put_value("B", &[0.5_f64, 1.5])?;
+    /// let matrix = tasks.borrow("B", lil::Fetch::READ)?.expect("it waits for one");
+    /// assert_eq!(matrix.view::<[f64]>()?, [0.5, 1.5]);
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn borrow(&self, pattern: impl AsRef<[u8]>, how: Fetch) -> Result<Option<Borrowed>> {
+        self.find(pattern.as_ref(), how)?.map(|it| Borrowed::new(it, how.op == Op::Get)).transpose()
+    }
+
+    /// A buffer for a tuple of this space. A large one lies where the tuple will.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// let mut matrix = tasks.reserve(8 << 20)?;
+    /// matrix.view_mut::<[f64]>()?.fill(1.0);
+    /// matrix.put("B")?;
+    /// assert_eq!(tasks.get("B")?.value.len(), 8 << 20);
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn reserve(&self, len: usize) -> Result<Reserved> {
+        Reserved::new(&self.0, len)
+    }
+
+    /// Puts tuples in order. If a name or a length is past its limit, none is put. If the space
+    /// refuses one, some of those after it may be put all the same.
+    pub fn put_many(&self, tuples: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Result<()> {
+        let mut tuples = tuples.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
+        tuples.clone().try_for_each(|(name, value)| TooLong::check(name, value))?;
+        if !self.0.daemon.may_share() {
+            return bulk::put_all(&self.0, tuples);
+        }
+        tuples.try_for_each(|(name, value)| self.put(name, value).map(drop))
+    }
+
+    /// Waits for one match, and takes up to `most` without waiting further, oldest first.
+    /// There are none if the timeout passes.
+    ///
+    /// ```
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
+    /// # let tasks = lil::Module::join()?.space("tasks")?;
+    /// tasks.put_many(&[("t1", "a"), ("t2", "b"), ("t3", "c")])?;
+    /// assert_eq!(tasks.get_many("t*", 2, None)?.len(), 2);
+    /// assert_eq!(tasks.count("t*")?, 1);
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn get_many(
+        &self,
+        pattern: impl AsRef<[u8]>,
+        most: usize,
+        timeout: Option<Duration>,
+    ) -> Result<Vec<Tuple>> {
+        let mut tuples = Vec::new();
+        self.take_each(pattern.as_ref(), most, usize::MAX, timeout, |tuple| {
+            tuple.into_tuple().map(|tuple| tuples.push(tuple))
+        })?;
+        Ok(tuples)
+    }
+
+    /// It stops at a tuple that is longer than `room`, which is an error only if that is the first.
+    pub(crate) fn take_each(
+        &self,
+        pattern: &[u8],
+        most: usize,
+        room: usize,
+        timeout: Option<Duration>,
+        mut keep: impl FnMut(Incoming<'_>) -> Result<()>,
+    ) -> Result<usize> {
+        if most == 0 {
+            return Err(Error::Invalid("the number of tuples to get is 0".into()));
+        }
+        let how = Fetch::GET.fitting(room);
+        let Some(first) = self.find(pattern, timeout.map_or(how, |it| how.within(it)))? else {
+            return Ok(0);
+        };
+        // A signal that ended the call now would lose what it has taken.
+        deferring_signals(|| {
+            keep(first)?;
+            // A journal could not tell where the tasks of overlapping gets end.
+            let mut taken = match self.0.daemon.may_share() || self.0.daemon.is_journaled() {
+                true => 1,
+                false => match bulk::take_more(&self.0, pattern, most, room, &mut keep)? {
+                    ControlFlow::Break(taken) => return Ok(taken),
+                    ControlFlow::Continue(taken) => taken,
+                },
+            };
+            while taken < most {
+                match self.find(pattern, how.without_waiting()) {
+                    Ok(Some(tuple)) => keep(tuple)?,
+                    Ok(None) | Err(Error::DoesNotFit { .. }) => break,
+                    Err(error) => return Err(error),
+                }
+                taken += 1;
+            }
+            Ok(taken)
+        })
+    }
+
+    /// Starts a series of requests that do not wait for each other's replies.
+    pub fn pipeline(&self) -> Result<Pipeline> {
+        Pipeline::new(&self.0)
     }
 
     /// Discards every stored tuple. Calls that are waiting go on waiting.
     pub fn clear(&self) -> Result<()> {
-        let _call = self.0.label.call();
-        self.0.daemon.lease()?.call(&Request::new(Op::Clear, self.0.object)).map(drop)
+        self.inquire(Op::Clear, &[], |space| space.clear().map(|()| 0)).map(drop)
     }
 
-    /// Has `obtain` ask for the value that the reply on `home` refers to: of this host's cache if
-    /// there is a `relay`, and of the home if that fails.
-    pub(crate) fn follow_reference<T>(
+    /// The number of tuples that match. Only a pattern with wildcards at both ends scans the space.
+    pub fn count(&self, pattern: impl AsRef<[u8]>) -> Result<u64> {
+        self.inquire(Op::Count, pattern.as_ref(), |space| space.count(pattern.as_ref()))
+    }
+
+    /// The number of gets that are waiting, and would take a tuple of this name.
+    pub fn waiters(&self, name: impl AsRef<[u8]>) -> Result<u64> {
+        self.inquire(Op::Waiters, name.as_ref(), |space| {
+            space.waiters(name.as_ref(), |ask| ask.takes)
+        })
+    }
+
+    /// Makes a call under the store's lock, or else the request that does the same.
+    fn inquire(
         &self,
-        mut home: Lease,
-        relay: Option<&Daemon>,
-        obtain: impl Fn(Lease, Request<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let (name, mut reference) = (home.name().to_vec(), [0; size_of::<Reference>()]);
-        home.read_body(&mut reference)?;
-        let request = Request { name: &name, ..Request::new(Op::Value, self.0.object) };
-        if let Some(cache) = relay.and_then(|relay| relay.lease().ok()) {
-            let body = &[&reference[..], &self.0.daemon.endpoint_json()].concat();
-            if let Ok(value) = obtain(cache, Request { op: Op::CachedValue, body, ..request }) {
-                return Ok(value);
-            }
-        }
-        obtain(home, Request { body: &reference, ..request })
+        op: Op,
+        name: &[u8],
+        call: impl FnOnce(&mut Locked<'_>) -> sng_store::Result<u64>,
+    ) -> Result<u64> {
+        TooLong::check(name, &[])?;
+        let Some(port) = self.0.daemon.local()? else {
+            return self.ask_daemon(op, name, &[])?.ok_or_else(Error::bad_reply);
+        };
+        let _call = self.0.label.call();
+        port.locked(self.0.object, call).map_err(|error| port.fail(error))
     }
 
-    fn tuple(&self, pattern: &[u8], how: Fetch) -> Result<Option<Tuple>> {
-        self.find(pattern, how)?.map(Incoming::into_tuple).transpose()
+    /// Makes a request whose answer is a number, or a miss.
+    pub(crate) fn ask_daemon(&self, op: Op, name: &[u8], body: &[u8]) -> Result<Option<u64>> {
+        let _call = self.0.label.call();
+        let (mut lease, mut number) = (self.0.daemon.lease()?, [0; size_of::<u64>()]);
+        match lease.call(&Request { name, body, ..Request::new(op, self.0.object) })? {
+            Outcome::Tuple | Outcome::Done => {
+                lease.read_body(&mut number).map(|_| Some(u64::from_le_bytes(number)))
+            }
+            Outcome::Miss => Ok(None),
+            _ => Err(Error::bad_reply()),
+        }
     }
 }

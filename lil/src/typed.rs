@@ -4,40 +4,13 @@ use std::any::type_name;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use crate::{Borrowed, Error, Put, Reserved, Result, Space, Tuple};
+use crate::borrowed::Borrowed;
+use crate::error::{Error, Result};
+use crate::incoming::Tuple;
+use crate::reserved::Reserved;
 
 fn not_a<T: ?Sized>(size: usize) -> Error {
     Error::WrongType { size, wanted: type_name::<T>() }
-}
-
-impl Space {
-    /// Puts a value's bytes. A struct needs the derives of the `zerocopy` crate.
-    ///
-    /// ```
-    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/run.rs"));
-    /// # let tasks = lil::Module::join()?.space("tasks")?;
-    /// use zerocopy::{FromBytes, Immutable, IntoBytes};
-    ///
-    /// #[derive(FromBytes, IntoBytes, Immutable)]
-    /// #[repr(C)]
-    /// struct Rows {
-    ///     first: i32,
-    ///     count: i32,
-    /// }
-    ///
-    /// tasks.put_value("t1", &Rows { first: 40, count: 10 })?;
-    /// let task = tasks.get("t*")?;
-    /// assert_eq!(task.value_as::<Rows>()?.count, 10);
-    /// assert!(matches!(task.value_as::<u32>(), Err(lil::Error::WrongType { size: 8, .. })));
-    /// # Ok::<(), lil::Error>(())
-    /// ```
-    pub fn put_value<T: IntoBytes + Immutable + ?Sized>(
-        &self,
-        name: impl AsRef<[u8]>,
-        value: &T,
-    ) -> Result<Put> {
-        self.put(name, value.as_bytes())
-    }
 }
 
 impl Tuple {

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sng_shm::waiting::Poll;
+use sng_store::{Ask, Fetched, Patience, Port};
 use sng_wire::frame::{Op, Outcome};
+use sng_wire::request::Request;
 
-use crate::connection::Request;
-use crate::daemon::{Daemon, Lease, catch_up_others};
-use crate::module::Remote;
-use crate::pipe::TURN_TIME;
-use crate::waiting::{Woken, await_reply, deadline_after};
-use crate::{Error, PipeReader, Result, Space, signals};
+use crate::daemon::{Daemon, Location};
+use crate::error::{Error, Result};
+use crate::pipe::{PipeReader, TURN_TIME};
+use crate::remote::{Woken, await_reply, deadline_after};
+use crate::signals;
+use crate::space::Space;
+use crate::thread::Lease;
 
 /// The most that one wait may watch.
 const WATCHES: usize = 1024;
@@ -40,16 +44,16 @@ impl PipeReader {
 }
 
 impl Watch<'_> {
-    fn remote(&self) -> &Remote {
+    fn location(&self) -> &Location {
         match self.0 {
             Target::Space(space, _) => &space.0,
-            Target::Pipe(pipe) => pipe.remote(),
+            Target::Pipe(pipe) => pipe.location(),
         }
     }
 
     fn request(&self, tag: u32) -> Request<'_> {
         let name = if let Target::Space(_, pattern) = self.0 { pattern } else { &[] };
-        Request { name, tag, ..Request::new(Op::Watch, self.remote().object) }
+        Request { name, tag, ..Request::new(Op::Watch, self.location().object) }
     }
 }
 
@@ -78,20 +82,40 @@ pub fn wait(watches: &[Watch<'_>], timeout: Option<Duration>) -> Result<Option<u
     let deadline = deadline_after(timeout);
     // Watches are not journaled, since they overlap. The choice that they lead to is.
     let journal = watches.iter().find_map(|watch| match watch.0 {
-        Target::Space(space, _) => space.0.daemon.home().map(|_| space),
+        Target::Space(space, _) => space.0.daemon.is_journaled().then_some(space),
         Target::Pipe(_) => None,
     });
     let Some(space) = journal else { return wait_until(watches, deadline) };
-    if let Some(noted) = space.inquire(Op::Note, b"", &[])? {
+    if let Some(noted) = space.ask_daemon(Op::Note, b"", &[])? {
         return Ok(usize::try_from(noted).ok().filter(|&index| index < watches.len()));
     }
     let ready = wait_until(watches, deadline)?;
-    space.inquire(Op::Note, b"", &ready.map_or(u64::MAX, |index| index as u64).to_le_bytes())?;
+    space.ask_daemon(Op::Note, b"", &ready.map_or(u64::MAX, |index| index as u64).to_le_bytes())?;
     Ok(ready)
 }
 
 fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option<usize>> {
-    let _call = watches[0].remote().label.call();
+    let (Location { daemon, label, .. }, mut poll) = (watches[0].location(), Poll::start());
+    let call = label.call();
+    if watches.iter().all(|it| Arc::ptr_eq(&it.location().daemon, daemon))
+        && let Some(mut port) = daemon.local()?
+    {
+        // Only the daemon can sleep on several objects, so it is asked once polling is over.
+        loop {
+            let ready = match lowest_ready(watches, &mut port) {
+                Ok(ready) => ready,
+                Err(error) => return Err(port.fail(error)),
+            };
+            let is_over = ready.is_some() || deadline.is_some_and(|it| Instant::now() >= it);
+            if is_over || !port.pause(&mut poll) {
+                call.waited(Some(poll.since()));
+                if is_over {
+                    return Ok(ready);
+                }
+                break;
+            }
+        }
+    }
     loop {
         // A pipe's messages may have reached this process already.
         let (mut locks, mut buffered, mut is_contended) = (Vec::new(), None, false);
@@ -120,12 +144,25 @@ fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option
     }
 }
 
+/// One that is ready may have become so after an earlier one, so those are looked at again.
+fn lowest_ready(watches: &[Watch<'_>], port: &mut Port) -> sng_store::Result<Option<usize>> {
+    let (mut lowest, mut at) = (None, 0);
+    while at < lowest.unwrap_or(watches.len()) {
+        let pattern = if let Target::Space(_, pattern) = watches[at].0 { pattern } else { b"*" };
+        match port.fetch(watches[at].location().object, pattern, Ask::NOTICE, Patience::None) {
+            Ok(Fetched::Missed) => at += 1,
+            Ok(_) | Err(sng_store::Error::Declined) => (lowest, at) = (Some(at), 0),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(lowest)
+}
+
 fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option<usize>> {
-    catch_up_others()?;
     let mut leases: Vec<(&Arc<Daemon>, Lease)> = Vec::new();
     let mut sent = Vec::new();
     for (tag, watch) in (0..).zip(watches) {
-        let daemon = &watch.remote().daemon;
+        let daemon = &watch.location().daemon;
         let at = leases.iter().position(|(other, _)| Arc::ptr_eq(other, daemon));
         let at = at.unwrap_or(leases.len());
         if at == leases.len() {

@@ -2,20 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use sng_wire::control::{self, Order, Ready, Report, Setup, Status};
+use sng_wire::control::{self, Order, Ready, Report, Setup};
 use sng_wire::net;
-use tsh_space::link::{Body, Idle, Origin, Peer, Peers, Service};
-use tsh_space::{Activity, Node};
+use tsh_node::Node;
+use tsh_node::link::{Body, Idle, Origin, Peer, Peers, Service};
 
 use crate::driver::{Driver, Sockets};
 use crate::heap::{self, Trimmer};
 use crate::polling::Poller;
 use crate::resources;
-
-/// How long a finished run's rings are read, should a stray process keep writing to one.
-const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 /// Serves one run, as [`sng_wire::control`] describes, until `parent` finishes it or hangs up.
 pub fn serve_run(mut parent: UnixStream) -> io::Result<()> {
@@ -55,7 +52,7 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     let ready = Ready { unix, tcp, io: driver.io(), fallback };
     let service = Managed {
         node,
-        poller: Poller::new(Instant::now()),
+        poller: Poller::default(),
         parent: None,
         orders: Vec::new(),
         trimmer: Trimmer::default(),
@@ -81,20 +78,11 @@ impl Managed {
                 break;
             }
             let order = serde_json::from_slice(&std::mem::take(&mut self.orders));
-            if matches!(order, Ok(Order::Finish)) {
-                // The final counts include what the modules left in their rings.
-                let start = Instant::now();
-                while self.node.poll(start, u64::MAX, peers) != Activity::None
-                    && start.elapsed() < DRAIN_TIME
-                {}
-            }
+            // What is reported must follow from all that has come before.
+            self.node.settle(peers);
             let report = match order {
                 Ok(Order::ModuleEnded(module)) => {
                     self.node.module_ended(module);
-                    continue;
-                }
-                Ok(Order::Drain(module)) => {
-                    self.node.drain(module);
                     continue;
                 }
                 Ok(Order::Journal(order)) => {
@@ -109,21 +97,17 @@ impl Managed {
                     self.node.audit(Some(module));
                     Report::Audited(module)
                 }
-                Ok(Order::Status) => Report::Status(self.status()),
+                Ok(Order::Status) => Report::Status(self.node.status(Instant::now())),
                 Ok(Order::Finish) => {
                     self.node.audit(None);
                     peers.finish(parent);
-                    Report::Finished(self.status())
+                    Report::Finished(self.node.status(Instant::now()))
                 }
                 Err(error) => Report::Fault(format!("tsh cannot read its agent's order: {error}")),
             };
             self.pass_on_reports(parent, peers);
             peers.to(parent).push(&control::line(&report));
         }
-    }
-
-    fn status(&mut self) -> Status {
-        Status { times: self.node.take_times(Instant::now()), ..self.node.status() }
     }
 
     fn pass_on_reports(&mut self, parent: Peer, peers: &mut Peers) {
@@ -180,8 +164,7 @@ impl Service for Managed {
         let Some(parent) = self.parent else { return Idle::Stop };
         let idle = self.poller.serve(&mut self.node, now, peers);
         self.pass_on_reports(parent, peers);
-        let on_heap = self.node.memory().saturating_sub(tsh_space::block_memory());
-        let trim = self.trimmer.observe(on_heap, now);
+        let trim = self.trimmer.observe(self.node.own_memory(), now);
         match self.node.idle(now, peers) {
             Idle::WaitUntil(deadline) => idle.no_later_than(Some(deadline)),
             _ => idle,

@@ -11,11 +11,11 @@ use std::thread;
 use lil::{PipeReader, PipeWriter};
 use nix::errno::Errno;
 use nix::sys::socket::recv;
+use sng_shm::waiting::SocketWait;
 use sng_wire::Secret;
 use sng_wire::handshake::{self, Greeting, Hello};
 use sng_wire::limits::HANDSHAKE_TIME;
 use sng_wire::net::tune_tcp;
-use sng_wire::waiting::Patience;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::pacing::{Caller, Way};
@@ -41,7 +41,7 @@ pub trait Channel {
 }
 
 /// Waits as the library does, so that the two differ only by Synergy's own work.
-struct Polled(TcpStream, Patience);
+struct Polled(TcpStream, SocketWait);
 
 impl Read for Polled {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -64,7 +64,7 @@ pub struct Socket {
 impl Socket {
     fn new(stream: TcpStream) -> io::Result<Self> {
         let output = BufWriter::with_capacity(BUFFER_BYTES, stream.try_clone()?);
-        let input = BufReader::with_capacity(BUFFER_BYTES, Polled(stream, Patience::default()));
+        let input = BufReader::with_capacity(BUFFER_BYTES, Polled(stream, SocketWait::default()));
         Ok(Self { input, output })
     }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::killpg;
 use nix::unistd::{Pid, getpgid};
-use sng_wire::page::{Pages, Place};
+use sng_shm::page::{Pages, Place};
 
 use crate::descendants;
 use crate::leftovers::Signs;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
-use sng_wire::page;
+use sng_shm::page;
 
 use crate::limits::COMMAND_CHARACTERS;
 use crate::protocol::Leftover;

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use mio::Registry;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpgid};
-use sng_wire::{page, ticket};
+use sng_shm::page;
+use sng_wire::ticket;
 
 use crate::binding::Binding;
 use crate::endings::Endings;

@@ -51,7 +51,7 @@ pub(super) fn dropped(id: c_int, error: &Error) -> bool {
     let is_lost = match error {
         Error::Inherited => handle.file.as_ref().is_some_and(|file| file.disown()),
         Error::NameTooLong | Error::WrongKind { .. } | Error::NoMemory(_) => true,
-        Error::Join(_) | Error::Lost(_) => true,
+        Error::Join(_) | Error::Lost(_) | Error::MidCall => true,
         _ => false,
     };
     if is_lost {

@@ -24,7 +24,8 @@ enum Loan {
     },
 }
 
-type Loans = BTreeMap<usize, Loan>;
+/// Those who borrow one tuple are given one address.
+type Loans = BTreeMap<usize, Vec<Loan>>;
 
 /// What the program holds, by address. A pointer is only ever looked up, never followed.
 fn loans() -> MutexGuard<'static, Loans> {
@@ -34,7 +35,12 @@ fn loans() -> MutexGuard<'static, Loans> {
 }
 
 fn take_back(pointer: *const c_void) -> Result<Loan> {
-    loans().remove(&pointer.addr()).ok_or_else(|| {
+    let mut loans = loans();
+    let loan = loans.get_mut(&pointer.addr()).and_then(Vec::pop);
+    if loans.get(&pointer.addr()).is_some_and(Vec::is_empty) {
+        loans.remove(&pointer.addr());
+    }
+    loan.ok_or_else(|| {
         Error::Invalid(format!(
             "this process has not borrowed or reserved {pointer:p}, or has already released or put it"
         ))
@@ -98,7 +104,7 @@ unsafe fn borrow(
     let (name, len, object) = (tuple.name().escape_ascii(), tuple.len(), &handle.binding.name);
     trace(handle.module, TRANSFERS, format_args!("borrow \"{name}\", {len} bytes, from {object}"));
     *data = tuple.as_ptr().cast();
-    loans().insert(data.addr(), Loan::Borrowed { _tuple: tuple });
+    loans().entry(data.addr()).or_default().push(Loan::Borrowed { _tuple: tuple });
     Ok(to_int(len))
 }
 
@@ -109,7 +115,7 @@ unsafe extern "C" fn sng_reserve(id: c_int, buffer: *mut *mut c_void, len: c_int
         let buffer = unsafe { cleared(buffer, ptr::null_mut()) }?;
         let mut reserved = space(id)?.1.reserve(pointers::length(len)?)?;
         *buffer = reserved.as_mut_ptr().cast();
-        loans().insert(buffer.addr(), Loan::Reserved { reserved, id, losses: 0 });
+        loans().entry(buffer.addr()).or_default().push(Loan::Reserved { reserved, id, losses: 0 });
         Ok(0)
     })
 }
@@ -131,7 +137,7 @@ unsafe extern "C" fn sng_put(name: *const c_char, buffer: *mut c_void, len: c_in
             ))),
         };
         let Ok(put) = result else {
-            loans().insert(buffer.addr(), loan);
+            loans().entry(buffer.addr()).or_default().push(loan);
             return result.map(|_| 0);
         };
         trace(module, TRANSFERS, format_args!("put \"{}\", {len} bytes", name.escape_ascii()));

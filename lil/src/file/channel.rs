@@ -38,7 +38,6 @@ impl Channel {
     }
 
     pub(super) fn send(&mut self, headers: &[Header], body: &[u8]) -> Result<()> {
-        crate::daemon::catch_up_others()?;
         let parts = &mut [IoSlice::new(headers.as_bytes()), IoSlice::new(body)];
         self.attempt(|socket| socket.get_ref().send_all(parts))
     }

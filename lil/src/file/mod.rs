@@ -11,7 +11,7 @@ use sng_wire::file::{Op, Outcome, flag};
 use self::channel::{Channel, request};
 use self::input::Input;
 use self::output::Output;
-use crate::module::Remote;
+use crate::daemon::Location;
 use crate::record::{Label, Operation};
 use crate::{Error, Result};
 
@@ -44,15 +44,15 @@ pub struct File {
 }
 
 impl File {
-    pub(crate) fn open(remote: &Remote, module: &str, mode: &[u8]) -> Result<Self> {
-        let _call = remote.label.call();
+    pub(crate) fn open(location: &Location, module: &str, mode: &[u8]) -> Result<Self> {
+        let _call = location.label.call();
         if is_for_writing(mode) {
-            remote.daemon.spoil("has opened a file for writing")?;
+            location.daemon.spoil("has opened a file for writing")?;
         }
-        let mut channel = Channel::new(remote.daemon.connect()?);
+        let mut channel = Channel::new(location.daemon.connect()?);
         let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
         let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();
-        channel.send(&[request(Op::Open, body.len(), remote.object.into())], &body)?;
+        channel.send(&[request(Op::Open, body.len(), location.object.into())], &body)?;
         let reply = channel.reply()?;
         if reply.outcome != Outcome::Done {
             return Err(channel.confused());
@@ -65,7 +65,7 @@ impl File {
             input: Input::default(),
             output: Output::default(),
             unattended: false,
-            label: remote.label,
+            label: location.label,
         })
     }
 

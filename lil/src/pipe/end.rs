@@ -4,10 +4,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-use crate::connection::Connection;
+use crate::daemon::Location;
+use crate::error::{Error, Result};
 use crate::fork::PerProcess;
-use crate::module::Remote;
-use crate::{Error, Result, signals};
+use crate::remote::Connection;
+use crate::signals;
 
 /// How often a call that must not sleep on a lock tries an end that another thread is using.
 pub(crate) const TURN_TIME: Duration = Duration::from_millis(5);
@@ -16,7 +17,7 @@ pub(crate) const TURN_TIME: Duration = Duration::from_millis(5);
 pub(crate) type Shared = Option<&'static [AtomicU64; 2]>;
 
 pub(super) struct End<T> {
-    pub(super) remote: Remote,
+    pub(super) location: Location,
     pub(super) shared: Shared,
     link: PerProcess<Mutex<Option<Link<T>>>>,
 }
@@ -29,13 +30,16 @@ pub(crate) struct Link<T> {
 pub(crate) type Turn<'a, T> = MutexGuard<'a, Option<Link<T>>>;
 
 impl<T: Default> End<T> {
-    pub(super) fn new(remote: Remote, shared: Shared) -> Arc<Self> {
-        Arc::new(Self { remote, shared, link: PerProcess::default() })
+    pub(super) fn new(location: Location, shared: Shared) -> Arc<Self> {
+        Arc::new(Self { location, shared, link: PerProcess::default() })
     }
 
     /// Never waits: if another thread is using the link, it exists.
     pub(super) fn connect(&self) -> Result<()> {
-        let _call = self.remote.label.call();
+        let _call = self.location.label.call();
+        if self.location.daemon.local()?.is_some() {
+            return Ok(());
+        }
         self.link.get().try_lock().map_or(Ok(()), |mut link| self.connected(&mut link).map(drop))
     }
 
@@ -78,8 +82,8 @@ impl<T: Default> End<T> {
             }
             Some(link) => link,
             None => {
-                self.remote.daemon.spoil("has opened a pipe")?;
-                let connection = Connection::new(self.remote.daemon.stream(false)?, false);
+                self.location.daemon.spoil("has opened a pipe")?;
+                let connection = Connection::new(self.location.daemon.connect()?, None);
                 link.insert(Link { connection, state: T::default() })
             }
         })

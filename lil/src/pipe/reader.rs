@@ -1,6 +1,6 @@
 //! The reading end of a pipe.
 //!
-//! One request brings all the messages that are ready, but only lends them. The module's page holds
+//! On a socket, one request brings all the messages that are ready, but only lends them. The module's page holds
 //! its position in the pipe, which counts each message as its bytes and one more. A process moves
 //! that past what it gives its program, and skips whatever another process has moved it past.
 
@@ -9,14 +9,17 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use sng_store::{Ask, Fetched, Form, Patience};
 use sng_wire::frame::{Op, Outcome};
+use sng_wire::request::Request;
 
 use super::end::{End, Link, Shared, Turn};
-use crate::connection::{Connection, Request};
-use crate::module::Remote;
-use crate::record::Operation;
-use crate::waiting::deadline_after;
-use crate::{Error, Result, signals};
+use crate::daemon::Location;
+use crate::error::{Error, Result};
+use crate::incoming::Incoming;
+use crate::record::{Call, Operation};
+use crate::remote::{call_until, deadline_after};
+use crate::signals;
 
 /// The reading end of a pipe.
 #[derive(Clone)]
@@ -53,8 +56,8 @@ impl Link<Reading> {
 }
 
 impl PipeReader {
-    pub(crate) fn new(remote: Remote, shared: Shared) -> Self {
-        Self(End::new(remote, shared))
+    pub(crate) fn new(location: Location, shared: Shared) -> Self {
+        Self(End::new(location, shared))
     }
 
     pub(crate) fn connect(&self) -> Result<()> {
@@ -63,23 +66,23 @@ impl PipeReader {
 
     /// Waits for the next message. `None` at the end of the data.
     pub fn receive(&self) -> Result<Option<Vec<u8>>> {
-        self.next(None, usize::MAX, whole_message)
+        self.next(None, usize::MAX, |mut message| message.receive_all())
     }
 
     /// The same, but it fails with [`Error::TimedOut`] rather than wait longer than `timeout`.
     pub fn receive_timeout(&self, timeout: Duration) -> Result<Option<Vec<u8>>> {
-        self.next(deadline_after(Some(timeout)), usize::MAX, whole_message)
+        self.next(deadline_after(Some(timeout)), usize::MAX, |mut message| message.receive_all())
     }
 
     /// Waits for the next message and returns its length. `None` at the end of the data.
     ///
     /// What does not fit in `buffer` is kept for the next call.
     pub fn receive_into(&self, buffer: &mut [u8]) -> Result<Option<usize>> {
-        self.next(None, buffer.len(), |connection| connection.read_body(buffer))
+        self.next(None, buffer.len(), |mut message| message.receive(buffer))
     }
 
-    pub(crate) fn remote(&self) -> &Remote {
-        &self.0.remote
+    pub(crate) fn location(&self) -> &Location {
+        &self.0.location
     }
 
     /// The module's position, if it has a page.
@@ -102,9 +105,38 @@ impl PipeReader {
         &self,
         deadline: Option<Instant>,
         room: usize,
-        read: impl FnOnce(&mut Connection) -> Result<T>,
+        read: impl FnOnce(Incoming<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let mut call = self.0.remote.label.call();
+        let mut call = self.0.location.label.call();
+        if let Some(mut port) = self.0.location.daemon.local()? {
+            let ask =
+                Ask { takes: true, form: Form::Part, limit: room.try_into().unwrap_or(u32::MAX) };
+            let patience = deadline.map_or(Patience::Endless, Patience::Until);
+            let fetched = port.fetch(self.0.location.object, b"*", ask, patience);
+            call.waited(port.waited_since);
+            match fetched {
+                Ok(Fetched::Found) => {
+                    let len = port.found.len.min(room);
+                    call.did(Operation::Receive, len);
+                    return read(Incoming::found(port, len, call)).map(Some);
+                }
+                Ok(Fetched::Ended) => return Ok(None),
+                Ok(Fetched::Missed) => return Err(Error::TimedOut),
+                Err(sng_store::Error::Declined) => {}
+                Err(error) => return Err(port.fail(error)),
+            }
+        }
+        self.next_on_socket(deadline, room, read, call)
+    }
+
+    #[inline(never)]
+    fn next_on_socket<T>(
+        &self,
+        deadline: Option<Instant>,
+        room: usize,
+        read: impl FnOnce(Incoming<'_>) -> Result<T>,
+        mut call: Call,
+    ) -> Result<Option<T>> {
         self.0.with_link(deadline, |link| {
             loop {
                 if link.connection.unread() == 0 && !self.begin_message(link, deadline, room)? {
@@ -112,7 +144,7 @@ impl PipeReader {
                 }
                 if self.0.shared.map_or(Ok(true), |[position, _]| link.claim(position, room))? {
                     call.did(Operation::Receive, link.connection.unread().min(room));
-                    return read(&mut link.connection).map(Some);
+                    return read(Incoming::borrowed(&mut link.connection)).map(Some);
                 }
             }
         })
@@ -141,14 +173,14 @@ impl PipeReader {
     }
 
     fn ask(&self, link: &mut Link<Reading>, deadline: Option<Instant>, room: usize) -> Result<()> {
-        let (object, position) = (self.0.remote.object, self.position());
+        let (object, position) = (self.0.location.object, self.position());
         let position_bytes = position.map(u64::to_le_bytes);
         let body = position_bytes.as_ref().map(|it| &it[..]);
         // Unlike a receive, a watch can be given up.
         if deadline.is_some() || signals::are_heeded() {
             let watch =
                 Request { body: body.unwrap_or_default(), ..Request::new(Op::Watch, object) };
-            if link.connection.call_until(&watch, deadline)? == Outcome::Miss {
+            if call_until(&mut link.connection, &watch, deadline)? == Outcome::Miss {
                 return Err(Error::TimedOut);
             }
             // A handler may have raised its exception just as the watch was answered.
@@ -161,9 +193,4 @@ impl PipeReader {
         link.state.position = position.unwrap_or(0);
         link.connection.queue(&Request { body, ..Request::new(Op::Receive, object) })
     }
-}
-
-fn whole_message(connection: &mut Connection) -> Result<Vec<u8>> {
-    let mut message = vec![0; connection.unread()];
-    connection.read_body(&mut message).map(|_| message)
 }

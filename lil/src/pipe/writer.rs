@@ -1,24 +1,33 @@
 //! The writing end of a pipe.
 //!
-//! Most sends await no answer, so another process's send or close could overtake them. The module's
+//! On a socket, most sends await no answer, so another process's send or close could overtake them. The module's
 //! page names the one connection that may have such sends on their way, and how far it has got.
 //! Any other has the daemon wait for those first.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use sng_store::Error::{Declined, Exhausted, NoRoom};
 use sng_wire::frame::{HEADER_BYTES, Op, PIPE_WINDOW, Progress, flag};
+use sng_wire::request::{Request, TooLong};
 
 use super::end::{End, Link, Shared};
-use crate::connection::Request;
-use crate::module::Remote;
+use crate::daemon::Location;
+use crate::error::{Error, Result};
+use crate::fork;
 use crate::record::Operation;
-use crate::waiting::{Woken, await_reply};
-use crate::{Error, Result, signals};
+use crate::remote::{Woken, await_reply};
+use crate::signals;
 
 /// The writing end of a pipe. The data ends at [`PipeWriter::close`], or when the module does.
 #[derive(Clone)]
-pub struct PipeWriter(Arc<End<Writing>>);
+pub struct PipeWriter {
+    end: Arc<End<Writing>>,
+    /// The generation of the process that the daemon knows as a writer. Only then does it keep the
+    /// data from ending while that lives, so a process's first message goes by its socket.
+    announced: Arc<AtomicU32>,
+}
 
 #[derive(Default)]
 struct Writing {
@@ -81,20 +90,42 @@ impl Link<Writing> {
 }
 
 impl PipeWriter {
-    pub(crate) fn new(remote: Remote, shared: Shared) -> Self {
-        Self(End::new(remote, shared))
+    pub(crate) fn new(location: Location, shared: Shared) -> Self {
+        Self { end: End::new(location, shared), announced: Arc::new(u32::MAX.into()) }
     }
 
     pub(crate) fn connect(&self) -> Result<()> {
-        self.0.connect()
+        self.end.connect()
     }
 
     /// Sends one message, waiting only while the pipe is full.
+    #[inline]
     pub fn send(&self, message: &[u8]) -> Result<()> {
-        let (object, shared) = (self.0.remote.object, self.0.shared);
-        let mut call = self.0.remote.label.call();
+        let Location { daemon, object, label } = &self.end.location;
+        let mut call = label.call();
         call.did(Operation::Send, message.len());
-        self.0.with_link(None, |link| {
+        TooLong::check(&[], message)?;
+        if let Some(mut port) = daemon.local()?
+            && self.announced.load(Relaxed) == fork::generation()
+        {
+            let sent = port.send(*object, message);
+            call.waited(port.waited_since);
+            match sent {
+                Ok(()) => return Ok(()),
+                Err(NoRoom | Declined | Exhausted(_)) => {}
+                Err(error) => return Err(port.fail(error)),
+            }
+        }
+        // A signal may end the wait for an answer, which the next send must then take up.
+        let sent = self.send_on_socket(message);
+        self.announced.store(if sent.is_ok() { fork::generation() } else { u32::MAX }, Relaxed);
+        sent
+    }
+
+    #[inline(never)]
+    fn send_on_socket(&self, message: &[u8]) -> Result<()> {
+        let (object, shared) = (self.end.location.object, self.end.shared);
+        self.end.with_link(None, |link| {
             link.await_room()?;
             link.follow(object, shared)?;
             let (tag, body) = (link.state.own.tag, message);
@@ -113,10 +144,10 @@ impl PipeWriter {
 
     /// Ends the data. The reader still gets every message sent so far, by any process of the module.
     pub fn close(&self) -> Result<()> {
-        let (_call, object) = (self.0.remote.label.call(), self.0.remote.object);
-        self.0.with_link(None, |link| {
+        let (_call, object) = (self.end.location.label.call(), self.end.location.object);
+        self.end.with_link(None, |link| {
             link.state.credit = 0;
-            link.follow(object, self.0.shared)?;
+            link.follow(object, self.end.shared)?;
             link.connection.call(&Request::new(Op::Close, object)).map(drop)
         })
     }

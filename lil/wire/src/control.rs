@@ -112,8 +112,6 @@ pub enum Order {
     Status,
     /// This module's process has ended, which ends its pipes.
     ModuleEnded(u32),
-    /// This module, which wrote puts behind, has ended. Asks for one [`Report::Drained`].
-    Drain(u32),
     /// This module has ended, and others wait to read its work. Asks for any [`Report::Lost`] of
     /// it, and then one [`Report::Audited`].
     Audit(u32),
@@ -148,10 +146,8 @@ pub enum Report {
     Warning(String),
     /// One line for the user: data was lost, so the run must fail.
     Fault(String),
-    /// The same, unless the run is over: a relay's link has closed while modules were using it.
-    LostLink(String),
-    /// The answer to [`Order::Drain`]: this module's puts have all taken effect.
-    Drained(u32),
+    /// This module has for long held the lock of the object of this name, or else that of all memory.
+    Holdup(u32, Option<String>),
     /// This module has lost data and not made that good, as these words after its name say. The
     /// run must fail, unless it has already.
     Lost(u32, String),

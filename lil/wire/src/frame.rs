@@ -70,20 +70,16 @@ pub enum Op {
     Receive = 6,
     /// End a pipe's data.
     Close = 7,
-    /// Move this connection to shared memory. The body, if any, is the JSON endpoint of the daemon
-    /// to relay it to. The reply is one byte, which carries the ring's descriptor if there is one.
+    /// Join the store whose layout has the 4-byte version in the body. The reply is one byte. If that
+    /// carries the store's descriptor, a member's number (4) follows, and the connection is a bell.
     Attach = 8,
     /// Do nothing, so that the answer shows that earlier requests have taken effect.
     Sync = 9,
     /// Send the value that a [`Reference`] names. The body is its version.
     Value = 10,
-    /// The same through the relay's cache. The body is the version, then the home's JSON endpoint.
+    /// The same through this host's cache. The body is the version, then the home's JSON endpoint.
     CachedValue = 11,
-    /// Make a block to fill. The body of this and the next two is an [`Extent`](crate::block::Extent).
-    Reserve = 12,
-    /// Store a reserved block under the name.
-    PutBlock = 13,
-    /// Drop a reservation, and any value kept for this connection. It is always quiet.
+    /// Drop any value that is kept for this connection. It is always quiet.
     Release = 14,
     /// From now on, send [`Outcome::Held`] before the answer to a request that had to wait.
     Time = 15,
@@ -131,12 +127,10 @@ pub enum Outcome {
     End = 133,
     /// It was not carried out, and the body says why, in UTF-8.
     Refused = 134,
-    /// Tuples have been dealt to this client: claim one.
-    Dealt = 135,
     /// The name is a tuple's, and the body a [`Reference`] to its value.
     Reference = 136,
-    /// The body is the [`Extent`](crate::block::Extent) of a block, which comes on the ring's socket.
-    Block = 137,
+    /// The name is a tuple's, and the body says where its value is lent in this host's store.
+    Loan = 137,
     /// No answer: the request whose answer follows waited for the nanoseconds in the 8-byte body.
     Held = 138,
     /// The name is that of a tuple which stays where it is, and the 4-byte body its value's length.
@@ -147,7 +141,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
 #[repr(C)]
 pub struct Reference {
-    /// Differs for each value ever put in the object.
+    /// Differs for each large value that its home has ever held.
     pub version: U64,
 }
 
@@ -180,19 +174,17 @@ impl From<Progress> for u64 {
 pub mod flag {
     /// On a get or a read: answer a miss instead of waiting.
     pub const NO_WAIT: u8 = 1;
-    /// On a put or a send: do not answer. On a refusal: it is of such a put.
+    /// Do not answer.
     pub const QUIET: u8 = 2;
     /// On a message: another reply to the same receive follows.
     pub const MORE: u8 = 4;
     /// On a get or a read with a cap: leave a longer tuple alone, rather than cut it short.
     pub const WHOLE: u8 = 4;
-    /// On a get through a ring: deal further matches ahead of time.
-    pub const AHEAD: u8 = 8;
+    /// On a put: its thread has just taken a task in the store, so it may use the reserve.
+    pub const RESERVE: u8 = 8;
     /// On a read: a large value may come as a reference.
     pub const REFER: u8 = 16;
-    /// On an attach: what is written without waiting may be left for up to a millisecond.
-    pub const LAZY: u8 = 32;
-    /// On a get or a read, and then on asking for the value: a block is welcome.
+    /// On asking for a cached value: the tag is a member's number, and a loan is welcome.
     pub const MAP: u8 = 64;
 }
 

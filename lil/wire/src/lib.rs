@@ -2,22 +2,17 @@
 //!
 //! This crate is internal to Synergy, and may change in any release.
 
-pub mod block;
 pub mod control;
 pub mod file;
 pub mod frame;
 pub mod handshake;
 pub mod journal;
 pub mod limits;
-mod memfd;
 pub mod net;
-pub mod page;
+pub mod request;
 pub mod resources;
-pub mod ring;
 mod secret;
 pub mod tasks;
 pub mod ticket;
-pub mod trace;
-pub mod waiting;
 
 pub use secret::Secret;

@@ -19,8 +19,8 @@ use crate::secret::random_bytes;
 pub const WAITING_FLAGS: MsgFlags =
     MsgFlags::from_bits_retain(nix::libc::MSG_NOSIGNAL | nix::libc::MSG_CTRUNC);
 
-/// What a module that waits for several connections to `tsh` gives `ppoll` as the size of its signal
-/// mask. With no mask the kernel ignores it, but shows it in `/proc`.
+/// What a module that waits without a timeout gives as the last argument of `futex`, or to `ppoll` as
+/// the size of a signal mask that it does not pass. The kernel ignores it, but shows it in `/proc`.
 pub const POLL_MARK: usize = 0x0073_6e67;
 
 /// One way to reach a daemon.

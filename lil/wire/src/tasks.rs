@@ -3,7 +3,19 @@
 //! A task ends when a get is repeated and its last tuple was not put back. The tuple that a thread
 //! ends with is a task only if it led to a result like the one before; else it is an end marker.
 
-use crate::trace::{PATTERNS, Pattern};
+/// The patterns of one thread in which tasks are looked for.
+pub const PATTERNS: usize = 8;
+
+/// The state of one of a worker's patterns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pattern {
+    /// The binding of its space.
+    pub binding: u8,
+    /// The tasks that a further request has ended.
+    pub tasks: u64,
+    /// Whether its last tuple counts as one more, should the thread end now.
+    pub has_open_task: bool,
+}
 
 /// A hash that costs a few nanoseconds for the short names of tasks.
 #[inline]

@@ -44,9 +44,9 @@ pub struct Ticket {
     pub daemons: Vec<Endpoint>,
     /// The objects that this module may open.
     pub objects: Vec<Binding>,
-    /// The `tsh` of this module's host, if it is to relay for those that are reached by TCP.
+    /// The `tsh` of this module's host, which caches large values of those that are reached by TCP.
     pub relay: Option<Endpoint>,
-    /// Whether puts are written behind and gets read ahead.
+    /// Whether calls to other hosts may be inexact. Format 1 requires the key.
     pub batch: bool,
     /// The run has no CSL file: its objects are spare spaces, which [`Op::Name`](crate::frame::Op::Name) names.
     pub spare_spaces: bool,

@@ -5,7 +5,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
-use tsh_space::link::{Idle, Origin, Peer, Peers, Service};
+use tsh_node::link::{Idle, Origin, Peer, Peers, Service};
 use zerocopy::IntoBytes;
 
 use super::Ending;

@@ -9,7 +9,7 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 use nix::libc::{MSG_NOSIGNAL, SOCK_CLOEXEC, SOCK_NONBLOCK};
 use socket2::{SockRef, Socket};
-use tsh_space::link::{Body, ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, sockets};
 
@@ -177,7 +177,8 @@ impl<S: Service> Loop<'_, S> {
         let (result, room) = match is_large.then(|| self.service.lend_body(peer)).flatten() {
             Some(mut body) => {
                 let room = body.missing();
-                let result = receive_in_place(&connection.socket, &mut body);
+                let result =
+                    connection.socket.read(body.unfilled()).inspect(|&count| body.advance(count));
                 self.service.return_body(peer, body, &mut self.peers);
                 (result, room)
             }
@@ -269,13 +270,4 @@ impl<S: Service> Loop<'_, S> {
         self.service.closed(peer, &mut self.peers);
         self.peers.remove(peer);
     }
-}
-
-#[allow(unsafe_code, reason = "receiving into memory that was not zeroed first")]
-fn receive_in_place(socket: &Socket, body: &mut Body) -> io::Result<usize> {
-    let missing = body.missing();
-    let count = socket.recv(&mut body.bytes.spare_capacity_mut()[..missing])?;
-    // SAFETY: the kernel has written that many bytes of the spare capacity.
-    unsafe { body.bytes.set_len(body.bytes.len() + count) };
-    Ok(count)
 }

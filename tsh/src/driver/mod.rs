@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use sng_wire::control::Io;
-use tsh_space::link::Service;
+use tsh_node::link::Service;
 
 /// A body that lacks this many bytes is received in place, not through a shared buffer.
 const IN_PLACE_BYTES: usize = 16 * 1024;

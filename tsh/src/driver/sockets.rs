@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use socket2::{Domain, SockRef, Socket, Type};
-use tsh_space::link::Origin;
+use tsh_node::link::Origin;
 
 pub(super) fn origin(socket: &OwnedFd) -> Origin {
     let address = SockRef::from(socket).peer_addr().ok().and_then(|it| it.as_socket());

@@ -11,10 +11,9 @@ use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use slab::Slab;
 use sng_record::collect::{Collector, Ending, Follower};
 use sng_record::limits::{READ_TIME, THREADS};
+use sng_record::trace::{self, Event, Trace, Word};
 use sng_wire::handshake::{Greeting, Hello};
 use sng_wire::limits::HANDSHAKE_TIME;
-use sng_wire::ring::Region;
-use sng_wire::trace::{self, Event, Trace, Word};
 use sng_wire::{Secret, net};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -140,9 +139,7 @@ impl Listener {
         let State::Greeted { greeting, hello, .. } = &self.guests[key].1 else { return None };
         let admission = greeting.admit(&Hello::read_from_bytes(hello).ok()?, &self.secret)?;
         let is_worker = self.collector.is_worker(admission.module)?;
-        let (region, descriptor) = Region::create().inspect_err(|error| self.note(error)).ok()?;
-        let trace = Trace::from(region);
-        trace.set(Word::Format, trace::FORMAT);
+        let (trace, descriptor) = Trace::create().inspect_err(|error| self.note(error)).ok()?;
         trace.set(Word::IsWorker, is_worker.into());
         let (socket, state) = &mut self.guests[key];
         send(socket, admission.welcome.as_bytes(), &[]).ok()?;

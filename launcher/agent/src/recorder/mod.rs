@@ -10,7 +10,8 @@ use std::thread::{self, JoinHandle};
 
 use mio::Waker;
 use sng_record::collect::{Brief, Collector, Piece};
-use sng_wire::{Secret, trace};
+use sng_record::trace;
+use sng_wire::Secret;
 
 use self::listener::Listener;
 use crate::protocol::Report;

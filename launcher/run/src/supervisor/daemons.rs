@@ -70,18 +70,28 @@ impl Supervisor {
                 );
                 self.fail(Verdict::NotStarted, text);
             }
-            Report::Warning(text) => {
-                self.daemons.warnings += 1;
-                if self.daemons.warnings <= WARNINGS_SHOWN {
-                    self.show(Show::Notice(format!("warning: {title}: {text}")));
-                }
+            Report::Warning(text) => self.warn_of_daemon(&title, &text),
+            Report::Holdup(module, object) => {
+                let module = self.layout.reported_title(module as usize);
+                let object =
+                    object.map_or("the memory of all objects".into(), |it| format!("{it:?}"));
+                let text = format!(
+                    "{module} has stopped in a call that locks {object}; other calls wait until it goes on or ends"
+                );
+                self.warn_of_daemon(&title, &text);
             }
             Report::Fault(text) => self.fail(Verdict::Broken, format!("{title}: {text}")),
             Report::Journal(report) => self.on_journal_report(daemon, report),
             Report::Lost(module, text) => self.on_loss(module as usize, &text),
             Report::Audited(module) => self.on_audited(module as usize),
             Report::Named(name) => self.on_named(name),
-            Report::Drained(_) | Report::LostLink(_) => {}
+        }
+    }
+
+    fn warn_of_daemon(&mut self, title: &str, text: &str) {
+        self.daemons.warnings += 1;
+        if self.daemons.warnings <= WARNINGS_SHOWN {
+            self.show(Show::Notice(format!("warning: {title}: {text}")));
         }
     }
 

@@ -7,8 +7,8 @@ use sng_agent::protocol::Order;
 use sng_plan::{PlacedKind, Plan};
 use sng_record::collect::{Brief, Piece, Subject};
 use sng_record::limits::{RECOVERIES, SPANS};
+use sng_record::trace::BINDINGS;
 use sng_record::{Host, Module, Object, ObjectKind, Profile, Recovery, Role, Run};
-use sng_wire::trace::BINDINGS;
 
 use super::{Action, Show, Supervisor};
 use crate::layout::number;

@@ -14,7 +14,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
-use sng_wire::block;
+use sng_shm::memfd;
 use sng_wire::control::line;
 
 use super::{Answer, Snapshot};
@@ -44,7 +44,9 @@ fn has_hung_up(waiter: &UnixStream) -> bool {
 }
 
 fn send(answer: &Answer, waiters: &[UnixStream]) -> io::Result<()> {
-    let file = block::copy_of(&line(answer))?;
+    let text = line(answer);
+    let file = memfd::create(c"sng-farewell", text.len())?;
+    file.write_all_at(&text, 0)?;
     let (rights, mut space) =
         ([file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
     let mut attached = SendAncillaryBuffer::new(&mut space);

@@ -16,7 +16,7 @@ fn all_arrives(pairs: &[(&str, &str)]) {
     script(
         &app.0,
         "contained",
-        &format!("unset {}; exec ./shared_pipes \"$1\"", sng_wire::page::VARIABLE),
+        &format!("unset {}; exec ./shared_pipes \"$1\"", sng_shm::page::VARIABLE),
     );
     for (writer, reader) in pairs {
         let contained = paths(&[Route::Tcp]).take(1).map(|path| ("contained", path));

@@ -49,8 +49,8 @@ impl Enlist {
 pub struct Mark {
     /// The thread's takes so far.
     pub takes: U64,
-    /// How many of the last of those were claims on this connection that it has not yet told of.
-    pub claims: U64,
+    /// Zero.
+    pub reserved: U64,
     /// [`Cut::first`].
     pub first: U64,
     /// [`Cut::open`].
@@ -58,7 +58,6 @@ pub struct Mark {
 }
 
 /// A [`Mark`] in one byte of a request's header: one of these kinds, and the low bits of the takes.
-/// All takes that the home has yet to hear of are claims.
 pub mod stamp {
     /// The bits of the takes.
     pub const TAKES: u8 = 0x3f;

@@ -1,8 +1,7 @@
 //! A worker's side of its journals: which tasks have ended, and telling the homes so.
 
 use super::{Cut, Mark, stamp};
-use crate::tasks::{Key, Name, Tasks, hash};
-use crate::trace::PATTERNS;
+use crate::tasks::{Key, Name, PATTERNS, Tasks, hash};
 
 /// The takes by one of the patterns that [`Tasks`] tells apart.
 #[derive(Clone, Copy, Default)]
@@ -57,14 +56,14 @@ impl Tracker {
 
     /// The answer to that get has come: the name of a tuple, or a miss. `told` is its connection's.
     #[inline]
-    pub fn got(&mut self, name: Option<&[u8]>, is_claim: bool, told: &mut Told) {
+    pub fn got(&mut self, name: Option<&[u8]>, told: &mut Told) {
         let (key, exact) = self.asked;
         let number = self.tasks.get(key, name.map(Name::new)).map(|(number, _)| number);
         if name.is_none() {
             return;
         }
         self.takes += 1;
-        *(if is_claim { &mut told.claims } else { &mut told.takes }) += 1;
+        told.takes += 1;
         if let Some(series) = number.map(|number| &mut self.series[number]) {
             if series.first == 0 {
                 (series.first, series.first_pattern) = (self.takes, exact);
@@ -83,19 +82,18 @@ impl Tracker {
     #[inline]
     pub fn tell(&self, told: &mut Told) -> Result<u8, Mark> {
         let Self { takes, cut, .. } = *self;
-        let before = std::mem::replace(told, Told { takes, claims: 0, cut });
+        let before = std::mem::replace(told, Told { takes, cut });
         let kind = match cut {
             _ if cut == before.cut => Some(stamp::SAME),
             _ if cut.first != before.cut.first => None,
             _ if cut.open == takes => Some(stamp::LAST_OPENED),
             _ => (cut.open == takes + 1).then_some(stamp::NEXT_OPENS),
         };
-        let fits = before.takes + before.claims == takes && before.claims <= stamp::TAKES.into();
-        match kind.filter(|_| fits) {
+        match kind.filter(|_| before.takes == takes) {
             Some(kind) => Ok(kind | takes.to_le_bytes()[0] & stamp::TAKES),
             None => Err(Mark {
                 takes: takes.into(),
-                claims: before.claims.into(),
+                reserved: 0.into(),
                 first: cut.first.into(),
                 open: cut.open.into(),
             }),
@@ -107,17 +105,7 @@ impl Tracker {
 #[derive(Clone, Copy, Default)]
 pub struct Told {
     takes: u64,
-    /// Made since.
-    claims: u64,
     cut: Cut,
-}
-
-impl Told {
-    /// Until a request has told of them, nothing may be sent to another home.
-    #[inline]
-    pub fn has_claims(&self) -> bool {
-        self.claims > 0
-    }
 }
 
 #[cfg(test)]
@@ -131,7 +119,7 @@ mod tests {
             if let Some((pattern, name)) = rest.split_once('=') {
                 tracker.asks(0, pattern.as_bytes());
                 let name = Some(name.as_bytes()).filter(|name| !name.is_empty());
-                tracker.got(name, false, &mut Told::default());
+                tracker.got(name, &mut Told::default());
             } else {
                 tracker.puts(0, rest.as_bytes());
             }

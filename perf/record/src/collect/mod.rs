@@ -8,8 +8,8 @@ mod timeline;
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::trace::{BINDINGS, Event, SIZE_CLASSES, Tally, size_class};
 use serde::{Deserialize, Serialize};
-use sng_wire::trace::{BINDINGS, Event, SIZE_CLASSES, Tally, size_class};
 
 pub use self::thread::{Ending, Follower};
 use crate::limits::{KINDS_OF_CALL, LEAST_SPANS, LONGEST_NS, THREAD_SPANS};

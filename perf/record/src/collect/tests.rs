@@ -1,4 +1,4 @@
-use sng_wire::trace::{PATTERNS, Pattern};
+use crate::trace::{PATTERNS, Pattern};
 
 use super::*;
 use crate::percentile;

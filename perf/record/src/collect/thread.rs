@@ -1,6 +1,6 @@
 //! Accounts for every nanosecond of one thread.
 
-use sng_wire::trace::{Event, Operation, PATTERNS, Pattern};
+use crate::trace::{Event, Operation, PATTERNS, Pattern};
 
 use super::tasks::{self, Candidate};
 use super::timeline::Timeline;

@@ -79,7 +79,7 @@ impl Pattern {
         #[cfg(test)]
         TRIALS.set(TRIALS.get() + 1);
         match &self.test {
-            Test::Wildcard => tsh_space::pattern::matches(&self.text, name.bare()),
+            Test::Wildcard => sng_store::pattern::matches(&self.text, name.bare()),
             Test::Runs => {
                 self.runs.iter().all(|run| name.edged().windows(run.len()).any(|it| it == run))
             }

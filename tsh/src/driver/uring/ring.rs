@@ -9,7 +9,7 @@ use bytes::Bytes;
 use io_uring::types::{CancelBuilder, Fd, SubmitArgs, Timespec};
 use io_uring::{IoUring, cqueue, opcode, squeue};
 use nix::libc;
-use tsh_space::link::{Body, ByPeer, Peer};
+use tsh_node::link::{Body, ByPeer, Peer};
 
 use super::pool::{BUFFER_BYTES, Filled, GROUP, Pool};
 
@@ -151,9 +151,8 @@ impl Ring {
     pub(super) fn receive_in_place(&mut self, peer: Peer, body: Body) -> io::Result<()> {
         let fd = self.start_receiving(peer);
         let body = self.socket(peer).body.insert(body);
-        let missing = body.missing();
-        let room = &mut body.bytes.spare_capacity_mut()[..missing];
-        let receive = opcode::Recv::new(fd, room.as_mut_ptr().cast(), clamp(room.len()));
+        let room = body.unfilled();
+        let receive = opcode::Recv::new(fd, room.as_mut_ptr(), clamp(room.len()));
         // SAFETY: the socket holds the body, untouched, until the completion.
         unsafe {
             self.push(receive.flags(libc::MSG_WAITALL).build(), label(peer.number(), RECEIVE))
@@ -252,8 +251,7 @@ impl Ring {
                 socket.is_receiving = cqueue::more(flags);
                 let len = *count.as_ref().unwrap_or(&0);
                 if let Some(mut body) = socket.body.take() {
-                    // SAFETY: the kernel has written that many bytes of the spare capacity.
-                    unsafe { body.bytes.set_len(body.bytes.len() + len) };
+                    body.advance(len);
                     return Some(Event::ReceivedInPlace { peer, body, count });
                 }
                 // SAFETY: this is that completion.

@@ -1,0 +1,278 @@
+//! Requests and replies on one connection to `tsh`.
+
+use std::io;
+
+use sng_wire::frame::{Header, Op, Outcome, flag};
+use sng_wire::limits::NAME_BYTES;
+use sng_wire::request::Request;
+use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
+
+use super::journal::{self, Journal, Stamp};
+use super::stream::Stream;
+use crate::error::{Error, Result};
+use crate::record;
+use crate::socket::Socket;
+
+/// A reply whose name and body the connection still holds.
+pub(crate) struct Answer {
+    pub(crate) outcome: Outcome,
+    pub(crate) tag: u32,
+}
+
+pub(crate) struct Connection {
+    pub(super) stream: Stream,
+    /// Present if its calls are journaled.
+    journal: Option<Box<Journal>>,
+    unanswered: usize,
+    /// The last reply's name.
+    name: Vec<u8>,
+    /// What is left of that reply's body.
+    unread: usize,
+    broken: bool,
+}
+
+impl Connection {
+    pub(crate) fn new(socket: Socket, journal: Option<Box<Journal>>) -> Self {
+        let (unanswered, name, unread, broken) = Default::default();
+        let mut connection =
+            Self { stream: Stream::new(socket), journal, unanswered, name, unread, broken };
+        if record::is_on() {
+            // If the connection is lost, the first real call says so.
+            let _ = connection.call(&Request::new(Op::Time, 0));
+        }
+        connection
+    }
+
+    /// Whether the next reply will belong to the next request.
+    #[inline]
+    pub(crate) fn is_reusable(&self) -> bool {
+        !self.broken && self.unanswered == 0 && !self.stream.socket().is_inherited()
+    }
+
+    #[inline]
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken
+    }
+
+    #[inline]
+    pub(crate) fn unanswered(&self) -> usize {
+        self.unanswered
+    }
+
+    #[inline]
+    pub(crate) fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    #[inline]
+    pub(crate) fn unread(&self) -> usize {
+        self.unread
+    }
+
+    /// Has the connection closed after this call, with its reply unread.
+    pub(crate) fn hang_up(&mut self) {
+        if let Some(journal) = &self.journal {
+            journal.home.give_up(&"it has no memory for a tuple");
+        }
+        self.broken = true;
+    }
+
+    /// Sends a request and waits for its answer. A refusal is an error.
+    #[inline]
+    pub(crate) fn call(&mut self, request: &Request<'_>) -> Result<Outcome> {
+        self.queue(request)?;
+        self.outcome()
+    }
+
+    /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
+    #[inline]
+    pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
+        let header = request.header()?;
+        let stamp = if self.journal.is_some() { self.stamp(request)? } else { 0 };
+        self.write(Header { reserved: stamp, ..header }, request)
+    }
+
+    /// The same for a request that is no call of the thread's: it has no stamp.
+    pub(crate) fn queue_aside(&mut self, request: &Request<'_>) -> Result<()> {
+        self.write(request.header()?, request)
+    }
+
+    #[inline]
+    fn write(&mut self, header: Header, request: &Request<'_>) -> Result<()> {
+        self.unanswered += usize::from(request.flags & flag::QUIET == 0);
+        let written = self.stream.write(header.as_bytes(), request.name, request.body);
+        self.check(written)
+    }
+
+    /// Sends requests that have no answer.
+    #[inline]
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        let sent = self.stream.flush();
+        self.check(sent)
+    }
+
+    /// Waits for the next reply, skipping what is left of the last.
+    #[inline]
+    pub(crate) fn answer(&mut self) -> Result<Answer> {
+        let header = self.read_head();
+        let header = self.check(header)?;
+        if header.code == Outcome::Held as u8 {
+            return self.answer_after_hold();
+        }
+        let outcome = Outcome::try_read_from_bytes(&[header.code]).ok();
+        let Some(outcome) =
+            outcome.filter(|_| self.unanswered > 0 && self.name.len() <= NAME_BYTES)
+        else {
+            self.broken = true;
+            return Err(Error::bad_reply());
+        };
+        self.unanswered -= usize::from(header.flags & flag::MORE == 0);
+        if let Some(journal) = &mut self.journal {
+            journal.answered(outcome, header.tag.get(), &self.name, self.unanswered == 0);
+        }
+        Ok(Answer { outcome, tag: header.tag.get() })
+    }
+
+    #[cold]
+    fn answer_after_hold(&mut self) -> Result<Answer> {
+        let mut held = [0; size_of::<u64>()];
+        self.read_body(&mut held)?;
+        record::held(u64::from_le_bytes(held));
+        self.answer()
+    }
+
+    /// Like [`Self::answer`], but a refusal is an error.
+    #[inline]
+    pub(crate) fn outcome(&mut self) -> Result<Outcome> {
+        match self.answer()?.outcome {
+            Outcome::Refused => Err(Error::Refused(self.reason()?)),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// The body of a refusal.
+    pub(crate) fn reason(&mut self) -> Result<String> {
+        let mut text = vec![0; self.unread];
+        self.read_body(&mut text)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// What the reply [`Outcome::TooLarge`] says.
+    #[cold]
+    pub(crate) fn misfit(&mut self, room: usize) -> Error {
+        let mut size = [0; size_of::<u32>()];
+        match self.read_body(&mut size) {
+            Ok(_) => Error::DoesNotFit {
+                name: self.name.clone(),
+                size: u32::from_le_bytes(size) as usize,
+                room,
+            },
+            Err(error) => error,
+        }
+    }
+
+    /// Gives up a request that waits. It then has one answer, whichever side wins the race.
+    pub(crate) fn cancel(&mut self, request: &Request<'_>) -> Result<()> {
+        self.queue_aside(&Request { op: Op::Cancel, flags: flag::QUIET, body: &[], ..*request })
+    }
+
+    /// Tells the journal of a request that is about to be queued, and returns its stamp.
+    #[inline(never)]
+    fn stamp(&mut self, request: &Request<'_>) -> Result<u8> {
+        if request.op.properties().is_journaled
+            && self.journal.as_ref().is_some_and(|it| it.thread.is_none())
+        {
+            self.enlist(journal::role(request));
+        }
+        let stamp = self.journal.as_mut().map_or(Stamp::Byte(0), |journal| journal.stamp(request));
+        let mut tell = |op, body: &[u8]| {
+            self.queue_aside(&Request { flags: flag::QUIET, body, ..Request::new(op, 0) })
+                .map(|()| 0)
+        };
+        match stamp {
+            Stamp::Byte(stamp) => Ok(stamp),
+            Stamp::Mark(mark) => tell(Op::Mark, mark.as_bytes()),
+            // It reaches this home ahead of the call that it is about.
+            Stamp::Overlap => tell(Op::Spoil, b"has overlapped two calls in one thread"),
+        }
+    }
+
+    /// Has the home journal this thread's calls, and returns the thread's number.
+    #[cold]
+    pub(crate) fn enlist(&mut self, role: u64) -> Option<u32> {
+        let journal = self.journal.as_ref()?;
+        if journal.thread.is_some() {
+            return journal.thread;
+        }
+        let (home, mut number) = (journal.home.clone(), [0; size_of::<u32>()]);
+        let enlist = home.enlistment(role);
+        let request = Request { body: enlist.as_bytes(), ..Request::new(Op::Enlist, 0) };
+        if let Err(error) = self.call(&request).and_then(|_| self.read_body(&mut number)) {
+            home.give_up(&error);
+        }
+        self.journal.as_mut().map(|journal| journal.enlisted(u32::from_le_bytes(number)))
+    }
+
+    /// Sends what is queued and skips the rest of the last reply, so that the next comes next.
+    #[inline]
+    pub(crate) fn expect_reply(&mut self) -> io::Result<()> {
+        self.stream.flush()?;
+        self.skip_body()
+    }
+
+    #[inline]
+    fn read_head(&mut self) -> io::Result<Header> {
+        self.expect_reply()?;
+        let mut header = Header::new_zeroed();
+        self.stream.read_exact(header.as_mut_bytes())?;
+        self.unread = header.body_bytes();
+        self.name.resize(header.name_len.into(), 0);
+        self.stream.read_exact(&mut self.name).map(|()| header)
+    }
+
+    #[inline]
+    fn skip_body(&mut self) -> io::Result<()> {
+        self.stream.skip(std::mem::take(&mut self.unread))
+    }
+
+    /// Skips up to `count` bytes of the body.
+    pub(crate) fn discard(&mut self, count: usize) -> Result<()> {
+        let count = count.min(self.unread);
+        self.unread -= count;
+        let skipped = self.stream.skip(count);
+        self.check(skipped)
+    }
+
+    /// Moves as much of the body as fits into `buffer`, and returns how much that was.
+    #[inline]
+    pub(crate) fn read_body(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let count = buffer.len().min(self.unread);
+        let read = self.stream.read_exact(&mut buffer[..count]);
+        self.check(read)?;
+        self.unread -= count;
+        Ok(count)
+    }
+
+    #[inline]
+    pub(crate) fn check<T>(&mut self, result: io::Result<T>) -> Result<T> {
+        result.map_err(|error| self.lose(error))
+    }
+
+    #[cold]
+    fn lose(&mut self, error: io::Error) -> Error {
+        self.broken = true;
+        match &self.journal {
+            Some(journal) if !self.stream.socket().is_inherited() => journal.home.give_up(&error),
+            _ => Error::Lost(error),
+        }
+    }
+}
+
+impl Drop for Connection {
+    /// A tuple that its thread has dropped unread must not come back.
+    fn drop(&mut self) {
+        if self.is_reusable() {
+            let _ = self.skip_body();
+        }
+    }
+}

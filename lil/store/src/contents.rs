@@ -1,0 +1,421 @@
+//! What an object holds, as the holder of its lock sees it: adding entries, and clearing up after
+//! those that have gone.
+
+use std::ops::Range;
+
+use crate::account::{Room, record_cost};
+use crate::chunks::{Chunks, Extent, Place};
+use crate::cursors::Cursor;
+use crate::error::{Error, Result, ensure};
+use crate::heap::{Purpose, address};
+use crate::layout::{Object, Store};
+use crate::limits::{CHUNK_BYTES, LEAST_ENTRIES, TUPLES};
+use crate::log::{Entry, Kind, Log, Ring, State};
+use crate::memory::low;
+use crate::names::{self, Names};
+use crate::ordered::{Node, Ordered, Side};
+use crate::pattern::matches;
+
+/// A ring is worth shrinking once it takes one part in so many of the memory limit.
+const RING_SHARE: u64 = 64;
+
+/// What follows a record's name.
+#[derive(Clone, Copy)]
+pub(crate) enum Body<'a> {
+    Bytes(&'a [u8]),
+    Large(Extent),
+}
+
+impl Body<'_> {
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Large(extent) => extent.len as usize,
+        }
+    }
+}
+
+pub(crate) struct Contents<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) number: u32,
+    pub(crate) object: &'a Object,
+    pub(crate) log: Log<'a>,
+}
+
+/// The entries of a ring that so many live ones leave room in.
+fn capacity_for(live: u64) -> u64 {
+    (live.min(TUPLES) * 8 / 5 + 2).next_power_of_two().max(LEAST_ENTRIES)
+}
+
+impl<'a> Contents<'a> {
+    #[inline]
+    pub(crate) fn open(store: &'a Store, number: u32, object: &'a Object) -> Result<Self> {
+        Ok(Self { store, number, object, log: Log::open(&store.memory, Ring(object.ring.get()))? })
+    }
+
+    /// Gives a new object its first ring.
+    pub(crate) fn format(store: &'a Store, number: u32) -> Result<()> {
+        let mut contents = Self::open(store, number, store.object(number)?)?;
+        contents.log = contents.new_ring(LEAST_ENTRIES, 0)?;
+        contents.object.ring.publish(contents.log.ring.0);
+        Ok(())
+    }
+
+    /// The positions from the floor to the tail.
+    #[inline]
+    pub(crate) fn used(&self) -> Result<Range<u64>> {
+        let used = self.object.front.floor.get()..self.object.tail.get();
+        let is_sound = used.start <= used.end && used.end - used.start < self.log.ring.capacity();
+        ensure(is_sound && used.end < 1 << 62).map(|()| used)
+    }
+
+    /// A pipe has none.
+    #[inline]
+    fn names_of(&self, log: Log<'a>) -> Result<Option<Names<'a>>> {
+        (self.object.is_pipe.get() == 0).then(|| Names::open(&self.store.memory, log)).transpose()
+    }
+
+    /// The live entry of that name.
+    #[inline]
+    pub(crate) fn position_of(&self, name: &[u8], hash: u32) -> Result<Option<u64>> {
+        let Some(names) = self.names_of(self.log)? else { return Ok(None) };
+        names.find(&self.store.memory, name, hash, &self.used()?)
+    }
+
+    /// The state of an entry that getters have not seen yet.
+    #[inline]
+    pub(crate) fn live(&self) -> State {
+        self.object.serial.add(1);
+        State::new(Kind::Live, self.object.serial.get())
+    }
+
+    /// Makes room for one more entry and its record. Positions may change.
+    #[inline]
+    pub(crate) fn prepare(&mut self, name: &[u8], body: Body<'_>, room: Room) -> Result<()> {
+        let len = name.len() + if let Body::Bytes(bytes) = body { bytes.len() } else { 0 };
+        let (used, cost) = (self.used()?, record_cost(len as u64));
+        if used.end - used.start + 2 <= self.log.ring.capacity()
+            && self.object.chunks.has_room(len + Extent::BYTES)
+            && self.object.ledger.covers(cost)
+        {
+            return Ok(());
+        }
+        self.make_way(cost, room)
+    }
+
+    #[cold]
+    fn make_way(&mut self, cost: u64, room: Room) -> Result<()> {
+        self.tidy()?;
+        if self.object.counts.items() >= TUPLES {
+            return Err(Error::Exhausted("the space holds as many tuples as one can"));
+        }
+        self.store.account()?.draw(&self.object.ledger, cost, room)?;
+        let (used, capacity) = (self.used()?, self.log.ring.capacity());
+        if used.end - used.start > capacity / 4 * 3 {
+            self.rebuild(&[], capacity)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a record that no entry has yet.
+    #[inline]
+    pub(crate) fn write(&self, name: &[u8], body: Body<'_>) -> Result<Place> {
+        let extent;
+        let (bytes, is_large) = match body {
+            Body::Bytes(bytes) => (bytes, false),
+            Body::Large(value) => {
+                extent = value.to_bytes();
+                (&extent[..], true)
+            }
+        };
+        if !self.object.chunks.has_room(name.len() + bytes.len()) {
+            self.open_chunk()?;
+        }
+        if let Body::Large(value) = body {
+            self.store.heap()?.adopt(value.page, self.number)?;
+        }
+        let place = self.object.chunks.write(&self.store.memory, name, bytes, is_large)?;
+        self.object.ledger.spent.add(record_cost(place.counted_len()));
+        Ok(place)
+    }
+
+    #[cold]
+    fn open_chunk(&self) -> Result<()> {
+        let block = self.store.heap()?.allocate(CHUNK_BYTES, Purpose::Part(self.number))?;
+        if block.is_cold
+            && self.store.memory.span(address(block.page), CHUNK_BYTES)?.populate().is_err()
+        {
+            self.disown(block.page)?;
+            return Err(Error::Exhausted("the host is out of memory"));
+        }
+        self.object
+            .chunks
+            .open(self.store.runs()?, block.page)?
+            .map_or(Ok(()), |it| self.disown(it))
+    }
+
+    fn disown(&self, page: u32) -> Result<()> {
+        self.store.heap()?.disown(page)
+    }
+
+    /// Forgets a record, but not any large value that it has.
+    #[inline]
+    fn erase(&self, place: Place) -> Result<()> {
+        self.object.ledger.spent.subtract(record_cost(place.counted_len()));
+        self.object.chunks.erase(self.store.runs()?, place)?.map_or(Ok(()), |it| self.disown(it))
+    }
+
+    /// Adds an entry, after [`Self::prepare`], and returns its position.
+    #[inline]
+    pub(crate) fn append(&self, place: Place, hash: u32, state: State) -> Result<u64> {
+        let used = self.used()?;
+        self.names_of(self.log)?.inspect(|names| names.add(hash, &used));
+        self.log.append(used.end, place, state);
+        self.object.tail.set(used.end + 1);
+        Ok(used.end)
+    }
+
+    /// Gives a frozen entry another record, and returns the length of its old value.
+    pub(crate) fn replace(&self, position: u64, place: Place) -> Result<u32> {
+        let (entry, memory) = (self.log.entry(position), &self.store.memory);
+        let old = entry.place();
+        let value = old.value(memory)?;
+        entry.fill(place, self.live());
+        if old.is_large() && value.page != place.value(memory)?.page {
+            self.disown(value.page)?;
+        }
+        self.erase(old).map(|()| value.len)
+    }
+
+    /// Ends an entry that getters can no longer take.
+    #[inline]
+    pub(crate) fn remove(&self, position: u64, was_taken: bool) -> Result<()> {
+        for side in [Side::Prefix, Side::Suffix] {
+            if position < self.object.ordered[side as usize].end.get() {
+                self.index(side)?.remove(position)?;
+            }
+        }
+        let entry = self.log.entry(position);
+        let place = entry.place();
+        let value = place.value(&self.store.memory)?;
+        entry.set(State::new(Kind::Dead, 0));
+        self.object.counts.left(value.len.into(), was_taken);
+        if place.is_large() {
+            self.disown(value.page)?;
+        }
+        self.erase(place)
+    }
+
+    /// Freezes an entry. False if it is dead, or is now that its take has been counted.
+    pub(crate) fn seize(&self, position: u64) -> Result<bool> {
+        let entry = self.log.entry(position);
+        match if entry.freeze() { Kind::Frozen } else { entry.state().kind() } {
+            Kind::Frozen => Ok(true),
+            Kind::Taken => self.remove(position, true).map(|()| false),
+            Kind::Dead => Ok(false),
+            Kind::Empty | Kind::Live | Kind::Given => Err(Error::Damaged),
+        }
+    }
+
+    /// Moves a cursor to its oldest match, past the takes that were made by its pattern.
+    pub(crate) fn advance(&self, cursor: &Cursor) -> Result<Option<u64>> {
+        let (used, pattern) = (self.used()?, cursor.pattern.get());
+        let is_match = |entry: &Entry| {
+            Ok(*pattern == *b"*" || matches(&pattern, &entry.place().name(&self.store.memory)?))
+        };
+        let mut position = cursor.position.get().clamp(used.start, used.end);
+        while position < used.end {
+            let entry = self.log.entry(position);
+            match entry.state().kind() {
+                Kind::Live | Kind::Frozen if is_match(entry)? => break,
+                Kind::Taken => self.remove(position, true)?,
+                kind => ensure(kind != Kind::Empty)?,
+            }
+            position += 1;
+        }
+        cursor.position.set(position);
+        Ok((position < used.end).then_some(position))
+    }
+
+    /// Counts the takes that were made with no lock, and frees their records.
+    pub(crate) fn reap(&self) -> Result<()> {
+        self.object
+            .cursors
+            .in_use()
+            .iter()
+            .try_for_each(|cursor| self.advance(cursor).map(drop))?;
+        let used = self.used()?;
+        let floor = used.clone().find(|&it| self.log.entry(it).state().kind() != Kind::Dead);
+        if floor.unwrap_or(used.end) != used.start {
+            self.object.front.floor.publish(floor.unwrap_or(used.end));
+        }
+        self.store.account()?.settle(&self.object.ledger, false);
+        Ok(())
+    }
+
+    /// Reaps, and gives up the memory that is left too empty. Positions may change.
+    pub(crate) fn tidy(&mut self) -> Result<()> {
+        self.reap()?;
+        self.shrink(self.store.limit / RING_SHARE)
+    }
+
+    /// Whether [`Self::tidy`] has memory to give up, by the takes that are counted.
+    #[inline]
+    pub(crate) fn is_untidy(&self) -> bool {
+        self.object.chunks.is_sparse(self.store.limit)
+            || self.is_oversized(self.store.limit / RING_SHARE)
+    }
+
+    /// Closes the gaps between records, and shrinks a ring that is longer than `ring_bytes`.
+    pub(crate) fn shrink(&mut self, ring_bytes: u64) -> Result<()> {
+        if self.object.chunks.is_sparse(self.store.limit) {
+            self.compact()?;
+        }
+        if self.is_oversized(ring_bytes) { self.rebuild(&[], 0) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn is_oversized(&self, ring_bytes: u64) -> bool {
+        let capacity = self.log.ring.capacity();
+        self.ring_bytes(capacity) > ring_bytes
+            && capacity > LEAST_ENTRIES
+            && self.object.counts.items() < capacity / 4
+    }
+
+    #[inline]
+    fn ring_bytes(&self, capacity: u64) -> u64 {
+        let names = if self.object.is_pipe.get() == 0 { names::BYTES_PER_ENTRY } else { 0 };
+        capacity * (size_of::<Entry>() as u64 + names)
+    }
+
+    #[cold]
+    fn compact(&self) -> Result<()> {
+        let (memory, mut record) = (&self.store.memory, Vec::new());
+        for position in self.used()? {
+            let entry = self.log.entry(position);
+            let old = entry.place();
+            ensure(entry.state().kind() != Kind::Empty)?;
+            if entry.state().kind() != Kind::Live || !Chunks::is_stranded(self.store.runs()?, old)?
+            {
+                continue;
+            }
+            record.resize(old.name_len() + old.body_len(), 0);
+            old.record(memory)?.read(&mut record);
+            let (name, bytes) = record.split_at(old.name_len());
+            let body =
+                if old.is_large() { Body::Large(old.value(memory)?) } else { Body::Bytes(bytes) };
+            let place = self.write(name, body)?;
+            if entry.freeze() {
+                self.replace(position, place).map(drop)
+            } else {
+                self.erase(place)
+            }?;
+        }
+        Ok(())
+    }
+
+    fn new_ring(&self, capacity: u64, base: u64) -> Result<Log<'a>> {
+        let page = self
+            .store
+            .heap()?
+            .allocate(self.ring_bytes(capacity), Purpose::Part(self.number))?
+            .page;
+        // Whoever repairs after a death must know it as soon as the object has the ring.
+        self.store.runs()?.get(page)?.note.set(base);
+        let log = Log::open(&self.store.memory, Ring::new(page, capacity))?;
+        log.entry(base).set(State::new(Kind::Empty, 0));
+        self.names_of(log)?.inspect(|names| names.reset(base));
+        Ok(log)
+    }
+
+    /// Moves the live entries to a ring of at least `capacity`, behind these records and hashes.
+    #[cold]
+    pub(crate) fn rebuild(&mut self, front: &[(Place, u32)], capacity: u64) -> Result<()> {
+        let (object, used) = (self.object, self.used()?);
+        let live = object.counts.items().min(used.end - used.start) + front.len() as u64;
+        let base = used.end + 1;
+        let log = self.new_ring(capacity.max(capacity_for(live)), base)?;
+        let (old_names, names, mut tail) = (self.names_of(self.log)?, self.names_of(log)?, base);
+        self.drop_indexes()?;
+        let mut push = |(place, hash)| {
+            ensure(tail - base + 2 < log.ring.capacity())?;
+            names.inspect(|names| names.add(hash, &(base..tail)));
+            log.append(tail, place, self.live());
+            tail += 1;
+            Ok(())
+        };
+        front.iter().copied().try_for_each(&mut push)?;
+        for position in used {
+            if self.seize(position)? {
+                push((
+                    self.log.entry(position).place(),
+                    old_names.map_or(0, |it| it.hash_at(position)),
+                ))?;
+            }
+        }
+        object.ring.publish(log.ring.0);
+        object.tail.set(tail);
+        object.cursors.reset();
+        object.front.base.publish(base);
+        object.front.floor.publish(base);
+        let old = std::mem::replace(&mut self.log, log);
+        self.disown(old.ring.page())
+    }
+
+    fn index(&self, side: Side) -> Result<Ordered<'a>> {
+        let (memory, header) = (&self.store.memory, &self.object.ordered[side as usize]);
+        let nodes = memory.array(address(low(header.page.get())), self.log.ring.capacity())?;
+        Ok(Ordered {
+            memory,
+            header,
+            side,
+            nodes,
+            log: self.log,
+            floor: self.object.front.floor.get(),
+        })
+    }
+
+    /// An index of every entry that is not dead, which is made if there is none.
+    pub(crate) fn ordered(&self, side: Side) -> Result<Ordered<'a>> {
+        let (header, used) = (&self.object.ordered[side as usize], self.used()?);
+        if header.page.get() == 0 {
+            let block =
+                self.store.heap()?.allocate(self.index_bytes(), Purpose::Part(self.number))?;
+            self.store.account()?.draw(&self.object.ledger, self.index_cost(), Room::Granted)?;
+            self.object.ledger.spent.add(self.index_cost());
+            header.page.set(block.page.into());
+        }
+        let index = self.index(side)?;
+        for position in header.end.get().max(used.start)..used.end {
+            match self.log.entry(position).state().kind() {
+                Kind::Dead => {}
+                kind => ensure(kind != Kind::Empty).and_then(|()| index.insert(position))?,
+            }
+        }
+        header.end.set(used.end);
+        Ok(index)
+    }
+
+    fn index_bytes(&self) -> u64 {
+        self.log.ring.capacity() * size_of::<Node>() as u64
+    }
+
+    /// Only that of a ring which can shrink counts, so an empty space costs nothing.
+    fn index_cost(&self) -> u64 {
+        let capacity = self.log.ring.capacity();
+        let counts =
+            capacity > LEAST_ENTRIES && self.ring_bytes(capacity) > self.store.limit / RING_SHARE;
+        if counts { self.index_bytes() } else { 0 }
+    }
+
+    fn drop_indexes(&self) -> Result<()> {
+        for header in &self.object.ordered {
+            if let page @ 1.. = header.forget() {
+                self.object.ledger.spent.subtract(self.index_cost());
+                self.disown(page)?;
+            }
+        }
+        Ok(())
+    }
+}

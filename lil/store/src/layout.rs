@@ -1,0 +1,271 @@
+//! Where everything lies in the region. The tables come first, and the heap's pages after them.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use sng_shm::{Region, Word, shared};
+use sng_wire::control::ObjectStatus;
+
+use crate::account::{Account, AccountHeader, Ledger};
+use crate::chunks::Chunks;
+use crate::cursors::{Cursors, Hint};
+use crate::error::{Result, ensure};
+use crate::heap::{Heap, HeapHeader, Pin};
+use crate::latency::{Odds, Sampler, Samples};
+use crate::limits::{CURSORS, MEMORY_BYTES, PAGE_BYTES, PINS, PIPE_BYTES};
+use crate::lock::{Guard, Lock};
+use crate::log::Front;
+use crate::memory::{Memory, Process, Vitals, low};
+use crate::ordered::OrderedHeader;
+use crate::runs::{Run, Runs};
+use crate::waiters::{QueuesHeader, Table};
+
+shared! {
+    /// What an object has been given, and what has left it. The differences are what it holds.
+    pub(crate) struct Counts {
+        pub(crate) puts: Word,
+        pub(crate) bytes_in: Word,
+        pub(crate) gone: Word,
+        pub(crate) bytes_gone: Word,
+        pub(crate) takes: Word,
+        pub(crate) reads: Word,
+        pub(crate) bytes_out: Word,
+    }
+}
+
+impl Counts {
+    /// An item of so many bytes is no longer held.
+    #[inline]
+    pub(crate) fn left(&self, bytes: u64, was_taken: bool) {
+        self.gone.add(1);
+        self.bytes_gone.add(bytes);
+        if was_taken {
+            self.takes.add(1);
+            self.bytes_out.add(bytes);
+        }
+    }
+
+    pub(crate) fn read(&self, bytes: u64) {
+        self.reads.add(1);
+        self.bytes_out.add(bytes);
+    }
+
+    /// Without the lock, what has gone may be seen before it is seen to have come.
+    pub(crate) fn fill(&self, status: ObjectStatus) -> ObjectStatus {
+        let [items, bytes] =
+            [self.items(), self.bytes()].map(|it| it.cast_signed().max(0).cast_unsigned());
+        let [puts, takes, reads, bytes_in, bytes_out] =
+            [&self.puts, &self.takes, &self.reads, &self.bytes_in, &self.bytes_out].map(Word::get);
+        ObjectStatus { items, bytes, puts, takes, reads, bytes_in, bytes_out, ..status }
+    }
+
+    #[inline]
+    pub(crate) fn items(&self) -> u64 {
+        self.puts.get().wrapping_sub(self.gone.get())
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes_in.get().wrapping_sub(self.bytes_gone.get())
+    }
+}
+
+shared! {
+    /// A space or a pipe. What getters read lies apart from what the lock's holder writes.
+    pub(crate) struct Object {
+        pub(crate) front: Front,
+        pub(crate) is_pipe: Word,
+        /// A [`Stage`].
+        pub(crate) stage: Word,
+        /// The daemon has refused a put, and must see those that may make it good.
+        pub(crate) has_refusals: Word,
+        pub(crate) odds: Odds,
+        _apart: [Word; 8],
+        pub(crate) hints: [Hint; CURSORS],
+        pub(crate) lock: Lock,
+        pub(crate) ring: Word,
+        pub(crate) tail: Word,
+        /// That of the last entry. It starts at random, so that no other word in the region has it.
+        pub(crate) serial: Word,
+        pub(crate) ledger: Ledger,
+        pub(crate) chunks: Chunks,
+        pub(crate) counts: Counts,
+        pub(crate) ordered: [OrderedHeader; 2],
+        pub(crate) cursors: Cursors,
+        pub(crate) queues: QueuesHeader,
+    }
+}
+
+/// How far a pipe has got. A space is always open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Messages may come.
+    Open,
+    /// Its data ends with those that it holds.
+    Closed,
+    /// Its reader has ended.
+    Unread,
+}
+
+impl Object {
+    #[inline]
+    pub(crate) fn stage(&self) -> Stage {
+        match self.stage.acquire() {
+            0 => Stage::Open,
+            1 => Stage::Closed,
+            _ => Stage::Unread,
+        }
+    }
+}
+
+shared! {
+    struct Tables {
+        vitals: Vitals,
+        account: AccountHeader,
+        _apart: [Word; 14],
+        heap: HeapHeader,
+        pins: [Word; PINS as usize],
+        samples: Samples,
+    }
+}
+
+const fn whole_pages<T>() -> u64 {
+    (size_of::<T>() as u64).next_multiple_of(PAGE_BYTES)
+}
+
+const WAITERS_AT: u64 = whole_pages::<Tables>();
+const OBJECTS_AT: u64 = WAITERS_AT + whole_pages::<Table>();
+const OBJECT_BYTES: u64 = whole_pages::<Object>();
+
+/// One process's view of a daemon's objects.
+pub struct Store {
+    pub(crate) memory: Memory,
+    pub(crate) objects: u32,
+    pub(crate) limit: u64,
+    runs_at: u64,
+    first_page: u32,
+    /// Loans that were dropped when the heap's lock could not be waited for.
+    unreturned: Mutex<Vec<Pin>>,
+}
+
+impl Store {
+    /// The size of a region for so many objects. Most of it never takes memory: the rest is for
+    /// what may pass the limit, and so that the free pages are not all in small runs.
+    pub fn region_bytes(objects: u32, memory_limit: u64) -> u64 {
+        let for_each_object = OBJECT_BYTES + 3 * PIPE_BYTES as u64;
+        let heap = 3 * memory_limit.min(MEMORY_BYTES) + (16 << 20);
+        (OBJECTS_AT + u64::from(objects) * for_each_object + heap).next_multiple_of(1 << 20)
+    }
+
+    /// The view of the process to which the daemon has given this member's number.
+    pub fn join(region: Arc<Region>, member: u32, process: Box<dyn Process>) -> Result<Arc<Self>> {
+        let memory = Memory::new(region, member, process)?;
+        let vitals = memory.vitals()?;
+        let (objects, limit) = (low(vitals.objects.get()), vitals.memory_limit.get());
+        let runs_at = OBJECTS_AT + u64::from(objects) * OBJECT_BYTES;
+        let pages = memory.region.size() / PAGE_BYTES;
+        let first_page = (runs_at + pages * size_of::<Run>() as u64).div_ceil(PAGE_BYTES);
+        ensure(first_page < pages && pages <= 1 << 30 && limit <= MEMORY_BYTES)?;
+        let (first_page, unreturned) = (low(first_page), Mutex::default());
+        Ok(Arc::new(Self { memory, objects, limit, runs_at, first_page, unreturned }))
+    }
+
+    /// This process's number among those that work on it.
+    pub fn member(&self) -> u32 {
+        self.memory.member
+    }
+
+    /// Fails once the store is of no more use to this process.
+    pub fn check(&self) -> Result<()> {
+        self.memory.check()
+    }
+
+    /// The memory limit.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// The bytes that count against that limit. Takes show only once a lock's holder has seen them.
+    pub fn used(&self) -> u64 {
+        self.account().map_or(0, Account::used)
+    }
+
+    /// The bytes of all pages that are in use, gaps and empty entries included.
+    pub fn occupied(&self) -> u64 {
+        self.tables().map_or(0, |it| it.heap.busy_pages.get().wrapping_mul(PAGE_BYTES))
+    }
+
+    /// Whether so many more bytes fit.
+    pub fn allows(&self, bytes: u64, room: crate::account::Room) -> bool {
+        self.account().is_ok_and(|account| account.allows(bytes, room))
+    }
+
+    /// Whether this thread holds a lock, as it does in a signal handler that has interrupted a call.
+    pub fn is_mid_call(&self) -> bool {
+        self.locks().any(|lock| lock.is_ours(&self.memory))
+    }
+
+    /// Where a module's times at an object go.
+    #[inline]
+    pub fn sampler(&self, object: u32, module: u32) -> Result<Sampler<'_>> {
+        let (odds, samples) = (&self.object(object)?.odds, &self.tables()?.samples);
+        Ok(Sampler { odds, samples, object, module })
+    }
+
+    #[inline]
+    fn tables(&self) -> Result<&Tables> {
+        self.memory.at(0)
+    }
+
+    pub(crate) fn samples(&self) -> Result<&Samples> {
+        Ok(&self.tables()?.samples)
+    }
+
+    #[inline]
+    pub(crate) fn object(&self, number: u32) -> Result<&Object> {
+        ensure(number < self.objects)?;
+        self.memory.at(OBJECTS_AT + u64::from(number) * OBJECT_BYTES)
+    }
+
+    #[inline]
+    pub(crate) fn waiters(&self) -> Result<&Table> {
+        self.memory.at(WAITERS_AT)
+    }
+
+    #[inline]
+    pub(crate) fn account(&self) -> Result<Account<'_>> {
+        let Tables { account, heap, .. } = self.tables()?;
+        Ok(Account { header: account, value_pages: &heap.value_pages, limit: self.limit })
+    }
+
+    /// Without the heap's lock, an object may use only the notes of its own runs.
+    #[inline]
+    pub(crate) fn runs(&self) -> Result<Runs<'_>> {
+        let table = self.memory.array(self.runs_at, self.memory.region.size() / PAGE_BYTES)?;
+        Ok(Runs { lists: &self.tables()?.heap.lists, table, first: self.first_page })
+    }
+
+    pub(crate) fn heap_lock(&self) -> Result<&Lock> {
+        Ok(&self.tables()?.heap.lock)
+    }
+
+    /// The heap's, and then each object's.
+    pub(crate) fn locks(&self) -> impl Iterator<Item = &Lock> {
+        let objects = (0..self.objects).flat_map(|number| self.object(number)).map(|it| &it.lock);
+        self.heap_lock().into_iter().chain(objects)
+    }
+
+    /// Locks the heap. No object's lock may be awaited meanwhile.
+    pub(crate) fn heap(&self) -> Result<Heap<'_>> {
+        self.heap_under(self.heap_lock()?.acquire_again(&self.memory)?)
+    }
+
+    pub(crate) fn heap_under<'a>(&'a self, guard: Guard<'a>) -> Result<Heap<'a>> {
+        let Tables { heap: header, pins, .. } = self.tables()?;
+        let (memory, runs) = (&self.memory, self.runs()?);
+        Ok(Heap { memory, header, runs, pins, limit: self.limit, _guard: guard })
+    }
+
+    pub(crate) fn unreturned(&self) -> MutexGuard<'_, Vec<Pin>> {
+        self.unreturned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

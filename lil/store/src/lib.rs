@@ -1,0 +1,46 @@
+//! Tuple spaces and pipes in one region of shared memory, which modules and their daemon all work on.
+//!
+//! A thread calls through a [`Port`]. Its get of an oldest match is one swap in `log.rs`; everything
+//! else takes the object's lock, and is a method of [`Locked`]. The daemon makes the same calls for
+//! modules that have only a socket, and looks after the region through a [`Keeper`].
+//! `docs/store.md` gives the rules.
+//!
+//! This crate is internal to Synergy, and may change in any release.
+
+mod account;
+mod ask;
+mod chunks;
+mod contents;
+mod cursors;
+mod error;
+mod heap;
+mod keeper;
+mod latency;
+mod layout;
+pub mod limits;
+mod loan;
+mod lock;
+mod locked;
+mod log;
+mod memory;
+mod name;
+mod names;
+mod ordered;
+pub mod pattern;
+mod port;
+mod repair;
+mod runs;
+mod search;
+mod waiters;
+
+pub use account::{Room, cost_of};
+pub use ask::{Ask, Form};
+pub use error::{Error, Result};
+pub use keeper::Keeper;
+pub use latency::{Sampler, Stopwatch};
+pub use layout::{Stage, Store};
+pub use loan::{Draft, Found, Large, Loan};
+pub use locked::{Locked, Value};
+pub use memory::Process;
+pub use port::{Fetched, Patience, Port};
+pub use waiters::WaiterId;

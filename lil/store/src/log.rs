@@ -1,0 +1,237 @@
+//! An object's entries in order of arrival, and the get that takes one with no lock.
+//!
+//! Entries lie in a ring. Their *positions* only grow, and those in use run from the *floor* to the
+//! *tail*, whose entry is empty. When the ring is full the live entries move to a new one, under new
+//! positions. A getter may so be looking at memory that has other uses by now. The floor or the
+//! base shows it that afterwards, and its swap fails, since no serial number ever comes twice.
+
+use std::sync::atomic::Ordering::Acquire;
+
+use sng_shm::{Word, shared};
+
+use crate::chunks::Place;
+use crate::error::{Error, Result, ensure};
+use crate::heap::address;
+use crate::memory::{Memory, halves, join};
+use crate::pattern::matches;
+
+/// Getters tell each other how far they are at one position in this many.
+const HINT_SPACING: u64 = 8;
+
+/// The lowest bits of a state word. The rest is a serial number, a member or a waiter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Empty,
+    Live,
+    /// Live, but only for the lock's holder.
+    Frozen,
+    /// By this member. The lock's holder has yet to count that, and to free its record.
+    Taken,
+    /// The same, by this waiter, which may not know yet.
+    Given,
+    Dead,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct State(u64);
+
+impl State {
+    #[inline]
+    pub(crate) fn new(kind: Kind, detail: u64) -> Self {
+        Self(detail << 3 | kind as u64)
+    }
+
+    #[inline]
+    pub(crate) fn kind(self) -> Kind {
+        use Kind::{Dead, Empty, Frozen, Given, Live, Taken};
+        [Empty, Live, Frozen, Taken, Given, Dead, Empty, Empty][(self.0 & 7) as usize]
+    }
+
+    pub(crate) fn detail(self) -> u64 {
+        self.0 >> 3
+    }
+}
+
+shared! {
+    pub(crate) struct Entry {
+        state: Word,
+        place: Word,
+    }
+}
+
+impl Entry {
+    #[inline]
+    pub(crate) fn state(&self) -> State {
+        State(self.state.acquire())
+    }
+
+    #[inline]
+    pub(crate) fn place(&self) -> Place {
+        Place(self.place.acquire())
+    }
+
+    /// For an entry that is not live, so that nobody else writes it.
+    #[inline]
+    pub(crate) fn set(&self, state: State) {
+        self.state.publish(state.0);
+    }
+
+    /// The same, with a record.
+    #[inline]
+    pub(crate) fn fill(&self, place: Place, state: State) {
+        self.place.publish(place.0);
+        self.set(state);
+    }
+
+    /// Keeps getters from it. False if it is not live, or one of them was faster.
+    #[inline]
+    pub(crate) fn freeze(&self) -> bool {
+        let state = self.state();
+        state.kind() == Kind::Live && self.state.swap_if(state.0, State::new(Kind::Frozen, 0).0)
+    }
+}
+
+shared! {
+    /// What every get reads, and what seldom changes.
+    pub(crate) struct Front {
+        pub(crate) floor: Word,
+        /// The first position of the ring in use.
+        pub(crate) base: Word,
+        /// Somebody waits for room, so a getter must have its take counted at once.
+        pub(crate) is_watched: Word,
+    }
+}
+
+/// A ring: its page, and the logarithm of its entries.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ring(pub(crate) u64);
+
+impl Ring {
+    pub(crate) fn new(page: u32, capacity: u64) -> Self {
+        Self(join(page, capacity.ilog2()))
+    }
+
+    pub(crate) fn page(self) -> u32 {
+        halves(self.0).0
+    }
+
+    #[inline]
+    pub(crate) fn capacity(self) -> u64 {
+        1 << (halves(self.0).1 % 32)
+    }
+
+    /// Where its entries end.
+    #[inline]
+    pub(crate) fn end(self) -> u64 {
+        address(self.page()) + self.capacity() * size_of::<Entry>() as u64
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Log<'a> {
+    pub(crate) ring: Ring,
+    entries: &'a [Entry],
+}
+
+impl<'a> Log<'a> {
+    #[inline]
+    pub(crate) fn open(memory: &'a Memory, ring: Ring) -> Result<Self> {
+        Ok(Self { ring, entries: memory.array(address(ring.page()), ring.capacity())? })
+    }
+
+    #[inline]
+    #[allow(clippy::cast_possible_truncation, reason = "only the low bits count")]
+    pub(crate) fn slot(self, position: u64) -> usize {
+        position as usize & (self.entries.len() - 1)
+    }
+
+    #[inline]
+    pub(crate) fn entry(self, position: u64) -> &'a Entry {
+        &self.entries[self.slot(position)]
+    }
+
+    /// Fills the entry at the tail. The one after it must be free.
+    #[inline]
+    pub(crate) fn append(self, tail: u64, place: Place, state: State) {
+        self.entry(tail.wrapping_add(1)).set(State::new(Kind::Empty, 0));
+        self.entry(tail).fill(place, state);
+    }
+
+    /// The tail, as the entries show it.
+    pub(crate) fn find_tail(self, floor: u64) -> Result<u64> {
+        let mut positions = floor..floor.saturating_add(self.ring.capacity());
+        positions.find(|&it| self.entry(it).state().kind() == Kind::Empty).ok_or(Error::Damaged)
+    }
+}
+
+/// Where one thread is in the log with one pattern. No live entry before its position matches.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Finger {
+    pub(crate) ring: Ring,
+    pub(crate) base: u64,
+    pub(crate) position: u64,
+    /// The cursor that has this pattern, for as long as the base stays.
+    pub(crate) cursor: usize,
+}
+
+pub(crate) enum Attempt {
+    /// The buffer holds this record.
+    Took(Place),
+    Missed,
+    /// The answer can be had only under the lock.
+    Unsure,
+}
+
+impl Finger {
+    /// Takes the oldest match, if it is small and its length `suits`. `hint` is its cursor's.
+    ///
+    /// An error means no more than [`Attempt::Unsure`] does.
+    #[inline]
+    pub(crate) fn take(
+        &mut self,
+        (memory, front, hint): (&Memory, &Front, &Word),
+        pattern: &[u8],
+        suits: impl Fn(usize) -> bool,
+        buffer: &mut [u8],
+    ) -> Result<Attempt> {
+        let log = Log::open(memory, self.ring)?;
+        let (start, is_any) = (self.position, pattern == b"*");
+        loop {
+            let entry = log.entry(self.position);
+            let (state, place) = (entry.state(), entry.place());
+            let floor = front.floor.acquire();
+            ensure(front.base.get() == self.base)?;
+            if self.position < floor {
+                self.position = floor;
+                continue;
+            }
+            ensure(self.position - floor < self.ring.capacity())?;
+            match state.kind() {
+                Kind::Live => {}
+                Kind::Empty => return Ok(Attempt::Missed),
+                Kind::Frozen => return Ok(Attempt::Unsure),
+                Kind::Taken | Kind::Given | Kind::Dead => {
+                    self.position = hint.acquire().max(self.position.wrapping_add(1));
+                    continue;
+                }
+            }
+            if !is_any && !matches(pattern, &place.name(memory)?) {
+                // The name counts only if the entry has kept its record meanwhile.
+                Word::fence(Acquire);
+                self.position += u64::from(entry.state() == state);
+                continue;
+            }
+            if place.is_large() || !suits(place.body_len()) {
+                return Ok(Attempt::Unsure);
+            }
+            place.record(memory)?.read(buffer);
+            if entry.state.swap_if(state.0, State::new(Kind::Taken, memory.member.into()).0) {
+                self.position += 1;
+                if self.position / HINT_SPACING != start / HINT_SPACING {
+                    hint.publish(self.position);
+                }
+                return Ok(Attempt::Took(place));
+            }
+        }
+    }
+}

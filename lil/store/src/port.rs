@@ -1,0 +1,380 @@
+//! One thread's calls: a get that tries without the lock first, and waits that poll before they sleep.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use sng_shm::futex;
+use sng_shm::waiting::{Crowding, Poll};
+use sng_wire::net::POLL_MARK;
+
+use crate::account::Room;
+use crate::ask::{Ask, Form};
+use crate::error::{Error, Result};
+use crate::latency::Stopwatch;
+use crate::layout::{Object, Stage, Store};
+use crate::limits::{CURSORS, HEARTBEAT, LARGE_BYTES, PIPE_BYTES, RESERVED_PUTS};
+use crate::loan::{Draft, Found};
+use crate::locked::{Locked, Value};
+use crate::log::{Attempt, Finger};
+use crate::memory::low;
+use crate::name::Name;
+use crate::waiters::{WAITING, WaiterId};
+
+/// How long a call may wait.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// Not at all.
+    None,
+    /// Until then.
+    Until(Instant),
+    /// Without end.
+    Endless,
+}
+
+impl Patience {
+    fn is_over(self) -> bool {
+        match self {
+            Self::None => true,
+            Self::Until(deadline) => Instant::now() >= deadline,
+            Self::Endless => false,
+        }
+    }
+}
+
+/// How a get or a read has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fetched {
+    /// [`Port::found`] has the match.
+    Found,
+    /// None came in time.
+    Missed,
+    /// The pipe's data has ended.
+    Ended,
+}
+
+/// What a thread remembers of one object.
+#[derive(Default)]
+struct Bookmark {
+    fingers: Vec<(Name, Finger)>,
+    /// The tail at the last miss under the lock. Nothing can match while it stays.
+    missed_at: u64,
+    stopwatch: Stopwatch,
+}
+
+/// One thread's way into a store.
+pub struct Port {
+    store: Arc<Store>,
+    module: u32,
+    /// By object.
+    bookmarks: Vec<Bookmark>,
+    crowding: Crowding,
+    /// How many more of its puts count as the results of a task.
+    reserved_puts: u8,
+    /// What the last get or read has found.
+    pub found: Found,
+    /// When the last call began to wait, if it did.
+    pub waited_since: Option<Instant>,
+}
+
+impl Port {
+    /// For a thread of this module.
+    pub fn new(store: Arc<Store>, module: u32) -> Box<Self> {
+        let (bookmarks, crowding, found) = Default::default();
+        Box::new(Self {
+            store,
+            module,
+            bookmarks,
+            crowding,
+            reserved_puts: 0,
+            found,
+            waited_since: None,
+        })
+    }
+
+    /// Its store.
+    #[inline]
+    pub fn store(&self) -> &Arc<Store> {
+        &self.store
+    }
+
+    /// Yields the processor in a wait of the caller's own. False if it is time to sleep.
+    pub fn pause(&mut self, poll: &mut Poll) -> bool {
+        self.crowding.pause(poll)
+    }
+
+    /// Makes calls under an object's lock.
+    #[inline]
+    pub fn locked<T>(
+        &self,
+        object: u32,
+        call: impl FnOnce(&mut Locked<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let result = Locked::new(&self.store, object).and_then(|mut locked| call(&mut locked));
+        result.map_err(|error| self.store.memory.spread(error))
+    }
+
+    /// How much of the memory limit the next put may fill. Asking counts as making that put.
+    #[inline]
+    pub fn next_room(&mut self) -> Room {
+        let room = if self.reserved_puts > 0 { Room::Reserve } else { Room::Ordinary };
+        self.reserved_puts = self.reserved_puts.saturating_sub(1);
+        room
+    }
+
+    /// Stores a tuple. True if it has replaced one.
+    #[inline]
+    pub fn put(&mut self, object: u32, name: &[u8], value: Value<'_>, room: Room) -> Result<bool> {
+        if self.store.object(object)?.has_refusals.get() != 0 {
+            return Err(Error::Declined);
+        }
+        let mut draft = None;
+        let value = self.place_value(value, room, &mut draft)?;
+        self.locked(object, |locked| locked.put(name, value, room))
+    }
+
+    /// Copies a large value into the store, so that no lock is held meanwhile.
+    #[inline]
+    fn place_value<'a>(
+        &self,
+        value: Value<'a>,
+        room: Room,
+        draft: &'a mut Option<Draft>,
+    ) -> Result<Value<'a>> {
+        Ok(match value {
+            Value::Bytes(bytes) if bytes.len() >= LARGE_BYTES => Value::Large(
+                draft.insert(Draft::copy(&self.store, bytes, room)?).value(bytes.len()),
+            ),
+            _ => value,
+        })
+    }
+
+    /// Adds a message to a pipe, and then waits while the pipe is full.
+    #[inline]
+    pub fn send(&mut self, object: u32, message: &[u8]) -> Result<()> {
+        // A pipe bounds itself, except for the size of one message.
+        let room = if message.len() > PIPE_BYTES { Room::Ordinary } else { Room::Granted };
+        let mut draft = None;
+        let value = self.place_value(Value::Bytes(message), room, &mut draft)?;
+        self.waited_since = None;
+        loop {
+            let (is_sent, is_full) = self.locked(object, |pipe| match pipe.stage() {
+                Stage::Open if pipe.holds(PIPE_BYTES)? => Ok((false, true)),
+                Stage::Open => pipe
+                    .put(&[], value, Room::Granted)
+                    .and_then(|_| Ok((true, pipe.holds(PIPE_BYTES)?))),
+                _ => Err(Error::Declined),
+            })?;
+            if is_sent {
+                drop(draft);
+                return if is_full { self.await_room(object) } else { Ok(()) };
+            }
+            self.await_room(object)?;
+        }
+    }
+
+    #[cold]
+    fn await_room(&mut self, object: u32) -> Result<()> {
+        let mut poll = Poll::start();
+        self.waited_since.get_or_insert(poll.since());
+        // Writing on as soon as one message has gone would keep both ends on one cache line.
+        while self.crowding.pause(&mut poll) {
+            if !self.locked(object, |pipe| pipe.holds(PIPE_BYTES / 4 * 3))? {
+                return Ok(());
+            }
+        }
+        let id = self.locked(object, |pipe| pipe.enlist_for_room(self.module))?;
+        self.sleep(object, id, Patience::Endless)?;
+        self.collect(id)
+    }
+
+    /// Gets or reads the oldest match, or a pipe's next message by the pattern `*`.
+    #[inline]
+    pub fn fetch(
+        &mut self,
+        object: u32,
+        pattern: &[u8],
+        ask: Ask,
+        patience: Patience,
+    ) -> Result<Fetched> {
+        let at = object as usize;
+        if at >= self.bookmarks.len() {
+            self.store.object(object)?;
+            self.bookmarks.resize_with(at + 1, Bookmark::default);
+        }
+        if ask.takes || ask.form == Form::Notice {
+            self.bookmarks[at].stopwatch.asks(self.store.sampler(object, self.module)?);
+        }
+        self.waited_since = None;
+        let mut fetched = self.attempt(object, pattern, ask, false)?;
+        if fetched == Fetched::Missed && !patience.is_over() {
+            fetched = self.wait(object, pattern, ask, patience)?;
+        }
+        if fetched == Fetched::Found && ask.removes(self.found.len) {
+            self.reserved_puts = RESERVED_PUTS;
+            let sampler = self.store.sampler(object, self.module)?;
+            self.bookmarks[at].stopwatch.took(sampler, 1, self.waited_since);
+        }
+        Ok(fetched)
+    }
+
+    /// One look. If it `is_repeat` of one that missed, the lock is taken only if something has come.
+    #[inline]
+    fn attempt(
+        &mut self,
+        number: u32,
+        pattern: &[u8],
+        ask: Ask,
+        is_repeat: bool,
+    ) -> Result<Fetched> {
+        let Self { store, bookmarks, found, .. } = self;
+        store.memory.check()?;
+        let (object, bookmark) = (store.object(number)?, &mut bookmarks[number as usize]);
+        // A pipe's last message comes before its end, so the end is looked at first.
+        let stage = object.stage();
+        let finger = bookmark.fingers.iter_mut().find(|it| ask.takes && it.0.is(pattern));
+        match finger
+            .map_or(Attempt::Unsure, |(_, it)| take(store, object, it, (pattern, ask), found))
+        {
+            Attempt::Took(_) => {
+                if object.front.is_watched.get_after_swap() != 0 {
+                    // The tuple is ours whatever happens, and a failure recurs in the next call.
+                    let _ = self.locked(number, |_| Ok(()));
+                }
+                Ok(Fetched::Found)
+            }
+            Attempt::Missed => stage.after_miss(),
+            Attempt::Unsure
+                if is_repeat && object.tail.get() == bookmark.missed_at && stage == Stage::Open =>
+            {
+                Ok(Fetched::Missed)
+            }
+            Attempt::Unsure => Ok(self.attempt_locked(number, pattern, ask, false)?.0),
+        }
+    }
+
+    /// The same under the lock. After a miss it `enlists`, if asked to.
+    #[inline(never)]
+    fn attempt_locked(
+        &mut self,
+        number: u32,
+        pattern: &[u8],
+        ask: Ask,
+        enlists: bool,
+    ) -> Result<(Fetched, Option<WaiterId>)> {
+        let Self { store, bookmarks, found, module, .. } = self;
+        let (bookmark, mut finger) = (&mut bookmarks[number as usize], None);
+        let mut attempt = || {
+            let mut locked = Locked::new(store, number)?;
+            if locked.fetch_and_point(pattern, ask, found, &mut finger)? {
+                return Ok((Fetched::Found, None));
+            }
+            bookmark.missed_at = store.object(number)?.tail.get();
+            let fetched = locked.stage().after_miss()?;
+            let id = (enlists && fetched == Fetched::Missed)
+                .then(|| locked.enlist(pattern, ask, *module));
+            Ok((fetched, id.transpose()?))
+        };
+        let result = attempt().map_err(|error| store.memory.spread(error));
+        if let Some(finger) = finger.filter(|_| ask.takes) {
+            // Those of one base have different cursors, so there are few.
+            bookmark.fingers.retain(|(_, it)| it.base == finger.base && it.cursor != finger.cursor);
+            bookmark.fingers.truncate(CURSORS - 1);
+            bookmark.fingers.push((Name::new(pattern), finger));
+        }
+        result
+    }
+
+    #[inline(never)]
+    fn wait(
+        &mut self,
+        object: u32,
+        pattern: &[u8],
+        ask: Ask,
+        patience: Patience,
+    ) -> Result<Fetched> {
+        let mut poll = Poll::start();
+        self.waited_since = Some(poll.since());
+        while self.crowding.pause(&mut poll) {
+            match self.attempt(object, pattern, ask, true)? {
+                Fetched::Missed if !patience.is_over() => {}
+                fetched => return Ok(fetched),
+            }
+        }
+        loop {
+            let id = match self.attempt_locked(object, pattern, ask, true)? {
+                (_, Some(id)) => id,
+                (fetched, None) => return Ok(fetched),
+            };
+            if !self.sleep(object, id, patience)? {
+                return Ok(Fetched::Missed);
+            }
+            // A pipe's reader of parts is only told that there is a message, and any waiter of an end.
+            let is_answer = self.store.waiters()?.get(id)?.is_answered();
+            self.collect(id)?;
+            if is_answer && ask.form != Form::Part {
+                return Ok(Fetched::Found);
+            }
+        }
+    }
+
+    /// Sleeps until a waiter is served. False if the time is up first.
+    fn sleep(&self, object: u32, id: WaiterId, patience: Patience) -> Result<bool> {
+        let (memory, state) = (&self.store.memory, &self.store.waiters()?.get(id)?.state);
+        let mut is_interrupted = false;
+        while state.acquire() == WAITING {
+            memory.check()?;
+            if is_interrupted || patience.is_over() {
+                if self.locked(object, |locked| locked.cancel(id))? {
+                    return if is_interrupted { Err(Error::Interrupted) } else { Ok(false) };
+                }
+                break;
+            }
+            // The mark tells the deadlock check that only another module can end the wait.
+            let (time, mark) = match patience {
+                Patience::Until(end) => (end.saturating_duration_since(Instant::now()), 0),
+                _ => (HEARTBEAT, POLL_MARK),
+            };
+            futex::sleep(state, low(WAITING), time.min(HEARTBEAT), mark);
+            // Also after a heartbeat, since a signal may have come just before the sleep.
+            is_interrupted = state.get() == WAITING && memory.process.is_interrupted();
+            // A handler may have forked.
+            if memory.process.is_inherited() {
+                return Err(Error::Abandoned);
+            }
+        }
+        Ok(true)
+    }
+
+    fn collect(&mut self, id: WaiterId) -> Result<()> {
+        self.found.collect(&self.store, id).map_err(|error| self.store.memory.spread(error))
+    }
+}
+
+/// The get that takes no lock.
+#[inline]
+fn take(
+    store: &Store,
+    object: &Object,
+    finger: &mut Finger,
+    (pattern, ask): (&[u8], Ask),
+    found: &mut Found,
+) -> Attempt {
+    let shared = (&store.memory, &object.front, &object.hints[finger.cursor % CURSORS].position);
+    let attempt = finger.take(shared, pattern, |len| ask.removes(len), &mut found.record);
+    if let Ok(Attempt::Took(place)) = attempt {
+        (found.name_len, found.len, found.version) = (place.name_len(), place.body_len(), 0);
+        found.loan = None;
+    }
+    attempt.unwrap_or(Attempt::Unsure)
+}
+
+impl Stage {
+    #[inline]
+    fn after_miss(self) -> Result<Fetched> {
+        match self {
+            Self::Open => Ok(Fetched::Missed),
+            Self::Closed => Ok(Fetched::Ended),
+            Self::Unread => Err(Error::Declined),
+        }
+    }
+}

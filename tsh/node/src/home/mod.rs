@@ -1,0 +1,286 @@
+//! The objects that a daemon is home to: it looks after their store, and calls it for those modules
+//! that have only a socket.
+
+mod clients;
+mod failure;
+mod holdups;
+mod objects;
+mod pipe;
+mod refused;
+mod replay;
+mod requests;
+mod room;
+mod spaces;
+mod state;
+mod timing;
+mod waits;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use clients::Clients;
+use holdups::Holdups;
+use objects::Objects;
+use requests::Requests;
+use sng_store::{Keeper, Store};
+use sng_wire::control::{ObjectStatus, Report, Setup, Status, Wait, Waiting};
+use sng_wire::journal::{self, Order};
+pub(crate) use state::Handoff;
+use state::{Chore, State};
+
+use crate::journal::Journals;
+use crate::limits::{BACKLOG_BYTES, JOURNAL_SHARE};
+use crate::link::{Body, ByPeer, Decoder, Peer, Peers};
+
+pub(crate) struct Home {
+    store: Arc<Store>,
+    /// Present for each client.
+    decoders: ByPeer<Decoder>,
+    state: State,
+    joined: BTreeSet<u32>,
+    holdups: Holdups,
+    /// When the last status was made.
+    reported: Instant,
+}
+
+impl Home {
+    pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
+        let objects = Objects::new(&setup.objects)?;
+        let are_pipes = Vec::from_iter(objects.all.iter().map(|it| it.pipe.is_some()));
+        let keeper = Keeper::new(&are_pipes, memory_limit as u64).map_err(|error| {
+            format!("cannot map memory for spaces of {memory_limit} bytes: {error}; `--memory` sets less")
+        })?;
+        let (store, clients) =
+            (keeper.store().clone(), Clients::new(Journals::new(memory_limit / JOURNAL_SHARE)));
+        let (waits, shortage, blocked, chores, found, handoffs, reports, has_failed) =
+            Default::default();
+        let state = State {
+            keeper,
+            objects,
+            clients,
+            waits,
+            shortage,
+            blocked,
+            chores,
+            found,
+            handoffs,
+            reports,
+            has_failed,
+        };
+        let (decoders, joined, holdups) = Default::default();
+        Ok(Self { store, decoders, state, joined, holdups, reported: now })
+    }
+
+    pub(crate) fn keeper(&self) -> &Keeper {
+        &self.state.keeper
+    }
+
+    /// The bytes of the journals, which are all that it keeps outside the store.
+    pub(crate) fn journal_memory(&self) -> usize {
+        self.state.clients.journals.memory()
+    }
+
+    pub(crate) fn is_short(&self) -> bool {
+        !self.state.shortage.waiting.is_empty()
+    }
+
+    pub(crate) fn status(&mut self, now: Instant) -> Status {
+        let (state, elapsed) = (&mut self.state, now - std::mem::replace(&mut self.reported, now));
+        let seen =
+            state.keeper.status().and_then(|all| Ok((all, state.keeper.take_times(elapsed)?)));
+        let (mut objects, times) = seen.unwrap_or_else(|error| {
+            state.fail(error);
+            (vec![ObjectStatus::default(); state.objects.all.len()], Vec::new())
+        });
+        for (status, object) in objects.iter_mut().zip(&state.objects.all) {
+            status.waiting.extend(object.pipe.iter().flat_map(|pipe| pipe.waiting()));
+        }
+        for &(peer, object) in &state.shortage.waiting {
+            let module = state.clients.all[peer].module;
+            objects[object as usize].waiting.push(Waiting { module, wait: Wait::Memory });
+        }
+        for (object, module) in self.holdups.observe(state.keeper.holders(), &objects, now) {
+            state
+                .reports
+                .push(Report::Holdup(module, object.map(|it| state.objects.name(it).into())));
+        }
+        // A module that was stopped may have made room and not said so.
+        state.shortage.is_worth_trying = true;
+        Status { objects, joined: self.joined.iter().copied().collect(), times }
+    }
+
+    pub(crate) fn module_ended(&mut self, module: u32) {
+        self.state.objects.module_ended(module);
+    }
+
+    pub(crate) fn member_ended(&mut self, member: u32) {
+        self.state.keeper.dismiss(member);
+    }
+
+    /// Reports the data that was refused to the chosen modules, and has not been stored since.
+    pub(crate) fn audit(&mut self, chosen: impl Fn(u32) -> bool) {
+        let State { objects, keeper, reports, .. } = &mut self.state;
+        reports.extend(objects.audit(chosen));
+        for (number, _) in (0..).zip(&objects.all).filter(|(_, it)| it.refused.is_empty()) {
+            keeper.set_refusals(number, false);
+        }
+    }
+
+    pub(crate) fn give_up(&mut self) {
+        self.state.shortage.has_given_up = self.is_short();
+        self.state.shortage.is_worth_trying = true;
+    }
+
+    pub(crate) fn reports(&mut self) -> &mut Vec<Report> {
+        let State { reports, clients, .. } = &mut self.state;
+        if !clients.journals.reports.is_empty() {
+            reports.extend(clients.journals.reports.drain(..).map(Report::Journal));
+        }
+        reports
+    }
+
+    #[inline]
+    pub(crate) fn take_handoffs(&mut self) -> Vec<Handoff> {
+        std::mem::take(&mut self.state.handoffs)
+    }
+
+    /// Takes on a connection that has proved the secret.
+    pub(crate) fn add_client(&mut self, peer: Peer, module: u32, is_local: bool) {
+        self.joined.insert(module);
+        *self.decoders.place(peer) = Some(Decoder::default());
+        self.state.clients.add(peer, module, is_local);
+    }
+
+    #[inline]
+    pub(crate) fn has_client(&self, peer: Peer) -> bool {
+        self.decoders.get(peer).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        let decoder = &mut self.decoders[peer];
+        decoder
+            .feed(bytes, &mut Requests { peer, store: &self.store, state: &mut self.state, peers });
+        if decoder.is_stalled() {
+            peers.set_paused(peer, true);
+            if decoder.backlog() > BACKLOG_BYTES {
+                peers.abort(peer);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn missing_body(&self, peer: Peer) -> usize {
+        self.decoders.get(peer).map_or(0, Decoder::missing_body)
+    }
+
+    /// The body being received. After adding to it, call [`Self::received`], if only with nothing.
+    pub(crate) fn body(&mut self, peer: Peer) -> Option<&mut Body> {
+        self.decoders.get_mut(peer)?.body()
+    }
+
+    /// The first `total` bytes of the client's replies are beyond recall.
+    #[inline]
+    pub(crate) fn sent(&mut self, peer: Peer, total: u64) {
+        self.state.clients.all[peer].sent(total);
+    }
+
+    pub(crate) fn closed(&mut self, peer: Peer, peers: &Peers) {
+        *self.decoders.place(peer) = None;
+        let (client, state) = (self.state.clients.remove(peer), &mut self.state);
+        state.blocked.retain(|&other| other != peer);
+        state.shortage.waiting.retain(|&(other, _)| other != peer);
+        state.chores.extend(state.waits.remove_all(peer).into_iter().map(Chore::Withdraw));
+        for number in client.pipes {
+            let loss = state.objects.disconnect(number, peer, peers.has_failed(peer));
+            state.reports.extend(loss.map(|text| Report::Lost(client.module, text)));
+        }
+        let mut unsent = BTreeMap::<_, Vec<_>>::new();
+        client
+            .unsent
+            .into_iter()
+            .for_each(|it| unsent.entry(it.object).or_default().push(it.tuple));
+        state
+            .chores
+            .extend(unsent.into_iter().map(|(object, tuples)| Chore::Restore(object, tuples)));
+    }
+
+    /// Does what the last requests, and the modules' own calls, have made possible.
+    /// False if some of that needs a lock which a module holds.
+    #[inline]
+    pub(crate) fn settle(&mut self, peers: &mut Peers) -> bool {
+        self.state.shortage.is_worth_trying |= self.state.keeper.take_news();
+        let mut due = std::mem::take(&mut self.state.blocked);
+        loop {
+            for peer in due.drain(..) {
+                let decoder = &mut self.decoders[peer];
+                decoder.resume(&mut Requests {
+                    peer,
+                    store: &self.store,
+                    state: &mut self.state,
+                    peers,
+                });
+                peers.set_paused(peer, decoder.is_stalled());
+            }
+            let state = &mut self.state;
+            let mut is_done = state.catch_up(peers) && state.blocked.is_empty();
+            if state.shortage.waiting.is_empty() {
+                state.keeper.relax();
+                state.shortage.is_measured = false;
+                return is_done;
+            }
+            if !state.shortage.is_measured {
+                let measured = state.keeper.make_room();
+                state.shortage.is_measured = state.is_done(measured);
+                state.shortage.is_worth_trying |= state.shortage.is_measured;
+                is_done &= state.shortage.is_measured;
+            }
+            if !std::mem::take(&mut state.shortage.is_worth_trying) {
+                return is_done;
+            }
+            due.extend(state.shortage.waiting.drain(..).map(|(peer, _)| peer));
+        }
+    }
+
+    /// Carries out an order about the journals of `--ft`, and reports.
+    pub(crate) fn obey(&mut self, order: &Order, peers: &mut Peers) {
+        let journals = &mut self.state.clients.journals;
+        let modules = match *order {
+            Order::Inspect => journals.modules().collect(),
+            Order::Fence(module) => {
+                journals.fence(module);
+                self.cut_off(module, peers);
+                vec![module]
+            }
+            Order::Rewind { module, attempt, ref cuts } => {
+                journals.rewind(module, attempt, cuts);
+                vec![module]
+            }
+            Order::Retire(module) => vec![module],
+        };
+        let State { clients, objects, shortage, .. } = &mut self.state;
+        let standings = replay::standings(modules, (clients, objects), &shortage.waiting);
+        let reports = &mut clients.journals.reports;
+        match *order {
+            Order::Inspect => reports.push(journal::Report::Inspected(standings)),
+            _ => reports.extend(
+                standings.into_iter().map(|(module, it)| journal::Report::Standing(module, it)),
+            ),
+        }
+        if let Order::Retire(module) = *order {
+            clients.journals.retire(module);
+        }
+    }
+
+    /// Treats the module's connections as closed from now on, since a lost host never says so.
+    fn cut_off(&mut self, module: u32, peers: &mut Peers) {
+        let its = self.state.clients.all.iter().filter(|(_, client)| client.module == module);
+        for peer in its.map(|(peer, _)| peer).collect::<Vec<_>>() {
+            self.closed(peer, peers);
+            // The driver will report its end, and may bring bytes before.
+            self.add_client(peer, module, false);
+            peers.abort(peer);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What requests act on, and the answering of those that have waited.
+
+use sng_store::{Error, Found, Keeper, Locked, Result, Value, WaiterId};
+use sng_wire::control::Report;
+
+use super::clients::Clients;
+use super::objects::Objects;
+use super::room::Shortage;
+use super::waits::Waits;
+use crate::branch::Wanted;
+use crate::link::{Peer, Peers};
+use crate::tuple::Tuple;
+
+/// A request that is for another part of the daemon.
+pub(crate) enum Handoff {
+    /// This socket now stands for this member of the store.
+    Member(Peer, u32),
+    /// Answer from the host's cache.
+    Value(Wanted),
+}
+
+/// What a connection that has closed leaves to be done, once a lock can be had.
+pub(super) enum Chore {
+    Withdraw(WaiterId),
+    Restore(u32, Vec<Tuple>),
+}
+
+pub(super) struct State {
+    pub(super) keeper: Keeper,
+    pub(super) objects: Objects,
+    pub(super) clients: Clients,
+    pub(super) waits: Waits,
+    pub(super) shortage: Shortage,
+    /// Connections whose next request needs a lock that a module had.
+    pub(super) blocked: Vec<Peer>,
+    pub(super) chores: Vec<Chore>,
+    pub(super) found: Box<Found>,
+    pub(super) handoffs: Vec<Handoff>,
+    pub(super) reports: Vec<Report>,
+    pub(super) has_failed: bool,
+}
+
+impl State {
+    /// Answers the waiting requests that any process has served.
+    #[inline]
+    pub(super) fn collect(&mut self, peers: &mut Peers) -> Result<()> {
+        let (mut served, store) = (self.keeper.served()?, self.keeper.store());
+        served.sort_by_key(|&id| self.waits.arrival(id));
+        for id in served {
+            if let Some(asker) = self.waits.remove(id) {
+                self.found.collect(store, id)?;
+                let client = &mut self.clients.all[asker.caller.peer];
+                client.stop_waiting(asker.caller.peer, peers);
+                if asker.ask.removes(self.found.len) {
+                    client.latencies.took(store, asker.object, 1);
+                } else if asker.ask.takes {
+                    client.latencies.gives_up(asker.object);
+                }
+                self.clients.send_found(asker, &mut self.found, peers);
+            } else if self.objects.woken(id) {
+                self.found.collect(store, id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does the chores and settles the pipes that it can. False if a lock has held up any.
+    #[inline]
+    pub(super) fn catch_up(&mut self, peers: &mut Peers) -> bool {
+        let cleared = self.keeper.clear_up();
+        let mut is_done = self.is_done(cleared);
+        for chore in std::mem::take(&mut self.chores) {
+            let result = match &chore {
+                Chore::Withdraw(id) => self.keeper.withdraw(*id),
+                Chore::Restore(object, tuples) => {
+                    let tuples = Vec::from_iter(
+                        tuples.iter().map(|it| (it.name(), Value::Bytes(it.value()))),
+                    );
+                    Locked::new(self.keeper.store(), *object).and_then(|mut it| it.restore(&tuples))
+                }
+            };
+            self.shortage.is_worth_trying |= result.is_ok();
+            if !self.is_done(result) {
+                self.chores.push(chore);
+            }
+        }
+        let collected = self.collect(peers);
+        is_done &= self.is_done(collected);
+        for number in std::mem::take(&mut self.objects.stirred) {
+            let settled = self.objects.settle(
+                number,
+                (&self.keeper, &mut self.found),
+                &mut self.clients,
+                peers,
+            );
+            self.shortage.is_worth_trying |= settled.is_ok();
+            if !self.is_done(settled) {
+                self.objects.stirred.insert(number);
+                is_done = false;
+            }
+        }
+        is_done && self.chores.is_empty()
+    }
+
+    /// Whether the daemon's own work on the store need not be tried again. A failure ends the run.
+    #[inline]
+    pub(super) fn is_done(&mut self, result: Result<()>) -> bool {
+        match result {
+            Ok(()) => {}
+            Err(Error::Busy) => return false,
+            Err(error) => self.fail(error),
+        }
+        true
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, error: Error) {
+        self.keeper.spread(error);
+        if !std::mem::replace(&mut self.has_failed, true) {
+            self.reports.push(Report::Fault(error.to_string()));
+        }
+    }
+}

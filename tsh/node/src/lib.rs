@@ -1,0 +1,13 @@
+//! The logic of `tsh`, without sockets: bytes and the time go in, and bytes come out.
+//!
+//! This crate is internal to Synergy, and may change in any release.
+
+mod branch;
+mod home;
+mod journal;
+mod limits;
+pub mod link;
+mod node;
+mod tuple;
+
+pub use node::{Node, Rest};
