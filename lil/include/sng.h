@@ -103,8 +103,9 @@ int sng_wait(int /* count */, const int * /* ids */, const char *const * /* patt
  * made, until any thread of the same process gives it back exactly once. */
 
 /* Like cnf_tsget and cnf_tsread, but they point *data at the tuple's bytes,
- * which must not be written. Give them back with sng_release. *data is null
- * after a miss or a failure, and never for a tuple, even an empty one. */
+ * which must not be written, since other modules may share them. Give them back
+ * with sng_release. *data is null after a miss or a failure, and never for a
+ * tuple, even an empty one. */
 int sng_borrow_get(int /* id */, char * /* pattern */, const void ** /* data */, int /* option */);
 int sng_borrow_read(int /* id */, char * /* pattern */, const void ** /* data */, int /* option */);
 
