@@ -9,4 +9,6 @@ mod rig;
 #[path = "../lil/store/tests/store/probed/scribble.rs"]
 mod scribble;
 
-libfuzzer_sys::fuzz_target!(|script: &[u8]| _ = scribble::play(script));
+libfuzzer_sys::fuzz_target!(|script: &[u8]| {
+    scribble::play(script);
+});

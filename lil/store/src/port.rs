@@ -148,7 +148,8 @@ impl Port {
         })
     }
 
-    /// Adds a message to a pipe, and then waits while the pipe is full.
+    /// Adds a message to a pipe, and then waits while the pipe is full. If a signal ends that wait,
+    /// the message has been sent all the same.
     #[inline]
     pub fn send(&mut self, object: u32, message: &[u8]) -> Result<()> {
         // A pipe bounds itself, except for the size of one message.

@@ -1,6 +1,6 @@
 //! No use of patterns makes a job quadratic. Work is counted in shared accesses.
 
-use sng_store::Port;
+use sng_store::{Ask, Port};
 
 use super::probing::work_of;
 use crate::rig::{AMPLE, Rig, SPACE, get, put};
@@ -107,7 +107,7 @@ fn a_waiter_for_each_result() {
     assert_nearly_linear(|port, tuples| {
         for number in (0..tuples).rev() {
             let pattern = fresh(FRESH[number as usize % 2], number);
-            port.locked(SPACE, |it| it.enlist(pattern.as_bytes(), sng_store::Ask::GET, 0)).unwrap();
+            port.locked(SPACE, |it| it.enlist(pattern.as_bytes(), Ask::GET, 0)).unwrap();
         }
         (0..tuples).for_each(|number| put_result(port, number));
         assert_eq!(count(port, "*"), 1);

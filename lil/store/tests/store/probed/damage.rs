@@ -1,5 +1,8 @@
 //! A region that has been overwritten fails calls, and does nothing worse.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use fastrand::Rng;
 use sng_shm::Word;
 use sng_shm::probe::Access;
@@ -27,7 +30,7 @@ fn a_lock_that_nobody_holds_fails_the_status_and_so_ends_the_wait_for_it() {
     for len in [0, LARGE] {
         let (mut rig, mut scheduler) = (Rig::new(AMPLE), Scheduler::new(0));
         let (mut port, bytes) = (rig.port(), vec![0; len]);
-        let lock = std::rc::Rc::new(std::cell::OnceCell::new());
+        let lock = Rc::new(OnceCell::new());
         let seen = lock.clone();
         let probe = move |access: Access<'_>| {
             if let Access::SwapIf(word, 0, _) = access {

@@ -262,3 +262,30 @@ fn one_who_is_stopped_while_waking_the_daemon_keeps_nobody_else_from_it() {
     put(&mut victim, "t1", b"");
     assert!(rig.bell.has_rung());
 }
+
+#[test]
+fn a_stopped_getter_believes_nothing_of_a_record_whose_memory_has_another_use_by_now() {
+    for stop in 0.. {
+        let Scene { mut rig, mut bystander, .. } = Scene::new();
+        let mut victim = rig.port();
+        warm_up(&mut victim, "t*");
+        put(&mut bystander, "t1", b"first");
+        let (steps, bystander) = (Rc::new(Cell::new(0)), RefCell::new(bystander));
+        let seen = steps.clone();
+        let probe = move |_: Access<'_>| {
+            if seen.replace(seen.get() + 1) == stop {
+                let port = &mut *bystander.borrow_mut();
+                without_waiting(|| {
+                    (0..9).for_each(|_| _ = put(port, "t1", &[1; 8000]));
+                    Draft::new(port.store(), 64 << 10, Room::Ordinary).unwrap().fill(b'x');
+                });
+            }
+            None
+        };
+        let (name, value) = with_probe(probe, || get(&mut victim, "t*")).unwrap();
+        assert!(name == "t1" && (value == b"first" || value == [1; 8000]));
+        if steps.get() <= stop {
+            break;
+        }
+    }
+}

@@ -194,3 +194,23 @@ fn a_daemon_that_is_short_of_room_sees_a_returned_loan_or_hears_of_it() {
         );
     });
 }
+
+#[test]
+fn a_waiter_that_sees_it_is_served_sees_all_of_its_answer() {
+    explore(2, |rig, race| {
+        let (mut putter, getter) = putter_and_getter(rig);
+        let id = getter.locked(SPACE, |it| it.enlist(b"t*", Ask::GET, 0)).unwrap();
+        let look = move || {
+            let mut found = Found::default();
+            found.collect(getter.store(), id).ok().map(|()| tuple_of(&found))
+        };
+        race.run(
+            rig,
+            |_| put(&mut putter, "t1", b"value"),
+            look,
+            |_, _, got| {
+                assert!(got.is_none_or(|it| it == tuple("t1", "value")));
+            },
+        );
+    });
+}

@@ -11,7 +11,8 @@ use std::time::Duration;
 use sng_shm::Word;
 use sng_shm::probe::Access;
 use sng_store::{
-    Ask, Error, Form, Found, Locked, Patience, Port, Result, Room, Stage, Value, WaiterId,
+    Ask, Error, Fetched, Form, Found, Keeper, Locked, Patience, Port, Result, Room, Stage, Value,
+    WaiterId,
 };
 
 use super::probing::{LEFT_UNDONE, die, mortal, with_probe, without_waiting};
@@ -115,7 +116,7 @@ impl World {
     }
 
     /// Kills a member so many steps into a put, which leaves the keeper something to repair.
-    fn kill_at_work(&self, keeper: &mut sng_store::Keeper, steps: u64) {
+    fn kill_at_work(&self, keeper: &mut Keeper, steps: u64) {
         let (port, left) = (&self.ports[1], Cell::new(steps + 1));
         let probe = move |access: Access<'_>| match left.replace(left.get().saturating_sub(1)) {
             0 => LEFT_UNDONE,
@@ -174,7 +175,7 @@ impl World {
             _ => (SPACE, &b"t*"[..], Ask::GET),
         };
         let fetched = port.fetch(object, pattern, ask, Patience::None)?;
-        if fetched == sng_store::Fetched::Found {
+        if fetched == Fetched::Found {
             look_at(&port.found);
         }
         Ok(())
