@@ -8,6 +8,7 @@ mod journal;
 mod limits;
 pub mod link;
 mod node;
+mod pipe;
 mod tuple;
 
 pub use node::{Node, Rest};

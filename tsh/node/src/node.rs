@@ -14,7 +14,7 @@ use crate::link::{Body, ByPeer, Gate, Idle, Origin, Peer, Peers, Service};
 /// How long the store can be left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rest {
-    /// A module holds a lock that is needed, and letting go of it wakes nobody.
+    /// Work is left that nothing will announce: a module that lets go of a lock wakes nobody.
     Nap,
     /// Until a socket has an event, once [`Node::may_sleep`] has said so.
     Sleep,
@@ -42,9 +42,15 @@ impl Node {
         })
     }
 
-    /// The bytes that count against the memory limit.
+    /// The bytes that count against the memory limit. They include what objects have drawn ahead.
     pub fn store_memory(&self) -> u64 {
         self.home.keeper().store().used()
+    }
+
+    /// The same, but exact unless a module is in the middle of a call.
+    pub fn measure_store(&mut self) -> u64 {
+        self.home.measure();
+        self.store_memory()
     }
 
     /// The bytes of the journals and the cache.
@@ -88,13 +94,14 @@ impl Node {
     /// Does all that follows from the last events, and from what modules have done in the store.
     #[inline]
     pub fn settle(&mut self, peers: &mut Peers) -> Rest {
-        let mut is_done = self.home.settle(peers);
-        // Copies give way to the host's own tuples.
-        if self.home.is_short() && self.branch.cache.clear() {
-            is_done = self.home.settle(peers);
+        loop {
+            let is_done = self.home.settle(peers);
+            // Copies give way to the host's own tuples.
+            let has_freed = self.home.is_short() && self.branch.cache.clear();
+            if !self.follow_handoffs(peers) && !has_freed {
+                return if is_done { Rest::Sleep } else { Rest::Nap };
+            }
         }
-        self.follow_handoffs(peers);
-        if is_done { Rest::Sleep } else { Rest::Nap }
     }
 
     /// Has modules wake us from now on. False if there is more to settle first.
@@ -102,14 +109,19 @@ impl Node {
         self.home.keeper().may_sleep()
     }
 
+    /// False if there were none.
     #[inline]
-    fn follow_handoffs(&mut self, peers: &mut Peers) {
-        for handoff in self.home.take_handoffs() {
+    fn follow_handoffs(&mut self, peers: &mut Peers) -> bool {
+        let handoffs = self.home.take_handoffs();
+        let has_any = !handoffs.is_empty();
+        for handoff in handoffs {
             match handoff {
                 Handoff::Member(peer, member) => {
                     self.home.closed(peer, peers);
                     self.branch.closed(peer, peers);
                     *self.members.place(peer) = Some(member);
+                    // A request that followed may have stalled, and the bell must be heard.
+                    peers.set_paused(peer, false);
                 }
                 Handoff::Value(wanted) if self.home.has_client(wanted.reader.caller.peer) => {
                     self.branch.ask(wanted, self.home.keeper(), peers);
@@ -117,6 +129,7 @@ impl Node {
                 Handoff::Value(_) => {}
             }
         }
+        has_any
     }
 
     fn admit(

@@ -6,7 +6,7 @@ use sng_wire::limits::VALUE_BYTES;
 use zerocopy::FromBytes;
 
 use super::budget::{Budget, Charge};
-use super::matching::Name;
+use super::name::Name;
 use super::records::{self, GetRequest, OPCODE_BYTES, PutRequest, REQUEST_BYTES};
 use super::store::{Tuple, overhead};
 

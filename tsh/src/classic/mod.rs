@@ -7,6 +7,7 @@ mod connections;
 mod decoder;
 mod limits;
 mod matching;
+mod name;
 mod records;
 mod service;
 mod store;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 pub use matching::Rule;
 use nix::sys::resource::{Resource, getrlimit};
+pub use service::Ending;
 use sng_wire::control::Io;
 use sng_wire::net::TcpListen;
 
@@ -42,15 +44,6 @@ impl Options {
     pub fn new(address: SocketAddr) -> Self {
         Self { address, rule: Rule::Wildcard, memory_limit: None, io: None }
     }
-}
-
-/// Why a stand-alone space stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// Its caller stopped it.
-    Stopped,
-    /// A client told it to exit.
-    ExitRequest,
 }
 
 /// Serves until a client says to exit, or `stop` gets a byte or is hung up on.

@@ -8,7 +8,6 @@ use std::time::Instant;
 use tsh_node::link::{Idle, Origin, Peer, Peers, Service};
 use zerocopy::IntoBytes;
 
-use super::Ending;
 use super::budget::Budget;
 use super::connections::{Connections, Stage};
 use super::decoder::{Decoder, Request};
@@ -18,6 +17,15 @@ use super::records::{GetRequest, Status, TupleHeader};
 use super::store::{Miss, Placed, Store, Tuple, Waiter};
 
 const NOTHING_HELD: Stage = Stage::Sending { tuple: None, takes: false };
+
+/// Why a stand-alone space stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Its caller stopped it.
+    Stopped,
+    /// A client told it to exit.
+    ExitRequest,
+}
 
 pub(super) struct Classic<N> {
     store: Store,

@@ -11,7 +11,8 @@ use nix::libc::{MSG_NOSIGNAL, SOCK_CLOEXEC, SOCK_NONBLOCK};
 use socket2::{SockRef, Socket};
 use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
-use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, sockets};
+use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
+use super::sockets::{self, Sockets};
 
 /// The token of every listener. A peer's token is its number.
 const LISTENERS: Token = Token(usize::MAX);

@@ -1,31 +1,15 @@
 //! The two event loops that can carry a [`Service`].
 
 mod epoll;
+mod limits;
 mod sockets;
 mod uring;
 
 use std::io;
-use std::os::fd::OwnedFd;
-use std::time::Duration;
 
 use sng_wire::control::Io;
+pub(crate) use sockets::Sockets;
 use tsh_node::link::Service;
-
-/// A body that lacks this many bytes is received in place, not through a shared buffer.
-const IN_PLACE_BYTES: usize = 16 * 1024;
-
-/// Chunks in one send.
-const SEND_CHUNKS: usize = 256;
-
-/// How long to leave a listener alone after accepting failed, as it does without descriptors.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-
-/// What a driver starts with.
-pub(crate) struct Sockets {
-    pub(crate) listeners: Vec<OwnedFd>,
-    /// A connection to the process that started the daemon.
-    pub(crate) parent: Option<OwnedFd>,
-}
 
 pub(crate) struct Driver {
     /// `None` means epoll.

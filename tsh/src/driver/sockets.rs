@@ -8,6 +8,13 @@ use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use socket2::{Domain, SockRef, Socket, Type};
 use tsh_node::link::Origin;
 
+/// What a driver starts with.
+pub(crate) struct Sockets {
+    pub(crate) listeners: Vec<OwnedFd>,
+    /// A connection to the process that started the daemon.
+    pub(crate) parent: Option<OwnedFd>,
+}
+
 pub(super) fn origin(socket: &OwnedFd) -> Origin {
     let address = SockRef::from(socket).peer_addr().ok().and_then(|it| it.as_socket());
     address.map_or(Origin::Local, |address| Origin::Remote(address.ip()))

@@ -5,7 +5,7 @@ mod clients;
 mod failure;
 mod holdups;
 mod objects;
-mod pipe;
+mod pipes;
 mod refused;
 mod replay;
 mod requests;
@@ -81,6 +81,15 @@ impl Home {
         self.state.clients.journals.memory()
     }
 
+    /// Has the takes that needed no lock counted.
+    pub(crate) fn measure(&mut self) {
+        let measured = self.state.keeper.make_room();
+        self.state.is_done(measured);
+        if !self.is_short() {
+            self.state.keeper.relax();
+        }
+    }
+
     pub(crate) fn is_short(&self) -> bool {
         !self.state.shortage.waiting.is_empty()
     }
@@ -116,15 +125,14 @@ impl Home {
 
     pub(crate) fn member_ended(&mut self, member: u32) {
         self.state.keeper.dismiss(member);
+        // The others may need its locks.
+        self.state.chores.insert(0, Chore::Bury);
     }
 
     /// Reports the data that was refused to the chosen modules, and has not been stored since.
     pub(crate) fn audit(&mut self, chosen: impl Fn(u32) -> bool) {
-        let State { objects, keeper, reports, .. } = &mut self.state;
-        reports.extend(objects.audit(chosen));
-        for (number, _) in (0..).zip(&objects.all).filter(|(_, it)| it.refused.is_empty()) {
-            keeper.set_refusals(number, false);
-        }
+        self.state.reports.extend(self.state.objects.audit(chosen));
+        self.state.route_puts();
     }
 
     pub(crate) fn give_up(&mut self) {
@@ -207,7 +215,7 @@ impl Home {
     }
 
     /// Does what the last requests, and the modules' own calls, have made possible.
-    /// False if some of that needs a lock which a module holds.
+    /// False if some of that must be tried again, mostly for a lock which a module holds.
     #[inline]
     pub(crate) fn settle(&mut self, peers: &mut Peers) -> bool {
         self.state.shortage.is_worth_trying |= self.state.keeper.take_news();

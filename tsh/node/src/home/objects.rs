@@ -8,9 +8,10 @@ use sng_wire::control::{self, Kind, Report};
 use sng_wire::request::{Request, Subject};
 
 use super::clients::Clients;
-use super::pipe::{self, Pipe};
+use super::pipes;
 use super::refused::Refused;
 use crate::link::{Peer, Peers};
+use crate::pipe::Pipe;
 
 pub(super) struct Object {
     pub(super) name: String,
@@ -150,7 +151,7 @@ impl Objects {
             pipe.settle(&mut Locked::new(keeper.store(), number)?, found, |caller, event| {
                 let client = &mut clients.all[caller.peer];
                 client.stop_waiting(caller.peer, peers);
-                if let Ok(taken @ 1..) = pipe::answer(caller, &event, name, peers).try_into() {
+                if let Ok(taken @ 1..) = pipes::answer(caller, &event, name, peers).try_into() {
                     client.latencies.took(keeper.store(), number, taken);
                 }
             });

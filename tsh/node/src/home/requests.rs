@@ -12,7 +12,7 @@ use sng_wire::request::{Request, Subject};
 use super::clients::Asker;
 use super::failure::{Failure, Result};
 use super::objects::Object;
-use super::pipe::PipeCall;
+use super::pipes::PipeCall;
 use super::replay;
 use super::room::Claim;
 use super::spaces::SpaceCall;
@@ -145,8 +145,7 @@ impl<'a> Requests<'a> {
         drop(locked);
         self.state.shortage.is_worth_trying = true;
         if request.op == Op::Put {
-            let collected = self.state.collect(self.peers);
-            self.state.is_done(collected);
+            self.state.answer_served(self.peers);
         }
         Ok(())
     }
@@ -158,7 +157,7 @@ impl<'a> Requests<'a> {
         request: &Request<'_>,
         value: Value<'_>,
     ) -> Result<()> {
-        let State { keeper, objects, clients, waits, found, reports, .. } = &mut *self.state;
+        let State { objects, clients, waits, found, reports, .. } = &mut *self.state;
         let (store, peers, asker) =
             (&**self.store, &mut *self.peers, Asker::new(self.peer, request));
         let Object { name, pipe, refused } = &mut objects.all[request.object as usize];
@@ -170,7 +169,7 @@ impl<'a> Requests<'a> {
         }
         SpaceCall { asker, store, clients, waits, found, peers }.make(locked, request, value)?;
         if request.op == Op::Put && refused.stored(request.name) {
-            keeper.set_refusals(request.object, false);
+            self.state.route_puts();
         }
         Ok(())
     }

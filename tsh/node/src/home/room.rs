@@ -29,6 +29,8 @@ pub(super) struct Shortage {
     pub(super) is_worth_trying: bool,
     /// Puts fail rather than wait, until there is room again.
     pub(super) has_given_up: bool,
+    /// Modules have been told of that, and bring all their puts here.
+    pub(super) sees_all_puts: bool,
 }
 
 impl Shortage {
@@ -54,14 +56,15 @@ impl Shortage {
         }
         let growth = if request.op == Op::Put { locked.growth(request.name, len)? } else { needs };
         let Claim { is_result, is_repeat } = claim();
-        let may_use_reserve =
-            is_result || needs > limit - limit / RESERVE_SHARE || self.has_given_up;
+        // Takes that are not counted yet may have ended the give-up.
+        let is_hopeless = self.has_given_up && self.is_measured;
+        let may_use_reserve = is_result || needs > limit - limit / RESERVE_SHARE || is_hopeless;
         let cause = if needs > limit {
             "it can never fit"
         } else if growth == 0 || is_repeat || may_use_reserve && store.allows(growth, Room::Reserve)
         {
             return Ok(());
-        } else if self.has_given_up && self.is_measured {
+        } else if is_hopeless {
             "every module is waiting, so nobody can make room"
         } else {
             return Err(Failure::Full);

@@ -19,8 +19,10 @@ pub(crate) enum Handoff {
     Value(Wanted),
 }
 
-/// What a connection that has closed leaves to be done, once a lock can be had.
+/// What a connection that has closed leaves to be done, once a lock can be had. Each may make room.
 pub(super) enum Chore {
+    /// Free what a member has held.
+    Bury,
     Withdraw(WaiterId),
     Restore(u32, Vec<Tuple>),
 }
@@ -43,7 +45,14 @@ pub(super) struct State {
 impl State {
     /// Answers the waiting requests that any process has served.
     #[inline]
-    pub(super) fn collect(&mut self, peers: &mut Peers) -> Result<()> {
+    pub(super) fn answer_served(&mut self, peers: &mut Peers) {
+        if let Err(error) = self.collect(peers) {
+            self.fail(error);
+        }
+    }
+
+    #[inline]
+    fn collect(&mut self, peers: &mut Peers) -> Result<()> {
         let (mut served, store) = (self.keeper.served()?, self.keeper.store());
         served.sort_by_key(|&id| self.waits.arrival(id));
         for id in served {
@@ -64,13 +73,39 @@ impl State {
         Ok(())
     }
 
-    /// Does the chores and settles the pipes that it can. False if a lock has held up any.
+    /// Has modules bring their puts here while one could make a refusal good, or end a give-up.
+    #[cold]
+    pub(super) fn route_puts(&mut self) {
+        self.shortage.sees_all_puts = self.shortage.has_given_up;
+        for (number, object) in (0..).zip(&self.objects.all) {
+            let must_see = self.shortage.has_given_up || !object.refused.is_empty();
+            self.keeper.set_refusals(number, must_see);
+        }
+    }
+
+    /// Does the chores and settles the pipes that it can. False if any is left.
     #[inline]
     pub(super) fn catch_up(&mut self, peers: &mut Peers) -> bool {
+        if self.shortage.sees_all_puts != self.shortage.has_given_up {
+            self.route_puts();
+        }
+        self.do_chores();
+        self.answer_served(peers);
+        if !self.objects.stirred.is_empty() {
+            self.settle_pipes(peers);
+            // That may have served our own waiters, and no module would tell of those.
+            self.answer_served(peers);
+        }
+        // Last, since all of the above may have dropped loans under a lock.
         let cleared = self.keeper.clear_up();
-        let mut is_done = self.is_done(cleared);
+        self.is_done(cleared) && self.chores.is_empty() && self.objects.stirred.is_empty()
+    }
+
+    #[inline]
+    fn do_chores(&mut self) {
         for chore in std::mem::take(&mut self.chores) {
             let result = match &chore {
+                Chore::Bury => self.keeper.clear_up(),
                 Chore::Withdraw(id) => self.keeper.withdraw(*id),
                 Chore::Restore(object, tuples) => {
                     let tuples = Vec::from_iter(
@@ -84,8 +119,9 @@ impl State {
                 self.chores.push(chore);
             }
         }
-        let collected = self.collect(peers);
-        is_done &= self.is_done(collected);
+    }
+
+    fn settle_pipes(&mut self, peers: &mut Peers) {
         for number in std::mem::take(&mut self.objects.stirred) {
             let settled = self.objects.settle(
                 number,
@@ -96,10 +132,8 @@ impl State {
             self.shortage.is_worth_trying |= settled.is_ok();
             if !self.is_done(settled) {
                 self.objects.stirred.insert(number);
-                is_done = false;
             }
         }
-        is_done && self.chores.is_empty()
     }
 
     /// Whether the daemon's own work on the store need not be tried again. A failure ends the run.

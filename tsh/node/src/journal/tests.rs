@@ -1,5 +1,4 @@
 use super::*;
-use crate::link::Payload;
 
 const MODULE: u32 = 1;
 
@@ -16,7 +15,7 @@ fn put(journals: &mut Journals, id: JournalId, names: &[&str]) -> String {
         Question::of_name(0, name.as_bytes()),
     ) {
         Replay::Live => {
-            journals.put(id, name.as_bytes(), b"");
+            journals.put(id, name.as_bytes(), b"", false);
             'l'
         }
         Replay::Again(_) => 'd',
@@ -46,7 +45,8 @@ fn a_put_may_change_its_name_but_not_its_turn_or_its_thread() {
 #[test]
 fn polling_takes_no_memory_and_a_value_that_many_read_counts_once() {
     let journals = &mut Journals::new(usize::MAX);
-    let operand = Tuple::new(b"operand", Payload::Owned(vec![0; 100_000]), 1);
+    let operand =
+        Tuple::Spilled { name: (*b"operand").into(), value: vec![0; 100_000].into(), version: 1 };
     for role in 2..10 {
         let id = enlist(journals, 0, role).unwrap();
         for (pattern, seen) in [(b"a", None), (b"b", Some(&operand))].repeat(1000) {

@@ -9,7 +9,7 @@ use crate::limits::COPIED_VALUE_BYTES;
 /// Small writes are gathered in one buffer, and large values are referred to where they lie.
 #[derive(Default)]
 pub struct Outbox {
-    /// Each chunk, with the memory that it alone keeps alive.
+    /// Each chunk, with the memory that it counts for.
     chunks: VecDeque<(Bytes, usize)>,
     gathering: BytesMut,
     chunk_memory: usize,
@@ -32,7 +32,8 @@ impl Outbox {
             return self.push(&value[..len]);
         }
         self.seal();
-        self.add_chunk(value.slice(..len), 0);
+        // It may keep a copy or a pin alive, so their number must be bounded too.
+        self.add_chunk(value.slice(..len), COPIED_VALUE_BYTES);
         self.queued += len as u64;
     }
 
@@ -48,7 +49,7 @@ impl Outbox {
         self.sent == self.queued
     }
 
-    /// The memory that would be freed if all were sent.
+    /// The memory that the unsent bytes count for.
     #[inline]
     pub(crate) fn memory(&self) -> usize {
         self.chunk_memory + self.gathering.len()
@@ -85,8 +86,8 @@ impl Outbox {
         }
     }
 
-    fn add_chunk(&mut self, chunk: Bytes, own_bytes: usize) {
-        let memory = own_bytes + size_of::<(Bytes, usize)>();
+    fn add_chunk(&mut self, chunk: Bytes, counted: usize) {
+        let memory = counted + size_of::<(Bytes, usize)>();
         self.chunk_memory += memory;
         self.chunks.push_back((chunk, memory));
     }

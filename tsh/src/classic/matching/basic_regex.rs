@@ -4,7 +4,7 @@
 
 use sng_wire::limits::NAME_BYTES;
 
-use super::EDGE;
+use crate::classic::name::EDGE;
 
 /// glibc's `RE_DUP_MAX`.
 const LARGEST_COUNT: usize = 32_767;

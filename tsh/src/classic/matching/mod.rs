@@ -1,4 +1,4 @@
-//! Names, and patterns under either rule.
+//! Patterns under either rule.
 
 mod basic_regex;
 
@@ -10,6 +10,7 @@ use regex_automata::nfa::thompson;
 use regex_automata::util::syntax;
 
 use super::limits::REGEX_BYTES;
+use super::name::{EDGE, Name};
 
 /// How a stand-alone space matches a pattern with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,27 +19,6 @@ pub enum Rule {
     Wildcard,
     /// A POSIX basic regular expression, found anywhere in the name.
     Regex,
-}
-
-/// Stands before and after a name. No name holds it, so "starts with" and "ends with" become
-/// "contains".
-pub(super) const EDGE: u8 = 0;
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Name(Rc<[u8]>);
-
-impl Name {
-    pub(super) fn new(name: &[u8]) -> Self {
-        Self([&[EDGE], name, &[EDGE]].concat().into())
-    }
-
-    pub(super) fn bare(&self) -> &[u8] {
-        &self.0[1..self.0.len() - 1]
-    }
-
-    pub(super) fn edged(&self) -> &[u8] {
-        &self.0
-    }
 }
 
 enum Test {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Key;
-use crate::classic::matching::{EDGE, Name, Pattern};
+use super::order::Key;
+use crate::classic::matching::Pattern;
+use crate::classic::name::{EDGE, Name};
 
 const FRAGMENT_BYTES: usize = 12;
 

@@ -4,6 +4,7 @@
 //! its matches in order, so that later uses try none.
 
 mod fragments;
+mod order;
 mod queries;
 
 use std::cmp::Reverse;
@@ -13,12 +14,15 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use fragments::NameIndex;
+use order::{Key, Rank};
 use queries::Queries;
+pub(super) use queries::Waiter;
 use slab::Slab;
 
 use super::budget::{Budget, Charge};
 use super::limits::{MATCHES_PER_TUPLE, WAITERS};
-use super::matching::{Name, Pattern, Rule};
+use super::matching::{Pattern, Rule};
+use super::name::Name;
 
 /// Roughly what a waiter takes when its pattern is its own, besides the compiled pattern.
 const WAITER_BYTES: usize = 768;
@@ -45,23 +49,12 @@ pub(super) struct Placed {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Waiter {
-    pub(super) address: SocketAddr,
-    pub(super) takes: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Miss {
     NotQueued,
     Queued,
     NoRoomToWait,
     BadPattern,
 }
-
-type Key = u32;
-
-/// The least is served first: priority, position, and which tuple that is.
-type Rank = (Reverse<u16>, u64, Key);
 
 pub(super) struct Store {
     rule: Rule,

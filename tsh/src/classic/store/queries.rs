@@ -2,15 +2,23 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, VecDeque};
+use std::net::SocketAddr;
 use std::rc::Rc;
 
 use slab::Slab;
 
 use super::fragments::Fragment;
-use super::{Rank, Waiter};
+use super::order::Rank;
 use crate::classic::budget::Charge;
 use crate::classic::limits::{IDLE_PATTERN_BYTES, IDLE_PATTERNS, MATCHES_PER_TUPLE};
-use crate::classic::matching::{Name, Pattern};
+use crate::classic::matching::Pattern;
+use crate::classic::name::Name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::classic) struct Waiter {
+    pub(in crate::classic) address: SocketAddr,
+    pub(in crate::classic) takes: bool,
+}
 
 struct Query {
     pattern: Pattern,

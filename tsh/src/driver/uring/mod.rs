@@ -12,7 +12,8 @@ use ring::Event;
 pub(super) use ring::Ring;
 use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
-use super::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS, Sockets, sockets};
+use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
+use super::sockets::{self, Sockets};
 
 /// After a large body, this many receives are made singly in case another follows: a multishot
 /// receive would pull it through the pool before it could be cancelled.

@@ -2,8 +2,6 @@
 
 mod lent;
 mod queue;
-mod requests;
 mod writers;
 
-pub(super) use queue::Pipe;
-pub(super) use requests::{PipeCall, answer};
+pub(crate) use queue::{Event, Pipe, Portion, Rejection};

@@ -6,24 +6,24 @@ use sng_wire::frame::{Header, Op, Outcome, flag};
 use sng_wire::request::Request;
 use zerocopy::IntoBytes;
 
-use super::queue::{Event, Pipe, Portion, Rejection};
-use crate::home::clients::Client;
-use crate::home::failure::Result;
+use super::clients::Client;
+use super::failure::Result;
 use crate::link::{Caller, Peers};
+use crate::pipe::{Event, Pipe, Portion, Rejection};
 
-pub(in crate::home) struct PipeCall<'a> {
-    pub(in crate::home) caller: Caller,
-    pub(in crate::home) store: &'a Store,
-    pub(in crate::home) name: &'a str,
-    pub(in crate::home) pipe: &'a mut Pipe,
-    pub(in crate::home) client: &'a mut Client,
-    pub(in crate::home) reports: &'a mut Vec<Report>,
-    pub(in crate::home) peers: &'a mut Peers,
+pub(super) struct PipeCall<'a> {
+    pub(super) caller: Caller,
+    pub(super) store: &'a Store,
+    pub(super) name: &'a str,
+    pub(super) pipe: &'a mut Pipe,
+    pub(super) client: &'a mut Client,
+    pub(super) reports: &'a mut Vec<Report>,
+    pub(super) peers: &'a mut Peers,
 }
 
 impl PipeCall<'_> {
     /// Most requests are only queued, and answered when the pipe is next settled.
-    pub(in crate::home) fn make(
+    pub(super) fn make(
         self,
         locked: &mut Locked<'_>,
         request: &Request<'_>,
@@ -101,12 +101,7 @@ impl PipeCall<'_> {
 }
 
 /// Tells a waiting request of an event at the pipe of this name. Returns how many messages it took.
-pub(in crate::home) fn answer(
-    caller: Caller,
-    event: &Event<'_>,
-    pipe: &str,
-    peers: &mut Peers,
-) -> usize {
+pub(super) fn answer(caller: Caller, event: &Event<'_>, pipe: &str, peers: &mut Peers) -> usize {
     match *event {
         Event::Proceed => caller.answer(Outcome::Done, peers),
         Event::End => caller.answer(Outcome::End, peers),

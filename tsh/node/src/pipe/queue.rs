@@ -16,7 +16,7 @@ use crate::tuple::value_of;
 
 /// Why a message was not accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rejection {
+pub(crate) enum Rejection {
     /// The same connection has closed the pipe.
     Closed,
     /// Another process has closed it, or the module has ended. The reader will miss the message.
@@ -28,7 +28,7 @@ pub(super) enum Rejection {
 
 /// What a receive asks for.
 #[derive(Clone, Copy)]
-pub(super) enum Portion {
+pub(crate) enum Portion {
     /// The messages that are ready.
     Batch,
     /// The same from this position on, and only [lent](Lent).
@@ -38,7 +38,7 @@ pub(super) enum Portion {
 }
 
 /// What a waiting request is told.
-pub(in crate::home) enum Event<'a> {
+pub(crate) enum Event<'a> {
     /// To the writer: there is room for more, or the sends that it follows have arrived.
     /// To a watcher: a receive would not wait.
     Proceed,
@@ -55,9 +55,9 @@ pub(in crate::home) enum Event<'a> {
 }
 
 #[derive(Default)]
-pub(in crate::home) struct Pipe {
-    pub(in crate::home) writer: u32,
-    pub(in crate::home) reader: u32,
+pub(crate) struct Pipe {
+    pub(crate) writer: u32,
+    pub(crate) reader: u32,
     lent: Lent,
     writers: Writers,
     senders: VecDeque<Caller>,
@@ -65,7 +65,7 @@ pub(in crate::home) struct Pipe {
     receivers: VecDeque<(Caller, Portion)>,
     watchers: VecDeque<Caller>,
     /// The daemon's waiters in the store, on behalf of those: for a message, and for room.
-    pub(in crate::home) waiters: [Option<WaiterId>; 2],
+    pub(crate) waiters: [Option<WaiterId>; 2],
     is_closed: bool,
     /// The open connections that have closed it.
     closers: Vec<Peer>,
@@ -74,12 +74,12 @@ pub(in crate::home) struct Pipe {
 }
 
 impl Pipe {
-    pub(in crate::home) fn new(writer: u32, reader: u32) -> Self {
+    pub(crate) fn new(writer: u32, reader: u32) -> Self {
         Self { writer, reader, ..Self::default() }
     }
 
     /// Allows a message. Unless it is `quiet`, the caller is answered once there is room for more.
-    pub(super) fn send(
+    pub(crate) fn send(
         &mut self,
         caller: Caller,
         len: usize,
@@ -97,36 +97,36 @@ impl Pipe {
     }
 
     /// The caller's message is in the pipe.
-    pub(super) fn await_room(&mut self, caller: Caller) {
+    pub(crate) fn await_room(&mut self, caller: Caller) {
         self.writers.grant(caller.peer, caller.tag, 0);
         self.senders.push_back(caller);
     }
 
     /// The caller is answered once another connection's sends have arrived.
-    pub(super) fn follow(&mut self, caller: Caller, progress: Progress) {
+    pub(crate) fn follow(&mut self, caller: Caller, progress: Progress) {
         self.followers.push((caller, progress));
     }
 
     /// The reader has read all before `position`. False if it cannot have.
-    pub(super) fn pass(&mut self, position: u64) -> bool {
+    pub(crate) fn pass(&mut self, position: u64) -> bool {
         self.reader_ended || self.lent.pass(position)
     }
 
-    pub(super) fn receive(&mut self, caller: Caller, portion: Portion) {
+    pub(crate) fn receive(&mut self, caller: Caller, portion: Portion) {
         self.receivers.push_back((caller, portion));
     }
 
-    pub(super) fn watch(&mut self, caller: Caller) {
+    pub(crate) fn watch(&mut self, caller: Caller) {
         self.watchers.push_back(caller);
     }
 
     /// Gives up a watch that would go on waiting. False if there is none.
-    pub(super) fn withdraw(&mut self, caller: Caller, pipe: &Locked<'_>) -> Result<bool> {
+    pub(crate) fn withdraw(&mut self, caller: Caller, pipe: &Locked<'_>) -> Result<bool> {
         let Some(at) = self.watchers.iter().position(|&it| it == caller) else { return Ok(false) };
         Ok(!self.is_readable(pipe)? && self.watchers.remove(at).is_some())
     }
 
-    pub(super) fn close(&mut self, peer: Peer, pipe: &mut Locked<'_>) -> Result<()> {
+    pub(crate) fn close(&mut self, peer: Peer, pipe: &mut Locked<'_>) -> Result<()> {
         self.is_closed = true;
         if !self.closers.contains(&peer) {
             self.closers.push(peer);
@@ -134,7 +134,7 @@ impl Pipe {
         self.tell_stage(pipe)
     }
 
-    pub(in crate::home) fn module_ended(&mut self, module: u32) {
+    pub(crate) fn module_ended(&mut self, module: u32) {
         self.writer_ended |= module == self.writer;
         if module == self.reader {
             (self.reader_ended, self.lent) = (true, Lent::default());
@@ -142,15 +142,15 @@ impl Pipe {
     }
 
     /// Whether the reader may miss messages whose calls have returned, should this connection fail.
-    pub(in crate::home) fn depends_on(&self, peer: Peer) -> bool {
+    pub(crate) fn depends_on(&self, peer: Peer) -> bool {
         self.is_open() && self.writers.has_credit(peer)
     }
 
-    pub(in crate::home) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         !self.is_closed && !self.reader_ended
     }
 
-    pub(in crate::home) fn disconnect(&mut self, peer: Peer) {
+    pub(crate) fn disconnect(&mut self, peer: Peer) {
         self.writers.remove(peer);
         self.closers.retain(|&other| other != peer);
         self.senders.retain(|caller| caller.peer != peer);
@@ -160,7 +160,7 @@ impl Pipe {
     }
 
     /// Answers every waiting request that can be answered now, and has the store tell of the rest.
-    pub(in crate::home) fn settle(
+    pub(crate) fn settle(
         &mut self,
         pipe: &mut Locked<'_>,
         found: &mut Found,
@@ -175,7 +175,8 @@ impl Pipe {
         {
             self.receivers.pop_front();
         }
-        while !pipe.holds(PIPE_BYTES)?
+        // As in the store, the end of the data ends a wait for room.
+        while (self.is_closed || !pipe.holds(PIPE_BYTES)?)
             && let Some(caller) = self.senders.pop_front()
         {
             self.writers.grant(caller.peer, caller.tag, PIPE_WINDOW);
@@ -234,7 +235,7 @@ impl Pipe {
         Ok(true)
     }
 
-    pub(in crate::home) fn waiting(&self) -> impl Iterator<Item = Waiting> {
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = Waiting> {
         let times = |module, wait, count| std::iter::repeat_n(Waiting { module, wait }, count);
         times(self.writer, Wait::Room, self.senders.len()).chain(times(
             self.reader,
