@@ -3,21 +3,26 @@
 //! A call takes effect at some moment between its start and its end. Only what is wrong for every
 //! choice of those moments is reported.
 
-use tsh_node::pattern::matches;
+use sng_store::pattern::matches;
 
 const NEVER: usize = usize::MAX;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// One that is not whole was cut short by a death.
-    Put {
-        is_whole: bool,
-    },
-    Get {
-        reads_ahead: bool,
-    },
+    Put,
+    Get,
     Read,
     Clear,
+}
+
+/// Whether a call takes effect, although its program may have died.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Sure,
+    /// It does not. If it is a get, a tuple may leave and come back.
+    Void,
+    /// It died at work in the store. If it is a get, it may have taken one tuple with it.
+    Unknown,
 }
 
 #[derive(Clone, Debug)]
@@ -29,11 +34,9 @@ pub struct Call {
     pub name: String,
     /// The put whose value was delivered.
     pub found: Option<usize>,
-    pub is_claim: bool,
-    /// It was a get that its program's death cut short, so a tuple may have left and come back.
-    pub is_abandoned: bool,
+    pub fate: Fate,
     pub start: usize,
-    /// For a put written behind: when it was first known to have taken effect.
+    /// When it was first known to have taken effect.
     pub end: usize,
 }
 
@@ -42,15 +45,19 @@ impl Call {
         self.end < other.start || self.module == other.module && self.start < other.start
     }
 
-    pub fn is_get(&self) -> bool {
-        matches!(self.action, Action::Get { .. })
+    fn is_get(&self) -> bool {
+        self.action == Action::Get
     }
 
-    pub fn is_fetch(&self) -> bool {
+    fn is_fetch(&self) -> bool {
         self.is_get() || self.action == Action::Read
     }
 
-    pub fn is_open(&self) -> bool {
+    fn is_abandoned(&self) -> bool {
+        self.is_get() && self.fate != Fate::Sure
+    }
+
+    fn is_open(&self) -> bool {
         self.end == NEVER
     }
 
@@ -59,7 +66,7 @@ impl Call {
     }
 }
 
-/// A whole put, and the calls that may have removed its tuple.
+/// A put that has taken effect, and the calls that may have removed its tuple.
 struct Life<'a> {
     number: usize,
     put: &'a Call,
@@ -94,34 +101,31 @@ impl History {
     pub fn start(&mut self, module: u32, action: Action, object: u32, name: &str) -> usize {
         self.clock += 1;
         let (name, start, end) = (name.into(), self.clock, NEVER);
-        let (found, is_claim, is_abandoned) = (None, false, false);
-        self.calls.push(Call {
-            module,
-            action,
-            object,
-            name,
-            found,
-            is_claim,
-            is_abandoned,
-            start,
-            end,
-        });
+        let (found, fate) = (None, Fate::Sure);
+        self.calls.push(Call { module, action, object, name, found, fate, start, end });
         self.calls.len() - 1
     }
 
-    /// The call has taken effect, and by program order so have its module's earlier puts.
     pub fn end(&mut self, number: usize) {
         self.clock += 1;
-        let Call { module, is_claim, .. } = self.calls[number];
-        let first = if is_claim { number } else { 0 };
-        let earlier = self.calls[first..=number].iter_mut().rev().filter(|it| it.module == module);
-        for call in earlier.take_while(|it| it.is_open() || it.is_claim) {
-            call.end = call.end.min(self.clock);
+        let call = &mut self.calls[number];
+        (call.end, call.fate) = (call.end.min(self.clock), Fate::Sure);
+    }
+
+    pub fn set_fate(&mut self, number: usize, fate: Fate) {
+        if self.calls[number].is_open() {
+            self.calls[number].fate = fate;
         }
     }
 
+    /// A put can be seen before its call returns, and also if that never does.
+    pub fn found(&mut self, fetch: usize, put: usize) {
+        self.calls[fetch].found = Some(put);
+        self.end(put);
+    }
+
     fn lives(&self) -> Vec<Life<'_>> {
-        let is_put = |call: &Call| call.action == Action::Put { is_whole: true };
+        let is_put = |call: &Call| call.action == Action::Put && call.fate == Fate::Sure;
         let mut takers = vec![None; self.calls.len()];
         for call in &self.calls {
             let Some(number) = call.found else { continue };
@@ -136,10 +140,11 @@ impl History {
             let (mut rivals, mut lent_from, mut is_unique) = (Vec::new(), NEVER, true);
             for other in self.calls.iter().filter(|it| it.object == put.object) {
                 let is_namesake = other.name == put.name && other.start != put.start;
-                if is_namesake && is_put(other) || other.action == Action::Clear {
+                let may_be_put = other.action == Action::Put && other.fate != Fate::Void;
+                if is_namesake && may_be_put || other.action == Action::Clear {
                     is_unique &= other.action == Action::Clear;
                     rivals.push(other);
-                } else if other.is_abandoned && other.covers(put) {
+                } else if other.is_abandoned() && other.covers(put) {
                     lent_from = lent_from.min(other.start);
                 }
             }
@@ -151,23 +156,33 @@ impl History {
         self.calls.iter().enumerate().filter(|(_, call)| is_put(call)).map(life).collect()
     }
 
-    /// At rest, a fetch may wait only if nothing matches. The `held` modules wait for room.
-    pub fn check_waiters(&self, waiting: &[u32], held: &[u32]) {
-        let lives = self.lives();
-        let waits = |call: &&Call| waiting.contains(&call.module) && !held.contains(&call.module);
-        for call in self.calls.iter().filter(|it| it.is_fetch() && it.is_open()).filter(waits) {
-            for Life { put, .. } in lives.iter().filter(|it| it.remains() && call.covers(it.put)) {
-                assert!(put.is_open() && held.contains(&put.module), "idle: {call:?} by {put:?}");
+    /// Whether each of these can have gone with another of the gets that died at work.
+    fn were_swallowed(&self, puts: &[&Call], used: &mut Vec<usize>) -> bool {
+        let Some((put, rest)) = puts.split_first() else { return true };
+        self.calls.iter().filter(|it| it.is_get() && it.fate == Fate::Unknown).any(|get| {
+            if !get.covers(put) || used.contains(&get.start) {
+                return false;
             }
-        }
+            used.push(get.start);
+            self.were_swallowed(rest, used) || used.pop().is_none()
+        })
+    }
+
+    /// At rest, a fetch may wait only if nothing matches. A put that is open waits for room.
+    pub fn check_waiters(&self, waiting: &[u32]) {
+        let waits = |it: &&Call| it.is_fetch() && it.is_open() && waiting.contains(&it.module);
+        let waiters = Vec::from_iter(self.calls.iter().filter(waits));
+        let stored = self.lives().into_iter().filter(|it| it.remains() && !it.put.is_open());
+        let is_wanted = |put: &&Call| waiters.iter().any(|call| call.covers(put));
+        let wanted = Vec::from_iter(stored.map(|it| it.put).filter(is_wanted));
+        assert!(self.were_swallowed(&wanted, &mut Vec::new()), "idle: {waiters:?} by {wanted:?}");
     }
 
     /// For when the spaces have been emptied.
     pub fn check(&self) {
         let lives = self.lives();
-        for life in &lives {
-            assert!(!life.remains(), "lost: {:?}", life.put);
-        }
+        let missing = Vec::from_iter(lives.iter().filter(|it| it.remains()).map(|it| it.put));
+        assert!(self.were_swallowed(&missing, &mut Vec::new()), "lost: {missing:?}");
         for call in self.calls.iter().filter(|it| it.is_fetch() && !it.is_open()) {
             let found = lives.iter().find(|life| Some(life.number) == call.found);
             if let Some(Life { put, taker, rivals, .. }) =
@@ -178,10 +193,9 @@ impl History {
                     assert!(!remover.precedes(call), "stale: {call:?} after {remover:?}");
                 }
             }
-            let is_exact = call.action != Action::Get { reads_ahead: true };
             for life in lives.iter().filter(|it| it.is_there_throughout(call)) {
                 let is_passed_over = found.is_none_or(|it| {
-                    is_exact && it.is_unique && call.end < it.lent_from && life.put.precedes(it.put)
+                    it.is_unique && call.end < it.lent_from && life.put.precedes(it.put)
                 });
                 let put = life.put;
                 assert!(!is_passed_over || !call.covers(put), "hidden: {put:?} from {call:?}");
@@ -189,7 +203,7 @@ impl History {
         }
     }
 
-    /// Once an end marker has been taken, no task is left to claim or to ask for.
+    /// Once an end marker has been taken, no task is left to ask for.
     pub fn check_markers(
         &self,
         object: u32,
@@ -201,12 +215,11 @@ impl History {
         let Some(marker) = gets().filter(|it| is_marker(found(it))).min_by_key(|it| it.end) else {
             return;
         };
-        if gets().any(|call| call.is_abandoned) {
+        if gets().any(Call::is_abandoned) {
             return;
         }
         for call in gets().filter(|it| is_task(found(it))) {
-            let taken_after = if call.is_claim { call.end } else { call.start };
-            assert!(taken_after < marker.end, "overtaken: {call:?} by {marker:?}");
+            assert!(call.start < marker.end, "overtaken: {call:?} by {marker:?}");
         }
     }
 }

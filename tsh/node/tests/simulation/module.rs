@@ -1,14 +1,29 @@
-//! The calls of a simulated module, made as the library makes them, and recorded.
+//! The calls of a simulated module on spaces, routed as the library routes them, and recorded.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use sng_store::{Ask, Error, Fetched, Loan, Patience, Room, Value};
 use sng_wire::control;
 use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::request::Request;
+use zerocopy::FromBytes;
 
-use crate::connection::{Connection, Reply, Route, frame};
-use crate::history::{Action, History};
-use crate::network::{Shared, home};
+use crate::connection::Connection;
+use crate::history::{Action, Fate, History};
+use crate::member::Member;
+use crate::shared::{HOME, Shared, endpoint};
+use crate::support::{Reply, bytes_of, frame};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// It works on the home's store.
+    Store,
+    /// It has only a socket to the home, from this host.
+    Socket(usize),
+    /// The same, and reads through this host's cache, from which it `borrows` or is sent copies.
+    Cached { host: usize, borrows: bool },
+}
 
 /// What a run's modules share.
 #[derive(Default)]
@@ -16,44 +31,68 @@ pub struct Stage {
     pub history: RefCell<History>,
     /// The modules that compute until everything else has come to rest.
     pub busy: RefCell<Vec<u32>>,
-    pub cached_reads: Cell<usize>,
+    pub tally: Tally,
 }
 
+/// How often the rarer paths were taken.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub copied_reads: Cell<usize>,
+    pub lent_reads: Cell<usize>,
+    pub puts_without_room: Cell<usize>,
+    pub deaths_in_the_store: Cell<usize>,
+}
+
+fn count(counter: &Cell<usize>) {
+    counter.update(|it| it + 1);
+}
+
+/// Dropping it kills its process.
 pub struct Module {
     pub shared: Rc<Shared>,
     stage: Rc<Stage>,
     number: u32,
-    connection: Connection,
-    cache: Option<Connection>,
-    is_batched: bool,
-    last_get: Option<(u32, String)>,
-    /// What the deals in the ring match.
-    dealt: Option<(u32, String)>,
-    /// Names put since the last answer.
-    behind: Vec<String>,
+    pub home: Connection,
+    /// Of the home's store.
+    pub member: Option<Member>,
+    /// Its host's node, and any membership of that node's store.
+    cache: Option<(Connection, Option<Member>)>,
+    /// The call in progress.
+    call: Option<usize>,
 }
+
+/// A name and a value.
+type Tuple = (Vec<u8>, Vec<u8>);
 
 /// A value says which put it is from, all the way through.
 fn value_of(put: usize, words: usize) -> Vec<u8> {
     [put.to_le_bytes(), words.to_le_bytes()].concat().repeat(words)
 }
 
+fn tuple_of(Reply { outcome, name, body, .. }: Reply) -> Option<Tuple> {
+    assert!(matches!(outcome, Outcome::Tuple | Outcome::Miss), "{}", body.escape_ascii());
+    (outcome == Outcome::Tuple).then_some((name, body))
+}
+
 impl Module {
-    pub async fn join(
-        shared: Rc<Shared>,
-        stage: Rc<Stage>,
-        number: u32,
-        route: Route,
-        cache: Option<usize>,
-    ) -> Self {
-        let connection = Connection::open(&shared, number, route).await;
-        let cache = match cache {
-            Some(host) => Some(Connection::open(&shared, number, Route::Cache(host)).await),
-            None => None,
+    pub async fn join(shared: Rc<Shared>, stage: Rc<Stage>, number: u32, route: Route) -> Self {
+        let (mut member, mut cache) = (None, None);
+        let host = match route {
+            Route::Store => {
+                member = Some(Member::join(&shared, number, HOME).await);
+                HOME
+            }
+            Route::Socket(host) => host,
+            Route::Cached { host, borrows } => {
+                let relay = Connection::open(&shared, number, host, host).await;
+                let its =
+                    if borrows { Some(Member::join(&shared, number, host).await) } else { None };
+                cache = Some((relay, its));
+                host
+            }
         };
-        let is_batched = matches!(route, Route::Ring { is_lazy: true, .. });
-        let (last_get, dealt, behind) = Default::default();
-        Self { shared, stage, number, connection, cache, is_batched, last_get, dealt, behind }
+        let home = Connection::open(&shared, number, host, HOME).await;
+        Self { shared, stage, number, home, member, cache, call: None }
     }
 
     pub async fn compute(&self) {
@@ -61,105 +100,123 @@ impl Module {
         self.shared.until(|| !self.stage.busy.borrow().contains(&self.number)).await;
     }
 
-    fn start(&self, action: Action, object: u32, name: &str) -> usize {
-        self.stage.history.borrow_mut().start(self.number, action, object, name)
+    fn start(&mut self, action: Action, object: u32, name: &str) -> usize {
+        *self.call.insert(self.stage.history.borrow_mut().start(self.number, action, object, name))
+    }
+
+    fn set_fate(&self, call: usize, fate: Fate) {
+        self.stage.history.borrow_mut().set_fate(call, fate);
     }
 
     /// The value has 16 bytes for each of its `words`.
     pub async fn put(&mut self, object: u32, name: &str, words: usize) {
-        let call = self.start(Action::Put { is_whole: false }, object, name);
-        let flags = if self.is_batched { flag::QUIET } else { 0 };
-        let request = frame(Op::Put, flags, object, name.as_bytes(), &value_of(call, words));
-        self.connection.write(&request).await;
-        self.stage.history.borrow_mut().calls[call].action = Action::Put { is_whole: true };
-        if self.is_batched {
-            return self.behind.push(name.into());
+        let call = self.start(Action::Put, object, name);
+        let (value, mut flags) = (value_of(call, words), 0);
+        self.set_fate(call, Fate::Void);
+        if let Some(member) = &mut self.member {
+            let (name, value) = (name.to_owned(), value.clone());
+            let put = member.call(move |port| {
+                let room = port.next_room();
+                (room, port.put(object, name.as_bytes(), Value::Bytes(&value), room))
+            });
+            match put.await {
+                (_, Ok(_)) => return drop(self.conclude(None)),
+                (Room::Reserve, Err(Error::NoRoom)) => flags = flag::RESERVE,
+                (_, result) => assert_eq!(result, Err(Error::NoRoom)),
+            }
+            count(&self.stage.tally.puts_without_room);
         }
-        let outcome = self.connection.reply().await.outcome;
-        assert!(matches!(outcome, Outcome::Done | Outcome::Replaced));
-        self.stage.history.borrow_mut().end(call);
+        self.home.write(&frame(Op::Put, flags, object, name.as_bytes(), &value)).await;
+        self.set_fate(call, Fate::Sure);
+        assert!(matches!(self.home.reply().await.outcome, Outcome::Done | Outcome::Replaced));
+        self.conclude(None);
     }
 
     pub async fn clear(&mut self, object: u32) {
-        let call = self.start(Action::Clear, object, "");
-        assert_eq!(self.call(&frame(Op::Clear, 0, object, b"", b"")).await.outcome, Outcome::Done);
-        self.stage.history.borrow_mut().end(call);
+        self.start(Action::Clear, object, "");
+        if let Some(member) = &mut self.member {
+            member.call(move |port| port.locked(object, |space| space.clear())).await.unwrap();
+        } else {
+            let reply = self.home.call(&frame(Op::Clear, 0, object, b"", b"")).await;
+            assert_eq!(reply.outcome, Outcome::Done);
+        }
+        self.conclude(None);
     }
 
     /// Returns the tuple's name.
     pub async fn get(&mut self, object: u32, pattern: &str) -> String {
-        let question = Some((object, pattern.to_owned()));
-        let is_repeat = std::mem::replace(&mut self.last_get, question.clone()) == question;
-        let reads_ahead =
-            self.is_batched && pattern.contains('*') && (is_repeat || self.dealt == question);
-        let call = self.start(Action::Get { reads_ahead }, object, pattern);
-        let flags = if reads_ahead { flag::AHEAD } else { 0 };
-        loop {
-            self.shared.pause().await;
-            if let Some(reply) = (self.dealt == question).then(|| self.claim()).flatten() {
-                self.stage.history.borrow_mut().calls[call].is_claim = true;
-                return self.conclude(call, reply).unwrap();
+        self.fetch(Op::Get, 0, object, pattern).await.unwrap()
+    }
+
+    pub async fn fetch(&mut self, op: Op, flags: u8, object: u32, pattern: &str) -> Option<String> {
+        self.start(if op == Op::Get { Action::Get } else { Action::Read }, object, pattern);
+        let pattern = pattern.as_bytes().to_vec();
+        let tuple = if let Some(member) = &mut self.member {
+            let ask = Ask { takes: op == Op::Get, ..Ask::GET };
+            let patience = if flags == flag::NO_WAIT { Patience::None } else { Patience::Endless };
+            let fetch = member.call(move |port| {
+                let is_found =
+                    port.fetch(object, &pattern, ask, patience).unwrap() == Fetched::Found;
+                is_found.then(|| (port.found.name().into(), port.found.value().into()))
+            });
+            fetch.await
+        } else {
+            let refer = if self.cache.is_some() && op == Op::Read { flag::REFER } else { 0 };
+            match self.home.call(&frame(op, flags | refer, object, &pattern, b"")).await {
+                reply if reply.outcome == Outcome::Reference => self.follow(object, reply).await,
+                reply => tuple_of(reply),
             }
-            if reads_ahead {
-                self.dealt.clone_from(&question);
-            }
-            let reply = self.call(&frame(Op::Get, flags, object, pattern.as_bytes(), b"")).await;
-            if reply.outcome != Outcome::Dealt {
-                return self.conclude(call, reply).unwrap();
-            }
-        }
+        };
+        self.conclude(tuple)
     }
 
-    pub async fn try_get(&mut self, object: u32, pattern: &str) -> Option<String> {
-        let call = self.start(Action::Get { reads_ahead: false }, object, pattern);
-        let reply =
-            self.call(&frame(Op::Get, flag::NO_WAIT, object, pattern.as_bytes(), b"")).await;
-        self.conclude(call, reply)
+    /// Asks the cache for the value that a reference names.
+    async fn follow(&mut self, object: u32, Reply { name, body, .. }: Reply) -> Option<Tuple> {
+        let ((relay, member), tally) = (self.cache.as_mut()?, &self.stage.tally);
+        let (flags, tag) = member.as_ref().map_or((0, 0), |it| (flag::MAP, it.store.member()));
+        let body = &[body, control::line(&endpoint(HOME))].concat();
+        let request =
+            Request { flags, tag, name: &name, body, ..Request::new(Op::CachedValue, object) };
+        let reply = relay.call(&bytes_of(request)).await;
+        let tuple = if reply.outcome == Outcome::Loan {
+            count(&tally.lent_reads);
+            let offer = FromBytes::read_from_bytes(&reply.body).unwrap();
+            let copy =
+                member.as_mut()?.call(move |it| Loan::accept(it.store(), offer).unwrap().to_vec());
+            Some((name, copy.await))
+        } else {
+            count(&tally.copied_reads);
+            tuple_of(reply)
+        };
+        self.home.write(&frame(Op::Release, flag::QUIET, 0, b"", b"")).await;
+        tuple
     }
 
-    pub async fn read(&mut self, object: u32, pattern: &str, mut flags: u8) -> Option<String> {
-        let call = self.start(Action::Read, object, pattern);
-        flags |= if self.cache.is_some() { flag::REFER } else { 0 };
-        let mut reply = self.call(&frame(Op::Read, flags, object, pattern.as_bytes(), b"")).await;
-        if let (Outcome::Reference, Some(cache)) = (reply.outcome, &mut self.cache) {
-            let Reply { name, body: version, .. } = reply;
-            let body = [&version[..], &control::line(&home())].concat();
-            reply = cache.call(&frame(Op::CachedValue, 0, object, &name, &body)).await;
-            if reply.outcome == Outcome::Tuple {
-                self.stage.cached_reads.update(|count| count + 1);
-            } else {
-                reply = self.call(&frame(Op::Value, 0, object, &name, &version)).await;
-            }
-        }
-        self.conclude(call, reply)
-    }
-
-    async fn call(&mut self, request: &[u8]) -> Reply {
-        let reply = self.connection.call(request).await;
-        self.behind.clear();
-        reply
-    }
-
-    fn claim(&mut self) -> Option<Reply> {
-        let (mut name, (end, _)) = (Vec::new(), self.connection.ring.as_mut()?);
-        let is_wanted = |name: &[u8]| !self.behind.iter().any(|it| it.as_bytes() == name);
-        let name_len = end.claim(usize::MAX, &mut name, is_wanted)?;
-        self.connection.announce(false);
-        Some(Reply { outcome: Outcome::Tuple, body: name.split_off(name_len), name })
-    }
-
-    fn conclude(&self, call: usize, Reply { outcome, name, body }: Reply) -> Option<String> {
-        let history = &mut *self.stage.history.borrow_mut();
+    fn conclude(&mut self, tuple: Option<Tuple>) -> Option<String> {
+        let (history, call) = (&mut *self.stage.history.borrow_mut(), self.call.take().unwrap());
         history.end(call);
-        if outcome == Outcome::Miss {
-            return None;
-        }
-        assert_eq!(outcome, Outcome::Tuple, "{}", body.escape_ascii());
-        let put = usize::from_le_bytes(*body.first_chunk().unwrap());
-        let is_intact = body == value_of(put, body.len() / 16);
+        let (name, value) = tuple?;
+        let put = usize::from_le_bytes(*value.first_chunk().unwrap());
+        let is_intact = value == value_of(put, value.len() / 16);
         assert!(is_intact && history.calls[put].name.as_bytes() == name, "a tuple is damaged");
-        history.calls[call].found = Some(put);
-        history.end(put);
+        history.found(call, put);
         String::from_utf8(name).ok()
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let Some(call) = self.call.filter(|_| !std::thread::panicking()) else { return };
+        let is_get = self.stage.history.borrow().calls[call].action == Action::Get;
+        if self.member.as_ref().is_some_and(Member::is_running) {
+            count(&self.stage.tally.deaths_in_the_store);
+            self.set_fate(call, Fate::Unknown);
+        } else if is_get {
+            match self.home.sent_reply() {
+                // What the kernel has accepted for a socket has been delivered.
+                Some(reply) => _ = self.conclude(tuple_of(reply)),
+                None => self.set_fate(call, Fate::Void),
+            }
+        }
     }
 }

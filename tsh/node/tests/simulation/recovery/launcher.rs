@@ -6,15 +6,23 @@ use std::rc::Rc;
 use sng_wire::control;
 use sng_wire::journal::{Order, Report, Standing};
 
+use super::fault::Fault;
 use super::program::Program;
 use super::thread::{Start, Thread};
-use super::{Fault, Tally, is_about_claims};
-use crate::network::{HOSTS, Network};
+use crate::network::Network;
+use crate::shared::HOSTS;
 
 const HOMES: [usize; 2] = [0, 1];
 
 /// The host that has no objects, and so may be lost.
 const MORTAL: usize = 2;
+
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub deaths: usize,
+    pub lost_hosts: usize,
+    pub calls_to_replay: u64,
+}
 
 struct Worker {
     start: Start,
@@ -38,17 +46,14 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(program: Rc<Program>, fault: Option<Fault>, network: &mut Network) -> Self {
-        let (shared, claims) = (network.shared.clone(), Rc::default());
+        let shared = network.shared.clone();
         shared.may_drop_clients.set(true);
-        let is_batched = shared.below(3) > 0 || is_about_claims(fault);
         let start = |module: usize, attempt, host| Start {
             module: module.try_into().unwrap(),
             attempt,
             host,
-            is_batched,
             padding: program.padding,
             fault,
-            claims: Rc::clone(&claims),
         };
         let worker = |module| {
             let start = start(module, Some(0), shared.below(HOSTS + 1).min(MORTAL));
@@ -104,13 +109,13 @@ impl Launcher {
                 break;
             }
         }
-        tally.claims += self.workers[0].start.claims.get();
         self.problem.take().map_or(Ok(()), Err)?;
         self.answer.take().ok_or("the master hangs")??;
-        for home in HOMES.map(|home| &network.hosts[home].node) {
-            let left: u64 = home.status().objects.iter().map(|object| object.items).sum();
-            if left > 0 || home.memory() > 0 {
-                return Err(format!("{left} tuples and {} bytes are left", home.memory()));
+        for home in &mut network.hosts[..HOMES.len()] {
+            let left: u64 = home.status().iter().map(|object| object.items).sum();
+            let bytes = home.node.measure_store() + home.node.own_memory() as u64;
+            if left > 0 || bytes > 0 {
+                return Err(format!("{left} tuples and {bytes} bytes are left"));
             }
         }
         self.workers.iter().all(|it| it.is_retired).then_some(()).ok_or("a worker hangs".into())
@@ -140,7 +145,7 @@ impl Launcher {
         self.workers.iter_mut().filter(|it| it.start.host == MORTAL).for_each(|it| _ = it.fence());
     }
 
-    /// At rest, all that workers left behind has been drained.
+    /// At rest, all that workers have sent has arrived.
     fn retire(&mut self, network: &Network) -> bool {
         let has_ended = |worker: &&mut Worker| {
             !worker.is_retired && worker.threads.iter().all(|&it| network.programs[it].is_none())

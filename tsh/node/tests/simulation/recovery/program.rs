@@ -30,17 +30,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(seed: u64, is_split_farm: bool) -> Self {
-        let program = Self::random(seed);
-        let (tasks, results, parts) = ((0, 0), (1, 0), program.parts.max(1));
-        if is_split_farm {
-            Self { tasks, results, parts, polls: false, ..program }
-        } else {
-            program
-        }
-    }
-
-    fn random(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(!seed);
         let homes = random.usize(1..=2);
         let [tasks, results, shared] = [(); 3].map(|()| (random.usize(..homes), random.u32(..2)));
@@ -54,7 +44,7 @@ impl Program {
             results,
             shared,
             count: random.u64(1..24),
-            padding: [0, 0, 0, 0, 200, 3000][random.usize(..6)],
+            padding: [0, 0, 0, 0, 200, 3000, 9000][random.usize(..7)],
             parts,
             ends_early: !has_children && random.bool(),
             has_probe: random.u8(..3) == 0,

@@ -1,0 +1,13 @@
+//! One node on made-up sockets and a made-up clock, led through one case at a time.
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
+
+mod cache;
+mod faults;
+mod members;
+mod pipes;
+mod room;
+mod sockets;
+#[path = "../support/mod.rs"]
+mod support;
+mod times;
+mod world;

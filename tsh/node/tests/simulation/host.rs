@@ -1,0 +1,163 @@
+//! A real node and its driver. Once asleep it runs only for a socket's event, so a lost wake-up is a
+//! hang.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Instant;
+
+use sng_shm::probe::Access;
+use sng_wire::control::{Kind, ObjectStatus};
+use sng_wire::journal;
+use tsh_node::link::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::{Node, Rest};
+
+use crate::probing::with_probe;
+use crate::shared::{HOSTS, Shared, Socket};
+use crate::support;
+
+const SOCKET_BYTES: usize = 200_000;
+
+pub struct Host {
+    pub node: Node,
+    shared: Rc<Shared>,
+    number: usize,
+    peers: Peers,
+    pub sockets: Vec<(Peer, Socket)>,
+    is_asleep: bool,
+    /// The clock stands still.
+    now: Instant,
+}
+
+impl Host {
+    /// The home's objects are two spaces, and a pipe from module 0 to module 1.
+    pub fn new(shared: Rc<Shared>, number: usize, memory_limit: usize) -> Self {
+        let kinds = [Kind::Space, Kind::Space, Kind::Pipe { writer: 0, reader: 1 }];
+        let (objects, now) = (&kinds.map(|kind| ("it", kind))[..[3, 2, 0][number]], Instant::now());
+        let node = support::node(number.try_into().unwrap(), objects, memory_limit, now);
+        let (peers, sockets) = Default::default();
+        Self { node, shared, number, peers, sockets, is_asleep: true, now }
+    }
+
+    /// Wakes the node for a call, between whose accesses to the store the modules' calls go on.
+    fn act<T>(&mut self, call: impl FnOnce(&mut Node, &mut Peers) -> T) -> T {
+        let shared = self.shared.clone();
+        let (odds, left) = (4 << shared.below(8), Cell::new(0));
+        let probe = move |access: Access<'_>| {
+            match access {
+                Access::Sleep(..) | Access::Pause => panic!("the daemon waits"),
+                Access::Wake(word) => shared.threads.wake(word),
+                _ if left.get() > 0 || shared.threads.count() == 0 => {}
+                _ => {
+                    left.set(shared.below(odds));
+                    shared.turn(shared.below(shared.threads.count()));
+                }
+            }
+            left.update(|it| it.saturating_sub(1));
+            None
+        };
+        self.is_asleep = false;
+        with_probe(probe, || call(&mut self.node, &mut self.peers))
+    }
+
+    /// For a run at rest, which it leaves at rest.
+    pub fn status(&mut self) -> Vec<ObjectStatus> {
+        let objects = self.node.status(self.now).objects;
+        assert!((0..8).any(|_| {
+            self.node.settle(&mut self.peers) == Rest::Sleep && self.node.may_sleep()
+        }));
+        objects
+    }
+
+    /// Whether it has anything to send to a client that is still there.
+    pub fn has_output(&mut self) -> bool {
+        let mut living = self.sockets.iter().filter(|(_, it)| !it.input.borrow().has_ended);
+        living.any(|&(peer, _)| !self.peers.outbox(peer).is_empty())
+    }
+
+    pub fn journal(&mut self, order: &journal::Order) {
+        self.act(|node, peers| {
+            node.settle(peers);
+            node.journal(order, peers);
+        });
+    }
+
+    pub fn end_module(&mut self, module: u32) {
+        self.act(|node, _| node.module_ended(module));
+    }
+
+    pub fn accept(&mut self, origin: Origin, socket: Socket) {
+        let (peer, now) = (self.peers.add(), self.now);
+        self.act(|node, peers| node.opened(peer, origin, now, peers));
+        self.sockets.push((peer, socket));
+    }
+
+    fn close(&mut self, peer: Peer) {
+        self.sockets.retain(|(other, _)| *other != peer);
+        self.act(|node, peers| {
+            node.closed(peer, peers);
+            peers.remove(peer);
+        });
+    }
+
+    pub fn turn(&mut self) -> bool {
+        if self.is_asleep {
+            return false;
+        }
+        let (now, [polls, is_watched]) = (self.now, [2, 200].map(|it| self.shared.below(it) == 0));
+        self.is_asleep = self.act(|node, peers| {
+            if is_watched {
+                node.status(now);
+            }
+            node.settle(peers) == Rest::Sleep && !polls && node.may_sleep()
+        });
+        while let Some((peer, dial)) = self.peers.next_changed() {
+            if let Some(to) = dial.map(|to| to.port().into()).filter(|&to| to < HOSTS) {
+                self.sockets.push((peer, self.shared.connect(self.number, to)));
+            }
+            match self.sockets.iter().find(|(other, _)| *other == peer) {
+                Some((_, socket)) if self.peers.intent(peer) != Intent::Abort => {
+                    pass_descriptors(&mut self.peers, peer, socket);
+                }
+                _ => self.close(peer),
+            }
+        }
+        true
+    }
+
+    pub fn send(&mut self, at: usize) -> bool {
+        let Some(&(peer, ref socket)) = self.sockets.get(at) else { return false };
+        let is_full = socket.output.borrow().bytes.len() > SOCKET_BYTES;
+        if is_full || !self.shared.is_open(socket) || socket.input.borrow().has_ended {
+            return false;
+        }
+        pass_descriptors(&mut self.peers, peer, socket);
+        let Some(chunk) = self.peers.outbox(peer).chunks().next() else { return false };
+        let count = chunk.len().min(self.shared.amount());
+        socket.send(&chunk[..count]);
+        self.act(|node, peers| node.sent(peer, peers.outbox(peer).advance(count), peers));
+        true
+    }
+
+    pub fn receive(&mut self, at: usize) -> bool {
+        let Some(&(peer, ref socket)) = self.sockets.get(at) else { return false };
+        if self.peers.is_paused(peer) || !self.shared.is_open(socket) {
+            return false;
+        }
+        let bytes = socket.take(self.shared.amount());
+        if bytes.is_empty() {
+            let has_ended = socket.input.borrow().has_ended;
+            return has_ended.then(|| self.close(peer)).is_some();
+        }
+        if self.peers.intent(peer) == Intent::Keep {
+            self.act(|node, peers| node.received(peer, &bytes, peers));
+        }
+        true
+    }
+}
+
+fn pass_descriptors(peers: &mut Peers, peer: Peer, socket: &Socket) {
+    for descriptor in peers.take_descriptors(peer) {
+        socket.output.borrow_mut().descriptor = Some(descriptor);
+        socket.send(&[0]);
+    }
+}
