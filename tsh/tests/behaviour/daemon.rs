@@ -22,21 +22,24 @@ const DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Route {
-    Tcp,
-    /// A ring, if shared memory is to be had.
+    /// The store, or a Unix socket where no shared memory is to be had.
     Local,
-    Batch,
-    /// Batched, through a second daemon.
-    Relay,
+    /// A Unix socket even beside the store, as for a worker under `--ft`.
+    Journaled,
+    Tcp,
+    /// The same, with a second daemon as the cache of the module's host.
+    Cached,
 }
 
 pub struct Daemon {
     control: BufReader<UnixStream>,
     thread: JoinHandle<std::io::Result<()>>,
     secret: Secret,
-    endpoint: Endpoint,
+    unix: Endpoint,
+    tcp: Endpoint,
+    /// That of its modules, unless they are given another.
+    pub route: Route,
     relay: Option<Box<Self>>,
-    pub writes_behind: bool,
     /// What every status so far has brought, since each brings only what is new.
     pub times: Vec<control::Times>,
 }
@@ -49,7 +52,7 @@ impl Daemon {
 
     fn start_as(identity: u32, io: Io, route: Route, secret: Secret) -> Option<Self> {
         let relay = match route {
-            Route::Relay => Some(Box::new(Self::start_as(6, io, Route::Local, secret.clone())?)),
+            Route::Cached => Some(Box::new(Self::start_as(6, io, Route::Local, secret.clone())?)),
             _ => None,
         };
         let (mut ours, theirs) = UnixStream::pair().unwrap();
@@ -60,8 +63,7 @@ impl Daemon {
             copies: Vec::new(),
             secret: secret.clone(),
             identity,
-            tcp: matches!(route, Route::Tcp | Route::Relay)
-                .then(|| TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
+            tcp: Some(TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
             io: Some(io),
             memory_limit: None,
             processors: 1,
@@ -72,11 +74,9 @@ impl Daemon {
         match report(&mut control) {
             Report::Ready(ready) => {
                 assert_eq!(ready.io, io);
-                let address = ready.tcp.map_or(Address::Unix(ready.unix), Address::Tcp);
-                let endpoint = Endpoint { identity, address };
-                let writes_behind = matches!(route, Route::Batch | Route::Relay);
-                let times = Vec::new();
-                Some(Self { control, thread, secret, endpoint, relay, writes_behind, times })
+                let addresses = [Address::Unix(ready.unix), Address::Tcp(ready.tcp.unwrap())];
+                let [unix, tcp] = addresses.map(|address| Endpoint { identity, address });
+                Some(Self { control, thread, secret, unix, tcp, route, relay, times: Vec::new() })
             }
             other => {
                 assert!(io == Io::Uring && std::env::var_os("CI").is_none(), "{other:?}");
@@ -86,12 +86,16 @@ impl Daemon {
         }
     }
 
+    fn endpoint(&self, route: Route) -> &Endpoint {
+        if matches!(route, Route::Local | Route::Journaled) { &self.unix } else { &self.tcp }
+    }
+
     pub fn module(&self, module: u32) -> lil::Module {
-        self.attempt(module, None)
+        self.module_on(self.route, module, None)
     }
 
     /// With an attempt, the module is a worker under `--ft`.
-    pub fn attempt(&self, module: u32, attempt: Option<u32>) -> lil::Module {
+    pub fn module_on(&self, route: Route, module: u32, attempt: Option<u32>) -> lil::Module {
         let bind =
             |name: &str, access, object| Binding { name: name.into(), access, daemon: 0, object };
         let end = if module == WRITER { Access::PipeWriter } else { Access::PipeReader };
@@ -106,11 +110,11 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
-            relay: self.relay.as_ref().map(|relay| relay.endpoint.clone()),
-            batch: self.writes_behind,
+            relay: (route == Route::Cached).then(|| self.relay.as_ref().unwrap().unix.clone()),
+            batch: false,
             spare_spaces: false,
-            attempt,
-            daemons: vec![self.endpoint.clone()],
+            attempt: attempt.or((route == Route::Journaled).then_some(0)),
+            daemons: vec![self.endpoint(route).clone()],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })
         .unwrap()
@@ -122,7 +126,7 @@ impl Daemon {
 
     /// A connection that has not said anything yet.
     pub fn stranger(&self) -> socket2::Socket {
-        let fd: OwnedFd = match &self.endpoint.address {
+        let fd: OwnedFd = match &self.endpoint(self.route).address {
             Address::Tcp(address) => TcpStream::connect(address).unwrap().into(),
             Address::Unix(name) => {
                 UnixStream::connect_addr(&SocketAddr::from_abstract_name(name).unwrap())
@@ -138,7 +142,7 @@ impl Daemon {
     /// A connection past its handshake, for literal frames.
     pub fn raw(&self) -> impl Read + Write + use<> {
         let mut socket = self.stranger();
-        handshake::join(&mut socket, &self.secret, self.endpoint.identity, WRITER).unwrap();
+        handshake::join(&mut socket, &self.secret, self.unix.identity, WRITER).unwrap();
         socket
     }
 
@@ -161,7 +165,7 @@ impl Daemon {
         }
     }
 
-    pub fn wait_until(&mut self, object: usize, condition: impl Fn(&ObjectStatus) -> bool) {
+    pub fn wait_until(&mut self, object: usize, mut condition: impl FnMut(&ObjectStatus) -> bool) {
         let start = Instant::now();
         while !condition(&self.status(object)) {
             assert!(start.elapsed() < DEADLINE, "{:?}", self.status(object));

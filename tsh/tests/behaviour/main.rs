@@ -3,6 +3,7 @@
 
 mod daemon;
 mod latencies;
+mod model;
 mod replay;
 
 use std::io::{Read, Write};
@@ -22,9 +23,8 @@ macro_rules! everywhere {
             everywhere!(@case $test, uring_local, Uring, Local);
             everywhere!(@case $test, epoll_tcp, Epoll, Tcp);
             everywhere!(@case $test, epoll_local, Epoll, Local);
-            everywhere!(@case $test, uring_batch, Uring, Batch);
-            everywhere!(@case $test, uring_relay, Uring, Relay);
-            everywhere!(@case $test, epoll_relay, Epoll, Relay);
+            everywhere!(@case $test, uring_cached, Uring, Cached);
+            everywhere!(@case $test, epoll_cached, Epoll, Cached);
         }
     )*};
     (@case $test:ident, $case:ident, $io:ident, $route:ident) => {
@@ -56,37 +56,30 @@ everywhere!(
     a_getters_wait_and_its_task_are_timed_apart,
     a_pipe_readers_wait_and_its_task_are_timed_apart,
     a_lost_daemon_fails_every_call,
+    random_programs_agree_with_a_model,
 );
 
-/// A ring is a file in memory, which this limit forbids.
+/// A store is a file in memory, which this limit forbids. So every call goes by a Unix socket.
 #[test]
 fn the_suite_passes_without_shared_memory() {
     let mut suite = std::process::Command::new("prlimit");
-    let output = suite.arg("--fsize=0").arg(std::env::current_exe().unwrap()).arg("::uring_local");
-    let output = String::from_utf8(output.output().unwrap().stdout).unwrap();
-    assert!(output.contains("result: ok.") && output.contains("uring_local ... ok"), "{output}");
+    let output = suite.arg("--fsize=0").arg(std::env::current_exe().unwrap());
+    let output = output.args(["::uring_local", "::epoll_local"]).output().unwrap();
+    let output = String::from_utf8(output.stdout).unwrap();
+    assert!(output.contains("result: ok.") && output.contains("epoll_local ... ok"), "{output}");
 }
 
 #[test]
-fn a_put_that_is_written_behind_comes_before_a_call_to_another_daemon() {
-    let [slow, fast] = [Route::Relay, Route::Batch].map(|it| Daemon::start(Io::Epoll, it).unwrap());
-    let (data, news) = (slow.space(), fast.space());
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            for _ in 0..20 {
-                (0..500).for_each(|n| _ = data.put(n.to_string(), &[0; 100]).unwrap());
-                news.put("sent", b"").unwrap();
-                news.get("seen").unwrap();
-            }
-        });
-        let was_there = |_: &_| {
-            news.get("sent").unwrap();
-            let last = data.try_get("499").unwrap();
-            news.put("seen", b"").unwrap();
-            last.is_some()
-        };
-        assert_eq!((0..20).filter(was_there).count(), 20);
-    });
+fn random_programs_on_different_routes_at_once_agree_with_a_model() {
+    use Route::*;
+    for daemon in [Io::Uring, Io::Epoll].into_iter().filter_map(|it| Daemon::start(it, Cached)) {
+        model::check(daemon, &[Local, Local, Journaled, Tcp, Cached]);
+    }
+}
+
+fn random_programs_agree_with_a_model(daemon: Daemon) {
+    let routes = [daemon.route; 4];
+    model::check(daemon, &routes);
 }
 
 fn bytes(len: usize) -> Vec<u8> {
@@ -105,7 +98,7 @@ fn tuples_keep_their_order_and_an_overwrite_its_place(daemon: Daemon) {
     for name in ["b1", "a1", "b2"] {
         assert_eq!(space.put(name, b"old").unwrap(), Put::Stored);
     }
-    assert_eq!(space.put("b1", b"new").unwrap() == Put::Replaced, !daemon.writes_behind);
+    assert_eq!(space.put("b1", b"new").unwrap(), Put::Replaced);
     assert_eq!(space.read("*").unwrap().value, b"new");
     assert_eq!(space.get("a?").unwrap().name, b"a1");
     assert_eq!(space.get("b*").unwrap().name, b"b1");
@@ -310,9 +303,7 @@ fn a_lost_daemon_fails_every_call(mut daemon: Daemon) {
         move || space.get("never")
     });
     daemon.wait_until(SPACE, |status| status.waiting.len() == 1);
-    let writes_behind = daemon.writes_behind;
     daemon.abandon();
     assert!(matches!(waiter.join().unwrap(), Err(Error::Lost(_))));
-    let later = if writes_behind { space.clear() } else { space.put("x", b"").map(drop) };
-    assert!(matches!(later, Err(Error::Lost(_))));
+    assert!(matches!(space.put("x", b""), Err(Error::Lost(_))));
 }

@@ -9,7 +9,7 @@ use crate::daemon::{Daemon, READER, SPACE, WRITER};
 
 /// Runs `work` as one attempt of a worker, in a thread that has ended when this returns.
 fn attempt<T: Send + 'static>(daemon: &Daemon, number: u32, work: fn(&Space) -> T) -> T {
-    let space = daemon.attempt(WRITER, Some(number)).space("space").unwrap();
+    let space = daemon.module_on(daemon.route, WRITER, Some(number)).space("space").unwrap();
     thread::spawn(move || work(&space)).join().unwrap()
 }
 
