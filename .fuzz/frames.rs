@@ -1,4 +1,4 @@
-//! Any frames in any pieces, from three modules and a relay that have proved the secret.
+//! Any frames in any pieces, from four modules that have proved the secret.
 #![no_main]
 
 #[path = "support/daemon.rs"]
@@ -6,19 +6,20 @@ mod daemon;
 #[path = "support/sockets.rs"]
 mod sockets;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use sng_store::limits::LAYOUT;
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
 use sng_wire::journal::{Cut, Order};
 use sockets::{PLACES, Sockets};
 use tsh_node::Node;
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
-/// The place of the relay's link. Those before it are modules'.
-const LINK: usize = 3;
+/// The place of the module that may ask for the store, and is then sent more than frames.
+const LOCAL: usize = 3;
 
 fn join(daemon: &mut Sockets<Node>, place: usize) {
-    let hello = daemon::connect(daemon, place, if place == LINK { u32::MAX } else { place as u32 });
+    let hello = daemon::connect(daemon, place, place as u32);
     daemon.feed(place, hello.as_bytes());
     daemon.take(place, usize::MAX);
 }
@@ -26,10 +27,6 @@ fn join(daemon: &mut Sockets<Node>, place: usize) {
 fn frame([code, flags, object]: [u8; 3], name: &[u8], body: &[u8]) -> Vec<u8> {
     let header = Header::new(code, 0, name.len(), body.len());
     [Header { flags, object: u32::from(object).into(), ..header }.as_bytes(), name, body].concat()
-}
-
-fn signal(signal: u8, channel: u8, value: u64) -> Vec<u8> {
-    [[u32::from(signal), channel.into()].as_bytes(), value.as_bytes()].concat()
 }
 
 fn obey(daemon: &mut Sockets<Node>, order: &Order) {
@@ -45,7 +42,8 @@ fn check_replies(mut bytes: &[u8]) {
 }
 
 libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
-    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; LINK + 1]);
+    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; LOCAL + 1]);
+    daemon.local = Some(LOCAL);
     for ([what, a, b, c, d], data) in script {
         let (place, number) = (usize::from(what % 4), u16::from_le_bytes([c, d]));
         if !daemon.is_open(place) {
@@ -53,7 +51,7 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
             replies[place].clear();
         }
         let (name, body) = data.split_at(data.len().min((d % 8).into()));
-        let mut bytes = match what / 4 % 16 {
+        let bytes = match what / 4 % 16 {
             0..6 => frame([a % 26, b, c % 4], name, body),
             // With `--ft`: a put or a fetch with a stamp, an enlistment or a mark, and an order.
             6 if d % 4 > 0 => {
@@ -86,11 +84,18 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
                 &data[..data.len().min(255)],
                 &vec![0; number.into()],
             ),
-            9..12 if place == LINK => {
-                daemon.feed(LINK, &signal(a % 12, b % 3, number.into()));
+            9 => {
+                match a % 4 {
+                    0 => daemon.service.give_up(),
+                    1 => daemon.service.module_ended((b % 4).into()),
+                    2 => daemon.service.audit(Some((b % 4).into())),
+                    _ => _ = daemon.service.status(Instant::now()),
+                }
+                daemon.pass(Duration::ZERO);
                 continue;
             }
-            9..13 => data.to_vec(),
+            10 if a % 8 == 0 => frame([Op::Attach as u8, 0, 0], b"", &LAYOUT.to_le_bytes()),
+            10..13 => data.to_vec(),
             13 | 14 => {
                 replies[place].extend(daemon.take(place, number.into()));
                 continue;
@@ -100,19 +105,16 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
                 continue;
             }
         };
-        if place == LINK && what / 4 % 16 != 12 {
-            bytes.splice(..0, signal(2, a / 16 % 3, bytes.len() as u64));
-        }
         for piece in bytes.chunks(bytes.len() / [1, 2, 3, 20][usize::from(what / 64)] + 1) {
             daemon.feed(place, piece);
         }
     }
-    replies[..LINK].iter().for_each(|bytes| check_replies(bytes));
+    replies[..LOCAL].iter().for_each(|bytes| check_replies(bytes));
 
     // Whatever they did, the daemon serves the next client, and gives back all its memory.
     daemon.service.module_ended(1);
     (0..PLACES).for_each(|place| daemon.close(place));
-    for module in daemon.service.status().joined {
+    for module in daemon.service.status(Instant::now()).joined {
         obey(&mut daemon, &Order::Retire(module));
     }
     join(&mut daemon, 0);
@@ -121,6 +123,13 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
         let reply = daemon.take(0, usize::MAX);
         assert_eq!((reply.len(), reply[0]), (HEADER_BYTES, Outcome::Done as u8));
     }
-    assert!(daemon.service.status().objects.iter().all(|object| object.waiting.is_empty()));
-    assert_eq!(daemon.service.memory(), 0);
+    assert!(
+        daemon
+            .service
+            .status(Instant::now())
+            .objects
+            .iter()
+            .all(|object| object.waiting.is_empty())
+    );
+    assert_eq!((daemon.service.measure_store(), daemon.service.own_memory()), (0, 0));
 });

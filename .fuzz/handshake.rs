@@ -7,6 +7,7 @@ mod daemon;
 mod sockets;
 
 use std::io::{self, Read, Write};
+use std::time::Instant;
 
 use sng_wire::handshake::{self, Hello, Welcome};
 use sng_wire::limits::HANDSHAKE_TIME;
@@ -46,7 +47,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
         answer.extend(daemon.take(0, usize::MAX));
     }
     daemon.pass(HANDSHAKE_TIME);
-    let joined = daemon.service.status().joined;
+    let joined = daemon.service.status(Instant::now()).joined;
     if damage.starts_with(&[0; size_of::<Hello>()]) {
         assert!(joined == [5] && (answer.len() >= size_of::<Welcome>() || !daemon.is_open(0)));
     } else {

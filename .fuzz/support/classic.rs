@@ -11,6 +11,8 @@ mod decoder;
 mod limits;
 #[path = "../../tsh/src/classic/matching/mod.rs"]
 mod matching;
+#[path = "../../tsh/src/classic/name.rs"]
+mod name;
 #[path = "../../tsh/src/classic/records.rs"]
 mod records;
 #[path = "../../tsh/src/classic/service.rs"]
@@ -18,15 +20,10 @@ mod service;
 #[path = "../../tsh/src/classic/store/mod.rs"]
 mod store;
 
+use matching::Pattern;
 pub use matching::Rule;
-use matching::{Name, Pattern};
+use name::Name;
 use tsh_node::link::Service;
-
-#[derive(Clone, Copy)]
-enum Ending {
-    Stopped,
-    ExitRequest,
-}
 
 /// A space, and a way to ask how much of its memory is free.
 pub fn start(rule: Rule, memory: usize) -> (impl Service, impl Fn() -> usize) {

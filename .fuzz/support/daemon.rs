@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use sng_wire::control::{Kind, Object, Setup};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS};
-use tsh_node::Node;
+use tsh_node::link::Peers;
+use tsh_node::{Node, Rest};
 use zerocopy::FromBytes;
 
 use crate::sockets::Sockets;
@@ -24,7 +25,12 @@ pub fn start() -> Sockets<Node> {
         objects: kinds.map(|kind| Object { name: "it".into(), kind }).into(),
     };
     let node = Node::new(&setup, 100_000, Instant::now()).unwrap();
-    Sockets::new(node, |node, now, peers| _ = node.poll(now, 0, peers))
+    Sockets::new(node, settle)
+}
+
+/// No module holds a lock, so nothing can keep it awake for long.
+fn settle(node: &mut Node, peers: &mut Peers) {
+    assert!((0..8).any(|_| node.settle(peers) == Rest::Sleep && node.may_sleep()), "it spins");
 }
 
 /// Connects, and returns the right answer to the greeting.

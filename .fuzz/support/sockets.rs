@@ -13,15 +13,24 @@ pub const DIALLED: usize = PLACES - 1;
 pub struct Sockets<S> {
     pub service: S,
     /// What the service needs besides [`Service::idle`].
-    turn: fn(&mut S, Instant, &mut Peers),
+    turn: fn(&mut S, &mut Peers),
     pub peers: Peers,
+    /// The place whose connections are on a Unix socket.
+    pub local: Option<usize>,
     places: [Option<Peer>; PLACES],
     now: Instant,
 }
 
 impl<S: Service> Sockets<S> {
-    pub fn new(service: S, turn: fn(&mut S, Instant, &mut Peers)) -> Self {
-        Self { service, turn, peers: Peers::default(), places: [None; PLACES], now: Instant::now() }
+    pub fn new(service: S, turn: fn(&mut S, &mut Peers)) -> Self {
+        Self {
+            service,
+            turn,
+            peers: Peers::default(),
+            local: None,
+            places: [None; PLACES],
+            now: Instant::now(),
+        }
     }
 
     pub fn is_open(&self, place: usize) -> bool {
@@ -30,7 +39,11 @@ impl<S: Service> Sockets<S> {
 
     pub fn open(&mut self, place: usize) {
         self.close(place);
-        let (peer, origin) = (self.peers.add(), Origin::Remote(Ipv4Addr::LOCALHOST.into()));
+        let remote = Origin::Remote(Ipv4Addr::LOCALHOST.into());
+        let (peer, origin) = (
+            self.peers.add(),
+            self.local.filter(|&it| it == place).map_or(remote, |_| Origin::Local),
+        );
         self.places[place] = Some(peer);
         self.service.opened(peer, origin, self.now, &mut self.peers);
     }
@@ -54,6 +67,7 @@ impl<S: Service> Sockets<S> {
         if is_all && self.peers.intent(peer) == Intent::Finish {
             self.close(place);
         }
+        self.pass(Duration::ZERO);
         bytes
     }
 
@@ -73,7 +87,7 @@ impl<S: Service> Sockets<S> {
     pub fn pass(&mut self, time: Duration) {
         self.now += time;
         loop {
-            (self.turn)(&mut self.service, self.now, &mut self.peers);
+            (self.turn)(&mut self.service, &mut self.peers);
             self.service.idle(self.now, &mut self.peers);
             let Some((peer, dial)) = self.peers.next_changed() else { return };
             if dial.is_some() {
