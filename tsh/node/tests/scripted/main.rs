@@ -5,6 +5,8 @@ mod cache;
 mod faults;
 mod members;
 mod pipes;
+#[cfg(debug_assertions)]
+mod races;
 mod room;
 mod sockets;
 #[path = "../support/mod.rs"]
