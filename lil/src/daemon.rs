@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sng_store::{Port, Store};
 use sng_wire::frame::Op;
+use sng_wire::limits::NAME_BYTES;
 use sng_wire::net::{Address, Endpoint};
 use sng_wire::request::Request;
 use sng_wire::ticket::Ticket;
@@ -14,7 +15,7 @@ use sng_wire::{Secret, control, handshake};
 use crate::error::{Error, Result};
 use crate::fork::PerProcess;
 use crate::member;
-use crate::record::Label;
+use crate::record::{self, Label};
 use crate::remote::{Connection, Home, Journal, role};
 use crate::socket::Socket;
 use crate::thread::{self, Key, Lease, Local};
@@ -31,6 +32,37 @@ pub(crate) struct Location {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) object: u32,
     pub(crate) label: Label,
+}
+
+/// The short way of most calls on a host: nothing is recorded, and nothing waits or fails. Where
+/// that will not do, nothing has happened, and the call goes the long way.
+impl Location {
+    /// Takes the oldest match if it is no longer than `longest`, and shows its name and value.
+    #[inline(always)]
+    pub(crate) fn take_at_once<T>(
+        &self,
+        pattern: &[u8],
+        longest: usize,
+        receive: impl FnOnce(&[u8], &[u8]) -> T,
+    ) -> Option<T> {
+        self.at_once(|port| {
+            port.take_at_once(self.object, pattern, longest)
+                .then(|| receive(port.found.name(), port.found.value()))
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn put_at_once(&self, name: &[u8], value: &[u8]) -> bool {
+        name.len() <= NAME_BYTES
+            && self
+                .at_once(|port| port.put_at_once(self.object, name, value).then_some(()))
+                .is_some()
+    }
+
+    #[inline(always)]
+    fn at_once<T>(&self, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
+        if record::is_on() { None } else { thread::at_once(Key::new(self.daemon.number), call) }
+    }
 }
 
 pub(crate) struct Daemon {

@@ -71,6 +71,12 @@ impl Fetch {
         }
     }
 
+    /// If it is a get, the longest tuple that it delivers whole.
+    #[inline]
+    pub(crate) fn longest_take(&self) -> Option<usize> {
+        (self.op == Op::Get).then(|| self.ask().limit as usize)
+    }
+
     /// Its timeout starts now.
     #[inline]
     pub(crate) fn patience(&self) -> Patience {

@@ -85,6 +85,15 @@ impl<'a> Incoming<'a> {
         Self { source: Source::Borrowed(connection), unread: 0..0, call: Call::NONE }
     }
 
+    #[inline]
+    pub(crate) fn copied(name: &[u8], value: &[u8]) -> Self {
+        Self {
+            source: Source::Kept(Kept::new(name, value, None)),
+            unread: 0..value.len(),
+            call: Call::NONE,
+        }
+    }
+
     pub(crate) fn lent(name: &[u8], loan: Loan, call: Call) -> Self {
         Self { unread: 0..loan.len(), source: Source::Kept(Kept::new(name, &[], Some(loan))), call }
     }
@@ -110,10 +119,9 @@ impl<'a> Incoming<'a> {
         }
     }
 
-    /// Internal: those bytes, unless they are on a connection.
-    #[doc(hidden)]
+    /// Those bytes, unless they are on a connection.
     #[inline]
-    pub fn at_hand(&self) -> Option<&[u8]> {
+    fn at_hand(&self) -> Option<&[u8]> {
         let value = match &self.source {
             Source::Found(port) => port.found.value(),
             Source::Kept(Kept { loan: Some(loan), .. }) => loan,

@@ -1,5 +1,9 @@
-//! Many requests in flight on one connection.
+//! Many requests in flight on one connection. On a space's own host, those that need not wait are
+//! carried out at once, unless they would overtake one that has gone to the daemon.
 
+use std::collections::VecDeque;
+
+use sng_store::{Fetched, Patience};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::limits::WAITING_REQUESTS;
 use sng_wire::request::Request;
@@ -8,8 +12,8 @@ use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::fetch::Fetch;
 use crate::incoming::Incoming;
-use crate::put::Put;
-use crate::record::{Label, Operation};
+use crate::put::{Put, Unput, put_locally};
+use crate::record::{Call, Operation};
 use crate::thread::Lease;
 
 /// Requests to one space that are sent together and answered later.
@@ -19,8 +23,9 @@ use crate::thread::Lease;
 /// have taken effect, and discards what its fetches have brought.
 pub struct Pipeline {
     lease: Lease,
-    object: u32,
-    label: Label,
+    space: Location,
+    /// The replies to those that were carried out at once.
+    ready: VecDeque<(u32, Reply<'static>)>,
     next_tag: u32,
     has_put: bool,
 }
@@ -41,20 +46,31 @@ pub enum Reply<'a> {
 
 impl Pipeline {
     pub(crate) fn new(space: &Location) -> Result<Self> {
-        let (lease, &Location { object, label, .. }) = (space.daemon.lease()?, space);
-        Ok(Self { lease, object, label, next_tag: 0, has_put: false })
+        let (lease, space) = (space.daemon.lease()?, space.clone());
+        Ok(Self { lease, space, ready: VecDeque::new(), next_tag: 0, has_put: false })
     }
 
     /// Queues a put, and returns the number that its reply will carry.
     pub fn put(&mut self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<u32> {
-        let mut call = self.label.call();
-        call.named(name.as_ref());
+        let (mut call, name) = (self.space.label.call(), name.as_ref());
+        call.named(name);
         call.did(Operation::Put, value.len());
+        let tag = self.new_tag()?;
+        let flags = match (self.lease.unanswered() == 0)
+            .then(|| put_locally(&self.space, name, value, None))
+        {
+            Some(Ok(put)) => return Ok(self.answered(tag, Reply::Put(put))),
+            Some(Err(Unput::Failed(error))) => return Err(error),
+            Some(Err(Unput::Declined(flags))) => flags,
+            None => 0,
+        };
         self.has_put = true;
-        self.queue(Request {
-            name: name.as_ref(),
+        self.queue(&Request {
+            flags,
+            tag,
+            name,
             body: value,
-            ..Request::new(Op::Put, self.object)
+            ..Request::new(Op::Put, self.space.object)
         })
     }
 
@@ -65,15 +81,41 @@ impl Pipeline {
         if !how.is_simple() {
             return Err(Error::Invalid("a pipeline takes neither `within` nor `fitting`".into()));
         }
-        self.queue(how.request(self.object, pattern.as_ref()))
+        let request =
+            Request { tag: self.new_tag()?, ..how.request(self.space.object, pattern.as_ref()) };
+        request.header()?;
+        if self.lease.unanswered() == 0
+            && let Some(mut port) = self.space.daemon.local()?
+        {
+            match port.fetch(request.object, request.name, how.ask(), Patience::None) {
+                Ok(Fetched::Found) => {
+                    let len = port.found.len.min(how.ask().limit as usize);
+                    let mut tuple = Incoming::found(port, len, Call::NONE);
+                    tuple.let_go();
+                    return Ok(self.answered(request.tag, Reply::Tuple(tuple)));
+                }
+                Ok(_) if matches!(how.patience(), Patience::None) => {
+                    return Ok(self.answered(request.tag, Reply::Miss));
+                }
+                Ok(_) => {}
+                Err(error) => return Err(port.fail(error)),
+            }
+        }
+        self.queue(&request)
     }
 
     /// Sends what is queued and waits for one reply. `None` when every request is answered.
     pub fn reply(&mut self) -> Result<Option<(u32, Reply<'_>)>> {
-        if self.lease.unanswered() == 0 {
+        if self.ready.is_empty() && self.lease.unanswered() == 0 {
             return Ok(None);
         }
-        let mut call = self.label.call();
+        let mut call = self.space.label.call();
+        if let Some((tag, reply)) = self.ready.pop_front() {
+            if let Reply::Tuple(tuple) = &reply {
+                call.did(Operation::Get, tuple.size());
+            }
+            return self.lease.flush().map(|()| Some((tag, reply)));
+        }
         let answer = self.lease.answer()?;
         if answer.outcome == Outcome::Tuple {
             call.did(Operation::Get, self.lease.unread());
@@ -87,16 +129,25 @@ impl Pipeline {
         Ok(Some((answer.tag, reply)))
     }
 
-    fn queue(&mut self, request: Request<'_>) -> Result<u32> {
-        if self.lease.unanswered() >= WAITING_REQUESTS {
+    fn new_tag(&self) -> Result<u32> {
+        if self.ready.len() + self.lease.unanswered() >= WAITING_REQUESTS {
             return Err(Error::Invalid(format!(
                 "{WAITING_REQUESTS} requests are unanswered, which is the limit; read some replies"
             )));
         }
-        let tag = self.next_tag;
-        self.lease.queue(&Request { tag, ..request })?;
+        Ok(self.next_tag)
+    }
+
+    fn answered(&mut self, tag: u32, reply: Reply<'static>) -> u32 {
+        self.ready.push_back((tag, reply));
         self.next_tag = tag.wrapping_add(1);
-        Ok(tag)
+        tag
+    }
+
+    fn queue(&mut self, request: &Request<'_>) -> Result<u32> {
+        self.lease.queue(request)?;
+        self.next_tag = request.tag.wrapping_add(1);
+        Ok(request.tag)
     }
 }
 

@@ -29,8 +29,40 @@ impl Put {
     }
 }
 
-/// `draft` is given if the bytes are the start of one.
+/// Why a put has not been made.
+pub(crate) enum Unput {
+    /// The daemon must be asked, with these flags.
+    Declined(u8),
+    Failed(Error),
+}
+
+/// Puts into the store on this host, and never waits for room. `draft` is given if the bytes are
+/// the start of one.
 #[inline]
+pub(crate) fn put_locally(
+    space: &Location,
+    name: &[u8],
+    bytes: &[u8],
+    draft: Option<&Draft>,
+) -> std::result::Result<Put, Unput> {
+    TooLong::check(name, bytes).map_err(|part| Unput::Failed(part.into()))?;
+    let mut port = space.daemon.local().map_err(Unput::Failed)?.ok_or(Unput::Declined(0))?;
+    let room = port.next_room();
+    // A draft of another store is one from before the daemon took this process for dead.
+    let (value, granted) = match draft.filter(|it| it.is_in(port.store())) {
+        Some(draft) => (Value::Large(draft.value(bytes.len())), Room::Granted),
+        None => (Value::Bytes(bytes), room),
+    };
+    match port.put(space.object, name, value, granted) {
+        Ok(replaced) => Ok(if replaced { Put::Replaced } else { Put::Stored }),
+        Err(NoRoom | Declined | Exhausted(_)) => {
+            Err(Unput::Declined(if room == Room::Reserve { flag::RESERVE } else { 0 }))
+        }
+        Err(error) => Err(Unput::Failed(port.fail(error))),
+    }
+}
+
+#[inline(never)]
 pub(crate) fn put(
     space: &Location,
     name: &[u8],
@@ -39,41 +71,22 @@ pub(crate) fn put(
 ) -> Result<Put> {
     let mut call = space.label.call();
     call.named(name);
-    TooLong::check(name, bytes)?;
-    let request =
-        |flags| Request { flags, name, body: bytes, ..Request::new(Op::Put, space.object) };
-    let put = match space.daemon.local() {
-        Ok(Some(mut port)) => {
-            let room = port.next_room();
-            // A draft of another store is one from before the daemon took this process for dead.
-            let result = match draft.filter(|it| it.is_in(port.store())) {
-                Some(draft) => port.put(
-                    space.object,
-                    name,
-                    Value::Large(draft.value(bytes.len())),
-                    Room::Granted,
-                ),
-                None => port.put(space.object, name, Value::Bytes(bytes), room),
-            };
-            match result {
-                Ok(false) => Put::Stored,
-                Ok(true) => Put::Replaced,
-                Err(NoRoom | Declined | Exhausted(_)) => ask_daemon(
-                    space,
-                    &request(if room == Room::Reserve { flag::RESERVE } else { 0 }),
-                )?,
-                Err(error) => return Err(port.fail(error)),
-            }
-        }
-        Ok(None) => ask_daemon(space, &request(0))?,
-        Err(Error::MidCall) => space.daemon.put_behind(&request(0)).map(|()| Put::Stored)?,
-        Err(error) => return Err(error),
+    let put = match put_locally(space, name, bytes, draft) {
+        Ok(put) => put,
+        Err(unput) => put_by_socket(space, name, bytes, unput)?,
     };
     call.did(Operation::Put, bytes.len());
     Ok(put)
 }
 
 #[inline(never)]
-fn ask_daemon(space: &Location, request: &Request<'_>) -> Result<Put> {
-    Put::of(space.daemon.lease()?.call(request)?)
+fn put_by_socket(space: &Location, name: &[u8], body: &[u8], unput: Unput) -> Result<Put> {
+    let request = Request { name, body, ..Request::new(Op::Put, space.object) };
+    match unput {
+        Unput::Declined(flags) => {
+            Put::of(space.daemon.lease()?.call(&Request { flags, ..request })?)
+        }
+        Unput::Failed(Error::MidCall) => space.daemon.put_behind(&request).map(|()| Put::Stored),
+        Unput::Failed(error) => Err(error),
+    }
 }

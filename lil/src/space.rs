@@ -37,7 +37,12 @@ impl Space {
     /// Stores a tuple. It is in the space when this returns.
     #[inline]
     pub fn put(&self, name: impl AsRef<[u8]>, value: &[u8]) -> Result<Put> {
-        put(&self.0, name.as_ref(), value, None)
+        let name = name.as_ref();
+        if self.put_at_once(name, value) {
+            Ok(Put::Stored)
+        } else {
+            put(&self.0, name, value, None)
+        }
     }
 
     /// Puts a value's bytes. A struct needs the derives of the `zerocopy` crate.
@@ -132,18 +137,24 @@ impl Space {
     /// assert_eq!(task.read_into(&mut buffer)?, 6);
     /// # Ok::<(), lil::Error>(())
     /// ```
+    #[inline]
     pub fn fetch(
         &self,
         pattern: impl AsRef<[u8]>,
         how: Fetch,
     ) -> Result<Option<Incoming<'static>>> {
+        if let Some(tuple) = how
+            .longest_take()
+            .and_then(|most| self.take_at_once(pattern.as_ref(), most, Incoming::copied))
+        {
+            return Ok(Some(tuple));
+        }
         let mut found = self.find(pattern.as_ref(), how)?;
         found.iter_mut().for_each(Incoming::let_go);
         Ok(found)
     }
 
     /// Like [`Self::fetch`], for a caller that drops the tuple before its next call.
-    #[inline]
     pub(crate) fn find(&self, pattern: &[u8], how: Fetch) -> Result<Option<Incoming<'static>>> {
         let mut call = self.0.label.fetch(how.op, pattern);
         TooLong::check(pattern, &[])?;
@@ -170,7 +181,11 @@ impl Space {
 
     #[inline]
     fn tuple(&self, pattern: &[u8], how: Fetch) -> Result<Option<Tuple>> {
-        self.find(pattern, how)?.map(Incoming::into_tuple).transpose()
+        let copy = |name: &[u8], value: &[u8]| Tuple { name: name.into(), value: value.into() };
+        match how.longest_take().and_then(|longest| self.take_at_once(pattern, longest, copy)) {
+            None => self.find(pattern, how)?.map(Incoming::into_tuple).transpose(),
+            taken => Ok(taken),
+        }
     }
 
     /// Gets or reads a tuple in place: a large one is used where it lies on this host, not copied.
@@ -279,6 +294,24 @@ impl Space {
     /// Starts a series of requests that do not wait for each other's replies.
     pub fn pipeline(&self) -> Result<Pipeline> {
         Pipeline::new(&self.0)
+    }
+
+    /// Internal: stores a tuple if that is quick and sure, and says whether it has.
+    #[doc(hidden)]
+    pub fn put_at_once(&self, name: &[u8], value: &[u8]) -> bool {
+        self.0.put_at_once(name, value)
+    }
+
+    /// Internal: the same for a get of up to `longest` bytes, whose name and value it shows.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn take_at_once<T>(
+        &self,
+        pattern: &[u8],
+        longest: usize,
+        receive: impl FnOnce(&[u8], &[u8]) -> T,
+    ) -> Option<T> {
+        self.0.take_at_once(pattern, longest, receive)
     }
 
     /// Discards every stored tuple. Calls that are waiting go on waiting.

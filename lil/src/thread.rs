@@ -25,7 +25,7 @@ struct Thread {
     /// It is at work in a store. A call that finds this set has been made by a signal handler.
     is_busy: Cell<bool>,
     /// Only the call that has set that touches these: the port that was used last, and the others.
-    port: Cell<Option<(Key, Box<Port>)>>,
+    port: RefCell<Option<(Key, Box<Port>)>>,
     ports: RefCell<Vec<(Key, Box<Port>)>>,
     /// The connections that no call is using, the last used last.
     idle: RefCell<Vec<(Key, Box<Connection>)>>,
@@ -39,7 +39,7 @@ thread_local! {
     static THREAD: Thread = const {
         Thread {
             is_busy: Cell::new(false),
-            port: Cell::new(None),
+            port: RefCell::new(None),
             ports: RefCell::new(Vec::new()),
             idle: RefCell::new(Vec::new()),
             behind: Cell::new(None),
@@ -72,6 +72,23 @@ impl Thread {
         ports.extend(last);
         ports.iter().position(|it| it.0 == key).map(|at| ports.swap_remove(at).1)
     }
+}
+
+/// Makes a call that never waits on the port that this thread used last, if that is to this daemon.
+#[inline(always)]
+pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
+    let result = THREAD.try_with(|thread| {
+        if !thread.enter() {
+            return None;
+        }
+        let result = match thread.port.try_borrow_mut().as_deref_mut() {
+            Ok(Some((its, port))) if *its == key => call(port),
+            _ => None,
+        };
+        thread.leave();
+        result
+    });
+    result.ok()?
 }
 
 /// Does something that may take one of a store's locks, outside any call.
@@ -146,7 +163,7 @@ impl Drop for Local {
         }
         if self.has_entered {
             let _ = THREAD.try_with(|thread| {
-                thread.port.set(self.port.take().map(|port| (self.key, port)));
+                thread.port.replace(self.port.take().map(|port| (self.key, port)));
                 thread.leave();
             });
         }

@@ -45,7 +45,7 @@ fn threshold() -> PyResult<u64> {
 }
 
 enum Watched {
-    Space(lil::Space, Name),
+    Space(lil::Space, Vec<u8>),
     Pipe(lil::PipeReader),
 }
 
@@ -57,7 +57,7 @@ impl Watched {
         let (space, pattern): (Bound<'_, Space>, Bound<'_, PyAny>) = item.extract().map_err(|_| {
             PyTypeError::new_err("each item to wait for must be a PipeReader, or a pair of a Space and a pattern")
         })?;
-        Ok(Self::Space(space.get().0.clone(), pattern.extract()?))
+        Ok(Self::Space(space.get().0.clone(), pattern.extract::<Name>()?.0.into_owned()))
     }
 
     fn watch(&self) -> lil::Watch<'_> {

@@ -1,5 +1,7 @@
 //! `sng.Space`.
 
+use std::borrow::Cow;
+
 use lil::{Error, Fetch, Incoming, Tuple, deferring_signals};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -8,31 +10,34 @@ use pyo3::types::{PyBytes, PyString};
 use crate::buffers::{Source, Target};
 use crate::calls::{blocking, duration, is_interrupted, timed_out};
 
-/// Up to this length, an extra copy costs less than letting go of the GIL a second time.
+/// Up to this length, an extra copy costs less than letting go of the GIL.
 const SMALL_BYTES: usize = 4096;
 
 /// A tuple's name or a pattern. Bytes that are not UTF-8 come and go as they do in file names.
-pub struct Name(Vec<u8>);
+pub struct Name<'a>(pub Cow<'a, [u8]>);
 
-impl AsRef<[u8]> for Name {
+impl AsRef<[u8]> for Name<'_> {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl FromPyObject<'_, '_> for Name {
+impl<'a> FromPyObject<'a, '_> for Name<'a> {
     type Error = PyErr;
 
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+    fn extract(object: Borrowed<'a, '_, PyAny>) -> PyResult<Self> {
         let text = object.cast::<PyString>().map_err(|_| {
             PyTypeError::new_err(format!(
                 "the name is {}; convert it with str()",
                 object.get_type()
             ))
         })?;
-        let bytes: Vec<u8> = match text.to_str() {
-            Ok(text) => text.into(),
-            Err(_) => text.call_method1("encode", ("utf-8", "surrogateescape"))?.extract()?,
+        let bytes: Cow<'a, [u8]> = match object.extract::<&str>() {
+            Ok(text) => text.as_bytes().into(),
+            Err(_) => text
+                .call_method1("encode", ("utf-8", "surrogateescape"))?
+                .extract::<Vec<u8>>()?
+                .into(),
         };
         if bytes.contains(&0) {
             return Err(PyValueError::new_err(
@@ -93,6 +98,12 @@ impl Space {
         timeout: Option<f64>,
     ) -> PyResult<Pair<'py>> {
         let (how, mut small) = (within(kind, timeout)?, None);
+        let copy = |name: &[u8], value: &[u8]| Ok((text(py, name)?, PyBytes::new(py, value)));
+        if kind == Fetch::GET
+            && let Some(pair) = self.0.take_at_once(&pattern.0, SMALL_BYTES, copy)
+        {
+            return pair;
+        }
         let large = blocking(py, || match self.begin(pattern, how, kind == Fetch::GET)? {
             Some(tuple) if tuple.size() <= SMALL_BYTES => {
                 small = Some(deferring_signals(|| tuple.into_tuple())?);
@@ -120,6 +131,16 @@ impl Space {
         let (py, mut target) = (buffer.py(), Target::new(buffer)?);
         let bytes = target.bytes();
         let how = within(kind, timeout)?.fitting(bytes.len());
+        let longest = bytes.len().min(SMALL_BYTES);
+        let copy = |name: &[u8], value: &[u8]| {
+            bytes[..value.len()].copy_from_slice(value);
+            Ok((text(py, name)?, value.len()))
+        };
+        if kind == Fetch::GET
+            && let Some(pair) = self.0.take_at_once(&pattern.0, longest, copy)
+        {
+            return pair;
+        }
         let found = blocking(py, || {
             let Some(mut tuple) = self.begin(pattern, how, kind == Fetch::GET)? else {
                 return Ok(None);
@@ -143,6 +164,9 @@ impl Space {
     fn put(&self, name: Name, data: &Bound<'_, PyAny>) -> PyResult<()> {
         let source = Source::new(data)?;
         let bytes = source.bytes();
+        if bytes.len() <= SMALL_BYTES && self.0.put_at_once(&name.0, bytes) {
+            return Ok(());
+        }
         blocking(data.py(), || self.0.put(name, bytes)).map(drop)
     }
 
@@ -195,8 +219,9 @@ impl Space {
     fn put_many(&self, tuples: &Bound<'_, PyAny>) -> PyResult<()> {
         let mut sources = Vec::new();
         for item in tuples.try_iter()? {
-            let (name, data): (Name, Bound<'_, PyAny>) = item?.extract()?;
-            sources.push((name, Source::new(&data)?));
+            let item = item?;
+            let (name, data): (Name, Bound<'_, PyAny>) = item.extract()?;
+            sources.push((name.0.into_owned(), Source::new(&data)?));
         }
         let pairs: Vec<_> = sources.iter().map(|(name, source)| (name, source.bytes())).collect();
         blocking(tuples.py(), || self.0.put_many(&pairs))

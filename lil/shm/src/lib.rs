@@ -14,5 +14,5 @@ mod region;
 pub mod waiting;
 mod word;
 
-pub use region::{Region, Span};
+pub use region::{Part, Region, Span};
 pub use word::{Shared, Word};

@@ -4,8 +4,10 @@
 use std::ffi::{CStr, c_int};
 use std::io;
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
 use nix::errno::Errno;
 use nix::libc;
@@ -110,6 +112,37 @@ impl Drop for Region {
         let guarded = self.start.as_ptr().wrapping_sub(GUARD_BYTES);
         // SAFETY: that is the whole reservation, and nothing borrows from it any more.
         unsafe { libc::munmap(guarded.cast(), self.len + 2 * GUARD_BYTES) };
+    }
+}
+
+/// A structure in a [`Region`], or an array of them, whose place has been checked once and for all.
+pub struct Part<T: ?Sized> {
+    start: NonNull<T>,
+    _region: Arc<Region>,
+}
+
+// SAFETY: it only lends a `T`.
+unsafe impl<T: ?Sized + Sync> Send for Part<T> {}
+// SAFETY: the same.
+unsafe impl<T: ?Sized + Sync> Sync for Part<T> {}
+
+impl<T: ?Sized> Part<T> {
+    /// Keeps what `find` borrows from the region.
+    pub fn new(
+        region: &Arc<Region>,
+        find: impl for<'a> FnOnce(&'a Region) -> Option<&'a T>,
+    ) -> Option<Self> {
+        Some(Self { start: NonNull::from(find(region)?), _region: region.clone() })
+    }
+}
+
+impl<T: ?Sized> Deref for Part<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the borrow was good for as long as the region, which we keep.
+        unsafe { self.start.as_ref() }
     }
 }
 

@@ -7,9 +7,9 @@ use sng_wire::limits::NAME_BYTES;
 
 use super::codes::{TIMED_OUT, TOO_LARGE, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::losses::storing;
-use super::pointers;
 use super::report::{TRANSFERS, WAITS, complain, guard, remember, to_int, trace};
 use super::tuples::space;
+use super::{at_once, pointers};
 use crate::{Error, Fetch, Result};
 
 type Name = [c_char; NAME_BYTES + 1];
@@ -52,6 +52,13 @@ macro_rules! export_fetch {
             needed: *mut c_int,
             milliseconds: c_int,
         ) -> c_int {
+            // SAFETY: the caller's promise.
+            let take = || unsafe { at_once::take(id, pattern, name, buffer, size) };
+            if $kind == Fetch::GET
+                && let Some(len) = at_once::attempt($failure, take)
+            {
+                return len;
+            }
             let call = stringify!($call);
             let how = timeout(milliseconds).map_or($kind, |time| $kind.within(time));
             // SAFETY: the caller's promise.

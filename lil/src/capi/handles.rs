@@ -26,11 +26,13 @@ impl Handle {
             .map_err(|_| Error::Invalid("every handle number has been used".into()))
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn find(id: c_int) -> Option<&'static Self> {
+        HANDLES.get(usize::try_from(id).ok()?.checked_sub(1)?)
+    }
+
     pub(super) fn get(id: c_int) -> Result<&'static Self> {
-        (usize::try_from(id).ok())
-            .and_then(|id| HANDLES.get(id.checked_sub(1)?))
-            .ok_or_else(|| Error::Invalid(format!("{id} is not a handle from cnf_open")))
+        Self::find(id).ok_or_else(|| Error::Invalid(format!("{id} is not a handle from cnf_open")))
     }
 
     pub(super) fn all() -> impl Iterator<Item = &'static Self> {

@@ -4,6 +4,7 @@
 //! safety contract.
 #![allow(unsafe_code, reason = "exported symbols that take C pointers")]
 
+mod at_once;
 mod bounded;
 mod codes;
 mod files;

@@ -7,16 +7,16 @@ use sng_wire::ticket::Access;
 use super::codes::{READ_ER, WRITE_ER};
 use super::handles::Handle;
 use super::losses::storing;
-use super::pointers;
 use super::report::{TRANSFERS, WAITS, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
+use super::{at_once, pointers};
 use crate::module::Object;
 use crate::{Error, Result};
 
 export_with_xdr!(cnf_write, cnf_xdr_write, cnf_x_write: WRITE_ER,
-    write(id: c_int, buffer: *const c_void, len: c_int));
+    write(id: c_int, buffer: *const c_void, len: c_int), at_once::write(id, buffer, len));
 export_with_xdr!(cnf_read, cnf_xdr_read, cnf_x_read: READ_ER,
-    read(id: c_int, buffer: *mut c_void, size: c_int));
+    read(id: c_int, buffer: *mut c_void, size: c_int), at_once::read(id, buffer, size));
 
 /// # Safety
 /// `buffer` holds `len` bytes.

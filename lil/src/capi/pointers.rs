@@ -36,7 +36,25 @@ pub(super) unsafe fn text<'a>(text: *const c_char, limit: usize, what: &str) -> 
 /// `name` is null, a string, or readable for one byte more than the limit.
 pub(super) unsafe fn name<'a>(name: *const c_char, what: &str) -> Result<&'a [u8]> {
     // SAFETY: the caller's promise.
-    unsafe { text(name, NAME_BYTES + 1, what) }
+    unsafe { short_name(name) }.ok_or_else(|| null(what))
+}
+
+/// The same, with `None` for a null pointer.
+///
+/// # Safety
+/// As for [`name`].
+#[inline(always)]
+pub(super) unsafe fn short_name<'a>(name: *const c_char) -> Option<&'a [u8]> {
+    // The program has usually just written it, and a load of many bytes would wait for those stores.
+    const SINGLY: usize = 12;
+    // SAFETY: nothing is read past the NUL or the limit, and the slice covers what was read.
+    (!name.is_null()).then(|| unsafe {
+        let len = (0..SINGLY).find(|&at| *name.add(at) == 0);
+        slice::from_raw_parts(
+            name.cast(),
+            len.unwrap_or_else(|| libc::strnlen(name, NAME_BYTES + 1)),
+        )
+    })
 }
 
 /// # Safety

@@ -7,16 +7,16 @@ use sng_wire::ticket::Access;
 use super::codes::{STORED, TSGET_ER, TSPUT_ER, TSREAD_ER};
 use super::handles::Handle;
 use super::losses::storing;
-use super::pointers;
 use super::report::{TRANSFERS, WAITS, guard, to_int, trace};
 use super::xdr::{Element, export_with_xdr};
+use super::{at_once, pointers};
 use crate::module::Object;
 use crate::{Fetch, Put, Result, Space};
 
 export_with_xdr!(cnf_tsput, cnf_xdr_tsput, cnf_x_tsput: TSPUT_ER,
-    put(id: c_int, name: *const c_char, buffer: *const c_void, len: c_int));
+    put(id: c_int, name: *const c_char, buffer: *const c_void, len: c_int), at_once::put(id, name, buffer, len));
 export_with_xdr!(cnf_tsget, cnf_xdr_tsget, cnf_x_tsget: TSGET_ER,
-    get(id: c_int, name: *mut c_char, buffer: *mut c_void, switch: c_int));
+    get(id: c_int, name: *mut c_char, buffer: *mut c_void, switch: c_int), at_once::get(id, name, buffer, switch));
 export_with_xdr!(cnf_tsread, cnf_xdr_tsread, cnf_x_tsread: TSREAD_ER,
     read(id: c_int, name: *mut c_char, buffer: *mut c_void, switch: c_int));
 

@@ -57,12 +57,21 @@ impl Element {
 
 /// Exports one call under its plain name and under both XDR spellings, which add a type.
 ///
-/// The body is `unsafe fn(arguments.., Element) -> Result<c_int>`.
+/// The body is `unsafe fn(arguments.., Element) -> Result<c_int>`. The plain call first tries any
+/// [short way](super::at_once) that is given.
 macro_rules! export_with_xdr {
     ($plain:ident, $xdr:ident, $x:ident: $failure:expr, $body:ident($($arg:ident: $type:ty),*)) => {
+        export_with_xdr!($plain, $xdr, $x: $failure, $body($($arg: $type),*), None);
+    };
+    ($plain:ident, $xdr:ident, $x:ident: $failure:expr, $body:ident($($arg:ident: $type:ty),*), $short:expr) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $plain($($arg: $type),*) -> c_int {
-            export_with_xdr!(@call $plain, $failure, $body($($arg),*), $crate::capi::xdr::PLAIN)
+            #[inline(never)]
+            unsafe fn long($($arg: $type),*) -> c_int {
+                export_with_xdr!(@call $plain, $failure, $body($($arg),*), $crate::capi::xdr::PLAIN)
+            }
+            // SAFETY: both ask of their pointers what the header does.
+            unsafe { $crate::capi::at_once::attempt($failure, || $short).unwrap_or_else(|| long($($arg),*)) }
         }
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $xdr($($arg: $type,)* kind: c_int) -> c_int {

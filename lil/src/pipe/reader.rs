@@ -78,7 +78,18 @@ impl PipeReader {
     ///
     /// What does not fit in `buffer` is kept for the next call.
     pub fn receive_into(&self, buffer: &mut [u8]) -> Result<Option<usize>> {
-        self.next(None, buffer.len(), |mut message| message.receive(buffer))
+        match self.receive_at_once(buffer) {
+            None => self.next(None, buffer.len(), |mut message| message.receive(buffer)),
+            len => Ok(len),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn receive_at_once(&self, buffer: &mut [u8]) -> Option<usize> {
+        self.0.location.take_at_once(b"*", buffer.len(), |_, message| {
+            buffer[..message.len()].copy_from_slice(message);
+            message.len()
+        })
     }
 
     pub(crate) fn location(&self) -> &Location {
@@ -100,7 +111,7 @@ impl PipeReader {
     }
 
     /// `read` takes `room` bytes, or the rest of a message that is shorter.
-    #[inline]
+    #[inline(never)]
     fn next<T>(
         &self,
         deadline: Option<Instant>,

@@ -101,12 +101,27 @@ impl PipeWriter {
     /// Sends one message, waiting only while the pipe is full.
     #[inline]
     pub fn send(&self, message: &[u8]) -> Result<()> {
+        if self.send_at_once(message) { Ok(()) } else { self.send_or_wait(message) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn send_at_once(&self, message: &[u8]) -> bool {
+        self.is_announced() && self.end.location.put_at_once(&[], message)
+    }
+
+    #[inline]
+    fn is_announced(&self) -> bool {
+        self.announced.load(Relaxed) == fork::generation()
+    }
+
+    #[inline(never)]
+    fn send_or_wait(&self, message: &[u8]) -> Result<()> {
         let Location { daemon, object, label } = &self.end.location;
         let mut call = label.call();
         call.did(Operation::Send, message.len());
         TooLong::check(&[], message)?;
         if let Some(mut port) = daemon.local()?
-            && self.announced.load(Relaxed) == fork::generation()
+            && self.is_announced()
         {
             let sent = port.send(*object, message);
             call.waited(port.waited_since);

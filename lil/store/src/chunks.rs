@@ -9,6 +9,7 @@ use crate::heap::address;
 use crate::limits::{CHUNK_BYTES, LARGE_BYTES};
 use crate::memory::{Memory, halves, join, low};
 use crate::name::Name;
+use crate::pattern::matches;
 use crate::runs::Runs;
 
 const ALIGNMENT: u64 = 8;
@@ -71,8 +72,13 @@ impl Place {
         Ok(Name::read(self.record(memory)?, self.name_len()))
     }
 
+    #[inline(never)]
+    pub(crate) fn matches(self, memory: &Memory, pattern: &[u8]) -> Result<bool> {
+        Ok(matches(pattern, &self.name(memory)?))
+    }
+
     /// Where the value is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value(self, memory: &Memory) -> Result<Extent> {
         let (skip, len) = (low(self.offset() + self.name_len() as u64), self.bits(50, 13));
         let body = Extent { page: self.page(), skip, len };
@@ -138,7 +144,7 @@ impl Chunks {
     }
 
     /// Writes a record, for which there must be room.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(
         &self,
         memory: &Memory,

@@ -12,9 +12,8 @@ use crate::layout::{Object, Store};
 use crate::limits::{CHUNK_BYTES, LEAST_ENTRIES, TUPLES};
 use crate::log::{Entry, Kind, Log, Ring, State};
 use crate::memory::low;
-use crate::names::{self, Names};
+use crate::names::{self, Names, hash_of};
 use crate::ordered::{Node, Ordered, Side};
-use crate::pattern::matches;
 
 /// A ring is worth shrinking once it takes one part in so many of the memory limit.
 const RING_SHARE: u64 = 64;
@@ -49,7 +48,7 @@ fn capacity_for(live: u64) -> u64 {
 }
 
 impl<'a> Contents<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(store: &'a Store, number: u32, object: &'a Object) -> Result<Self> {
         Ok(Self { store, number, object, log: Log::open(&store.memory, Ring(object.ring.get()))? })
     }
@@ -63,7 +62,7 @@ impl<'a> Contents<'a> {
     }
 
     /// The positions from the floor to the tail.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn used(&self) -> Result<Range<u64>> {
         let used = self.object.front.floor.get()..self.object.tail.get();
         let is_sound = used.start <= used.end && used.end - used.start < self.log.ring.capacity();
@@ -71,7 +70,7 @@ impl<'a> Contents<'a> {
     }
 
     /// A pipe has none.
-    #[inline]
+    #[inline(always)]
     fn names_of(&self, log: Log<'a>) -> Result<Option<Names<'a>>> {
         (self.object.is_pipe.get() == 0).then(|| Names::open(&self.store.memory, log)).transpose()
     }
@@ -86,22 +85,47 @@ impl<'a> Contents<'a> {
     /// The state of an entry that getters have not seen yet.
     #[inline]
     pub(crate) fn live(&self) -> State {
-        self.object.serial.add(1);
-        State::new(Kind::Live, self.object.serial.get())
+        let serial = self.object.serial.get().wrapping_add(1);
+        self.object.serial.set(serial);
+        State::new(Kind::Live, serial)
     }
 
     /// Makes room for one more entry and its record. Positions may change.
     #[inline]
     pub(crate) fn prepare(&mut self, name: &[u8], body: Body<'_>, room: Room) -> Result<()> {
         let len = name.len() + if let Body::Bytes(bytes) = body { bytes.len() } else { 0 };
-        let (used, cost) = (self.used()?, record_cost(len as u64));
-        if used.end - used.start + 2 <= self.log.ring.capacity()
-            && self.object.chunks.has_room(len + Extent::BYTES)
-            && self.object.ledger.covers(cost)
-        {
-            return Ok(());
+        if self.has_room(&self.used()?, len) {
+            Ok(())
+        } else {
+            self.make_way(record_cost(len as u64), room)
         }
-        self.make_way(cost, room)
+    }
+
+    #[inline(always)]
+    fn has_room(&self, used: &Range<u64>, len: usize) -> bool {
+        used.end - used.start + 2 <= self.log.ring.capacity()
+            && self.object.chunks.has_room(len + Extent::BYTES)
+            && self.object.ledger.covers(record_cost(len as u64))
+    }
+
+    /// The whole of a put that finds room ready, and its name new. False if it does not.
+    #[inline(always)]
+    pub(crate) fn push(&self, name: &[u8], bytes: &[u8]) -> Result<bool> {
+        let (used, names) = (self.used()?, self.names_of(self.log)?);
+        if !self.has_room(&used, name.len() + bytes.len()) {
+            return Ok(false);
+        }
+        if let Some(names) = names {
+            let hash = hash_of(name);
+            if names.find(&self.store.memory, name, hash, &used)?.is_some() {
+                return Ok(false);
+            }
+            names.add(hash, &used);
+        }
+        let place = self.write_record(name, bytes, false)?;
+        self.object.counts.came(bytes.len() as u64);
+        self.extend(used.end, place, self.live());
+        Ok(true)
     }
 
     #[cold]
@@ -110,7 +134,7 @@ impl<'a> Contents<'a> {
         if self.object.counts.items() >= TUPLES {
             return Err(Error::Exhausted("the space holds as many tuples as one can"));
         }
-        self.store.account()?.draw(&self.object.ledger, cost, room)?;
+        self.store.account().draw(&self.object.ledger, cost, room)?;
         let (used, capacity) = (self.used()?, self.log.ring.capacity());
         if used.end - used.start > capacity / 4 * 3 {
             self.rebuild(&[], capacity)?;
@@ -135,6 +159,11 @@ impl<'a> Contents<'a> {
         if let Body::Large(value) = body {
             self.store.heap()?.adopt(value.page, self.number)?;
         }
+        self.write_record(name, bytes, is_large)
+    }
+
+    #[inline(always)]
+    fn write_record(&self, name: &[u8], bytes: &[u8], is_large: bool) -> Result<Place> {
         let place = self.object.chunks.write(&self.store.memory, name, bytes, is_large)?;
         self.object.ledger.spent.add(record_cost(place.counted_len()));
         Ok(place)
@@ -149,21 +178,19 @@ impl<'a> Contents<'a> {
             self.disown(block.page)?;
             return Err(Error::Exhausted("the host is out of memory"));
         }
-        self.object
-            .chunks
-            .open(self.store.runs()?, block.page)?
-            .map_or(Ok(()), |it| self.disown(it))
+        self.object.chunks.open(self.store.runs(), block.page)?.map_or(Ok(()), |it| self.disown(it))
     }
 
+    #[cold]
     fn disown(&self, page: u32) -> Result<()> {
         self.store.heap()?.disown(page)
     }
 
     /// Forgets a record, but not any large value that it has.
-    #[inline]
+    #[inline(always)]
     fn erase(&self, place: Place) -> Result<()> {
         self.object.ledger.spent.subtract(record_cost(place.counted_len()));
-        self.object.chunks.erase(self.store.runs()?, place)?.map_or(Ok(()), |it| self.disown(it))
+        self.object.chunks.erase(self.store.runs(), place)?.map_or(Ok(()), |it| self.disown(it))
     }
 
     /// Adds an entry, after [`Self::prepare`], and returns its position.
@@ -171,9 +198,14 @@ impl<'a> Contents<'a> {
     pub(crate) fn append(&self, place: Place, hash: u32, state: State) -> Result<u64> {
         let used = self.used()?;
         self.names_of(self.log)?.inspect(|names| names.add(hash, &used));
-        self.log.append(used.end, place, state);
-        self.object.tail.set(used.end + 1);
+        self.extend(used.end, place, state);
         Ok(used.end)
+    }
+
+    #[inline(always)]
+    fn extend(&self, tail: u64, place: Place, state: State) {
+        self.log.append(tail, place, state);
+        self.object.tail.set(tail + 1);
     }
 
     /// Gives a frozen entry another record, and returns the length of its old value.
@@ -189,11 +221,11 @@ impl<'a> Contents<'a> {
     }
 
     /// Ends an entry that getters can no longer take.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&self, position: u64, was_taken: bool) -> Result<()> {
         for side in [Side::Prefix, Side::Suffix] {
             if position < self.object.ordered[side as usize].end.get() {
-                self.index(side)?.remove(position)?;
+                self.unindex(side, position)?;
             }
         }
         let entry = self.log.entry(position);
@@ -222,7 +254,7 @@ impl<'a> Contents<'a> {
     pub(crate) fn advance(&self, cursor: &Cursor) -> Result<Option<u64>> {
         let (used, pattern) = (self.used()?, cursor.pattern.get());
         let is_match = |entry: &Entry| {
-            Ok(*pattern == *b"*" || matches(&pattern, &entry.place().name(&self.store.memory)?))
+            Ok(*pattern == *b"*" || entry.place().matches(&self.store.memory, &pattern)?)
         };
         let mut position = cursor.position.get().clamp(used.start, used.end);
         while position < used.end {
@@ -250,7 +282,7 @@ impl<'a> Contents<'a> {
         if floor.unwrap_or(used.end) != used.start {
             self.object.front.floor.publish(floor.unwrap_or(used.end));
         }
-        self.store.account()?.settle(&self.object.ledger, false);
+        self.store.account().settle(&self.object.ledger, false);
         Ok(())
     }
 
@@ -296,8 +328,7 @@ impl<'a> Contents<'a> {
             let entry = self.log.entry(position);
             let old = entry.place();
             ensure(entry.state().kind() != Kind::Empty)?;
-            if entry.state().kind() != Kind::Live || !Chunks::is_stranded(self.store.runs()?, old)?
-            {
+            if entry.state().kind() != Kind::Live || !Chunks::is_stranded(self.store.runs(), old)? {
                 continue;
             }
             record.resize(old.name_len() + old.body_len(), 0);
@@ -322,7 +353,7 @@ impl<'a> Contents<'a> {
             .allocate(self.ring_bytes(capacity), Purpose::Part(self.number))?
             .page;
         // Whoever repairs after a death must know it as soon as the object has the ring.
-        self.store.runs()?.get(page)?.note.set(base);
+        self.store.runs().get(page)?.note.set(base);
         let log = Log::open(&self.store.memory, Ring::new(page, capacity))?;
         log.entry(base).set(State::new(Kind::Empty, 0));
         self.names_of(log)?.inspect(|names| names.reset(base));
@@ -376,13 +407,18 @@ impl<'a> Contents<'a> {
         })
     }
 
+    #[inline(never)]
+    fn unindex(&self, side: Side, position: u64) -> Result<()> {
+        self.index(side)?.remove(position)
+    }
+
     /// An index of every entry that is not dead, which is made if there is none.
     pub(crate) fn ordered(&self, side: Side) -> Result<Ordered<'a>> {
         let (header, used) = (&self.object.ordered[side as usize], self.used()?);
         if header.page.get() == 0 {
             let block =
                 self.store.heap()?.allocate(self.index_bytes(), Purpose::Part(self.number))?;
-            self.store.account()?.draw(&self.object.ledger, self.index_cost(), Room::Granted)?;
+            self.store.account().draw(&self.object.ledger, self.index_cost(), Room::Granted)?;
             self.object.ledger.spent.add(self.index_cost());
             header.page.set(block.page.into());
         }

@@ -104,7 +104,7 @@ impl Keeper {
 
     /// A member's process has ended. [`Self::clear_up`] must follow.
     pub fn dismiss(&mut self, member: u32) {
-        let word = self.store.memory.vitals().and_then(|vitals| nth(&vitals.members, member));
+        let word = nth(&self.store.memory.vitals.members, member);
         word.into_iter().for_each(|word| word.add(1));
         self.dead.push(member);
     }
@@ -119,10 +119,10 @@ impl Keeper {
 
     #[cold]
     fn bury(&mut self) -> Result<()> {
-        let (store, table) = (&self.store, self.store.waiters()?);
+        let (store, table) = (&self.store, self.store.waiters());
         let is_orphan = |lock: &Lock| lock.holder().is_some_and(|it| self.dead.contains(&it));
-        if is_orphan(store.heap_lock()?) {
-            store.heap_under(store.heap_lock()?.inherit(&store.memory))?.repair()?;
+        if is_orphan(store.heap_lock()) {
+            store.heap_under(store.heap_lock().inherit(&store.memory)).repair()?;
         }
         let mut result = Ok(());
         for number in 0..store.objects {
@@ -156,7 +156,7 @@ impl Keeper {
 
     /// Ends a wait that nobody is left to collect. A tuple that it was given goes back.
     pub fn withdraw(&self, id: WaiterId) -> Result<()> {
-        let table = self.store.waiters()?;
+        let table = self.store.waiters();
         let waiter = table.get(id)?;
         if waiter.state.acquire() == IDLE {
             return table.vacate(id);
@@ -174,7 +174,7 @@ impl Keeper {
 
     /// Wakes those who were served by a process that got no further.
     fn rouse(&self) -> Result<()> {
-        let table = self.store.waiters()?;
+        let table = self.store.waiters();
         for (id, waiter) in table.iter().filter(|(_, it)| it.state.acquire() == SERVED) {
             if waiter.is_daemons() { table.flag(id)? } else { futex::wake(&waiter.state) }
         }
@@ -184,7 +184,7 @@ impl Keeper {
     /// The daemon's waiters that have been served since the last call.
     #[inline]
     pub fn served(&self) -> Result<Vec<WaiterId>> {
-        let table = self.store.waiters()?;
+        let table = self.store.waiters();
         // A flag may outlast its wait, and the place be a member's by now.
         let is_served = |id: &WaiterId| {
             table.get(*id).is_ok_and(|it| it.is_daemons() && it.state.acquire() == SERVED)
@@ -195,27 +195,25 @@ impl Keeper {
     /// Whether a module has done something for the daemon to see, since the last call.
     #[inline]
     pub fn take_news(&self) -> bool {
-        self.store.memory.vitals().is_ok_and(|vitals| {
-            if vitals.sleep.get() != 0 {
-                vitals.sleep.set(0);
-            }
-            vitals.has_news.get() != 0 && vitals.has_news.update(|_| 0) != 0
-        })
+        let vitals = &self.store.memory.vitals;
+        if vitals.sleep.get() != 0 {
+            vitals.sleep.set(0);
+        }
+        vitals.has_news.get() != 0 && vitals.has_news.update(|_| 0) != 0
     }
 
     /// Has the next news [ring](Process::ring). False if some has come already.
     pub fn may_sleep(&self) -> bool {
         self.sleeps.update(|it| it + 1);
-        self.store.memory.vitals().is_ok_and(|vitals| {
-            vitals.sleep.set(self.sleeps.get());
-            Word::fence(SeqCst);
-            vitals.has_news.get() == 0
-        })
+        let vitals = &self.store.memory.vitals;
+        vitals.sleep.set(self.sleeps.get());
+        Word::fence(SeqCst);
+        vitals.has_news.get() == 0
     }
 
     /// Has every take counted, and from now on has news sent of any room that is made.
     pub fn make_room(&mut self) -> Result<()> {
-        self.store.account()?.header.is_short.set(1);
+        self.store.account().header.is_short.set(1);
         Word::fence(SeqCst);
         while self.watched < self.store.objects {
             Locked::new(&self.store, self.watched)?.watch();
@@ -227,9 +225,8 @@ impl Keeper {
     /// No put waits for room any more.
     #[inline]
     pub fn relax(&mut self) {
-        if let Ok(account) = self.store.account()
-            && account.header.is_short.get() != 0
-        {
+        let account = self.store.account();
+        if account.header.is_short.get() != 0 {
             account.header.is_short.set(0);
         }
         self.watched = 0;
@@ -288,7 +285,7 @@ impl Keeper {
     }
 
     fn add_waiters(&self, objects: &mut [ObjectStatus]) -> Result<()> {
-        let table = self.store.waiters()?;
+        let table = self.store.waiters();
         let mut waiters =
             Vec::from_iter(table.iter().filter(|(_, it)| it.state.acquire() == WAITING));
         waiters.sort_by_cached_key(|(_, waiter)| waiter.arrival.get());
@@ -314,7 +311,7 @@ impl Keeper {
         for number in 0..self.store.objects.min(TIMED_OBJECTS) {
             self.store.object(number)?.odds.adjust(elapsed);
         }
-        let mut times = self.store.samples()?.drain();
+        let mut times = self.store.samples().drain();
         times.retain(|it| it.object < self.store.objects as usize);
         Ok(times)
     }
@@ -326,7 +323,7 @@ impl Keeper {
 }
 
 fn format(store: &Store, are_pipes: &[bool]) -> Result<()> {
-    store.runs()?.format()?;
+    store.runs().format()?;
     let random = RandomState::new();
     for (number, &is_pipe) in (0..).zip(are_pipes) {
         let object = store.object(number)?;

@@ -98,8 +98,14 @@ impl Stopwatch {
     /// It wants an item, so its task is over. Items that came together each get their mean.
     #[inline]
     pub fn asks(&mut self, sampler: Sampler<'_>) {
-        if let Some((since, items, weight)) = self.task {
-            self.task = None;
+        if self.task.is_some() {
+            self.end_task(sampler);
+        }
+    }
+
+    #[cold]
+    fn end_task(&mut self, sampler: Sampler<'_>) {
+        if let Some((since, items, weight)) = self.task.take() {
             sampler.add(false, since.elapsed() / items, weight * u64::from(items));
         }
     }

@@ -2,19 +2,19 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sng_shm::{Region, Word, shared};
+use sng_shm::{Part, Region, Word, shared};
 use sng_wire::control::ObjectStatus;
 
 use crate::account::{Account, AccountHeader, Ledger};
 use crate::chunks::Chunks;
 use crate::cursors::{Cursors, Hint};
-use crate::error::{Result, ensure};
+use crate::error::{OrDamaged, Result, ensure};
 use crate::heap::{Heap, HeapHeader, Pin};
 use crate::latency::{Odds, Sampler, Samples};
-use crate::limits::{CURSORS, MEMORY_BYTES, PAGE_BYTES, PINS, PIPE_BYTES};
+use crate::limits::{CURSORS, MEMORY_BYTES, MESSAGE_BYTES, PAGE_BYTES, PINS, PIPE_BYTES};
 use crate::lock::{Guard, Lock};
 use crate::log::Front;
-use crate::memory::{Memory, Process, Vitals, low};
+use crate::memory::{Memory, Process, Vitals, low, nth};
 use crate::ordered::OrderedHeader;
 use crate::runs::{Run, Runs};
 use crate::waiters::{QueuesHeader, Table};
@@ -33,6 +33,18 @@ shared! {
 }
 
 impl Counts {
+    #[inline]
+    pub(crate) fn came(&self, bytes: u64) {
+        self.puts.add(1);
+        self.bytes_in.add(bytes);
+    }
+
+    /// A pipe's bytes. Each message counts for a few more than it has.
+    #[inline]
+    pub(crate) fn weight(&self) -> u64 {
+        self.bytes().wrapping_add(self.items().wrapping_mul(MESSAGE_BYTES))
+    }
+
     /// An item of so many bytes is no longer held.
     #[inline]
     pub(crate) fn left(&self, bytes: u64, was_taken: bool) {
@@ -128,20 +140,30 @@ shared! {
     }
 }
 
+shared! {
+    struct ObjectPages {
+        object: Object,
+        _rest: [Word; (4096 - size_of::<Object>() % 4096) / size_of::<Word>()],
+    }
+}
+
 const fn whole_pages<T>() -> u64 {
     (size_of::<T>() as u64).next_multiple_of(PAGE_BYTES)
 }
 
 const WAITERS_AT: u64 = whole_pages::<Tables>();
 const OBJECTS_AT: u64 = WAITERS_AT + whole_pages::<Table>();
-const OBJECT_BYTES: u64 = whole_pages::<Object>();
+const OBJECT_BYTES: u64 = size_of::<ObjectPages>() as u64;
 
 /// One process's view of a daemon's objects.
 pub struct Store {
     pub(crate) memory: Memory,
     pub(crate) objects: u32,
     pub(crate) limit: u64,
-    runs_at: u64,
+    tables: Part<Tables>,
+    waiters: Part<Table>,
+    all_objects: Part<[ObjectPages]>,
+    runs: Part<[Run]>,
     first_page: u32,
     /// Loans that were dropped when the heap's lock could not be waited for.
     unreturned: Mutex<Vec<Pin>>,
@@ -159,14 +181,24 @@ impl Store {
     /// The view of the process to which the daemon has given this member's number.
     pub fn join(region: Arc<Region>, member: u32, process: Box<dyn Process>) -> Result<Arc<Self>> {
         let memory = Memory::new(region, member, process)?;
-        let vitals = memory.vitals()?;
+        let (region, vitals) = (&memory.region, &memory.vitals);
         let (objects, limit) = (low(vitals.objects.get()), vitals.memory_limit.get());
         let runs_at = OBJECTS_AT + u64::from(objects) * OBJECT_BYTES;
         let pages = memory.region.size() / PAGE_BYTES;
         let first_page = (runs_at + pages * size_of::<Run>() as u64).div_ceil(PAGE_BYTES);
         ensure(first_page < pages && pages <= 1 << 30 && limit <= MEMORY_BYTES)?;
-        let (first_page, unreturned) = (low(first_page), Mutex::default());
-        Ok(Arc::new(Self { memory, objects, limit, runs_at, first_page, unreturned }))
+        Ok(Arc::new(Self {
+            objects,
+            limit,
+            tables: Part::new(region, |it| it.at(0)).or_damaged()?,
+            waiters: Part::new(region, |it| it.at(WAITERS_AT)).or_damaged()?,
+            all_objects: Part::new(region, |it| it.array(OBJECTS_AT, objects.into()))
+                .or_damaged()?,
+            runs: Part::new(region, |it| it.array(runs_at, pages)).or_damaged()?,
+            first_page: low(first_page),
+            unreturned: Mutex::default(),
+            memory,
+        }))
     }
 
     /// This process's number among those that work on it.
@@ -186,17 +218,17 @@ impl Store {
 
     /// The bytes that count against that limit. Takes show only once a lock's holder has seen them.
     pub fn used(&self) -> u64 {
-        self.account().map_or(0, Account::used)
+        self.account().used()
     }
 
     /// The bytes of all pages that are in use, gaps and empty entries included.
     pub fn occupied(&self) -> u64 {
-        self.tables().map_or(0, |it| it.heap.busy_pages.get().wrapping_mul(PAGE_BYTES))
+        self.tables.heap.busy_pages.get().wrapping_mul(PAGE_BYTES)
     }
 
     /// Whether so many more bytes fit.
     pub fn allows(&self, bytes: u64, room: crate::account::Room) -> bool {
-        self.account().is_ok_and(|account| account.allows(bytes, room))
+        self.account().allows(bytes, room)
     }
 
     /// Whether this thread holds a lock, as it does in a signal handler that has interrupted a call.
@@ -207,62 +239,55 @@ impl Store {
     /// Where a module's times at an object go.
     #[inline]
     pub fn sampler(&self, object: u32, module: u32) -> Result<Sampler<'_>> {
-        let (odds, samples) = (&self.object(object)?.odds, &self.tables()?.samples);
+        let (odds, samples) = (&self.object(object)?.odds, &self.tables.samples);
         Ok(Sampler { odds, samples, object, module })
     }
 
-    #[inline]
-    fn tables(&self) -> Result<&Tables> {
-        self.memory.at(0)
-    }
-
-    pub(crate) fn samples(&self) -> Result<&Samples> {
-        Ok(&self.tables()?.samples)
+    pub(crate) fn samples(&self) -> &Samples {
+        &self.tables.samples
     }
 
     #[inline]
     pub(crate) fn object(&self, number: u32) -> Result<&Object> {
-        ensure(number < self.objects)?;
-        self.memory.at(OBJECTS_AT + u64::from(number) * OBJECT_BYTES)
+        Ok(&nth(&self.all_objects, number)?.object)
     }
 
     #[inline]
-    pub(crate) fn waiters(&self) -> Result<&Table> {
-        self.memory.at(WAITERS_AT)
+    pub(crate) fn waiters(&self) -> &Table {
+        &self.waiters
     }
 
     #[inline]
-    pub(crate) fn account(&self) -> Result<Account<'_>> {
-        let Tables { account, heap, .. } = self.tables()?;
-        Ok(Account { header: account, value_pages: &heap.value_pages, limit: self.limit })
+    pub(crate) fn account(&self) -> Account<'_> {
+        let Tables { account, heap, .. } = &*self.tables;
+        Account { header: account, value_pages: &heap.value_pages, limit: self.limit }
     }
 
     /// Without the heap's lock, an object may use only the notes of its own runs.
     #[inline]
-    pub(crate) fn runs(&self) -> Result<Runs<'_>> {
-        let table = self.memory.array(self.runs_at, self.memory.region.size() / PAGE_BYTES)?;
-        Ok(Runs { lists: &self.tables()?.heap.lists, table, first: self.first_page })
+    pub(crate) fn runs(&self) -> Runs<'_> {
+        Runs { lists: &self.tables.heap.lists, table: &self.runs, first: self.first_page }
     }
 
-    pub(crate) fn heap_lock(&self) -> Result<&Lock> {
-        Ok(&self.tables()?.heap.lock)
+    pub(crate) fn heap_lock(&self) -> &Lock {
+        &self.tables.heap.lock
     }
 
     /// The heap's, and then each object's.
     pub(crate) fn locks(&self) -> impl Iterator<Item = &Lock> {
         let objects = (0..self.objects).flat_map(|number| self.object(number)).map(|it| &it.lock);
-        self.heap_lock().into_iter().chain(objects)
+        [self.heap_lock()].into_iter().chain(objects)
     }
 
     /// Locks the heap. No object's lock may be awaited meanwhile.
     pub(crate) fn heap(&self) -> Result<Heap<'_>> {
-        self.heap_under(self.heap_lock()?.acquire_again(&self.memory)?)
+        Ok(self.heap_under(self.heap_lock().acquire_again(&self.memory)?))
     }
 
-    pub(crate) fn heap_under<'a>(&'a self, guard: Guard<'a>) -> Result<Heap<'a>> {
-        let Tables { heap: header, pins, .. } = self.tables()?;
-        let (memory, runs) = (&self.memory, self.runs()?);
-        Ok(Heap { memory, header, runs, pins, limit: self.limit, _guard: guard })
+    pub(crate) fn heap_under<'a>(&'a self, guard: Guard<'a>) -> Heap<'a> {
+        let Tables { heap: header, pins, .. } = &*self.tables;
+        let (memory, runs) = (&self.memory, self.runs());
+        Heap { memory, header, runs, pins, limit: self.limit, _guard: guard }
     }
 
     pub(crate) fn unreturned(&self) -> MutexGuard<'_, Vec<Pin>> {

@@ -9,6 +9,7 @@
 
 mod account;
 mod ask;
+mod bookmark;
 mod chunks;
 mod contents;
 mod cursors;

@@ -74,10 +74,7 @@ impl Drop for Loan {
             return;
         }
         // A signal handler may have interrupted this thread's own use of the heap.
-        let heap = match store.heap_lock() {
-            Ok(lock) if lock.is_ours(memory) => Err(Error::Busy),
-            _ => store.heap(),
-        };
+        let heap = if store.heap_lock().is_ours(memory) { Err(Error::Busy) } else { store.heap() };
         match heap.and_then(|heap| heap.unpin(self.pin)) {
             Ok(()) => tell_of_room(store),
             Err(Error::Busy) => store.unreturned().push(self.pin),
@@ -101,7 +98,7 @@ pub(crate) fn return_loans(store: &Store) -> Result<()> {
 fn tell_of_room(store: &Store) {
     // It pairs with the fence in `Keeper::make_room`.
     Word::fence(SeqCst);
-    if store.account().is_ok_and(|account| account.header.is_short.get() != 0) {
+    if store.account().header.is_short.get() != 0 {
         store.memory.notify_daemon();
     }
 }
@@ -236,7 +233,7 @@ impl Found {
 
     /// Takes the answer of a waiter that has been served, and frees its place.
     pub fn collect(&mut self, store: &Arc<Store>, id: WaiterId) -> Result<()> {
-        let table = store.waiters()?;
+        let table = store.waiters();
         let waiter = table.get(id)?;
         ensure(waiter.state.acquire() == SERVED)?;
         self.describe(&waiter.name.get(), waiter.value_len(), waiter.version.get());

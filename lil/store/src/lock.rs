@@ -39,7 +39,7 @@ fn token(member: u32) -> u64 {
 
 impl Lock {
     /// A module waits for it. The daemon gets [`Error::Busy`] instead.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn acquire(&self, memory: &Memory) -> Result<Guard<'_>> {
         let token = token(memory.member);
         if self.is_wanted.get() != 0 || !self.holder.swap_if(0, token) {

@@ -12,7 +12,7 @@ use crate::contents::{Body, Contents};
 use crate::error::{Error, Result};
 use crate::heap::is_owned;
 use crate::layout::{Stage, Store};
-use crate::limits::{LARGE_BYTES, MESSAGE_BYTES, PIPE_BYTES};
+use crate::limits::{LARGE_BYTES, PIPE_BYTES};
 use crate::loan::{Draft, Found, Large, Loan};
 use crate::lock::Guard;
 use crate::log::{Finger, Kind, State};
@@ -48,7 +48,7 @@ impl<'a> Locked<'a> {
         let memory = &store.memory;
         memory.check()?;
         let guard = store.object(number)?.lock.acquire(memory)?;
-        let heap = (memory.member == DAEMON).then(|| store.heap_lock()?.acquire_again(memory));
+        let heap = (memory.member == DAEMON).then(|| store.heap_lock().acquire_again(memory));
         Self::under(store, number, [Some(guard), heap.transpose()?])
     }
 
@@ -60,10 +60,10 @@ impl<'a> Locked<'a> {
 
     /// Takes the lock from a holder that has died, and completes or undoes what that was doing.
     pub(crate) fn inherit(store: &'a Arc<Store>, number: u32) -> Result<Self> {
-        let heap = store.heap_lock()?.acquire_again(&store.memory)?;
+        let heap = store.heap_lock().acquire_again(&store.memory)?;
         let guard = store.object(number)?.lock.inherit(&store.memory);
         let mut locked = Self::under(store, number, [Some(guard), Some(heap)])?;
-        let queues = locked.queues()?;
+        let queues = locked.queues();
         repair::repair(&mut locked.contents, queues)?;
         locked.match_waiters()?;
         match locked.stage() {
@@ -73,8 +73,8 @@ impl<'a> Locked<'a> {
     }
 
     #[inline]
-    fn queues(&self) -> Result<Queues<'a>> {
-        Ok(Queues { header: &self.contents.object.queues, table: self.store.waiters()? })
+    fn queues(&self) -> Queues<'a> {
+        Queues { header: &self.contents.object.queues, table: self.store.waiters() }
     }
 
     /// Stores a tuple or, with no name, a message. True if it has replaced one.
@@ -86,8 +86,7 @@ impl<'a> Locked<'a> {
         let (contents, hash) = (&self.contents, hash_of(name));
         let same = contents.position_of(name, hash)?;
         let (place, counts) = (contents.write(name, body)?, &contents.object.counts);
-        counts.puts.add(1);
-        counts.bytes_in.add(body.len() as u64);
+        counts.came(body.len() as u64);
         if let Some(position) = same.filter(|&it| contents.log.entry(it).freeze()) {
             counts.left(contents.replace(position, place)?.into(), false);
             return Ok(true);
@@ -111,7 +110,7 @@ impl<'a> Locked<'a> {
             Value::Bytes(bytes) if bytes.len() < LARGE_BYTES => return Ok(Body::Bytes(bytes)),
             Value::Bytes(bytes) => bytes,
             // Its pages go with their tuple, so two cannot share them.
-            Value::Large(large) if is_owned(self.store.runs()?.get(large.extent.page)?) => {
+            Value::Large(large) if is_owned(self.store.runs().get(large.extent.page)?) => {
                 large.bytes
             }
             Value::Large(large) => return Ok(Body::Large(large.extent)),
@@ -124,7 +123,7 @@ impl<'a> Locked<'a> {
     /// Appends a record that no getter can take before the waiters have had their turns.
     #[cold]
     fn offer(&mut self, name: &[u8], place: Place, hash: u32) -> Result<()> {
-        let queues = self.queues()?;
+        let queues = self.queues();
         let mut next = queues.first(name, |_| true)?;
         let state = if next.is_some() { State::new(Kind::Frozen, 0) } else { self.contents.live() };
         let position = self.contents.append(place, hash, state)?;
@@ -143,7 +142,7 @@ impl<'a> Locked<'a> {
 
     /// Answers a waiter with a frozen entry. True if it has taken that.
     fn serve(&mut self, id: WaiterId, position: u64) -> Result<bool> {
-        let (waiter, entry) = (self.store.waiters()?.get(id)?, self.contents.log.entry(position));
+        let (waiter, entry) = (self.store.waiters().get(id)?, self.contents.log.entry(position));
         let (ask, place, memory) = (waiter.ask(), entry.place(), &self.store.memory);
         let value = place.value(memory)?;
         let (accepts, takes) = (ask.accepts(value.len as usize), ask.removes(value.len as usize));
@@ -168,12 +167,12 @@ impl<'a> Locked<'a> {
     }
 
     fn version(&self, place: Place, value: Extent) -> Result<u64> {
-        Ok(if place.is_large() { self.store.runs()?.get(value.page)?.note.get() } else { 0 })
+        Ok(if place.is_large() { self.store.runs().get(value.page)?.note.get() } else { 0 })
     }
 
     /// Ends a wait.
     fn release(&mut self, id: WaiterId) -> Result<()> {
-        let queues = self.queues()?;
+        let queues = self.queues();
         let waiter = queues.table.get(id)?;
         let is_daemon = waiter.is_daemons();
         queues.remove(id, SERVED)?;
@@ -187,7 +186,7 @@ impl<'a> Locked<'a> {
 
     /// Serves those whose matches have come by another way than a put.
     fn match_waiters(&mut self) -> Result<()> {
-        for (id, waiter) in self.queues()?.in_order(self.contents.number) {
+        for (id, waiter) in self.queues().in_order(self.contents.number) {
             while !waiter.wants_room()
                 && let Some(position) =
                     search::oldest(&mut self.contents, &waiter.pattern.get(), &mut None)?
@@ -287,7 +286,7 @@ impl<'a> Locked<'a> {
     /// The number of waiting calls that match this name, and that `counts` says so of.
     pub fn waiters(&self, name: &[u8], counts: impl Fn(Ask) -> bool) -> Result<u64> {
         let mut count = 0;
-        self.queues()?.first(name, |ask| {
+        self.queues().first(name, |ask| {
             count += u64::from(counts(ask));
             false
         })?;
@@ -336,7 +335,7 @@ impl<'a> Locked<'a> {
             }
         }
         front.reverse();
-        self.store.account()?.draw(&self.contents.object.ledger, 0, Room::Granted)?;
+        self.store.account().draw(&self.contents.object.ledger, 0, Room::Granted)?;
         self.contents.rebuild(&front, 0)?;
         self.match_waiters()
     }
@@ -353,7 +352,7 @@ impl<'a> Locked<'a> {
     }
 
     fn queue(&self, pattern: Option<&[u8]>, ask: Ask, module: u32) -> Result<WaiterId> {
-        let queues = self.queues()?;
+        let queues = self.queues();
         let id = queues.table.claim(self.store.member())?;
         queues.table.get(id)?.module.set(module.into());
         queues.enlist(id, self.contents.number, pattern, ask).map(|()| id)
@@ -361,7 +360,7 @@ impl<'a> Locked<'a> {
 
     /// Gives up a wait. False if it has been served, so that its answer must be collected.
     pub fn cancel(&mut self, id: WaiterId) -> Result<bool> {
-        let queues = self.queues()?;
+        let queues = self.queues();
         let waits = queues.table.get(id)?.waits_at(self.contents.number);
         if waits {
             queues.remove(id, IDLE)?;
@@ -377,13 +376,10 @@ impl<'a> Locked<'a> {
         Word::fence(SeqCst);
     }
 
-    /// Whether a pipe holds so many bytes. Each message counts for a few more than it has.
+    /// Whether a pipe holds so many bytes.
     #[inline]
     pub fn holds(&self, bytes: usize) -> Result<bool> {
-        let counts = &self.contents.object.counts;
-        let holds = || {
-            counts.bytes().wrapping_add(counts.items().wrapping_mul(MESSAGE_BYTES)) >= bytes as u64
-        };
+        let holds = || self.contents.object.counts.weight() >= bytes as u64;
         Ok(holds() && self.contents.reap().map(|()| holds())?)
     }
 
@@ -399,7 +395,7 @@ impl<'a> Locked<'a> {
         if stage == Stage::Unread {
             self.clear()?;
         }
-        let waiters = self.queues()?.in_order(self.contents.number);
+        let waiters = self.queues().in_order(self.contents.number);
         waiters.into_iter().try_for_each(|(id, _)| self.release(id))
     }
 
@@ -422,8 +418,7 @@ impl<'a> Locked<'a> {
     #[cold]
     fn relieve(&mut self) -> Result<()> {
         self.contents.tidy()?;
-        let (account, object, queues) =
-            (self.store.account()?, self.contents.object, self.queues()?);
+        let (account, object, queues) = (self.store.account(), self.contents.object, self.queues());
         let is_short = account.header.is_short.get() != 0;
         account.settle(&object.ledger, is_short);
         self.has_news |= is_short;

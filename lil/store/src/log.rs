@@ -13,7 +13,6 @@ use crate::chunks::Place;
 use crate::error::{Error, Result, ensure};
 use crate::heap::address;
 use crate::memory::{Memory, halves, join};
-use crate::pattern::matches;
 
 /// Getters tell each other how far they are at one position in this many.
 const HINT_SPACING: u64 = 8;
@@ -43,8 +42,14 @@ impl State {
 
     #[inline]
     pub(crate) fn kind(self) -> Kind {
-        use Kind::{Dead, Empty, Frozen, Given, Live, Taken};
-        [Empty, Live, Frozen, Taken, Given, Dead, Empty, Empty][(self.0 & 7) as usize]
+        match self.0 & 7 {
+            1 => Kind::Live,
+            2 => Kind::Frozen,
+            3 => Kind::Taken,
+            4 => Kind::Given,
+            5 => Kind::Dead,
+            _ => Kind::Empty,
+        }
     }
 
     pub(crate) fn detail(self) -> u64 {
@@ -174,26 +179,32 @@ pub(crate) struct Finger {
     pub(crate) cursor: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attempt {
-    /// The buffer holds this record.
-    Took(Place),
+    Took,
     Missed,
     /// The answer can be had only under the lock.
     Unsure,
 }
 
+/// What a getter has read may be out of date, so with no lock nothing is taken for damage.
+impl From<Error> for Attempt {
+    fn from(_: Error) -> Self {
+        Self::Unsure
+    }
+}
+
 impl Finger {
     /// Takes the oldest match, if it is small and its length `suits`. `hint` is its cursor's.
-    ///
-    /// An error means no more than [`Attempt::Unsure`] does.
-    #[inline]
+    /// The buffer then holds its record.
+    #[inline(always)]
     pub(crate) fn take(
         &mut self,
         (memory, front, hint): (&Memory, &Front, &Word),
         pattern: &[u8],
         suits: impl Fn(usize) -> bool,
         buffer: &mut [u8],
-    ) -> Result<Attempt> {
+    ) -> std::result::Result<Place, Attempt> {
         let log = Log::open(memory, self.ring)?;
         let (start, is_any) = (self.position, pattern == b"*");
         loop {
@@ -208,21 +219,21 @@ impl Finger {
             ensure(self.position - floor < self.ring.capacity())?;
             match state.kind() {
                 Kind::Live => {}
-                Kind::Empty => return Ok(Attempt::Missed),
-                Kind::Frozen => return Ok(Attempt::Unsure),
+                Kind::Empty => return Err(Attempt::Missed),
+                Kind::Frozen => return Err(Attempt::Unsure),
                 Kind::Taken | Kind::Given | Kind::Dead => {
                     self.position = hint.acquire().max(self.position.wrapping_add(1));
                     continue;
                 }
             }
-            if !is_any && !matches(pattern, &place.name(memory)?) {
+            if !is_any && !place.matches(memory, pattern)? {
                 // The name counts only if the entry has kept its record meanwhile.
                 Word::fence(Acquire);
                 self.position += u64::from(entry.state() == state);
                 continue;
             }
             if place.is_large() || !suits(place.body_len()) {
-                return Ok(Attempt::Unsure);
+                return Err(Attempt::Unsure);
             }
             place.record(memory)?.read(buffer);
             if entry.state.swap_if(state.0, State::new(Kind::Taken, memory.member.into()).0) {
@@ -230,7 +241,7 @@ impl Finger {
                 if self.position / HINT_SPACING != start / HINT_SPACING {
                     hint.publish(self.position);
                 }
-                return Ok(Attempt::Took(place));
+                return Ok(place);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use sng_shm::{Region, Shared, Span, Word, shared};
+use sng_shm::{Part, Region, Shared, Span, Word, shared};
 
 use crate::error::{Error, OrDamaged, Result};
 use crate::limits::MEMBERS;
@@ -50,20 +50,20 @@ pub(crate) struct Memory {
     pub(crate) region: Arc<Region>,
     pub(crate) member: u32,
     pub(crate) process: Box<dyn Process>,
-    /// The lifeline and this member's word, as they are while all is well.
+    pub(crate) vitals: Part<Vitals>,
+    /// This member's word there.
+    standing: Part<Word>,
+    /// The lifeline and that word, as they are while all is well.
     healthy: [u64; 2],
 }
 
 impl Memory {
     pub(crate) fn new(region: Arc<Region>, member: u32, process: Box<dyn Process>) -> Result<Self> {
-        let mut memory = Self { region, member, process, healthy: [0; 2] };
-        memory.healthy = memory.health()?;
-        Ok(memory)
-    }
-
-    #[inline]
-    pub(crate) fn at<T: Shared>(&self, offset: u64) -> Result<&T> {
-        self.region.at(offset).or_damaged()
+        let vitals = Part::new(&region, |it| it.at::<Vitals>(0)).or_damaged()?;
+        let standing = Part::new(&region, |it| it.at::<Vitals>(0)?.members.get(member as usize))
+            .or_damaged()?;
+        let healthy = [vitals.lifeline.get(), standing.get()];
+        Ok(Self { region, member, process, vitals, standing, healthy })
     }
 
     #[inline]
@@ -76,22 +76,15 @@ impl Memory {
         self.region.span(offset, len).or_damaged()
     }
 
-    #[inline]
-    pub(crate) fn vitals(&self) -> Result<&Vitals> {
-        self.at(0)
-    }
-
-    #[inline]
-    fn health(&self) -> Result<[u64; 2]> {
-        let vitals = self.vitals()?;
-        Ok([vitals.lifeline.get(), nth(&vitals.members, self.member)?.get()])
-    }
-
     /// Fails once the store is of no more use to this process.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        match self.vitals()?.is_damaged.get() {
-            0 if self.health()? == self.healthy => Ok(()),
+        match self.vitals.is_damaged.get() {
+            0 if self.vitals.lifeline.get() == self.healthy[0]
+                && self.standing.get() == self.healthy[1] =>
+            {
+                Ok(())
+            }
             0 if self.member != DAEMON => Err(Error::Abandoned),
             _ => Err(Error::Damaged),
         }
@@ -100,16 +93,14 @@ impl Memory {
     /// Lets everybody know if the error is one of damage.
     #[cold]
     pub(crate) fn spread(&self, error: Error) -> Error {
-        if let (Error::Damaged, Ok(vitals)) = (error, self.vitals())
-            && vitals.is_damaged.swap_if(0, 1)
-        {
+        if error == Error::Damaged && self.vitals.is_damaged.swap_if(0, 1) {
             self.notify_daemon();
         }
         error
     }
 
     pub(crate) fn notify_daemon(&self) {
-        let Ok(vitals) = self.vitals() else { return };
+        let vitals = &self.vitals;
         vitals.has_news.publish(1);
         // It pairs with the fence in `Keeper::may_sleep`.
         Word::fence(SeqCst);

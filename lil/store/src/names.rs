@@ -17,7 +17,7 @@ pub(crate) const BYTES_PER_ENTRY: u64 = 12;
 
 /// Names that differ only in their last byte, as numbered ones do, get neighbouring buckets. In a
 /// large space that saves most cache misses.
-#[inline]
+#[inline(always)]
 pub(crate) fn hash_of(name: &[u8]) -> u32 {
     let (&last, stem) = name.split_last().unwrap_or((&0, &[]));
     halves(hash(stem)).1.wrapping_add(last.into())
@@ -47,7 +47,7 @@ fn widen(short: u32, used: &Range<u64>) -> Option<u64> {
 }
 
 impl<'a> Names<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(memory: &'a Memory, log: Log<'a>) -> Result<Self> {
         let capacity = log.ring.capacity();
         let words = memory.array(log.ring.end(), capacity + capacity.div_ceil(2))?;
@@ -70,7 +70,7 @@ impl<'a> Names<'a> {
     }
 
     /// Adds the position that follows those in `used`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(self, hash: u32, used: &Range<u64>) {
         let bucket = self.bucket(hash);
         let (newest, filter) = halves(bucket.get());
@@ -80,7 +80,7 @@ impl<'a> Names<'a> {
     }
 
     /// The live entry of that name.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(
         self,
         memory: &Memory,
@@ -95,6 +95,7 @@ impl<'a> Names<'a> {
         self.walk(memory, name, hash, used.clone())
     }
 
+    #[inline(never)]
     fn walk(
         self,
         memory: &Memory,

@@ -9,15 +9,15 @@ use sng_wire::net::POLL_MARK;
 
 use crate::account::Room;
 use crate::ask::{Ask, Form};
+use crate::bookmark::Bookmark;
+use crate::contents::Contents;
 use crate::error::{Error, Result};
-use crate::latency::Stopwatch;
-use crate::layout::{Object, Stage, Store};
-use crate::limits::{CURSORS, HEARTBEAT, LARGE_BYTES, PIPE_BYTES, RESERVED_PUTS};
+use crate::layout::{Stage, Store};
+use crate::limits::{HEARTBEAT, LARGE_BYTES, PIPE_BYTES, RESERVED_PUTS};
 use crate::loan::{Draft, Found};
 use crate::locked::{Locked, Value};
-use crate::log::{Attempt, Finger};
+use crate::log::Attempt;
 use crate::memory::low;
-use crate::name::Name;
 use crate::waiters::{WAITING, WaiterId};
 
 /// How long a call may wait.
@@ -50,15 +50,6 @@ pub enum Fetched {
     Missed,
     /// The pipe's data has ended.
     Ended,
-}
-
-/// What a thread remembers of one object.
-#[derive(Default)]
-struct Bookmark {
-    fingers: Vec<(Name, Finger)>,
-    /// The tail at the last miss under the lock. Nothing can match while it stays.
-    missed_at: u64,
-    stopwatch: Stopwatch,
 }
 
 /// One thread's way into a store.
@@ -121,6 +112,29 @@ impl Port {
         room
     }
 
+    /// Stores a small tuple or message, if nothing more is to be done about it than that: no waiter
+    /// to serve, no room to find, no tuple to replace. Otherwise it changes nothing.
+    #[inline(always)]
+    pub fn put_at_once(&mut self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
+        let store = &*self.store;
+        let push = || {
+            store.memory.check()?;
+            let object = store.object(number)?;
+            let _guard = object.lock.acquire(&store.memory)?;
+            let concerns = object.queues.count.get()
+                | object.front.is_watched.get()
+                | object.has_refusals.get();
+            let fits = object.is_pipe.get() == 0
+                || object.stage() == Stage::Open
+                    && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;
+            Ok(concerns == 0 && fits && Contents::open(store, number, object)?.push(name, bytes)?)
+        };
+        let is_put = bytes.len() < LARGE_BYTES
+            && push().map_err(|error| store.memory.spread(error)) == Ok(true);
+        self.reserved_puts = self.reserved_puts.saturating_sub(is_put.into());
+        is_put
+    }
+
     /// Stores a tuple. True if it has replaced one.
     #[inline]
     pub fn put(&mut self, object: u32, name: &[u8], value: Value<'_>, room: Room) -> Result<bool> {
@@ -167,7 +181,11 @@ impl Port {
             })?;
             if is_sent {
                 drop(draft);
-                return if is_full { self.await_room(object) } else { Ok(()) };
+                return match is_full.then(|| self.await_room(object)) {
+                    // The next send waits instead. This one must not look as if it had failed.
+                    None | Some(Err(Error::Exhausted(_))) => Ok(()),
+                    Some(result) => result,
+                };
             }
             self.await_room(object)?;
         }
@@ -186,6 +204,28 @@ impl Port {
         let id = self.locked(object, |pipe| pipe.enlist_for_room(self.module))?;
         self.sleep(object, id, Patience::Endless)?;
         self.collect(id)
+    }
+
+    /// Takes the oldest match into [`Self::found`], if that needs no lock and it is no longer than
+    /// `longest`. Otherwise it changes nothing.
+    #[inline(always)]
+    pub fn take_at_once(&mut self, number: u32, pattern: &[u8], longest: usize) -> bool {
+        let (Some(bookmark), Ok(sampler), Ok(())) = (
+            self.bookmarks.get_mut(number as usize),
+            self.store.sampler(number, self.module),
+            self.store.memory.check(),
+        ) else {
+            return false;
+        };
+        bookmark.stopwatch.asks(sampler);
+        let has_taken =
+            bookmark.take(&self.store, number, pattern, |len| len <= longest, &mut self.found)
+                == Attempt::Took;
+        if has_taken {
+            self.reserved_puts = RESERVED_PUTS;
+            bookmark.stopwatch.took(sampler, 1, None);
+        }
+        has_taken
     }
 
     /// Gets or reads the oldest match, or a pipe's next message by the pattern `*`.
@@ -232,17 +272,10 @@ impl Port {
         let (object, bookmark) = (store.object(number)?, &mut bookmarks[number as usize]);
         // A pipe's last message comes before its end, so the end is looked at first.
         let stage = object.stage();
-        let finger = bookmark.fingers.iter_mut().find(|it| ask.takes && it.0.is(pattern));
-        match finger
-            .map_or(Attempt::Unsure, |(_, it)| take(store, object, it, (pattern, ask), found))
-        {
-            Attempt::Took(_) => {
-                if object.front.is_watched.get_after_swap() != 0 {
-                    // The tuple is ours whatever happens, and a failure recurs in the next call.
-                    let _ = self.locked(number, |_| Ok(()));
-                }
-                Ok(Fetched::Found)
-            }
+        let attempt =
+            ask.takes.then(|| bookmark.take(store, number, pattern, |len| ask.removes(len), found));
+        match attempt.unwrap_or(Attempt::Unsure) {
+            Attempt::Took => Ok(Fetched::Found),
             Attempt::Missed => stage.after_miss(),
             Attempt::Unsure
                 if is_repeat && object.tail.get() == bookmark.missed_at && stage == Stage::Open =>
@@ -276,12 +309,7 @@ impl Port {
             Ok((fetched, id.transpose()?))
         };
         let result = attempt().map_err(|error| store.memory.spread(error));
-        if let Some(finger) = finger.filter(|_| ask.takes) {
-            // Those of one base have different cursors, so there are few.
-            bookmark.fingers.retain(|(_, it)| it.base == finger.base && it.cursor != finger.cursor);
-            bookmark.fingers.truncate(CURSORS - 1);
-            bookmark.fingers.push((Name::new(pattern), finger));
-        }
+        finger.filter(|_| ask.takes).into_iter().for_each(|it| bookmark.keep(pattern, it));
         result
     }
 
@@ -310,7 +338,7 @@ impl Port {
                 return Ok(Fetched::Missed);
             }
             // A pipe's reader of parts is only told that there is a message, and any waiter of an end.
-            let is_answer = self.store.waiters()?.get(id)?.is_answered();
+            let is_answer = self.store.waiters().get(id)?.is_answered();
             self.collect(id)?;
             if is_answer && ask.form != Form::Part {
                 return Ok(Fetched::Found);
@@ -320,7 +348,7 @@ impl Port {
 
     /// Sleeps until a waiter is served. False if the time is up first.
     fn sleep(&self, object: u32, id: WaiterId, patience: Patience) -> Result<bool> {
-        let (memory, state) = (&self.store.memory, &self.store.waiters()?.get(id)?.state);
+        let (memory, state) = (&self.store.memory, &self.store.waiters().get(id)?.state);
         let mut is_interrupted = false;
         while state.acquire() == WAITING {
             memory.check()?;
@@ -349,24 +377,6 @@ impl Port {
     fn collect(&mut self, id: WaiterId) -> Result<()> {
         self.found.collect(&self.store, id).map_err(|error| self.store.memory.spread(error))
     }
-}
-
-/// The get that takes no lock.
-#[inline]
-fn take(
-    store: &Store,
-    object: &Object,
-    finger: &mut Finger,
-    (pattern, ask): (&[u8], Ask),
-    found: &mut Found,
-) -> Attempt {
-    let shared = (&store.memory, &object.front, &object.hints[finger.cursor % CURSORS].position);
-    let attempt = finger.take(shared, pattern, |len| ask.removes(len), &mut found.record);
-    if let Ok(Attempt::Took(place)) = attempt {
-        (found.name_len, found.len, found.version) = (place.name_len(), place.body_len(), 0);
-        found.loan = None;
-    }
-    attempt.unwrap_or(Attempt::Unsure)
 }
 
 impl Stage {

@@ -50,7 +50,7 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
     object.counts.gone.set(object.counts.puts.get().wrapping_sub(places.len() as u64));
     object.counts.bytes_gone.set(object.counts.bytes_in.get().wrapping_sub(bytes));
     object.ledger.spent.set(places.iter().map(|it| record_cost(it.counted_len())).sum());
-    store.account()?.draw(&object.ledger, 0, Room::Granted)?;
+    store.account().draw(&object.ledger, 0, Room::Granted)?;
     object.ordered.iter().for_each(|index| _ = index.forget());
     object.chunks.repair(heap.runs, &places)?;
     heap.sweep(number, |page| kept.contains(&page))?;

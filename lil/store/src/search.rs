@@ -88,7 +88,7 @@ pub(crate) fn scan(
         let kind = entry.state().kind();
         ensure(kind != Kind::Empty)?;
         let is_match =
-            kind == Kind::Live && matches(pattern, &entry.place().name(&contents.store.memory)?);
+            kind == Kind::Live && entry.place().matches(&contents.store.memory, pattern)?;
         Ok(is_match.then_some(position))
     };
     positions.map(check).filter_map(Result::transpose)

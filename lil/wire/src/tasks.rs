@@ -18,7 +18,7 @@ pub struct Pattern {
 }
 
 /// A hash that costs a few nanoseconds for the short names of tasks.
-#[inline]
+#[inline(always)]
 pub fn hash(name: &[u8]) -> u64 {
     // Both halves of the product count, so that every bit of a word reaches every bit of the hash.
     #[allow(clippy::cast_possible_truncation, reason = "it takes the two halves")]

@@ -1,0 +1,65 @@
+//! What a thread remembers of one object, so that its next get needs no lock.
+
+use std::sync::Arc;
+
+use crate::latency::Stopwatch;
+use crate::layout::Store;
+use crate::limits::CURSORS;
+use crate::loan::Found;
+use crate::locked::Locked;
+use crate::log::{Attempt, Finger};
+use crate::name::Name;
+
+#[derive(Default)]
+pub(crate) struct Bookmark {
+    fingers: Vec<(Finger, Name)>,
+    /// The tail at the last miss under the lock. Nothing can match while it stays.
+    pub(crate) missed_at: u64,
+    pub(crate) stopwatch: Stopwatch,
+}
+
+impl Bookmark {
+    pub(crate) fn keep(&mut self, pattern: &[u8], finger: Finger) {
+        // Those of one base have different cursors, so there are few.
+        self.fingers.retain(|(it, _)| it.base == finger.base && it.cursor != finger.cursor);
+        self.fingers.truncate(CURSORS - 1);
+        self.fingers.push((finger, Name::new(pattern)));
+    }
+
+    /// Takes the oldest match with no lock, if its length `suits`.
+    #[inline(always)]
+    pub(crate) fn take(
+        &mut self,
+        store: &Arc<Store>,
+        number: u32,
+        pattern: &[u8],
+        suits: impl Fn(usize) -> bool,
+        found: &mut Found,
+    ) -> Attempt {
+        let (Some((finger, _)), Ok(object)) =
+            (self.fingers.iter_mut().find(|it| it.1.is(pattern)), store.object(number))
+        else {
+            return Attempt::Unsure;
+        };
+        let shared =
+            (&store.memory, &object.front, &object.hints[finger.cursor % CURSORS].position);
+        match finger.take(shared, pattern, suits, &mut found.record) {
+            Ok(place) => {
+                (found.name_len, found.len, found.version, found.loan) =
+                    (place.name_len(), place.body_len(), 0, None)
+            }
+            Err(attempt) => return attempt,
+        }
+        if object.front.is_watched.get_after_swap() != 0 {
+            tell_of_room(store, number);
+        }
+        Attempt::Took
+    }
+}
+
+/// Letting go of the lock does that. The tuple is ours whatever happens, and a failure recurs in
+/// the next call.
+#[cold]
+fn tell_of_room(store: &Arc<Store>, number: u32) {
+    let _ = Locked::new(store, number);
+}
