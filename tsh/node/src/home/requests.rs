@@ -141,11 +141,13 @@ impl<'a> Requests<'a> {
         {
             return Ok(());
         }
-        self.on_object(&mut locked, &request, value)?;
+        let answer = self.on_object(&mut locked, &request, value)?;
         drop(locked);
         self.state.shortage.is_worth_trying = true;
-        if request.op == Op::Put {
+        if let Some(outcome) = answer {
             self.state.answer_served(self.peers);
+            self.state.clients.all[self.peer].hold.end(self.peer, self.peers);
+            Caller { peer: self.peer, tag: request.tag }.answer(outcome, self.peers);
         }
         Ok(())
     }
@@ -156,7 +158,7 @@ impl<'a> Requests<'a> {
         locked: &mut Locked<'_>,
         request: &Request<'_>,
         value: Value<'_>,
-    ) -> Result<()> {
+    ) -> Result<Option<Outcome>> {
         let State { objects, clients, waits, found, reports, .. } = &mut *self.state;
         let (store, peers, asker) =
             (&**self.store, &mut *self.peers, Asker::new(self.peer, request));
@@ -165,13 +167,15 @@ impl<'a> Requests<'a> {
             objects.stirred.insert(request.object);
             let (caller, client) = (asker.caller, &mut clients.all[self.peer]);
             return PipeCall { caller, store, name, pipe, client, reports, peers }
-                .make(locked, request, value);
+                .make(locked, request, value)
+                .map(|()| None);
         }
-        SpaceCall { asker, store, clients, waits, found, peers }.make(locked, request, value)?;
+        let answer = SpaceCall { asker, store, clients, waits, found, peers }
+            .make(locked, request, value)?;
         if request.op == Op::Put && refused.stored(request.name) {
             self.state.route_puts();
         }
-        Ok(())
+        Ok(answer)
     }
 
     fn on_connection(&mut self, request: &Request<'_>) -> Result<()> {

@@ -21,16 +21,17 @@ pub(super) struct SpaceCall<'a> {
 }
 
 impl SpaceCall<'_> {
+    /// A put's answer is returned, to be sent after those of the requests that it has served.
     #[inline]
     pub(super) fn make(
         self,
         space: &mut Locked<'_>,
         request: &Request<'_>,
         value: Value<'_>,
-    ) -> Result<()> {
+    ) -> Result<Option<Outcome>> {
         let (caller, name) = (self.asker.caller, request.name);
         match request.op {
-            Op::Put => self.put(space, request, value)?,
+            Op::Put => return self.put(space, request, value).map(Some),
             Op::Get | Op::Read | Op::Watch => self.fetch(space, request)?,
             Op::Cancel => self.cancel(space, name)?,
             Op::Count => self.send_number(space.count(name)?),
@@ -50,12 +51,17 @@ impl SpaceCall<'_> {
                 caller.send_value(name, value, value.len(), self.peers);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Admission has found room for it.
     #[inline]
-    fn put(self, space: &mut Locked<'_>, request: &Request<'_>, value: Value<'_>) -> Result<()> {
+    fn put(
+        self,
+        space: &mut Locked<'_>,
+        request: &Request<'_>,
+        value: Value<'_>,
+    ) -> Result<Outcome> {
         let (caller, replaced) =
             (self.asker.caller, space.put(request.name, value, Room::Granted)?);
         let client = &mut self.clients.all[caller.peer];
@@ -63,9 +69,7 @@ impl SpaceCall<'_> {
         if let Some(id) = client.journal {
             self.clients.journals.put(id, request.name, request.body, replaced);
         }
-        client.hold.end(caller.peer, self.peers);
-        caller.answer(if replaced { Outcome::Replaced } else { Outcome::Done }, self.peers);
-        Ok(())
+        Ok(if replaced { Outcome::Replaced } else { Outcome::Done })
     }
 
     #[inline]
