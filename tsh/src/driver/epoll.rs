@@ -197,11 +197,13 @@ impl<S: Service> Loop<'_, S> {
             Ok(1..) => self.readable.push_back(peer),
             Err(error) if error.kind() == ErrorKind::WouldBlock => connection.is_queued = false,
             Ok(0) if self.peers.intent(peer) == Intent::Finish => connection.is_queued = false,
-            Ok(0) => self.close(peer),
-            Err(_) => {
+            Err(error)
+                if sockets::may_have_lost_input(&connection.socket, error.raw_os_error()) =>
+            {
                 self.peers.fail(peer);
                 self.close(peer);
             }
+            Ok(0) | Err(_) => self.close(peer),
         }
     }
 

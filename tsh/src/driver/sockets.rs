@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use socket2::{Domain, SockRef, Socket, Type};
@@ -42,6 +42,13 @@ pub(super) fn pass(socket: &impl AsRawFd, descriptors: Vec<OwnedFd>) -> io::Resu
         sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(&[0])], &rights, flags, None)?;
     }
     Ok(())
+}
+
+/// Whether input may be missing after this error in receiving. A Unix socket is reset if its client
+/// dies with a reply unread, but says so only after the last byte.
+pub(super) fn may_have_lost_input(socket: &impl AsFd, error: Option<i32>) -> bool {
+    error != Some(nix::libc::ECONNRESET)
+        || !SockRef::from(socket).local_addr().is_ok_and(|it| it.is_unix())
 }
 
 /// Whether accepting failed for that one connection only.

@@ -187,7 +187,7 @@ impl<S: Service> Loop<'_, S> {
             Ok(false) if is_open && self.peers.intent(peer) == Intent::Finish => {
                 self.connections[peer].phase = Phase::Draining;
             }
-            Err(_) if is_open => {
+            Err(error) if is_open && sockets::may_have_lost_input(self.ring.fd(peer), error) => {
                 self.peers.fail(peer);
                 self.close(peer);
             }
