@@ -32,8 +32,17 @@ impl Process for Member {
     }
 }
 
+/// Valgrind's search for leaks reads every mapping, which would give the whole store its pages.
+fn is_under_memcheck() -> bool {
+    std::env::var_os("LD_PRELOAD")
+        .is_some_and(|it| it.to_string_lossy().contains("vgpreload_memcheck"))
+}
+
 /// `None` if the daemon has no memory to share, or this process cannot map it.
 pub(crate) fn join(mut socket: Socket) -> Result<Option<Arc<Store>>> {
+    if is_under_memcheck() {
+        return Ok(None);
+    }
     let (layout, mut number) = (LAYOUT.to_le_bytes(), [0; size_of::<u32>()]);
     let header = Request { body: &layout, ..Request::new(Op::Attach, 0) }.header()?;
     socket
