@@ -58,6 +58,22 @@ fn slow_calls_are_put_down_to_their_cause() {
 }
 
 #[test]
+fn a_daemon_is_saturated_only_by_calls_that_it_serves() {
+    let mut local = farm(16, 10_000, 50 * US, 200 * US);
+    local["calls"][0]["host"] = json!(0);
+    assert_eq!(first_finding(&local)["cause"], "small_chunks");
+    for (place, value) in [
+        ("/run/ft", json!(true)),
+        ("/run/transport", json!("tcp")),
+        ("/objects/0/kind", json!("file")),
+    ] {
+        let mut served = local.clone();
+        *served.pointer_mut(place).unwrap() = value;
+        assert_eq!(first_finding(&served)["cause"], "saturated_daemon", "{place}");
+    }
+}
+
+#[test]
 fn slow_tasks_are_put_down_to_their_host_or_their_worker() {
     let usual = farm(16, 100, 10 * MS, 25 * US);
     for (step, cause) in [(2, "slow_host"), (5, "slow_worker")] {

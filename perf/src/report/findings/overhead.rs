@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sng_record::{ObjectKind, Operation, Profile};
+use sng_record::{Calls, Object, ObjectKind, Operation, Profile};
 
 use super::{Cause, Evidence, Finding, TASKS_PER_WORKER, roughly};
 use crate::numbers::whole;
@@ -20,7 +20,7 @@ const MANY_CALLS: f64 = 10.0;
 /// Fewer calls for each worker only get it going.
 const FEW_CALLS: f64 = 32.0;
 
-/// The calls to one daemon.
+/// The calls to the objects of one daemon.
 #[derive(Clone, Copy, Default)]
 struct Traffic {
     host: usize,
@@ -36,11 +36,15 @@ struct Traffic {
 }
 
 impl Traffic {
-    /// That of the daemon whose calls took longest.
-    fn heaviest(profile: &Profile) -> Option<Self> {
+    /// That of the daemon whose `chosen` calls took longest.
+    fn heaviest(profile: &Profile, chosen: impl Fn(&Calls, &Object) -> bool) -> Option<Self> {
         let mut daemons = BTreeMap::new();
         for calls in profile.calls.iter().filter(|it| it.operation != Operation::Other) {
-            let Some(object) = calls.object.map(|it| &profile.objects[it]) else { continue };
+            let Some(object) =
+                calls.object.map(|it| &profile.objects[it]).filter(|it| chosen(calls, it))
+            else {
+                continue;
+            };
             let daemon = daemons.entry((object.host, object.kind == ObjectKind::File));
             let traffic = daemon.or_insert(Self { host: object.host, ..Self::default() });
             let (times, count) = (calls.transfer.to_histogram(), calls.count as f64);
@@ -68,14 +72,14 @@ impl Traffic {
 impl Evidence<'_> {
     /// `None` if the calls are so few and small that they belong to the launch.
     pub(super) fn overhead(&self) -> Option<Finding> {
-        let traffic = Traffic::heaviest(self.profile)?;
+        let traffic = Traffic::heaviest(self.profile, |_, _| true)?;
         if traffic.large_time > traffic.time / 2.0 {
             return Some(self.large_payloads(&traffic));
         }
         if (self.summary.calls as f64) < FEW_CALLS * self.workers() {
             return None;
         }
-        let queue = self.saturated_daemon(&traffic).or_else(|| self.crowded_host(&traffic));
+        let queue = self.saturated_daemon().or_else(|| self.crowded_host(&traffic));
         Some(queue.unwrap_or_else(|| self.too_many_calls()))
     }
 
@@ -92,7 +96,15 @@ impl Evidence<'_> {
         self.finding(Cause::LargePayloads, self.losses.overhead(), texts)
     }
 
-    fn saturated_daemon(&self, traffic: &Traffic) -> Option<Finding> {
+    fn saturated_daemon(&self) -> Option<Finding> {
+        let run = &self.profile.run;
+        // The other calls work on shared memory, and wait for no daemon.
+        let traffic = Traffic::heaviest(self.profile, |calls, object| {
+            run.ft
+                || run.transport == "tcp"
+                || calls.host != object.host
+                || object.kind == ObjectKind::File
+        })?;
         let (slowdown, looping) = (traffic.slowdown()?, self.summary.looping().max(1e-9));
         let queue = (traffic.time - traffic.unqueued) / looping;
         // A daemon serves a call in less than its round trip, so with fewer it had time to spare.
