@@ -6,7 +6,7 @@
 
 enum { LIMIT = 4 << 20, SIZE = 16 << 10, COUNT = 10 * LIMIT / SIZE };
 
-/* What a ring and a relay's window hold on the way to the daemon, and a little for the workers. */
+/* A little for what the workers have in hand, or on a socket. */
 enum { ON_ITS_WAY = 3 << 19 };
 
 static int tasks, results;

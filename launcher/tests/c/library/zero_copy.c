@@ -1,4 +1,4 @@
-/* Borrowing and reserving. EXPECTS_BLOCKS is set where reserved buffers should be shared. */
+/* Borrowing and reserving. IN_PLACE is set where large values should lie in the store. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdint.h>
@@ -8,9 +8,9 @@
 
 #include "check.h"
 
-enum { LARGE = 2 << 20, MANY = 70 };
+enum { LEAST_LARGE = 8 << 10, LARGE = 2 << 20, MANY = 70 };
 
-static int space, expects_blocks;
+static int space, is_in_place;
 
 static void fill(void *buffer, int length, int seed) {
     memset(buffer, seed, length);
@@ -25,17 +25,10 @@ static int holds(const void *data, int length, int seed) {
     return is_same;
 }
 
-/* The inode of the block that is mapped at an address, or 0. */
-static unsigned long block_at(const void *address) {
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512];
-    unsigned long start, inode, found = 0;
-    while (fgets(line, sizeof line, maps))
-        if (strstr(line, "sng-block") && sscanf(line, "%lx-%*x %*s %*s %*s %lu", &start, &inode) == 2 &&
-            start == (uintptr_t)address)
-            found = inode;
-    fclose(maps);
-    return found;
+/* Where an address lies in this host's store, or 0 if it is private. */
+static size_t place_of(const void *address) {
+    char *start;
+    return find_store(address, &start) ? (size_t)((const char *)address - start) : 0;
 }
 
 static void *reserve(int length, int seed) {
@@ -97,40 +90,55 @@ static void sizes(void) {
 }
 
 static void in_place(void) {
-    void *buffer = reserve(LARGE, 1);
-    unsigned long block = block_at(buffer);
-    CHECK(!!block == expects_blocks && sng_put("a", buffer, LARGE) == 400 && !block_at(buffer));
-    const void *data = borrow(sng_borrow_get, "a", LARGE, 1);
-    CHECK(block_at(data) == block);
-    release(data);
-    CHECK(!block_at(data));
+    for (int length = LEAST_LARGE; length <= LARGE; length *= 16) {
+        void *buffer = reserve(length, 1);
+        size_t place = place_of(buffer);
+        CHECK(!!place == is_in_place && sng_put("a", buffer, length) == 400);
+        const void *data = borrow(sng_borrow_get, "a", length, 1);
+        CHECK(place_of(data) == place);
+        release(data);
+    }
 }
 
-/* Each worker reports which block it found each version of the operand in. */
+/* Freed pages are used again first, so an early return of the loan would show. */
+static void churn(void) {
+    for (int i = 0; i < 4; i++) put_classic("churn", LARGE, 99);
+    release(borrow(sng_borrow_get, "churn", LARGE, 99));
+}
+
+static void twice(void) {
+    put_classic("a", LARGE, 1);
+    const void *first = borrow(sng_borrow_read, "a", LARGE, 1), *second = borrow(sng_borrow_get, "a", LARGE, 1);
+    CHECK(!is_in_place || first == second);
+    release(first);
+    churn();
+    CHECK(holds(second, LARGE, 1));
+    release(second);
+    CHECK(sng_release(second) == CLOSE_ER);
+}
+
+/* Each worker reports where it found each version of the operand. */
 static void reader(void) {
     const void *held[2];
-    unsigned long blocks[2];
-    char name[TUPLENAME_LEN];
+    size_t places[2];
     for (int round = 0; round < 2; round++) {
-        sprintf(name, "go%d", round);
-        CHECK(cnf_tsread(space, name, 0, 0) == 0);
-        blocks[round] = block_at(held[round] = borrow(sng_borrow_read, "operand", LARGE, round));
-        sprintf(name, "seen%d", (int)getpid());
-        CHECK(cnf_tsput(space, name, &blocks[round], sizeof *blocks) == 400);
+        CHECK(cnf_tsread(space, numbered("go", round), 0, 0) == 0);
+        places[round] = place_of(held[round] = borrow(sng_borrow_read, "operand", LARGE, round));
+        CHECK(cnf_tsput(space, numbered("seen", getpid()), &places[round], sizeof *places) == 400);
     }
-    CHECK(holds(held[0], LARGE, 0) && (blocks[0] != blocks[1] || getenv("ONLY_SOCKETS")));
+    CHECK(holds(held[0], LARGE, 0) && (places[0] != places[1] || getenv("ONLY_SOCKETS")));
 }
 
 static void broadcast(void) {
     for (int round = 0; round < 2; round++) {
-        unsigned long first = 0, block;
+        size_t first = 0, place;
         if (round == 0) put_classic("operand", LARGE, round);
         else CHECK(sng_put("operand", reserve(LARGE, round), LARGE) >= 0);
         CHECK(cnf_tsput(space, round ? "go1" : "go0", 0, 0) == 400);
         for (int i = 0; i < cnf_getP(); i++) {
-            CHECK(get(space, "seen*", &block, 0) == sizeof block && (block || getenv("ONLY_SOCKETS")));
-            if (i == 0) first = block;
-            CHECK(block == first);
+            CHECK(get(space, "seen*", &place, 0) == sizeof place && (place || getenv("ONLY_SOCKETS")));
+            if (i == 0) first = place;
+            CHECK(place == first);
         }
     }
 }
@@ -140,7 +148,7 @@ static void outstanding(void) {
     const void *held[MANY];
     char name[TUPLENAME_LEN];
     for (int i = 0; i < MANY; i++) buffers[i] = reserve(LARGE, i);
-    CHECK(!block_at(buffers[MANY - 1]));
+    CHECK(!!place_of(buffers[MANY - 1]) == is_in_place);
     for (int i = 0; i < MANY; i++) {
         sprintf(name, "t%d", i);
         CHECK(sng_put(name, buffers[i], LARGE) == 400);
@@ -154,7 +162,6 @@ static void outstanding(void) {
     }
 }
 
-/* Under --batch the small ones are read ahead. */
 static void in_order(void) {
     char name[TUPLENAME_LEN];
     for (int i = 0; i < 2000; i++) {
@@ -183,7 +190,7 @@ static void *on_a_thread(void *(*function)(void *), void *argument) {
 
 static void threads(void) {
     const void *data = on_a_thread(put_and_borrow, reserve(LARGE, 5));
-    CHECK(holds(data, LARGE, 5) && !!block_at(data) == expects_blocks);
+    CHECK(holds(data, LARGE, 5) && !!place_of(data) == is_in_place);
     release(data);
     release(put_and_borrow(on_a_thread(reserve_and_end, 0)));
 }
@@ -230,6 +237,27 @@ static void children(void) {
     release(data);
 }
 
+/* The parent gives its loans back, and their pages are used again, while the child looks on. */
+static void child_outlasts_loans(void) {
+    put_classic("a", LARGE, 1);
+    const void *data = borrow(sng_borrow_get, "a", LARGE, 1);
+    void *buffer = reserve(LARGE, 2);
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(get(space, "released", 0, 0) == 0 && holds(buffer, LARGE, 2));
+        fill(buffer, LARGE, 3);
+        exit(0);
+    }
+    release(buffer);
+    put_classic("b", LARGE, 4);
+    CHECK(cnf_tsput(space, "released", "", 0) == 400 && waitpid(child, &status, 0) == child && status == 0);
+    /* The child's end has given back nothing of its parent's. */
+    churn();
+    CHECK(holds(data, LARGE, 1));
+    release(borrow(sng_borrow_get, "b", LARGE, 4));
+}
+
 static void no_descriptors(void) {
     struct rlimit before, none;
     CHECK(sng_put("a", reserve(LARGE, 1), LARGE) == 400 && getrlimit(RLIMIT_NOFILE, &before) == 0);
@@ -238,52 +266,39 @@ static void no_descriptors(void) {
     CHECK(setrlimit(RLIMIT_NOFILE, &none) == 0);
     const void *data = borrow(sng_borrow_get, "a", LARGE, 1);
     void *buffer = reserve(LARGE, 2);
-    CHECK(setrlimit(RLIMIT_NOFILE, &before) == 0 && !block_at(data) && !block_at(buffer));
     CHECK(sng_put("b", buffer, LARGE) == 400);
-    release(borrow(sng_borrow_get, "b", LARGE, 2));
-    in_place();
+    CHECK(setrlimit(RLIMIT_NOFILE, &before) == 0 && place_of(data));
+    CHECK(borrow(sng_borrow_get, "b", LARGE, 2) == buffer);
 }
 
-/* The daemon may hold 8 large tuples, and so reserves 2. */
+/* The limit is 8 large tuples. Loans may fill half of it, and further ones are private copies. */
 static void little_memory(void) {
     for (int round = 0; round < 10; round++) {
-        void *buffers[] = {reserve(LARGE, 0), reserve(LARGE, 1), reserve(LARGE, 2)};
-        CHECK(block_at(buffers[0]) && block_at(buffers[1]) && !block_at(buffers[2]));
-        release(buffers[0]);
-        CHECK(sng_put("a", buffers[1], LARGE) == 400 && sng_put("b", buffers[2], LARGE) == 400);
-        release(borrow(sng_borrow_get, "a", LARGE, 1));
-        release(borrow(sng_borrow_get, "b", LARGE, 2));
+        void *buffers[5];
+        for (int i = 0; i < 5; i++) buffers[i] = reserve(LARGE, i);
+        CHECK(place_of(buffers[0]) && place_of(buffers[2]) && !place_of(buffers[4]));
+        CHECK(sng_put("a", buffers[0], LARGE) == 400 && sng_put("b", buffers[4], LARGE) == 400);
+        for (int i = 1; i < 4; i++) release(buffers[i]);
+        release(borrow(sng_borrow_get, "a", LARGE, 0));
+        release(borrow(sng_borrow_get, "b", LARGE, 4));
     }
     void *too_large = reserve(9 * LARGE, 3);
     CHECK(sng_put("c", too_large, 9 * LARGE) == TSPUT_ER && sng_put("c", too_large, LARGE) == 400);
     release(borrow(sng_borrow_get, "c", LARGE, 3));
-}
-
-/* The daemon may open 64 descriptors, and so 16 blocks. */
-static void few_blocks(void) {
-    char name[TUPLENAME_LEN];
+    /* So a program that keeps all that it takes never makes a put wait. */
     for (int i = 0; i < 20; i++) {
-        void *buffer = reserve(LARGE, i);
-        sprintf(name, "t%d", i);
-        CHECK(!!block_at(buffer) == (i < 16) && sng_put(name, buffer, LARGE) == 400);
+        put_classic("kept", LARGE, i);
+        const void *data = borrow(sng_borrow_get, "kept", LARGE, i);
+        CHECK(i < 2 ? place_of(data) : i < 4 || !place_of(data));
     }
-    CHECK(!block_at(borrow(sng_borrow_read, "t19", LARGE, 19)));
-    for (int i = 0; i < 20; i++) release(borrow(sng_borrow_get, "t*", LARGE, i));
-    in_place();
-}
-
-static void no_blocks(void) {
-    in_place();
-    put_classic("a", LARGE, 1);
-    CHECK(!block_at(borrow(sng_borrow_read, "a", LARGE, 1)));
 }
 
 int main(int argc, char **argv) {
     CHECK(argc >= 2);
     space = open_object("space");
-    expects_blocks = getenv("EXPECTS_BLOCKS") != 0;
+    is_in_place = getenv("IN_PLACE") != 0;
     CASE(sizes) CASE(in_place) CASE(reader) CASE(broadcast) CASE(outstanding) CASE(in_order)
     CASE(threads) CASE(mistakes) CASE(children) CASE(no_descriptors) CASE(little_memory)
-    CASE(few_blocks) CASE(no_blocks)
+    CASE(twice) CASE(child_outlasts_loans)
     return 2;
 }

@@ -1,7 +1,7 @@
 //! Deadlocks that span hosts, and messages that are only held up between them.
 
 use super::lab::{IMPATIENT, Lab};
-use crate::library::batching::csl;
+use crate::library::app::csl;
 use crate::library::deadlock::{DEADLOCK, await_warning};
 use crate::support::{Sandbox, wait_until};
 

@@ -1,7 +1,7 @@
 //! Runs across test hosts.
 
-mod batching;
 mod bench;
+mod broadcast;
 mod deadlock;
 mod doctor;
 mod faults;

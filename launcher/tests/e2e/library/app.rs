@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::routes::Route;
-use crate::support::{Sandbox, run};
+use crate::support::{Finished, Sandbox, run};
 
 /// A value of `SNG_IO`, and a route. With no driver named, io_uring serves where it is allowed.
 pub type Path = (&'static str, Route);
@@ -15,6 +15,16 @@ pub const EVERYWHERE: [Path; 5] = [
     ("epoll", Route::Tcp),
     ("", Route::Socket),
 ];
+
+pub const SPACES: &str = "f: tasks (type = ts), results (type = ts)";
+
+/// A master and its workers, each playing one case of a program.
+pub fn csl(program: &str, master: &str, worker: &str) -> String {
+    format!(
+        "configuration: t; m: master = {program} (p1 = {master}) -> {SPACES}
+         -> m: worker = {program} (p1 = {worker} type = slave);"
+    )
+}
 
 pub struct App(pub Sandbox);
 
@@ -30,6 +40,15 @@ impl App {
         let mut command = route.prun(&self.0);
         command.env("SNG_IO", io);
         command
+    }
+
+    /// Runs one case, which must get to its end, as the only module.
+    pub fn alone(&self, program: &str, case: &str, route: Route, flags: &[&str]) -> Finished {
+        let csl = format!("configuration: t; m: {program} (p1 = {case}) -> {SPACES};");
+        self.0.write("app.csl", csl);
+        let finished = run(route.prun(&self.0).args(flags));
+        assert!(finished.stdout.contains(&format!("{case} passed")), "{route:?}: {finished:?}");
+        finished
     }
 
     /// Returns the standard error of the last run.

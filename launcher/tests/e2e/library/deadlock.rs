@@ -4,8 +4,7 @@ use std::fs::{self, File};
 
 use nix::sys::signal::{Signal, kill};
 
-use super::app::{App, EVERYWHERE};
-use super::batching::csl;
+use super::app::{App, EVERYWHERE, csl};
 use crate::routes::Route;
 use crate::running::fixture::{assert_nothing_left, named, script};
 use crate::support::{Sandbox, Started, repository, run, start, wait_until};

@@ -1,7 +1,6 @@
 //! Producers wait at a daemon's memory limit, and fail where nobody can make room.
 
-use super::app::App;
-use super::batching::csl;
+use super::app::{App, csl};
 use crate::routes::Route;
 use crate::running::fixture::script;
 use crate::support::{Started, start};

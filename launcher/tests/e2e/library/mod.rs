@@ -1,12 +1,15 @@
 //! The C library, as programs see it.
 
 pub mod app;
-pub mod batching;
 mod bounded;
 pub mod deadlock;
 mod fortran;
+mod growth;
+mod kills;
 mod memory;
+mod ordering;
 mod pipes;
+mod store;
 mod tuples;
 mod zero_copy;
 

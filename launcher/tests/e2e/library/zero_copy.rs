@@ -18,7 +18,7 @@ fn passes_everywhere(case: &str, rest: &str) -> Finished {
     let [.., last] = EVERYWHERE.map(|path| {
         let mut prun = app.prun(path);
         prun.args(["-n", "4"]);
-        prun.envs((path.1 == Route::Shared).then_some(("EXPECTS_BLOCKS", "1")));
+        prun.envs((path.1 == Route::Shared).then_some(("IN_PLACE", "1")));
         run(&mut prun).succeeds().prints(&format!("{case} passed"))
     });
     last
@@ -45,9 +45,13 @@ fn readers_share_one_copy_and_keep_it_past_an_overwrite() {
 
 #[test]
 fn many_can_be_outstanding() {
-    for flags in ["", "--batch --transport tcp"] {
-        passes_with("outstanding", &format!("\"$0\" prun app {flags}"));
-    }
+    passes_with("outstanding", "ulimit -n 64; IN_PLACE=1 \"$0\" prun app");
+    passes_with("outstanding", "\"$0\" prun app --transport tcp");
+}
+
+#[test]
+fn a_tuple_that_is_borrowed_twice_lasts_until_the_second_release() {
+    passes_everywhere("twice", "");
 }
 
 #[test]
@@ -72,20 +76,15 @@ fn a_mistake_fails_with_one_line_and_loses_nothing() {
 #[test]
 fn a_child_cannot_put_release_or_change_what_is_its_parents() {
     passes_everywhere("children", "");
+    passes_everywhere("child_outlasts_loans", "");
 }
 
 #[test]
-fn a_module_with_no_descriptor_to_spare_copies() {
-    passes_with("no_descriptors", "EXPECTS_BLOCKS=1 \"$0\" prun app");
+fn a_loan_needs_no_descriptor() {
+    passes_with("no_descriptors", "IN_PLACE=1 \"$0\" prun app");
 }
 
 #[test]
-fn reservations_count_against_the_memory_limit() {
+fn loans_count_against_the_memory_limit() {
     passes_with("little_memory", "\"$0\" prun app --memory 16M").says("it can never fit");
-}
-
-#[test]
-fn a_daemon_that_can_have_no_more_blocks_copies() {
-    passes_with("few_blocks", "ulimit -n 64; EXPECTS_BLOCKS=1 \"$0\" prun app");
-    passes_with("no_blocks", "ulimit -f 1000; \"$0\" prun app");
 }

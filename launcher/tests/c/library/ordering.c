@@ -1,10 +1,7 @@
-/* The order of calls, puts that fail, broadcast, and modules that misuse their shared memory. */
+/* The order of calls, puts that fail, and broadcast. */
 #include "check.h"
 #include <signal.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LARGE = 1 << 20, WORKERS = 8, ROUNDS = 4 };
@@ -12,25 +9,15 @@ enum { LARGE = 1 << 20, WORKERS = 8, ROUNDS = 4 };
 static int tasks, results;
 static char large[LARGE];
 
-static char *numbered(const char *stem, int number) {
-    static char name[128];
-    sprintf(name, "%s%d", stem, number);
-    return name;
-}
-
 /* Directories are the signals that do not pass through the library. */
 static int signal_once(const char *name) { return mkdir(name, 0700) == 0; }
 
-static void await(const char *name) {
-    while (access(name, F_OK) != 0) usleep(500);
-}
-
-/* The pauses find the daemon polling, napping and asleep. */
+/* The pauses find the getter and the daemon polling, napping and asleep. */
 static void put_and_fall_silent(void) {
     for (int i = 0; i < 15; i++) {
         usleep(1 << i);
         CHECK(cnf_tsput(tasks, "note", &i, sizeof i) == 400);
-        await(numbered("seen", i));
+        await_file(numbered("seen", i));
         CHECK(rmdir(numbered("seen", i)) == 0);
     }
 }
@@ -90,7 +77,7 @@ static void find_it_after_the_message(void) {
 }
 
 static void find_it_after_the_file_appears(void) {
-    await("file");
+    await_file("file");
     find_the_last_put();
     CHECK(unlink("file") == 0);
 }
@@ -111,7 +98,7 @@ static void work(void) {
         CHECK(get(tasks, "t*", &task, 0) == sizeof task);
         if (task >= 0 && task < WORKERS) {
             CHECK(signal_once(numbered("begun", task)));
-            for (int i = 0; i < WORKERS; i++) await(numbered("begun", i));
+            for (int i = 0; i < WORKERS; i++) await_file(numbered("begun", i));
         }
         CHECK(cnf_tsput(task == WORKERS ? tasks : results, numbered("t", task), &task, sizeof task) == 400);
         if (task == WORKERS) return;
@@ -119,7 +106,7 @@ static void work(void) {
 }
 
 static void work_with_one_far_ahead(void) {
-    if (!signal_once("first")) await("begun0");
+    if (!signal_once("first")) await_file("begun0");
     work();
 }
 
@@ -152,86 +139,6 @@ static void read_each_value_twice(void) {
     }
 }
 
-/* This process's only ring, or NULL. */
-static unsigned long *ring(void) {
-    char line[512];
-    unsigned long start = 0;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (fgets(line, sizeof line, maps))
-        if (strstr(line, "sng-ring")) start = strtoul(line, NULL, 16);
-    fclose(maps);
-    return (unsigned long *)start;
-}
-
-static void has_a_ring(void) { CHECK(ring()); }
-
-static void has_no_ring(void) { CHECK(!ring()); }
-
-/* Spoils one of the nine words, by a little or a lot, or else the whole of the memory. */
-static void scribble(int round) {
-    enum { SPACING = 128 / sizeof(long), WORDS = 397312 / sizeof(long) };
-    unsigned long *words = ring();
-    CHECK(words);
-    if (round < 27) words[round % 9 * SPACING] += (long[]){40, -40, 1L << 62}[round / 9];
-    for (int i = WORDS - 1; round >= 27 && i >= 0; i--) words[i] = (unsigned long)random() * round;
-    for (int bell = 3; bell < 10; bell++) send(bell, "", 1, MSG_NOSIGNAL);
-}
-
-/* Each child takes three of its own twenty tuples, and may hold more when it turns bad. */
-static void outlive_scribblers(void) {
-    for (int round = 0; round < 30; round++) {
-        int value, last = 2, status;
-        char stem[16], pattern[32];
-        sprintf(stem, "r%d-", round);
-        sprintf(pattern, "%s*", stem);
-        pid_t child = fork();
-        if (child == 0) {
-            for (int i = 0; i < 20; i++) CHECK(cnf_tsput(tasks, numbered(stem, i), &i, sizeof i) == 400);
-            for (int i = 0; i < 3; i++) CHECK(get(tasks, pattern, &value, 0) == sizeof i && value == i);
-            scribble(round);
-            raise(SIGSTOP);
-        }
-        CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
-        /* By its counters it may seem to have claimed some more, or not to have read the first. */
-        while (get(tasks, pattern, &value, -1) > 0)
-            if (value > 2) CHECK(value > last && (last = value));
-        CHECK(last == 19 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
-        CHECK(cnf_tsput(results, "mine", &round, sizeof round) == 400);
-        CHECK(get(results, "mine", &value, 0) == sizeof value && value == round);
-    }
-}
-
-static void die(int signal_number) {
-    (void)signal_number;
-    raise(SIGKILL);
-}
-
-/* A child's buffer ends halfway, so it dies while it copies to or from its ring. */
-static void die_halfway(int is_getting) {
-    int status;
-    pid_t child = fork();
-    if (child == 0) {
-        char *buffer = mmap(NULL, LARGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        CHECK(mprotect(buffer + LARGE / 2, LARGE / 2, PROT_NONE) == 0);
-        signal(SIGSEGV, die);
-        _exit(is_getting ? get(tasks, "whole", buffer, 0) : cnf_tsput(tasks, "whole", buffer, LARGE));
-    }
-    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
-}
-
-static void outlive_half_frames(void) {
-    char name[128] = "whole";
-    memset(large, 7, LARGE);
-    CHECK(cnf_tsput(tasks, "whole", large, LARGE) == 400);
-    for (int i = 0; i < 10; i++) {
-        die_halfway(i % 2);
-        memset(large, 0, LARGE);
-        CHECK(cnf_tsread(tasks, name, large, 0) == LARGE && large[LARGE - 1] == 7);
-    }
-    CHECK(get(tasks, "*", large, 0) == LARGE && large[0] == 7 && !memcmp(large, large + 1, LARGE - 1));
-    CHECK(get(tasks, "*", large, -1) == 0);
-}
-
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     tasks = open_object("tasks");
@@ -245,6 +152,5 @@ int main(int argc, char **argv) {
     CASE(put_and_tell_by_file) CASE(find_it_after_the_file_appears)
     CASE(hand_out_long_tasks) CASE(work) CASE(work_with_one_far_ahead)
     CASE(broadcast) CASE(read_each_value_twice)
-    CASE(has_a_ring) CASE(has_no_ring) CASE(outlive_scribblers) CASE(outlive_half_frames)
     return 2;
 }
