@@ -17,13 +17,14 @@ use crate::fork::PerProcess;
 use crate::member;
 use crate::record::{self, Label};
 use crate::remote::{Connection, Home, Journal, role};
+use crate::signals;
 use crate::socket::Socket;
 use crate::thread::{self, Key, Lease, Local};
 
 /// A process that is stopped during its handshake, or starved of CPU, is dropped as a stranger.
 const HANDSHAKE_ATTEMPTS: usize = 3;
 
-/// What a socket takes even though the daemon is not reading it.
+/// What a socket that has room takes even though the daemon is not reading it.
 const UNREAD_BYTES: usize = 64 * 1024;
 
 /// Where an object is held.
@@ -194,7 +195,13 @@ impl Daemon {
         if request.body.len() > UNREAD_BYTES {
             return Err(Error::MidCall);
         }
+        let _held = signals::hold();
         let mut lease = Lease::behind(Key::new(self.number)).map_or_else(|| self.lease(), Ok)?;
+        // Waiting for room in the socket would be waiting for this thread's own lock.
+        if !lease.has_room() {
+            lease.leave_behind();
+            return Err(Error::MidCall);
+        }
         lease.queue(request)?;
         lease.flush().map(|()| lease.leave_behind())
     }

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+
 static CHECK: OnceLock<fn() -> bool> = OnceLock::new();
 
 thread_local! {
@@ -33,4 +35,20 @@ pub(crate) fn are_heeded() -> bool {
 
 pub(crate) fn end_the_call() -> bool {
     CHECK.get().is_some_and(|check| !DEFERS.get() && check())
+}
+
+/// Gives the thread its own signal mask back when it is dropped.
+pub(crate) struct Held(Option<SigSet>);
+
+/// Makes signals wait, but for those by which a run is stopped.
+pub(crate) fn hold() -> Held {
+    let mut signals = SigSet::all();
+    [Signal::SIGINT, Signal::SIGTERM].into_iter().for_each(|it| signals.remove(it));
+    Held(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.map(|mask| mask.thread_set_mask());
+    }
 }

@@ -4,13 +4,18 @@ use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::socket::{
     self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, SockaddrLike,
     SockaddrStorage, UnixAddr,
 };
+use nix::sys::time::TimeSpec;
 use sng_wire::net::{Address, WAITING_FLAGS, tune_tcp};
 
 use crate::fork::Descriptor;
+
+/// How long a daemon may take to begin reading.
+const ROOM_TIME: TimeSpec = TimeSpec::new(1, 0);
 
 /// With the flags of all its sends and receives.
 pub(crate) struct Socket(Descriptor, MsgFlags);
@@ -80,6 +85,12 @@ impl Socket {
             0 if !buffer.is_empty() => Err(closed()),
             count => Ok(count),
         }
+    }
+
+    /// Whether three quarters of a Unix socket's buffer are free, or become so in a moment.
+    pub(crate) fn has_room(&self) -> bool {
+        let ready = |fd| ppoll(&mut [PollFd::new(fd, PollFlags::POLLOUT)], Some(ROOM_TIME), None);
+        !self.0.get().is_ok_and(|fd| ready(fd) == Ok(0))
     }
 
     /// Sends a byte, unless so many are unread that it would add nothing.

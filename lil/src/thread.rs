@@ -9,6 +9,7 @@ use sng_store::Port;
 use crate::error::{Error, Result};
 use crate::fork;
 use crate::remote::Connection;
+use crate::signals;
 
 /// Tells a daemon from every other, and this process from those that it was forked from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,10 +61,12 @@ impl Thread {
     #[inline]
     fn leave(&self) {
         compiler_fence(Ordering::SeqCst);
-        self.is_busy.set(false);
+        // First, since a handler's call that found the thread idle would overtake those puts.
         if self.is_behind.get() {
             catch_up();
         }
+        compiler_fence(Ordering::SeqCst);
+        self.is_busy.set(false);
     }
 
     #[cold]
@@ -205,6 +208,11 @@ impl Lease {
 /// Waits for the puts that were [left behind](Lease::leave_behind). The daemon reports any failure.
 #[cold]
 pub(crate) fn catch_up() {
+    if !THREAD.try_with(|thread| thread.is_behind.get()).unwrap_or(false) {
+        return;
+    }
+    // A further handler's put would overtake them.
+    let _held = signals::hold();
     let behind = THREAD.try_with(|thread| {
         thread.is_behind.set(false);
         thread.behind.take()

@@ -69,6 +69,11 @@ impl Connection {
         self.unread
     }
 
+    /// Whether its socket is nearly empty, or becomes so as the daemon reads what it can.
+    pub(crate) fn has_room(&self) -> bool {
+        self.stream.socket().has_room()
+    }
+
     /// Has the connection closed after this call, with its reply unread.
     pub(crate) fn hang_up(&mut self) {
         if let Some(journal) = &self.journal {
