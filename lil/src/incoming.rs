@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use sng_shm::copy;
 use sng_store::Loan;
 
 use crate::error::Result;
@@ -161,7 +162,7 @@ impl<'a> Incoming<'a> {
             Source::Found(_) | Source::Kept(_) => {
                 let bytes = self.at_hand().unwrap_or_default();
                 let count = buffer.len().min(bytes.len());
-                buffer[..count].copy_from_slice(&bytes[..count]);
+                copy::receive(&mut buffer[..count], &bytes[..count]);
                 self.unread.start += count;
                 Ok(count)
             }

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to Synergy, and may change in any release.
 
+pub mod copy;
 pub mod futex;
 pub mod memfd;
 pub mod page;

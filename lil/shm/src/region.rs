@@ -14,7 +14,7 @@ use nix::libc;
 use nix::sys::resource::{Resource, getrlimit};
 
 use crate::word::probed;
-use crate::{Shared, memfd};
+use crate::{Shared, copy, memfd};
 
 /// A multiple of every page size, so a guard is whole pages.
 const GUARD_BYTES: usize = 64 * 1024;
@@ -167,7 +167,7 @@ impl Span<'_> {
     #[inline]
     pub fn write(self, bytes: &[u8]) {
         // SAFETY: both are that long.
-        let copy = || unsafe { self.start.copy_from(bytes.as_ptr(), self.len.min(bytes.len())) };
+        let copy = || unsafe { copy::send(self.start, &bytes[..self.len.min(bytes.len())]) };
         probed!(Write, {
             copy();
             0

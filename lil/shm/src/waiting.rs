@@ -23,10 +23,28 @@ const RELAPSE_TIME: Duration = Duration::from_millis(10);
 /// After one, there is no polling for up to this many times as long.
 const PENALTY: u32 = 8;
 
+/// Looks at shared memory before the first yield: about as long as a process that is running takes
+/// to answer. Each is one more state for a model checker.
+const SPINS: u32 = if cfg!(debug_assertions) { 0 } else { 16 };
+
+/// Items that pass more often than this are a *rush*. To wake a taker for each would slow it down
+/// so much that the others ran dry and slept too.
+const RUSH_TIME: Duration = Duration::from_micros(20);
+
+/// How long to poll in a rush.
+const LONGEST_POLL: Duration = Duration::from_millis(10);
+
+/// A thread that only collects naps for one part in this many of the time that it has done so.
+const NAP_SHARE: u32 = 32;
+
+/// The shortest nap that is worth taking, and the longest.
+const NAPS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(2)];
+
 /// One wait that has yet to sleep.
 pub struct Poll {
     start: Instant,
     now: Instant,
+    spins: u32,
 }
 
 impl Poll {
@@ -34,7 +52,7 @@ impl Poll {
     #[inline]
     pub fn start() -> Self {
         let start = Instant::now();
-        Self { start, now: start }
+        Self { start, now: start, spins: 0 }
     }
 
     /// When it began.
@@ -45,8 +63,13 @@ impl Poll {
     /// Yields the processor. False, and at once, if it is time to sleep.
     #[inline]
     pub fn pause(&mut self) -> bool {
+        self.pause_within(POLL_TIME)
+    }
+
+    #[inline]
+    fn pause_within(&mut self, time: Duration) -> bool {
         let mut real = || {
-            let goes_on = self.now - self.start < POLL_TIME;
+            let goes_on = self.now - self.start < time;
             if goes_on {
                 std::thread::yield_now();
                 self.now = Instant::now();
@@ -54,6 +77,41 @@ impl Poll {
             goes_on.into()
         };
         probed!(Pause, real()) != 0
+    }
+}
+
+/// How fast items pass at one object, as a thread that waits there sees it.
+#[derive(Default)]
+pub struct Traffic {
+    position: u64,
+    /// When that was seen, and how much longer the rush would last with no further item.
+    rush: Option<(Instant, Duration)>,
+}
+
+impl Traffic {
+    /// Like [`Crowding::pause`], but polls for longer in a rush. `position` counts the items.
+    #[inline]
+    pub fn pause(&mut self, position: u64, crowding: &mut Crowding, poll: &mut Poll) -> bool {
+        if poll.spins != SPINS {
+            poll.spins += 1;
+            std::hint::spin_loop();
+            return true;
+        }
+        if self.is_rush(position, poll.now) {
+            poll.pause_within(LONGEST_POLL)
+        } else {
+            crowding.pause(poll)
+        }
+    }
+
+    fn is_rush(&mut self, position: u64, now: Instant) -> bool {
+        let passed = position.saturating_sub(std::mem::replace(&mut self.position, position));
+        let earned = RUSH_TIME * u32::try_from(passed).unwrap_or(u32::MAX);
+        let left = self
+            .rush
+            .map_or(Duration::ZERO, |(seen, left)| (left + earned).saturating_sub(now - seen));
+        self.rush = Some((now, left.min(LONGEST_POLL)));
+        !left.is_zero()
     }
 }
 
@@ -78,6 +136,14 @@ impl Crowding {
         let goes_on = !self.is_crowded(before) && poll.pause();
         self.note_yield(before, poll.now);
         goes_on
+    }
+
+    /// For a thread that has only taken items `since` then, so that nobody waits for its answers:
+    /// how long to let them gather, rather than take the processor from a worker for each.
+    pub fn nap(&self, since: Instant, poll: &Poll) -> Option<Duration> {
+        let nap = (poll.now - since) / NAP_SHARE;
+        (self.until.is_some_and(|end| poll.now < end + RELAPSE_TIME) && nap >= NAPS[0])
+            .then(|| nap.min(NAPS[1]))
     }
 
     fn note_yield(&mut self, before: Instant, after: Instant) {

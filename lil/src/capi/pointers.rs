@@ -46,7 +46,7 @@ pub(super) unsafe fn name<'a>(name: *const c_char, what: &str) -> Result<&'a [u8
 #[inline(always)]
 pub(super) unsafe fn short_name<'a>(name: *const c_char) -> Option<&'a [u8]> {
     // The program has usually just written it, and a load of many bytes would wait for those stores.
-    const SINGLY: usize = 12;
+    const SINGLY: usize = 16;
     // SAFETY: nothing is read past the NUL or the limit, and the slice covers what was read.
     (!name.is_null()).then(|| unsafe {
         let len = (0..SINGLY).find(|&at| *name.add(at) == 0);

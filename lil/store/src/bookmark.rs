@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use sng_shm::waiting::{Crowding, Poll, Traffic};
+
 use crate::latency::Stopwatch;
 use crate::layout::Store;
 use crate::limits::CURSORS;
@@ -15,6 +17,7 @@ pub(crate) struct Bookmark {
     fingers: Vec<(Finger, Name)>,
     /// The tail at the last miss under the lock. Nothing can match while it stays.
     pub(crate) missed_at: u64,
+    traffic: Traffic,
     pub(crate) stopwatch: Stopwatch,
 }
 
@@ -24,6 +27,20 @@ impl Bookmark {
         self.fingers.retain(|(it, _)| it.base == finger.base && it.cursor != finger.cursor);
         self.fingers.truncate(CURSORS - 1);
         self.fingers.push((finger, Name::new(pattern)));
+    }
+
+    /// Yields the processor in a wait for this pattern. False if it is time to sleep.
+    #[inline]
+    pub(crate) fn pause(
+        &mut self,
+        pattern: &[u8],
+        crowding: &mut Crowding,
+        poll: &mut Poll,
+    ) -> bool {
+        match self.fingers.iter().find(|it| it.1.is(pattern)) {
+            Some((finger, _)) => self.traffic.pause(finger.position, crowding, poll),
+            None => crowding.pause(poll),
+        }
     }
 
     /// Takes the oldest match with no lock, if its length `suits`.

@@ -20,6 +20,9 @@ use crate::log::Attempt;
 use crate::memory::low;
 use crate::waiters::{WAITING, WaiterId};
 
+/// After so many waits with no put between them, a thread is taken to be collecting results.
+const COLLECTING_WAITS: u32 = 32;
+
 /// How long a call may wait.
 #[derive(Clone, Copy)]
 pub enum Patience {
@@ -61,6 +64,8 @@ pub struct Port {
     crowding: Crowding,
     /// How many more of its puts count as the results of a task.
     reserved_puts: u8,
+    /// If it has only taken for a while: since when, and how often it has run out of polling.
+    collecting: Option<(Instant, u32)>,
     /// What the last get or read has found.
     pub found: Found,
     /// When the last call began to wait, if it did.
@@ -77,6 +82,7 @@ impl Port {
             bookmarks,
             crowding,
             reserved_puts: 0,
+            collecting: None,
             found,
             waited_since: None,
         })
@@ -108,8 +114,13 @@ impl Port {
     #[inline]
     pub fn next_room(&mut self) -> Room {
         let room = if self.reserved_puts > 0 { Room::Reserve } else { Room::Ordinary };
-        self.reserved_puts = self.reserved_puts.saturating_sub(1);
+        self.has_put();
         room
+    }
+
+    #[inline(always)]
+    fn has_put(&mut self) {
+        (self.reserved_puts, self.collecting) = (self.reserved_puts.saturating_sub(1), None);
     }
 
     /// Stores a small tuple or message, if nothing more is to be done about it than that: no waiter
@@ -131,7 +142,9 @@ impl Port {
         };
         let is_put = bytes.len() < LARGE_BYTES
             && push().map_err(|error| store.memory.spread(error)) == Ok(true);
-        self.reserved_puts = self.reserved_puts.saturating_sub(is_put.into());
+        if is_put {
+            self.has_put();
+        }
         is_put
     }
 
@@ -170,7 +183,7 @@ impl Port {
         let room = if message.len() > PIPE_BYTES { Room::Ordinary } else { Room::Granted };
         let mut draft = None;
         let value = self.place_value(Value::Bytes(message), room, &mut draft)?;
-        self.waited_since = None;
+        (self.waited_since, self.collecting) = (None, None);
         loop {
             let (is_sent, is_full) = self.locked(object, |pipe| match pipe.stage() {
                 Stage::Open if pipe.holds(PIPE_BYTES)? => Ok((false, true)),
@@ -323,11 +336,14 @@ impl Port {
     ) -> Result<Fetched> {
         let mut poll = Poll::start();
         self.waited_since = Some(poll.since());
-        while self.crowding.pause(&mut poll) {
+        while self.bookmarks[object as usize].pause(pattern, &mut self.crowding, &mut poll) {
             match self.attempt(object, pattern, ask, true)? {
                 Fetched::Missed if !patience.is_over() => {}
                 fetched => return Ok(fetched),
             }
+        }
+        if ask.takes && matches!(patience, Patience::Endless) {
+            self.nap(&poll);
         }
         loop {
             let id = match self.attempt_locked(object, pattern, ask, true)? {
@@ -343,6 +359,15 @@ impl Port {
             if is_answer && ask.form != Form::Part {
                 return Ok(Fetched::Found);
             }
+        }
+    }
+
+    /// Lets items gather for a thread that has put nothing through many waits in a row.
+    fn nap(&mut self, poll: &Poll) {
+        let (since, waits) = self.collecting.get_or_insert((poll.since(), 0));
+        *waits = waits.saturating_add(1);
+        if let Some(nap) = self.crowding.nap(*since, poll).filter(|_| *waits > COLLECTING_WAITS) {
+            std::thread::sleep(nap);
         }
     }
 
