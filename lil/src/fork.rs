@@ -21,11 +21,13 @@ static GENERATION: AtomicU32 = AtomicU32::new(0);
 struct Heritage {
     descriptors: Vec<RawFd>,
     pages: BTreeMap<usize, usize>,
+    /// Made just before a fork, since the parent may change the pages before the child runs.
+    copies: Vec<Snapshot>,
 }
 
 /// No fork happens while this is locked.
 static OPEN: Mutex<Heritage> =
-    Mutex::new(Heritage { descriptors: Vec::new(), pages: BTreeMap::new() });
+    Mutex::new(Heritage { descriptors: Vec::new(), pages: BTreeMap::new(), copies: Vec::new() });
 
 type Open = MutexGuard<'static, Heritage>;
 
@@ -50,11 +52,16 @@ fn lock() -> Open {
 }
 
 extern "C" fn before() {
-    HELD.set(Some(ManuallyDrop::new(OPEN.lock().unwrap_or_else(PoisonError::into_inner))));
+    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+    open.copies =
+        open.pages.iter().filter_map(|(&address, &len)| Snapshot::of(address, len)).collect();
+    HELD.set(Some(ManuallyDrop::new(open)));
 }
 
 extern "C" fn in_parent() {
-    drop(HELD.take().map(ManuallyDrop::into_inner));
+    if let Some(mut open) = HELD.take().map(ManuallyDrop::into_inner) {
+        open.copies.drain(..).for_each(Snapshot::discard);
+    }
 }
 
 extern "C" fn in_child() {
@@ -65,24 +72,47 @@ extern "C" fn in_child() {
             // the number nor closes it again.
             unsafe { libc::close(fd) };
         }
-        std::mem::take(&mut open.pages).into_iter().for_each(make_private);
+        open.pages.clear();
+        open.copies.drain(..).for_each(Snapshot::install);
     }
 }
 
-/// Puts a copy in the place of shared pages. If there is no memory for one, they stay shared.
-fn make_private((address, len): (usize, usize)) {
-    let pages = std::ptr::with_exposed_provenance_mut::<libc::c_void>(address);
-    let (access, flags) =
-        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: an `Unshared` has kept them mapped, and this process has no other thread to see them
-    // change. The new mapping is that long, and is ours until it has taken their place.
-    unsafe {
-        let copy = libc::mmap(std::ptr::null_mut(), len, access, flags, -1, 0);
-        if copy != libc::MAP_FAILED {
-            copy.copy_from(pages, len);
-            libc::mremap(copy, len, len, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, pages);
+/// A private copy of shared pages, by the addresses of both.
+struct Snapshot {
+    pages: usize,
+    copy: usize,
+    len: usize,
+}
+
+impl Snapshot {
+    /// If there is no memory for one, the pages stay shared.
+    fn of(pages: usize, len: usize) -> Option<Self> {
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: an `Unshared` keeps the pages mapped, and the new mapping is that long.
+        unsafe {
+            let copy = libc::mmap(std::ptr::null_mut(), len, access, flags, -1, 0);
+            (copy != libc::MAP_FAILED).then(|| {
+                copy.copy_from(pointer(pages), len);
+                Self { pages, copy: copy.expose_provenance(), len }
+            })
         }
     }
+
+    fn install(self) {
+        let (Self { pages, copy, len }, flags) = (self, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        // SAFETY: the copy is ours, and a child has no other thread to see it take their place.
+        unsafe { libc::mremap(pointer(copy), len, len, flags, pointer(pages)) };
+    }
+
+    fn discard(self) {
+        // SAFETY: the copy is ours, and nothing refers to it.
+        unsafe { libc::munmap(pointer(self.copy), self.len) };
+    }
+}
+
+fn pointer(address: usize) -> *mut libc::c_void {
+    std::ptr::with_exposed_provenance_mut(address)
 }
 
 /// Gives forked children copies of their own of some shared pages, which must outlive it.
