@@ -46,7 +46,7 @@ impl Location {
         longest: usize,
         receive: impl FnOnce(&[u8], &[u8]) -> T,
     ) -> Option<T> {
-        self.at_once(|port| {
+        self.at_once(move |port| {
             port.take_at_once(self.object, pattern, longest)
                 .then(|| receive(port.found.name(), port.found.value()))
         })
@@ -56,7 +56,7 @@ impl Location {
     pub(crate) fn put_at_once(&self, name: &[u8], value: &[u8]) -> bool {
         name.len() <= NAME_BYTES
             && self
-                .at_once(|port| port.put_at_once(self.object, name, value).then_some(()))
+                .at_once(move |port| port.put_at_once(self.object, name, value).then_some(()))
                 .is_some()
     }
 

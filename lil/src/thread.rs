@@ -80,17 +80,20 @@ impl Thread {
 /// Makes a call that never waits on the port that this thread used last, if that is to this daemon.
 #[inline(always)]
 pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
-    let result = THREAD.try_with(|thread| {
-        if !thread.enter() {
-            return None;
-        }
-        let result = match thread.port.try_borrow_mut().as_deref_mut() {
-            Ok(Some((its, port))) if *its == key => call(port),
-            _ => None,
-        };
-        thread.leave();
-        result
-    });
+    let result = THREAD.try_with(
+        #[inline(always)]
+        move |thread| {
+            if !thread.enter() {
+                return None;
+            }
+            let result = match thread.port.try_borrow_mut().as_deref_mut() {
+                Ok(Some((its, port))) if *its == key => call(port),
+                _ => None,
+            };
+            thread.leave();
+            result
+        },
+    );
     result.ok()?
 }
 

@@ -24,6 +24,25 @@ pub(crate) unsafe fn send(to: *mut u8, bytes: &[u8]) {
     }
 }
 
+/// Copies bytes that are likely to be a name, for which a call would cost more than the copy.
+///
+/// # Safety
+/// `to` is writable for that many, and they lie elsewhere.
+#[inline(always)]
+pub unsafe fn short(to: *mut u8, bytes: &[u8]) {
+    // SAFETY: the caller's promise. The two words may overlap each other.
+    unsafe {
+        match (bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) {
+            (Some(&first), Some(&last)) if bytes.len() <= 16 => {
+                to.cast::<[u8; 8]>().write(first);
+                to.add(bytes.len() - 8).cast::<[u8; 8]>().write(last);
+            }
+            _ if bytes.is_empty() => {}
+            _ => to.copy_from(bytes.as_ptr(), bytes.len()),
+        }
+    }
+}
+
 /// Fills `buffer` from a slice of the same length, which another process may have written.
 #[inline]
 pub fn receive(buffer: &mut [u8], shared: &[u8]) {

@@ -93,9 +93,13 @@ impl Region {
     #[inline]
     pub fn array<T: Shared>(&self, offset: u64, count: u64) -> Option<&[T]> {
         let span = self.span(offset, count.checked_mul(size_of::<T>() as u64)?)?;
-        let (start, count) = (span.start.cast::<T>(), usize::try_from(count).ok()?);
-        // SAFETY: it is aligned and within the mapping, and a `T` is atomics that take any value.
-        start.is_aligned().then(|| unsafe { std::slice::from_raw_parts(start, count) })
+        let (count, is_aligned) =
+            (usize::try_from(count).ok()?, offset.is_multiple_of(align_of::<T>() as u64));
+        // SAFETY: it is within the mapping, which starts at a page, so it is aligned and not null.
+        // A `T` is atomics that take any value.
+        is_aligned.then(|| unsafe {
+            NonNull::slice_from_raw_parts(NonNull::new_unchecked(span.start.cast()), count).as_ref()
+        })
     }
 
     /// The `len` bytes at `offset`, if there are that many.
@@ -172,6 +176,21 @@ impl Span<'_> {
             copy();
             0
         });
+    }
+
+    /// Copies in a short `head` and then `body`, if both fit.
+    #[inline(always)]
+    pub fn write_both(self, head: &[u8], body: &[u8]) {
+        if head.len() + body.len() <= self.len {
+            probed!(Write, {
+                // SAFETY: it is that long.
+                unsafe {
+                    copy::short(self.start, head);
+                    copy::send(self.start.add(head.len()), body);
+                }
+                0
+            });
+        }
     }
 
     /// Sets every byte to zero.

@@ -44,7 +44,10 @@ macro_rules! probed {
         };
         #[cfg(not(debug_assertions))]
         let answer: Option<u64> = None;
-        answer.unwrap_or_else(|| $real)
+        match answer {
+            Some(answer) => answer,
+            None => $real,
+        }
     }};
 }
 

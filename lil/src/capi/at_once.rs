@@ -7,6 +7,8 @@ use std::ffi::{c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
+use sng_shm::copy;
+
 use super::codes::STORED;
 use super::handles::Handle;
 use super::pointers::short_name;
@@ -68,13 +70,13 @@ pub(super) unsafe fn take(
     let Object::Space(space) = object(id, buffer)? else { return None };
     // SAFETY: the caller's promise.
     let asked = unsafe { short_name(pattern) }?;
-    space.0.take_at_once(asked, longest.try_into().ok()?, |its_name, value| {
+    space.0.take_at_once(asked, longest.try_into().ok()?, move |its_name, value| {
         // An unchanged name is not written, since it may be a string literal.
         let renames = !(name.is_null() || name.cast_const() == pattern && its_name == asked);
         // SAFETY: the caller's promise; `asked` is not used again.
         unsafe {
             if renames {
-                name.copy_from_nonoverlapping(its_name.as_ptr().cast(), its_name.len());
+                copy::short(name.cast(), its_name);
                 name.add(its_name.len()).write(0);
             }
             buffer.copy_from_nonoverlapping(value.as_ptr().cast(), value.len());

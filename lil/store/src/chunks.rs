@@ -98,7 +98,7 @@ const _: () = assert!(CHUNK_BYTES / ALIGNMENT <= 1 << 13 && LARGE_BYTES <= 1 << 
 /// An empty one takes room too, so that it keeps its chunk.
 #[inline]
 pub(crate) fn size_of_record(len: usize) -> u64 {
-    (len as u64).max(1).next_multiple_of(ALIGNMENT)
+    ((len as u64).saturating_sub(1) | (ALIGNMENT - 1)) + 1
 }
 
 /// Bytes within a run of pages.
@@ -157,8 +157,7 @@ impl Chunks {
         ensure(u64::from(left) <= CHUNK_BYTES && size <= left.into())?;
         let offset = CHUNK_BYTES - u64::from(left);
         let start = address(page) + offset;
-        memory.span(start, name.len() as u64)?.write(name);
-        memory.span(start + name.len() as u64, body.len() as u64)?.write(body);
+        memory.span(start, size)?.write_both(name, body);
         self.open.set(join(page, left - low(size)));
         self.record_bytes.add(size);
         let lengths = u64::from(is_large) << 20 | (body.len() as u64) << 7 | name.len() as u64;
@@ -177,11 +176,11 @@ impl Chunks {
         }
     }
 
-    /// Forgets a record, and returns its chunk if nothing is left in that.
+    /// Forgets records of so many bytes in one chunk, and returns that if nothing is left in it.
     #[inline]
-    pub(crate) fn erase(&self, runs: Runs<'_>, place: Place) -> Result<Option<u32>> {
-        self.record_bytes.subtract(place.size());
-        self.shrink(runs, place.page(), place.size())
+    pub(crate) fn erase(&self, runs: Runs<'_>, page: u32, bytes: u64) -> Result<Option<u32>> {
+        self.record_bytes.subtract(bytes);
+        self.shrink(runs, page, bytes)
     }
 
     #[inline]

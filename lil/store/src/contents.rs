@@ -164,8 +164,9 @@ impl<'a> Contents<'a> {
 
     #[inline(always)]
     fn write_record(&self, name: &[u8], bytes: &[u8], is_large: bool) -> Result<Place> {
+        let counted_len = name.len() + if is_large { 0 } else { bytes.len() };
         let place = self.object.chunks.write(&self.store.memory, name, bytes, is_large)?;
-        self.object.ledger.spent.add(record_cost(place.counted_len()));
+        self.object.ledger.spent.add(record_cost(counted_len as u64));
         Ok(place)
     }
 
@@ -187,10 +188,17 @@ impl<'a> Contents<'a> {
     }
 
     /// Forgets a record, but not any large value that it has.
-    #[inline(always)]
     fn erase(&self, place: Place) -> Result<()> {
-        self.object.ledger.spent.subtract(record_cost(place.counted_len()));
-        self.object.chunks.erase(self.store.runs(), place)?.map_or(Ok(()), |it| self.disown(it))
+        self.erase_all(place.page(), place.size(), record_cost(place.counted_len()))
+    }
+
+    /// The same for records of one chunk, which have this size and this cost together.
+    fn erase_all(&self, page: u32, size: u64, cost: u64) -> Result<()> {
+        self.object.ledger.spent.subtract(cost);
+        self.object
+            .chunks
+            .erase(self.store.runs(), page, size)?
+            .map_or(Ok(()), |it| self.disown(it))
     }
 
     /// Adds an entry, after [`Self::prepare`], and returns its position.
@@ -221,7 +229,6 @@ impl<'a> Contents<'a> {
     }
 
     /// Ends an entry that getters can no longer take.
-    #[inline(always)]
     pub(crate) fn remove(&self, position: u64, was_taken: bool) -> Result<()> {
         for side in [Side::Prefix, Side::Suffix] {
             if position < self.object.ordered[side as usize].end.get() {
@@ -232,11 +239,38 @@ impl<'a> Contents<'a> {
         let place = entry.place();
         let value = place.value(&self.store.memory)?;
         entry.set(State::new(Kind::Dead, 0));
-        self.object.counts.left(value.len.into(), was_taken);
+        self.object.counts.took(1, value.len.into());
+        if !was_taken {
+            self.object.counts.dropped(value.len.into());
+        }
         if place.is_large() {
             self.disown(value.page)?;
         }
         self.erase(place)
+    }
+
+    /// Removes the taken entries at the start of `positions`, at least one, and returns the position
+    /// after them. Small neighbours that no index has are counted together.
+    fn remove_taken(&self, positions: Range<u64>) -> Result<u64> {
+        let (start, log) = (positions.start, self.log);
+        let first = log.entry(start).place();
+        if first.is_large() || self.object.ordered.iter().any(|index| start < index.end.get()) {
+            return self.remove(start, true).map(|()| start + 1);
+        }
+        let (mut end, mut bytes, mut size, mut cost) = (start, 0, 0, 0);
+        while end < positions.end {
+            let entry = log.entry(end);
+            let (kind, place) = (entry.state().kind(), entry.place());
+            if kind != Kind::Taken || place.is_large() || place.page() != first.page() {
+                break;
+            }
+            entry.set(State::new(Kind::Dead, 0));
+            (end, bytes) = (end + 1, bytes + place.body_len() as u64);
+            (size, cost) = (size + place.size(), cost + record_cost(place.counted_len()));
+        }
+        ensure(end > start)?;
+        self.object.counts.took(end - start, bytes);
+        self.erase_all(first.page(), size, cost).map(|()| end)
     }
 
     /// Freezes an entry. False if it is dead, or is now that its take has been counted.
@@ -259,12 +293,11 @@ impl<'a> Contents<'a> {
         let mut position = cursor.position.get().clamp(used.start, used.end);
         while position < used.end {
             let entry = self.log.entry(position);
-            match entry.state().kind() {
+            position = match entry.state().kind() {
                 Kind::Live | Kind::Frozen if is_match(entry)? => break,
-                Kind::Taken => self.remove(position, true)?,
-                kind => ensure(kind != Kind::Empty)?,
-            }
-            position += 1;
+                Kind::Taken => self.remove_taken(position..used.end)?,
+                kind => ensure(kind != Kind::Empty).map(|()| position + 1)?,
+            };
         }
         cursor.position.set(position);
         Ok((position < used.end).then_some(position))

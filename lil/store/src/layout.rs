@@ -26,9 +26,11 @@ shared! {
         pub(crate) bytes_in: Word,
         pub(crate) gone: Word,
         pub(crate) bytes_gone: Word,
-        pub(crate) takes: Word,
-        pub(crate) reads: Word,
-        pub(crate) bytes_out: Word,
+        /// Those of the gone that nobody took.
+        dropped: Word,
+        bytes_dropped: Word,
+        reads: Word,
+        bytes_read: Word,
     }
 }
 
@@ -45,28 +47,32 @@ impl Counts {
         self.bytes().wrapping_add(self.items().wrapping_mul(MESSAGE_BYTES))
     }
 
-    /// An item of so many bytes is no longer held.
+    /// So many items, of so many bytes together, have been taken.
     #[inline]
-    pub(crate) fn left(&self, bytes: u64, was_taken: bool) {
-        self.gone.add(1);
+    pub(crate) fn took(&self, items: u64, bytes: u64) {
+        self.gone.add(items);
         self.bytes_gone.add(bytes);
-        if was_taken {
-            self.takes.add(1);
-            self.bytes_out.add(bytes);
-        }
+    }
+
+    /// An item that has counted as taken was replaced or discarded instead.
+    pub(crate) fn dropped(&self, bytes: u64) {
+        self.dropped.add(1);
+        self.bytes_dropped.add(bytes);
     }
 
     pub(crate) fn read(&self, bytes: u64) {
         self.reads.add(1);
-        self.bytes_out.add(bytes);
+        self.bytes_read.add(bytes);
     }
 
     /// Without the lock, what has gone may be seen before it is seen to have come.
     pub(crate) fn fill(&self, status: ObjectStatus) -> ObjectStatus {
-        let [items, bytes] =
-            [self.items(), self.bytes()].map(|it| it.cast_signed().max(0).cast_unsigned());
-        let [puts, takes, reads, bytes_in, bytes_out] =
-            [&self.puts, &self.takes, &self.reads, &self.bytes_in, &self.bytes_out].map(Word::get);
+        let less = |more: &Word, less: &Word| more.get().saturating_sub(less.get());
+        let (items, bytes) = (less(&self.puts, &self.gone), less(&self.bytes_in, &self.bytes_gone));
+        let [puts, reads, bytes_in] = [&self.puts, &self.reads, &self.bytes_in].map(Word::get);
+        let takes = less(&self.gone, &self.dropped);
+        let bytes_out =
+            less(&self.bytes_gone, &self.bytes_dropped).wrapping_add(self.bytes_read.get());
         ObjectStatus { items, bytes, puts, takes, reads, bytes_in, bytes_out, ..status }
     }
 

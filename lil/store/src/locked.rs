@@ -88,7 +88,9 @@ impl<'a> Locked<'a> {
         let (place, counts) = (contents.write(name, body)?, &contents.object.counts);
         counts.came(body.len() as u64);
         if let Some(position) = same.filter(|&it| contents.log.entry(it).freeze()) {
-            counts.left(contents.replace(position, place)?.into(), false);
+            let old_len = contents.replace(position, place)?.into();
+            counts.took(1, old_len);
+            counts.dropped(old_len);
             return Ok(true);
         }
         if contents.object.queues.count.get() == 0 {
@@ -273,8 +275,7 @@ impl<'a> Locked<'a> {
             .write(&[], rest)
             .inspect_err(|_| contents.log.entry(position).set(contents.live()))?;
         contents.replace(position, place)?;
-        contents.object.counts.bytes_gone.add(count.into());
-        contents.object.counts.bytes_out.add(count.into());
+        contents.object.counts.took(0, count.into());
         Ok(())
     }
 
@@ -325,13 +326,13 @@ impl<'a> Locked<'a> {
         for &(name, value) in tuples.iter().rev() {
             let (mut draft, hash) = (None, hash_of(name));
             let body = self.body(value, Room::Granted, &mut draft)?;
-            counts.takes.subtract(1);
-            counts.bytes_out.subtract(body.len() as u64);
             let is_latest = self.contents.object.is_pipe.get() != 0 || names.insert(name);
             if is_latest && self.contents.position_of(name, hash)?.is_none() {
                 front.push((self.contents.write(name, body)?, hash));
                 counts.gone.subtract(1);
                 counts.bytes_gone.subtract(body.len() as u64);
+            } else {
+                counts.dropped(body.len() as u64);
             }
         }
         front.reverse();

@@ -127,6 +127,15 @@ impl Port {
     /// to serve, no room to find, no tuple to replace. Otherwise it changes nothing.
     #[inline(always)]
     pub fn put_at_once(&mut self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
+        let is_put = self.push(number, name, bytes);
+        if is_put {
+            self.has_put();
+        }
+        is_put
+    }
+
+    #[inline(always)]
+    fn push(&self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
         let store = &*self.store;
         let push = || {
             store.memory.check()?;
@@ -140,17 +149,15 @@ impl Port {
                     && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;
             Ok(concerns == 0 && fits && Contents::open(store, number, object)?.push(name, bytes)?)
         };
-        let is_put = bytes.len() < LARGE_BYTES
-            && push().map_err(|error| store.memory.spread(error)) == Ok(true);
-        if is_put {
-            self.has_put();
-        }
-        is_put
+        bytes.len() < LARGE_BYTES && push().map_err(|error| store.memory.spread(error)) == Ok(true)
     }
 
     /// Stores a tuple. True if it has replaced one.
     #[inline]
     pub fn put(&mut self, object: u32, name: &[u8], value: Value<'_>, room: Room) -> Result<bool> {
+        if matches!(value, Value::Bytes(bytes) if self.push(object, name, bytes)) {
+            return Ok(false);
+        }
         if self.store.object(object)?.has_refusals.get() != 0 {
             return Err(Error::Declined);
         }
@@ -179,11 +186,14 @@ impl Port {
     /// the message has been sent all the same.
     #[inline]
     pub fn send(&mut self, object: u32, message: &[u8]) -> Result<()> {
+        (self.waited_since, self.collecting) = (None, None);
+        if self.push(object, &[], message) {
+            return Ok(());
+        }
         // A pipe bounds itself, except for the size of one message.
         let room = if message.len() > PIPE_BYTES { Room::Ordinary } else { Room::Granted };
         let mut draft = None;
         let value = self.place_value(Value::Bytes(message), room, &mut draft)?;
-        (self.waited_since, self.collecting) = (None, None);
         loop {
             let (is_sent, is_full) = self.locked(object, |pipe| match pipe.stage() {
                 Stage::Open if pipe.holds(PIPE_BYTES)? => Ok((false, true)),

@@ -40,7 +40,6 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
             Kind::Taken => {}
             Kind::Empty | Kind::Live => return Err(Error::Damaged),
         }
-        object.counts.left(place.value(&store.memory)?.len.into(), true);
         entry.set(State::new(Kind::Dead, 0));
     }
     // A getter that is still in an older ring must see that before it sees the floor.
