@@ -39,7 +39,7 @@ pub struct Prun {
     /// Pin each daemon and module to one of the cores that its host allows
     #[arg(long)]
     bind: bool,
-    /// The most that a host's spaces may hold, such as 512M or 8G [default: half of its memory]
+    /// The most that a host's spaces hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
     /// The time that a stopped module, or a process that a module leaves behind, has to finish
