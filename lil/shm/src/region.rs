@@ -71,7 +71,13 @@ impl Region {
         let region = Self { start: unsafe { guarded.add(GUARD_BYTES) }, len };
         let (kind, fd) = fd.map_or((libc::MAP_ANONYMOUS, -1), |fd| (0, fd.as_raw_fd()));
         let flags = kind | libc::MAP_SHARED | libc::MAP_FIXED;
-        map(region.start.as_ptr(), len, libc::PROT_READ | libc::PROT_WRITE, flags, fd)?;
+        let start = map(region.start.as_ptr(), len, libc::PROT_NONE, flags, fd)?.as_ptr().cast();
+        // After `mlockall`, a mapping would get all its pages as soon as it could be read.
+        // SAFETY: both calls change only our own mapping.
+        Errno::result(unsafe {
+            libc::munlock(start, len);
+            libc::mprotect(start, len, libc::PROT_READ | libc::PROT_WRITE)
+        })?;
         // A core dump would allocate every page.
         advise(region.start.as_ptr(), len, libc::MADV_DONTDUMP)?;
         Ok(region)

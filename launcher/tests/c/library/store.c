@@ -20,6 +20,20 @@ static void has_a_store(void) { CHECK(find_store(NULL, &store)); }
 
 static void has_no_store(void) { CHECK(!find_store(NULL, &store)); }
 
+/* Whether it may lock its memory or not, the store must not be given all its pages. */
+static void lock_memory_and_join(void) {
+    unsigned char is_resident = 0;
+    if (fork() == 0) {
+        mlockall(MCL_FUTURE);
+        CHECK(cnf_tsput(tasks, "joined", "", 0) == 400);
+        size_t length = find_store(NULL, &store);
+        CHECK(mincore(store + length - sysconf(_SC_PAGESIZE), 1, &is_resident) == 0);
+        _exit(is_resident & 1);
+    }
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
 static char *trap;
 static void (*on_fault)(void);
 
@@ -180,7 +194,7 @@ int main(int argc, char **argv) {
     results = open_object("results");
     /* The run fails by design, and the case must get to its end. */
     if (strstr(argv[1], "too_much")) signal(SIGTERM, SIG_IGN);
-    CASE(has_a_store) CASE(has_no_store) CASE(outlive_half_copies)
+    CASE(has_a_store) CASE(has_no_store) CASE(lock_memory_and_join) CASE(outlive_half_copies)
     CASE(stop_under_the_lock) CASE(put_behind_the_stopped)
     CASE(put_from_a_handler) CASE(put_too_much_from_a_handler) CASE(farm_under_a_timer) CASE(echo)
     CASE(scribble) CASE(scribble_and_call) CASE(outlive_the_daemon) CASE(nothing)

@@ -34,6 +34,12 @@ fn valgrind_is_kept_off_the_store() {
 }
 
 #[test]
+fn a_program_that_locks_its_memory_does_not_fill_the_store() {
+    let app = App::new("store", "");
+    app.alone("store", "lock_memory_and_join", Route::Shared, &["--memory", "4M"]).succeeds();
+}
+
+#[test]
 fn a_process_that_dies_halfway_through_a_copy_changes_nothing() {
     let app = App::new("store", "");
     app.alone("store", "outlive_half_copies", Route::Shared, &["--memory", "4M"]).succeeds();
