@@ -55,6 +55,13 @@ impl Poll {
         Self { start, now: start, spins: 0 }
     }
 
+    /// The same for a thread that has just put something, whose answer may come at once. One that
+    /// only collects must not spin: it would keep its processor from a worker while results trickle in.
+    #[inline]
+    pub fn for_answer() -> Self {
+        Self { spins: SPINS, ..Self::start() }
+    }
+
     /// When it began.
     pub fn since(&self) -> Instant {
         self.start
@@ -92,8 +99,8 @@ impl Traffic {
     /// Like [`Crowding::pause`], but polls for longer in a rush. `position` counts the items.
     #[inline]
     pub fn pause(&mut self, position: u64, crowding: &mut Crowding, poll: &mut Poll) -> bool {
-        if poll.spins != SPINS {
-            poll.spins += 1;
+        if poll.spins > 0 {
+            poll.spins -= 1;
             std::hint::spin_loop();
             return true;
         }

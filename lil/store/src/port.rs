@@ -64,7 +64,7 @@ pub struct Port {
     crowding: Crowding,
     /// How many more of its puts count as the results of a task.
     reserved_puts: u8,
-    /// If it has only taken for a while: since when, and how often it has run out of polling.
+    /// If it has waited since its last put: since when, and how often it has run out of polling.
     collecting: Option<(Instant, u32)>,
     /// What the last get or read has found.
     pub found: Found,
@@ -136,20 +136,12 @@ impl Port {
 
     #[inline(always)]
     fn push(&self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
-        let store = &*self.store;
-        let push = || {
-            store.memory.check()?;
-            let object = store.object(number)?;
-            let _guard = object.lock.acquire(&store.memory)?;
-            let concerns = object.queues.count.get()
-                | object.front.is_watched.get()
-                | object.has_refusals.get();
-            let fits = object.is_pipe.get() == 0
-                || object.stage() == Stage::Open
-                    && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;
-            Ok(concerns == 0 && fits && Contents::open(store, number, object)?.push(name, bytes)?)
+        let pushed = if bytes.len() < LARGE_BYTES {
+            push(&self.store, number, name, bytes)
+        } else {
+            Ok(false)
         };
-        bytes.len() < LARGE_BYTES && push().map_err(|error| store.memory.spread(error)) == Ok(true)
+        pushed.map_err(|error| self.store.memory.spread(error)) == Ok(true)
     }
 
     /// Stores a tuple. True if it has replaced one.
@@ -344,8 +336,9 @@ impl Port {
         ask: Ask,
         patience: Patience,
     ) -> Result<Fetched> {
-        let mut poll = Poll::start();
+        let mut poll = if self.collecting.is_none() { Poll::for_answer() } else { Poll::start() };
         self.waited_since = Some(poll.since());
+        self.collecting.get_or_insert((poll.since(), 0));
         while self.bookmarks[object as usize].pause(pattern, &mut self.crowding, &mut poll) {
             match self.attempt(object, pattern, ask, true)? {
                 Fetched::Missed if !patience.is_over() => {}
@@ -374,7 +367,7 @@ impl Port {
 
     /// Lets items gather for a thread that has put nothing through many waits in a row.
     fn nap(&mut self, poll: &Poll) {
-        let (since, waits) = self.collecting.get_or_insert((poll.since(), 0));
+        let Some((since, waits)) = &mut self.collecting else { return };
         *waits = waits.saturating_add(1);
         if let Some(nap) = self.crowding.nap(*since, poll).filter(|_| *waits > COLLECTING_WAITS) {
             std::thread::sleep(nap);
@@ -412,6 +405,19 @@ impl Port {
     fn collect(&mut self, id: WaiterId) -> Result<()> {
         self.found.collect(&self.store, id).map_err(|error| self.store.memory.spread(error))
     }
+}
+
+#[inline(always)]
+fn push(store: &Store, number: u32, name: &[u8], bytes: &[u8]) -> Result<bool> {
+    store.memory.check()?;
+    let object = store.object(number)?;
+    let _guard = object.lock.acquire(&store.memory)?;
+    let concerns =
+        object.queues.count.get() | object.front.is_watched.get() | object.has_refusals.get();
+    let fits = object.is_pipe.get() == 0
+        || object.stage() == Stage::Open
+            && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;
+    Ok(concerns == 0 && fits && Contents::open(store, number, object)?.push(name, bytes)?)
 }
 
 impl Stage {
