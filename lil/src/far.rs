@@ -44,7 +44,7 @@ pub(crate) fn find(
                 Value::Coming(lease) => lease,
                 Value::Lent(loan) => {
                     call.fetched(&name, loan.len());
-                    return Ok(Some(Incoming::lent(&name, loan, call)));
+                    return Ok(Some(Incoming::lent(&name, loan)));
                 }
             }
         }

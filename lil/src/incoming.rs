@@ -26,110 +26,127 @@ pub struct Tuple {
 
 /// A tuple whose bytes may still be on their way. Dropping it discards them.
 pub struct Incoming<'a> {
-    source: Source<'a>,
+    /// Boxed, since moving a larger tuple through its caller's results would cost more than its get.
+    state: Option<Box<State>>,
+    /// If present, the name and the bytes are there instead.
+    connection: Option<&'a mut Connection>,
+}
+
+#[derive(Default)]
+struct State {
+    /// A name and then a value, for as much of them as the source does not have.
+    kept: Vec<u8>,
+    name_len: usize,
     /// The part of a value that is at hand, and has not been received.
     unread: Range<usize>,
-    /// It lasts until the bytes have come.
-    call: Call,
+    source: Option<Source>,
 }
 
-enum Source<'a> {
-    Found(Local),
-    Leased(Lease),
-    Borrowed(&'a mut Connection),
-    Kept(Kept),
-}
-
-/// A name and then the value, unless that is lent.
-struct Kept {
-    bytes: Vec<u8>,
-    name_len: usize,
-    loan: Option<InStore<Loan>>,
+enum Source {
+    /// The call lasts until the bytes have come.
+    Found(Local, #[expect(dead_code, reason = "it ends when dropped")] Call),
+    Leased(Lease, #[expect(dead_code, reason = "the same")] Call),
+    Lent(InStore<Loan>),
 }
 
 thread_local! {
-    /// The last [`Kept::bytes`], which saves an allocation for each tuple.
-    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    /// The last tuple's, which saves allocations.
+    static SPARE: Cell<Option<Box<State>>> = const { Cell::new(None) };
 }
 
-impl Kept {
-    #[inline]
-    fn new(name: &[u8], value: &[u8], loan: Option<Loan>) -> Self {
-        let mut bytes = SPARE.try_with(Cell::take).unwrap_or_default();
-        bytes.clear();
-        bytes.extend_from_slice(name);
-        bytes.extend_from_slice(value);
-        Self { bytes, name_len: name.len(), loan: loan.map(InStore::new) }
+impl State {
+    #[inline(always)]
+    fn keep(kept: &mut Vec<u8>, name: &[u8], value: &[u8]) -> usize {
+        kept.clear();
+        kept.extend_from_slice(name);
+        kept.extend_from_slice(value);
+        name.len()
     }
-}
 
-impl Drop for Kept {
     #[inline]
-    fn drop(&mut self) {
-        let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.bytes)));
+    fn name(&self) -> &[u8] {
+        match &self.source {
+            Some(Source::Found(port, _)) => port.found.name(),
+            Some(Source::Leased(lease, _)) => lease.name(),
+            Some(Source::Lent(_)) | None => &self.kept[..self.name_len],
+        }
+    }
+
+    /// The unread bytes, unless they are on a connection.
+    #[inline]
+    fn at_hand(&self) -> Option<&[u8]> {
+        let value = match &self.source {
+            None => &self.kept[self.name_len..],
+            Some(Source::Found(port, _)) => port.found.value(),
+            Some(Source::Lent(loan)) => loan,
+            Some(Source::Leased(..)) => return None,
+        };
+        value.get(self.unread.clone())
+    }
+
+    fn let_go(&mut self) {
+        let (name, value, loan) = match &mut self.source {
+            Some(Source::Found(port, _)) => match port.found.loan.take() {
+                None => (port.found.name(), port.found.value(), None),
+                loan => (port.found.name(), &[][..], loan),
+            },
+            Some(Source::Leased(lease, _)) if lease.unread() == 0 => (lease.name(), &[][..], None),
+            _ => return,
+        };
+        self.name_len = Self::keep(&mut self.kept, name, value);
+        self.source = loan.map(|loan| Source::Lent(InStore::new(loan)));
     }
 }
 
 impl<'a> Incoming<'a> {
+    #[inline(always)]
+    fn new(name: &[u8], value: &[u8], len: usize, source: Option<Source>) -> Self {
+        let mut state = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        (state.name_len, state.unread) = (State::keep(&mut state.kept, name, value), 0..len);
+        if source.is_some() {
+            state.source = source;
+        }
+        Self { state: Some(state), connection: None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn copied(name: &[u8], value: &[u8]) -> Self {
+        Self::new(name, value, value.len(), None)
+    }
+
     /// The first `len` bytes of what the port has found.
     #[inline]
     pub(crate) fn found(port: Local, len: usize, call: Call) -> Self {
-        Self { source: Source::Found(port), unread: 0..len, call }
+        Self::new(&[], &[], len, Some(Source::Found(port, call)))
     }
 
-    #[inline]
     pub(crate) fn leased(lease: Lease, call: Call) -> Self {
-        Self { source: Source::Leased(lease), unread: 0..0, call }
+        Self::new(&[], &[], 0, Some(Source::Leased(lease, call)))
+    }
+
+    pub(crate) fn lent(name: &[u8], loan: Loan) -> Self {
+        Self::new(name, &[], loan.len(), Some(Source::Lent(InStore::new(loan))))
     }
 
     pub(crate) fn borrowed(connection: &'a mut Connection) -> Self {
-        Self { source: Source::Borrowed(connection), unread: 0..0, call: Call::NONE }
-    }
-
-    #[inline]
-    pub(crate) fn copied(name: &[u8], value: &[u8]) -> Self {
-        Self {
-            source: Source::Kept(Kept::new(name, value, None)),
-            unread: 0..value.len(),
-            call: Call::NONE,
-        }
-    }
-
-    pub(crate) fn lent(name: &[u8], loan: Loan, call: Call) -> Self {
-        Self { unread: 0..loan.len(), source: Source::Kept(Kept::new(name, &[], Some(loan))), call }
+        Self { state: None, connection: Some(connection) }
     }
 
     /// The tuple's name.
     #[inline]
     pub fn name(&self) -> &[u8] {
-        match &self.source {
-            Source::Found(port) => port.found.name(),
-            Source::Leased(lease) => lease.name(),
-            Source::Borrowed(connection) => connection.name(),
-            Source::Kept(kept) => &kept.bytes[..kept.name_len],
-        }
+        let on_connection = || self.connection.as_ref().map_or(&[][..], |it| it.name());
+        self.state.as_ref().map_or_else(on_connection, |state| state.name())
     }
 
     /// The number of bytes that are yet to be received.
     #[inline]
     pub fn size(&self) -> usize {
-        match &self.source {
-            Source::Leased(lease) => lease.unread(),
-            Source::Borrowed(connection) => connection.unread(),
-            Source::Found(_) | Source::Kept(_) => self.unread.len(),
+        match self.state.as_deref() {
+            Some(State { source: Some(Source::Leased(lease, _)), .. }) => lease.unread(),
+            Some(state) => state.unread.len(),
+            None => self.connection.as_ref().map_or(0, |it| it.unread()),
         }
-    }
-
-    /// Those bytes, unless they are on a connection.
-    #[inline]
-    fn at_hand(&self) -> Option<&[u8]> {
-        let value = match &self.source {
-            Source::Found(port) => port.found.value(),
-            Source::Kept(Kept { loan: Some(loan), .. }) => loan,
-            Source::Kept(kept) => &kept.bytes[kept.name_len..],
-            Source::Leased(_) | Source::Borrowed(_) => return None,
-        };
-        value.get(self.unread.clone())
     }
 
     /// Receives as many of the bytes as fit in `buffer`, and returns their number.
@@ -146,7 +163,7 @@ impl<'a> Incoming<'a> {
 
     #[inline]
     pub(crate) fn receive_all(&mut self) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.at_hand() {
+        if let Some(bytes) = self.state.as_ref().and_then(|state| state.at_hand()) {
             return Ok(bytes.to_vec());
         }
         let mut value = vec![0; self.size()];
@@ -156,16 +173,16 @@ impl<'a> Incoming<'a> {
     /// Like [`Self::read_into`], for a caller that drops the tuple before its next call.
     #[inline]
     pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        match &mut self.source {
-            Source::Leased(lease) => lease.read_body(buffer),
-            Source::Borrowed(connection) => connection.read_body(buffer),
-            Source::Found(_) | Source::Kept(_) => {
-                let bytes = self.at_hand().unwrap_or_default();
+        match self.state.as_deref_mut() {
+            Some(State { source: Some(Source::Leased(lease, _)), .. }) => lease.read_body(buffer),
+            Some(state) => {
+                let bytes = state.at_hand().unwrap_or_default();
                 let count = buffer.len().min(bytes.len());
                 copy::receive(&mut buffer[..count], &bytes[..count]);
-                self.unread.start += count;
+                state.unread.start += count;
                 Ok(count)
             }
+            None => self.connection.as_mut().map_or(Ok(0), |it| it.read_body(buffer)),
         }
     }
 
@@ -174,18 +191,21 @@ impl<'a> Incoming<'a> {
         &mut self,
         may_keep: impl FnOnce(&sng_store::Store) -> bool,
     ) -> Option<InStore<Loan>> {
-        match &mut self.source {
-            Source::Found(port) => {
-                may_keep(port.store()).then(|| port.found.loan.take())?.map(InStore::new)
-            }
-            Source::Kept(kept) => kept.loan.take(),
-            Source::Leased(_) | Source::Borrowed(_) => None,
+        let source = &mut self.state.as_mut()?.source;
+        if let Some(Source::Found(port, _)) = source {
+            return may_keep(port.store()).then(|| port.found.loan.take())?.map(InStore::new);
+        }
+        match source.take_if(|it| matches!(it, Source::Lent(_))) {
+            Some(Source::Lent(loan)) => Some(loan),
+            _ => None,
         }
     }
 
     /// Gives it up unread. A daemon takes back a tuple whose getter hangs up on it.
     pub(crate) fn hang_up(&mut self) {
-        if let Source::Leased(lease) = &mut self.source {
+        if let Some(State { source: Some(Source::Leased(lease, _)), .. }) =
+            self.state.as_deref_mut()
+        {
             lease.hang_up();
         }
     }
@@ -193,14 +213,18 @@ impl<'a> Incoming<'a> {
     /// Ends the call, if nothing more of the tuple is to come.
     #[inline]
     pub(crate) fn let_go(&mut self) {
-        let kept = match &mut self.source {
-            Source::Found(port) => match port.found.loan.take() {
-                None => Kept::new(port.found.name(), port.found.value(), None),
-                loan => Kept::new(port.found.name(), &[], loan),
-            },
-            Source::Leased(lease) if lease.unread() == 0 => Kept::new(lease.name(), &[], None),
-            _ => return,
-        };
-        (self.source, self.call) = (Source::Kept(kept), Call::NONE);
+        self.state.iter_mut().filter(|it| it.source.is_some()).for_each(|state| state.let_go());
+    }
+}
+
+impl Drop for Incoming<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(mut state) = self.state.take() {
+            if state.source.is_some() {
+                state.source = None;
+            }
+            let _ = SPARE.try_with(|spare| spare.set(Some(state)));
+        }
     }
 }

@@ -137,7 +137,7 @@ impl Space {
     /// assert_eq!(task.read_into(&mut buffer)?, 6);
     /// # Ok::<(), lil::Error>(())
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn fetch(
         &self,
         pattern: impl AsRef<[u8]>,
@@ -149,7 +149,11 @@ impl Space {
         {
             return Ok(Some(tuple));
         }
-        let mut found = self.find(pattern.as_ref(), how)?;
+        self.find_and_keep(pattern.as_ref(), how)
+    }
+
+    fn find_and_keep(&self, pattern: &[u8], how: Fetch) -> Result<Option<Incoming<'static>>> {
+        let mut found = self.find(pattern, how)?;
         found.iter_mut().for_each(Incoming::let_go);
         Ok(found)
     }

@@ -48,6 +48,7 @@ impl<'a> FromPyObject<'a, '_> for Name<'a> {
     }
 }
 
+#[inline(always)]
 fn text<'py>(py: Python<'py>, name: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     match str::from_utf8(name) {
         Ok(name) => Ok(PyString::new(py, name).into_any()),
@@ -76,6 +77,22 @@ impl Space {
         deferring_signals(|| self.0.put_many(&tuples)).and(Err(Error::Interrupted))
     }
 
+    /// A get that keeps the GIL, if a tuple of up to `longest` bytes is at hand.
+    #[inline(always)]
+    fn take_at_once<'py, T>(
+        &self,
+        py: Python<'py>,
+        pattern: &Name,
+        longest: usize,
+        copy: impl FnOnce(&[u8]) -> T,
+    ) -> Option<PyResult<(Bound<'py, PyAny>, T)>> {
+        let mut failure = None;
+        let (name, value) = self.0.take_at_once(&pattern.0, longest, |name, value| {
+            (text(py, name).map_err(|error| failure = Some(error)), copy(value))
+        })?;
+        name.ok().map(|name| Ok((name, value))).or_else(|| failure.map(Err))
+    }
+
     fn begin(
         &self,
         pattern: &Name,
@@ -98,9 +115,9 @@ impl Space {
         timeout: Option<f64>,
     ) -> PyResult<Pair<'py>> {
         let (how, mut small) = (within(kind, timeout)?, None);
-        let copy = |name: &[u8], value: &[u8]| Ok((text(py, name)?, PyBytes::new(py, value)));
+        let copy = |value: &[u8]| PyBytes::new(py, value);
         if kind == Fetch::GET
-            && let Some(pair) = self.0.take_at_once(&pattern.0, SMALL_BYTES, copy)
+            && let Some(pair) = self.take_at_once(py, pattern, SMALL_BYTES, copy)
         {
             return pair;
         }
@@ -132,12 +149,12 @@ impl Space {
         let bytes = target.bytes();
         let how = within(kind, timeout)?.fitting(bytes.len());
         let longest = bytes.len().min(SMALL_BYTES);
-        let copy = |name: &[u8], value: &[u8]| {
+        let copy = |value: &[u8]| {
             bytes[..value.len()].copy_from_slice(value);
-            Ok((text(py, name)?, value.len()))
+            value.len()
         };
         if kind == Fetch::GET
-            && let Some(pair) = self.0.take_at_once(&pattern.0, longest, copy)
+            && let Some(pair) = self.take_at_once(py, pattern, longest, copy)
         {
             return pair;
         }
@@ -162,8 +179,14 @@ impl Space {
 
     /// Stores the bytes of any buffer, in place of any tuple of that name.
     fn put(&self, name: Name, data: &Bound<'_, PyAny>) -> PyResult<()> {
-        let source = Source::new(data)?;
-        let bytes = source.bytes();
+        let source;
+        let bytes = match data.cast_exact::<PyBytes>() {
+            Ok(bytes) => bytes.as_bytes(),
+            Err(_) => {
+                source = Source::new(data)?;
+                source.bytes()
+            }
+        };
         if bytes.len() <= SMALL_BYTES && self.0.put_at_once(&name.0, bytes) {
             return Ok(());
         }
