@@ -1,10 +1,10 @@
 //! Reaching one daemon: through its store if that is on this host, and otherwise by a socket.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Mutex, PoisonError};
 
-use sng_store::{Port, Store};
+use sng_store::Port;
 use sng_wire::frame::Op;
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::net::{Address, Endpoint};
@@ -14,7 +14,7 @@ use sng_wire::{Secret, control, handshake};
 
 use crate::error::{Error, Result};
 use crate::fork::PerProcess;
-use crate::member;
+use crate::member::Membership;
 use crate::record::{self, Label};
 use crate::remote::{Connection, Home, Journal, role};
 use crate::signals;
@@ -79,7 +79,7 @@ pub(crate) struct Daemon {
     registrar: Option<Arc<Self>>,
     /// Its store may be within reach.
     may_share: AtomicBool,
-    store: PerProcess<Mutex<Option<Arc<Store>>>>,
+    membership: PerProcess<Membership>,
 }
 
 impl Daemon {
@@ -122,7 +122,7 @@ impl Daemon {
             may_share: (is_local && home.is_none()).into(),
             home,
             registrar,
-            store: PerProcess::default(),
+            membership: PerProcess::default(),
         })
     }
 
@@ -170,23 +170,15 @@ impl Daemon {
 
     #[cold]
     fn open_port(&self, is_nested: bool) -> Result<Option<Box<Port>>> {
-        // The call that a handler has interrupted may be here too.
-        let mut joined = match self.store.get().try_lock() {
-            Ok(joined) => joined,
-            Err(_) if is_nested => return Ok(None),
-            Err(_) => self.store.get().lock().unwrap_or_else(PoisonError::into_inner),
+        let Some(store) = self.membership.get().store(|| self.connect())? else {
+            self.may_share.store(false, Relaxed);
+            return Ok(None);
         };
-        if joined.as_ref().is_none_or(|it| it.check() == Err(sng_store::Error::Abandoned)) {
-            *joined = member::join(self.connect()?)?;
-            self.may_share.store(joined.is_some(), Relaxed);
-        }
-        let Some(store) = joined.clone() else { return Ok(None) };
-        drop(joined);
         if is_nested && store.is_mid_call() {
             return Err(Error::MidCall);
         }
         thread::catch_up();
-        Ok(Some(Port::new(store, self.module)))
+        Ok(Some(Port::new(store.clone(), self.module)))
     }
 
     /// Sends a put that the daemon cannot carry out before the handler which makes it has returned.

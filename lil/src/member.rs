@@ -3,7 +3,7 @@
 
 use std::io::{IoSlice, Read};
 use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sng_shm::Region;
 use sng_store::limits::LAYOUT;
@@ -38,8 +38,33 @@ fn is_under_memcheck() -> bool {
         .is_some_and(|it| it.to_string_lossy().contains("vgpreload_memcheck"))
 }
 
-/// `None` if the daemon has no memory to share, or this process cannot map it.
-pub(crate) fn join(mut socket: Socket) -> Result<Option<Arc<Store>>> {
+/// A process's view of a store, and then any that it has made since the daemon took it for dead.
+///
+/// Reading it takes no lock, for the sake of signal handlers. An old view is kept, since the program
+/// has closed its socket, and the number may have another use by now.
+#[derive(Default)]
+pub(crate) struct Membership(OnceLock<(Arc<Store>, Box<Self>)>);
+
+impl Membership {
+    /// `None` if the daemon has no memory to share, or this process cannot map it.
+    pub(crate) fn store(
+        &self,
+        connect: impl FnOnce() -> Result<Socket>,
+    ) -> Result<Option<&Arc<Store>>> {
+        match self.0.get() {
+            Some((store, next)) if store.check() == Err(sng_store::Error::Abandoned) => {
+                next.store(connect)
+            }
+            Some((store, _)) => Ok(Some(store)),
+            // Of threads that join at once, all but one leave again.
+            None => {
+                Ok(join(connect()?)?.map(|store| &self.0.get_or_init(|| (store, Box::default())).0))
+            }
+        }
+    }
+}
+
+fn join(mut socket: Socket) -> Result<Option<Arc<Store>>> {
     if is_under_memcheck() {
         return Ok(None);
     }

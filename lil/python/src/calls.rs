@@ -20,11 +20,6 @@ pub fn run_handlers() -> bool {
     if let Some(Err(raised)) = Python::try_attach(|py| py.check_signals()) {
         RAISED.set(Some(raised));
     }
-    is_interrupted()
-}
-
-/// Whether the call will raise a handler's exception, whatever its own result.
-pub fn is_interrupted() -> bool {
     RAISED.with_borrow(Option::is_some)
 }
 

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::buffers::{Source, Target};
-use crate::calls::{blocking, duration, is_interrupted, timed_out};
+use crate::calls::{blocking, duration, run_handlers, timed_out};
 
 /// Up to this length, an extra copy costs less than letting go of the GIL.
 const SMALL_BYTES: usize = 4096;
@@ -100,7 +100,7 @@ impl Space {
         takes: bool,
     ) -> lil::Result<Option<Incoming<'static>>> {
         match self.0.fetch(pattern, how)? {
-            Some(tuple) if takes && is_interrupted() => {
+            Some(tuple) if takes && run_handlers() => {
                 self.give_back(&[deferring_signals(|| tuple.into_tuple())?])
             }
             found => Ok(found),
@@ -262,7 +262,7 @@ impl Space {
         let negative = |_| PyValueError::new_err(format!("the count {count} is negative"));
         let (count, timeout) = (count.try_into().map_err(negative)?, duration(timeout)?);
         let tuples = blocking(py, || match self.0.get_many(pattern, count, timeout)? {
-            tuples if is_interrupted() => self.give_back(&tuples),
+            tuples if run_handlers() => self.give_back(&tuples),
             tuples => Ok(tuples),
         })?;
         if tuples.is_empty() {

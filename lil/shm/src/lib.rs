@@ -9,11 +9,11 @@ pub mod copy;
 pub mod futex;
 pub mod memfd;
 pub mod page;
-#[cfg(debug_assertions)]
-pub mod probe;
 mod region;
 pub mod waiting;
 mod word;
 
 pub use region::{Part, Region, Span};
+#[cfg(debug_assertions)]
+pub use word::probe;
 pub use word::{Shared, Word};

@@ -4,15 +4,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-use super::handles::Handle;
-use super::report::guard;
 use crate::{Error, File, Result, fork};
 
 /// How long an exit waits for a call to let go of its file. It never will if a signal handler that
 /// interrupted it is the one exiting; the daemon then reports what was not flushed.
 const EXIT_WAIT: Duration = Duration::from_secs(2);
 
-static EXITING: AtomicBool = AtomicBool::new(false);
+pub(super) static EXITING: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct OpenFile {
     /// Checked before the lock, which a forked child may have inherited locked.
@@ -66,7 +64,7 @@ impl OpenFile {
         Ok(self.file.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn flush_at_exit(&self) -> Result<()> {
+    pub(super) fn flush_at_exit(&self) -> Result<()> {
         let start = Instant::now();
         while self.writable && self.generation == fork::generation() {
             match self.file.try_lock() {
@@ -84,17 +82,4 @@ impl OpenFile {
 #[cold]
 fn closed() -> Error {
     Error::Invalid("the file has been closed".into())
-}
-
-/// So low a number runs after the program's own exit handlers and destructors. Whatever is written
-/// later still, goes straight to its file.
-#[used]
-#[unsafe(link_section = ".fini_array.00099")]
-static AFTER_MAIN: extern "C" fn() = flush_all;
-
-extern "C" fn flush_all() {
-    EXITING.store(true, Ordering::Relaxed);
-    for file in Handle::all().filter_map(|handle| handle.file.as_ref()) {
-        guard("at exit", (), || file.flush_at_exit());
-    }
 }

@@ -60,6 +60,7 @@ impl Link<Writing> {
         }
         let latest = latest.load(SeqCst);
         if latest != self.state.followed {
+            self.await_room()?;
             self.ask(&Request { body: &latest.to_le_bytes(), ..Request::new(Op::Follow, object) })?;
             self.state.followed = latest;
         }
@@ -141,7 +142,6 @@ impl PipeWriter {
     fn send_on_socket(&self, message: &[u8]) -> Result<()> {
         let (object, shared) = (self.end.location.object, self.end.shared);
         self.end.with_link(None, |link| {
-            link.await_room()?;
             link.follow(object, shared)?;
             let (tag, body) = (link.state.own.tag, message);
             let request = Request { tag, body, ..Request::new(Op::Send, object) };
@@ -160,6 +160,8 @@ impl PipeWriter {
     /// Ends the data. The reader still gets every message sent so far, by any process of the module.
     pub fn close(&self) -> Result<()> {
         let (_call, object) = (self.end.location.label.call(), self.end.location.object);
+        // It fails in a signal handler whose own thread has a lock that the daemon would need.
+        self.end.location.daemon.local()?;
         self.end.with_link(None, |link| {
             link.state.credit = 0;
             link.follow(object, self.end.shared)?;

@@ -12,7 +12,7 @@ pub enum Error {
     )]
     Damaged,
     /// The daemon has ended, or takes this process for dead.
-    #[error("the daemon is gone")]
+    #[error("the daemon is gone, or this program has closed its socket to it")]
     Abandoned,
     /// Only to the daemon, which never waits for a lock: try again.
     #[error("another process has the lock")]

@@ -1,5 +1,6 @@
 //! Where everything lies in the region. The tables come first, and the heap's pages after them.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sng_shm::{Part, Region, Word, shared};
@@ -173,6 +174,8 @@ pub struct Store {
     first_page: u32,
     /// Loans that were dropped when the heap's lock could not be waited for.
     unreturned: Mutex<Vec<Pin>>,
+    /// It keeps calls off that lock, which a signal handler might find held by its own thread.
+    pub(crate) has_unreturned: AtomicBool,
 }
 
 impl Store {
@@ -203,6 +206,7 @@ impl Store {
             runs: Part::new(region, |it| it.array(runs_at, pages)).or_damaged()?,
             first_page: low(first_page),
             unreturned: Mutex::default(),
+            has_unreturned: false.into(),
             memory,
         }))
     }
@@ -227,7 +231,7 @@ impl Store {
         self.account().used()
     }
 
-    /// The bytes of all pages that are in use, gaps and empty entries included.
+    /// For tests: the bytes of all pages that are in use, gaps and empty entries included.
     pub fn occupied(&self) -> u64 {
         self.tables.heap.busy_pages.get().wrapping_mul(PAGE_BYTES)
     }

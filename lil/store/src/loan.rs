@@ -77,7 +77,10 @@ impl Drop for Loan {
         let heap = if store.heap_lock().is_ours(memory) { Err(Error::Busy) } else { store.heap() };
         match heap.and_then(|heap| heap.unpin(self.pin)) {
             Ok(()) => tell_of_room(store),
-            Err(Error::Busy) => store.unreturned().push(self.pin),
+            Err(Error::Busy) => {
+                store.unreturned().push(self.pin);
+                store.has_unreturned.store(true, SeqCst);
+            }
             Err(error) => _ = memory.spread(error),
         }
     }
@@ -86,8 +89,9 @@ impl Drop for Loan {
 /// Gives back the loans that were dropped while the heap was busy.
 #[inline]
 pub(crate) fn return_loans(store: &Store) -> Result<()> {
-    if !store.unreturned().is_empty() {
+    if store.has_unreturned.load(SeqCst) {
         let heap = store.heap()?;
+        store.has_unreturned.store(false, SeqCst);
         let pins = std::mem::take(&mut *store.unreturned());
         pins.into_iter().try_for_each(|pin| heap.unpin(pin))?;
         tell_of_room(store);

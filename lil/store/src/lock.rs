@@ -54,24 +54,37 @@ impl Lock {
         if self.is_ours(memory) { Ok(Guard(None)) } else { self.acquire(memory) }
     }
 
+    /// For a module: `None` unless its holder lets go at once.
+    #[inline(always)]
+    pub(crate) fn acquire_soon(&self, memory: &Memory) -> Option<Guard<'_>> {
+        let token = token(memory.member);
+        let is_free = self.is_wanted.get() == 0 && self.holder.swap_if(0, token);
+        (is_free || self.spin(token, false)).then(|| Guard(Some(self)))
+    }
+
+    fn attempt(&self, token: u64, is_daemon: bool) -> bool {
+        std::hint::spin_loop();
+        (is_daemon || self.is_wanted.get() == 0)
+            && self.holder.get() == 0
+            && self.holder.swap_if(0, token)
+    }
+
+    #[cold]
+    fn spin(&self, token: u64, is_daemon: bool) -> bool {
+        (0..SPINS).any(|_| self.attempt(token, is_daemon))
+    }
+
     #[cold]
     fn contend(&self, memory: &Memory, token: u64) -> Result<()> {
-        let is_daemon = memory.member == DAEMON;
-        let attempt = || {
-            std::hint::spin_loop();
-            (is_daemon || self.is_wanted.get() == 0)
-                && self.holder.get() == 0
-                && self.holder.swap_if(0, token)
-        };
-        if is_daemon {
+        if memory.member == DAEMON {
             self.is_wanted.set(1);
-            return (0..SPINS).any(|_| attempt()).then(|| self.is_wanted.set(0)).ok_or(Error::Busy);
+            return self.spin(token, true).then(|| self.is_wanted.set(0)).ok_or(Error::Busy);
         }
-        if (0..SPINS).any(|_| attempt()) {
+        if self.spin(token, false) {
             return Ok(());
         }
         let (mut poll, mut nap) = (Poll::start(), NAPS[0]);
-        while !attempt() {
+        while !self.attempt(token, false) {
             if poll.pause() {
                 continue;
             }

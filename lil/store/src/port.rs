@@ -123,8 +123,8 @@ impl Port {
         (self.reserved_puts, self.collecting) = (self.reserved_puts.saturating_sub(1), None);
     }
 
-    /// Stores a small tuple or message, if nothing more is to be done about it than that: no waiter
-    /// to serve, no room to find, no tuple to replace. Otherwise it changes nothing.
+    /// Stores a small tuple or message, if nothing more is to be done about it than that: no lock to
+    /// wait for, no waiter to serve, no room to find, no tuple to replace. Otherwise it changes nothing.
     #[inline(always)]
     pub fn put_at_once(&mut self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
         let is_put = self.push(number, name, bytes);
@@ -186,23 +186,15 @@ impl Port {
         let room = if message.len() > PIPE_BYTES { Room::Ordinary } else { Room::Granted };
         let mut draft = None;
         let value = self.place_value(Value::Bytes(message), room, &mut draft)?;
-        loop {
-            let (is_sent, is_full) = self.locked(object, |pipe| match pipe.stage() {
-                Stage::Open if pipe.holds(PIPE_BYTES)? => Ok((false, true)),
-                Stage::Open => pipe
-                    .put(&[], value, Room::Granted)
-                    .and_then(|_| Ok((true, pipe.holds(PIPE_BYTES)?))),
-                _ => Err(Error::Declined),
-            })?;
-            if is_sent {
-                drop(draft);
-                return match is_full.then(|| self.await_room(object)) {
-                    // The next send waits instead. This one must not look as if it had failed.
-                    None | Some(Err(Error::Exhausted(_))) => Ok(()),
-                    Some(result) => result,
-                };
-            }
-            self.await_room(object)?;
+        let is_full = self.locked(object, |pipe| match pipe.stage() {
+            Stage::Open => pipe.put(&[], value, Room::Granted).and_then(|_| pipe.holds(PIPE_BYTES)),
+            _ => Err(Error::Declined),
+        })?;
+        drop(draft);
+        match is_full.then(|| self.await_room(object)) {
+            // The next send waits instead. This one must not look as if it had failed.
+            None | Some(Err(Error::Exhausted(_))) => Ok(()),
+            Some(result) => result,
         }
     }
 
@@ -349,6 +341,10 @@ impl Port {
             self.nap(&poll);
         }
         loop {
+            // A signal may have come during the polling, or just as a notice did.
+            if self.store.memory.process.is_interrupted() {
+                return Err(Error::Interrupted);
+            }
             let id = match self.attempt_locked(object, pattern, ask, true)? {
                 (_, Some(id)) => id,
                 (fetched, None) => return Ok(fetched),
@@ -411,7 +407,7 @@ impl Port {
 fn push(store: &Store, number: u32, name: &[u8], bytes: &[u8]) -> Result<bool> {
     store.memory.check()?;
     let object = store.object(number)?;
-    let _guard = object.lock.acquire(&store.memory)?;
+    let Some(_guard) = object.lock.acquire_soon(&store.memory) else { return Ok(false) };
     let concerns =
         object.queues.count.get() | object.front.is_watched.get() | object.has_refusals.get();
     let fits = object.is_pipe.get() == 0

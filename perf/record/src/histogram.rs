@@ -12,6 +12,10 @@ pub fn histogram() -> Histogram {
     Histogram::new(2).expect("two digits are allowed")
 }
 
+pub(crate) fn record(histogram: &mut Histogram, value: u64, count: u64) {
+    histogram.record_n(value.min(LONGEST_NS), count).expect("the histogram grows that far");
+}
+
 /// The value below which `percent` of the values lie, or 0 if there are none.
 pub fn percentile(histogram: &Histogram, percent: f64) -> u64 {
     histogram.median_equivalent(histogram.value_at_percentile(percent))

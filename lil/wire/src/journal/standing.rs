@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Cut;
+use super::marks::Cut;
 
 /// A worker, as its journals show it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! A worker's side of its journals: which tasks have ended, and telling the homes so.
 
-use super::{Cut, Mark, stamp};
+use super::marks::{Cut, Mark, stamp};
 use crate::tasks::{Key, Name, PATTERNS, Tasks, hash};
 
 /// The takes by one of the patterns that [`Tasks`] tells apart.

@@ -1,5 +1,6 @@
 //! Turns the events of one host's threads into their part of a profile, with no I/O and no clock.
 
+mod account;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,8 @@ use crate::trace::{BINDINGS, Event, SIZE_CLASSES, Tally, size_class};
 use serde::{Deserialize, Serialize};
 
 pub use self::thread::{Ending, Follower};
-use crate::limits::{KINDS_OF_CALL, LEAST_SPANS, LONGEST_NS, THREAD_SPANS};
+use crate::histogram::record;
+use crate::limits::{KINDS_OF_CALL, LEAST_SPANS, THREAD_SPANS};
 use crate::{Calls, Histogram, Operation, Span, Thread, histogram};
 
 /// What a host is to record.
@@ -165,10 +167,6 @@ impl Collector {
             transfer: histogram(),
         })
     }
-}
-
-fn record(histogram: &mut Histogram, value: u64, count: u64) {
-    histogram.record_n(value.min(LONGEST_NS), count).expect("the histogram grows that far");
 }
 
 /// A thread that began after another ended continues it, so that threads may come and go for ever.

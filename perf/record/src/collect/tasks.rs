@@ -1,7 +1,8 @@
 //! A thread's timeline, cut into the tasks of one of its patterns.
 
-use super::thread::Account;
+use super::account::Account;
 use super::timeline::Timeline;
+use crate::histogram::record;
 use crate::{Histogram, Span, Tasks, Thread, histogram};
 
 /// A pattern that may turn out to be the thread's task pattern.
@@ -34,7 +35,7 @@ impl Candidate {
             span.computing_ns -= polling;
             span.waiting_ns += polling;
             span.task_ns = now.now - delivered.now;
-            super::record(&mut self.times, span.task_ns, weight.max(1).into());
+            record(&mut self.times, span.task_ns, weight.max(1).into());
         } else {
             span.task_ns = span.computing_ns + span.transfer_ns / 2;
         }

@@ -2,41 +2,10 @@
 
 use crate::trace::{Event, Operation, PATTERNS, Pattern};
 
+use super::account::Account;
 use super::tasks::{self, Candidate};
 use super::timeline::Timeline;
-use crate::{Span, Thread};
-
-/// A thread's time so far, by its use.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Account {
-    pub(super) now: u64,
-    pub(super) computing: u64,
-    pub(super) transfer: u64,
-    pub(super) waiting: u64,
-}
-
-impl Account {
-    /// Up to `until`: at most `waiting`, at most `transfer` of the rest, and then computing.
-    fn advance(&mut self, until: u64, waiting: u64, transfer: u64) {
-        let time = until.saturating_sub(self.now);
-        let waiting = waiting.min(time);
-        let transfer = transfer.min(time - waiting);
-        self.now += time;
-        self.waiting += waiting;
-        self.transfer += transfer;
-        self.computing += time - waiting - transfer;
-    }
-
-    pub(super) fn since(&self, earlier: &Self) -> Span {
-        Span {
-            start_ns: earlier.now,
-            computing_ns: self.computing - earlier.computing,
-            transfer_ns: self.transfer - earlier.transfer,
-            waiting_ns: self.waiting - earlier.waiting,
-            ..Span::default()
-        }
-    }
-}
+use crate::Thread;
 
 /// The time in calls that were not timed, going by the calls that stand for them.
 #[derive(Default)]
