@@ -102,6 +102,26 @@ class Tuples(Case):
         space.put("t", b"x")
         self.assertEqual((space.waiters("t"), space.get("*", 0)), (0, ("t", b"x")))
 
+    def test_a_signal_just_after_a_get_began_loses_nothing(self) -> None:
+        def put_after_the_signal() -> None:
+            while not (space.waiters("t") or ended.is_set()):
+                time.sleep(0.001)
+            time.sleep(0.02)
+            space.put("t", b"x")
+
+        ended = threading.Event()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for microseconds in range(10, 200, 20):
+            ended.clear()
+            putter = threading.Thread(target=put_after_the_signal)
+            putter.start()
+            with self.assertRaises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, microseconds / 1e6)
+                space.get("t")
+            ended.set()
+            putter.join()
+            self.assertEqual(space.get("t", 0), ("t", b"x"))
+
     def test_a_handler_that_returns_leaves_the_call_waiting(self) -> None:
         def handle(*_: object) -> None:
             signal.setitimer(signal.ITIMER_REAL, 0)

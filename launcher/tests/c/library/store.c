@@ -1,5 +1,6 @@
 /* Modules that fault, stop or take signals within a call, damage the store, or outlive its daemon. */
 #include "check.h"
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -146,6 +147,47 @@ static void farm_under_a_timer(void) {
     CHECK(sum == 0 && sng_count(tasks, "*") == 0 && cnf_tsput(tasks, "the end", "", 0) == 400);
 }
 
+static _Atomic int laps[4], handled, is_over;
+
+static void put_in_turn(int signal_number) {
+    (void)signal_number;
+    CHECK(cnf_tsput(tasks, "handled", large, cnf_getf()) != TSPUT_ER);
+    handled++;
+}
+
+static void *put_and_get(void *number) {
+    char name[] = {'a' + (long)number, 0}, value[16000] = "";
+    for (; !is_over; laps[(long)number]++)
+        CHECK(cnf_tsput(tasks, name, value, cnf_getf()) == 400 && get(tasks, name, value, 0) == cnf_getf());
+    return NULL;
+}
+
+/* Every thread is interrupted at once, so handlers meet locks that each other's threads hold. */
+static void put_from_many_handlers(void) {
+    pthread_t threads[4];
+    signal(SIGUSR1, put_in_turn);
+    for (long i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], NULL, put_and_get, (void *)i) == 0);
+    for (int round = 1; round <= 100; round++) {
+        /* Each gets past its first calls, which allocate, and past the call that was last interrupted. */
+        for (int i = 0; i < 4; i++) laps[i] = 0;
+        for (int i = 0; i < 4; i++)
+            while (laps[i] < (round == 1 ? 100 : 2)) usleep(50);
+        for (int i = 0; i < 4; i++) pthread_kill(threads[i], SIGUSR1);
+        while (handled < 4 * round) usleep(50);
+    }
+    is_over = 1;
+    for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+    CHECK(sng_count(tasks, "*") == 1);
+}
+
+/* The daemon takes it for dead. One call fails, and the next joins again. */
+static void close_every_descriptor(void) {
+    CHECK(cnf_tsput(tasks, "before", "", 0) == 400);
+    for (int descriptor = 3; descriptor < 256; descriptor++) close(descriptor);
+    while (sng_count(tasks, "*") == 1) usleep(500);
+    CHECK(cnf_tsput(tasks, "after", "", 0) == 400 && sng_count(tasks, "*") == 2);
+}
+
 static void echo(void) {
     for (char name[TUPLENAME_LEN];;) {
         int length = cnf_tsget(tasks, strcpy(name, "t*"), large, 0);
@@ -193,10 +235,11 @@ int main(int argc, char **argv) {
     tasks = open_object("tasks");
     results = open_object("results");
     /* The run fails by design, and the case must get to its end. */
-    if (strstr(argv[1], "too_much")) signal(SIGTERM, SIG_IGN);
+    if (strstr(argv[1], "too_much") || strstr(argv[1], "descriptor")) signal(SIGTERM, SIG_IGN);
     CASE(has_a_store) CASE(has_no_store) CASE(lock_memory_and_join) CASE(outlive_half_copies)
     CASE(stop_under_the_lock) CASE(put_behind_the_stopped)
     CASE(put_from_a_handler) CASE(put_too_much_from_a_handler) CASE(farm_under_a_timer) CASE(echo)
+    CASE(put_from_many_handlers) CASE(close_every_descriptor)
     CASE(scribble) CASE(scribble_and_call) CASE(outlive_the_daemon) CASE(nothing)
     return 2;
 }

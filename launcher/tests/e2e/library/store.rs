@@ -72,6 +72,22 @@ fn a_handler_that_interrupts_the_holder_of_a_lock_can_only_put() {
 }
 
 #[test]
+fn handlers_of_many_threads_put_at_once() {
+    let app = App::new("store", "");
+    for length in ["64", "16000"] {
+        let flags = ["--factor", length];
+        app.alone("store", "put_from_many_handlers", Route::Shared, &flags).succeeds();
+    }
+}
+
+#[test]
+fn a_program_that_closes_its_descriptors_joins_again() {
+    let app = App::new("store", "");
+    let finished = app.alone("store", "close_every_descriptor", Route::Shared, &[]);
+    finished.exits(5).says("this program has closed its socket");
+}
+
+#[test]
 fn a_fast_timers_puts_arrive_in_order_during_a_farm() {
     let app = app("farm_under_a_timer", "echo");
     for path in [EVERYWHERE[0], EVERYWHERE[2]] {
