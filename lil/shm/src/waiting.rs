@@ -34,6 +34,12 @@ const RUSH_TIME: Duration = Duration::from_micros(20);
 /// How long to poll in a rush.
 const LONGEST_POLL: Duration = Duration::from_millis(10);
 
+/// After so many waits with no put between them, a thread is taken to be collecting results.
+const COLLECTING_WAITS: u32 = 32;
+
+/// The least and the most time between two breaks in a collector's polling.
+const BREAK_GAPS: [Duration; 2] = [Duration::from_micros(250), Duration::from_millis(8)];
+
 /// A thread that only collects naps for one part in this many of the time that it has done so.
 const NAP_SHARE: u32 = 32;
 
@@ -145,14 +151,6 @@ impl Crowding {
         goes_on
     }
 
-    /// For a thread that has only taken items `since` then, so that nobody waits for its answers:
-    /// how long to let them gather, rather than take the processor from a worker for each.
-    pub fn nap(&self, since: Instant, poll: &Poll) -> Option<Duration> {
-        let nap = (poll.now - since) / NAP_SHARE;
-        (self.until.is_some_and(|end| poll.now < end + RELAPSE_TIME) && nap >= NAPS[0])
-            .then(|| nap.min(NAPS[1]))
-    }
-
     fn note_yield(&mut self, before: Instant, after: Instant) {
         let lasted = after - before;
         if lasted >= LONG_YIELD {
@@ -160,6 +158,48 @@ impl Crowding {
             self.penalty = if is_relapse { (4 * self.penalty).clamp(1, PENALTY) } else { 0 };
             self.until = Some(after + self.penalty * lasted.min(20 * LONG_YIELD));
         }
+    }
+}
+
+/// A thread that has waited since its last put. If that goes on, it is collecting results: nobody
+/// waits for its answers, and the workers have better use for its processor.
+pub struct Collecting {
+    since: Instant,
+    last_break: Instant,
+    /// Waits since it last slept.
+    short_waits: u32,
+    /// Waits that have outlasted their polling.
+    long_waits: u32,
+}
+
+impl Collecting {
+    /// Begins with this wait.
+    #[inline]
+    pub fn begin(poll: &Poll) -> Self {
+        Self { since: poll.start, last_break: poll.start, short_waits: 0, long_waits: 0 }
+    }
+
+    /// Whether to sleep for an instant before this wait. The kernel takes polling for work, so it
+    /// leaves two workers on one processor and their collector on another, until that one is idle.
+    #[inline]
+    pub fn needs_break(&mut self, poll: &Poll) -> bool {
+        self.short_waits = self.short_waits.saturating_add(1);
+        let gap = || (self.last_break - self.since).clamp(BREAK_GAPS[0], BREAK_GAPS[1]);
+        let is_due = self.short_waits > COLLECTING_WAITS && poll.start >= self.last_break + gap();
+        if is_due {
+            (self.last_break, self.short_waits) = (poll.start, 0);
+        }
+        is_due
+    }
+
+    /// When polling has found nothing: how long to let items gather, rather than take the processor
+    /// from a worker for each.
+    pub fn nap(&mut self, crowding: &Crowding, poll: &Poll) -> Option<Duration> {
+        (self.short_waits, self.long_waits) = (0, self.long_waits.saturating_add(1));
+        let nap = (poll.now - self.since) / NAP_SHARE;
+        let was_crowded = crowding.until.is_some_and(|end| poll.now < end + RELAPSE_TIME);
+        (self.long_waits > COLLECTING_WAITS && was_crowded && nap >= NAPS[0])
+            .then(|| nap.min(NAPS[1]))
     }
 }
 
@@ -209,5 +249,19 @@ mod tests {
             (now - before - slice).as_millis()
         };
         assert_eq!([0, 1, 1, 1, 1, 50].map(&mut pause_after), [0, 3, 12, 24, 24, 0]);
+    }
+
+    #[test]
+    fn a_collector_takes_ever_rarer_breaks_and_none_if_it_sleeps_anyway() {
+        let start = Instant::now();
+        let at = |micros| start + Duration::from_micros(micros);
+        let poll = |micros| Poll { start: at(micros), now: at(micros), spins: 0 };
+        let mut collecting = Collecting::begin(&poll(0));
+        let breaks = (0..30_000).filter(|&now| collecting.needs_break(&poll(now)));
+        assert_eq!(Vec::from_iter(breaks), [250, 500, 1000, 2000, 4000, 8000, 16_000, 24_000]);
+        for now in (30_000..90_000).step_by(200) {
+            assert_eq!(collecting.nap(&Crowding::default(), &poll(now)), None);
+            assert!(!collecting.needs_break(&poll(now)));
+        }
     }
 }

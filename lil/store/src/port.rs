@@ -1,10 +1,10 @@
 //! One thread's calls: a get that tries without the lock first, and waits that poll before they sleep.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sng_shm::futex;
-use sng_shm::waiting::{Crowding, Poll};
+use sng_shm::waiting::{Collecting, Crowding, Poll};
 use sng_wire::net::POLL_MARK;
 
 use crate::account::Room;
@@ -19,9 +19,6 @@ use crate::locked::{Locked, Value};
 use crate::log::Attempt;
 use crate::memory::low;
 use crate::waiters::{WAITING, WaiterId};
-
-/// After so many waits with no put between them, a thread is taken to be collecting results.
-const COLLECTING_WAITS: u32 = 32;
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -64,8 +61,7 @@ pub struct Port {
     crowding: Crowding,
     /// How many more of its puts count as the results of a task.
     reserved_puts: u8,
-    /// If it has waited since its last put: since when, and how often it has run out of polling.
-    collecting: Option<(Instant, u32)>,
+    collecting: Option<Collecting>,
     /// What the last get or read has found.
     pub found: Found,
     /// When the last call began to wait, if it did.
@@ -330,15 +326,18 @@ impl Port {
     ) -> Result<Fetched> {
         let mut poll = if self.collecting.is_none() { Poll::for_answer() } else { Poll::start() };
         self.waited_since = Some(poll.since());
-        self.collecting.get_or_insert((poll.since(), 0));
+        if self.collecting.get_or_insert(Collecting::begin(&poll)).needs_break(&poll) {
+            std::thread::sleep(Duration::from_micros(1));
+        }
         while self.bookmarks[object as usize].pause(pattern, &mut self.crowding, &mut poll) {
             match self.attempt(object, pattern, ask, true)? {
                 Fetched::Missed if !patience.is_over() => {}
                 fetched => return Ok(fetched),
             }
         }
-        if ask.takes && matches!(patience, Patience::Endless) {
-            self.nap(&poll);
+        let nap = self.collecting.as_mut().and_then(|it| it.nap(&self.crowding, &poll));
+        if let Some(nap) = nap.filter(|_| ask.takes && matches!(patience, Patience::Endless)) {
+            std::thread::sleep(nap);
         }
         loop {
             // A signal may have come during the polling, or just as a notice did.
@@ -358,15 +357,6 @@ impl Port {
             if is_answer && ask.form != Form::Part {
                 return Ok(Fetched::Found);
             }
-        }
-    }
-
-    /// Lets items gather for a thread that has put nothing through many waits in a row.
-    fn nap(&mut self, poll: &Poll) {
-        let Some((since, waits)) = &mut self.collecting else { return };
-        *waits = waits.saturating_add(1);
-        if let Some(nap) = self.crowding.nap(*since, poll).filter(|_| *waits > COLLECTING_WAITS) {
-            std::thread::sleep(nap);
         }
     }
 
