@@ -37,6 +37,10 @@ const LONGEST_POLL: Duration = Duration::from_millis(10);
 /// After so many waits with no put between them, a thread is taken to be collecting results.
 const COLLECTING_WAITS: u32 = 32;
 
+/// How long a collector lets items gather before it looks again. Right behind their writer, it would
+/// take each cache line away while that is being filled.
+const GATHER_TIME: Duration = Duration::from_micros(16);
+
 /// The least and the most time between two breaks in a collector's polling.
 const BREAK_GAPS: [Duration; 2] = [Duration::from_micros(250), Duration::from_millis(8)];
 
@@ -51,6 +55,8 @@ pub struct Poll {
     start: Instant,
     now: Instant,
     spins: u32,
+    /// The least that its first pause lasts.
+    gather: Duration,
 }
 
 impl Poll {
@@ -58,7 +64,7 @@ impl Poll {
     #[inline]
     pub fn start() -> Self {
         let start = Instant::now();
-        Self { start, now: start, spins: 0 }
+        Self { start, now: start, spins: 0, gather: Duration::ZERO }
     }
 
     /// The same for a thread that has just put something, whose answer may come at once. One that
@@ -83,9 +89,11 @@ impl Poll {
     fn pause_within(&mut self, time: Duration) -> bool {
         let mut real = || {
             let goes_on = self.now - self.start < time;
-            if goes_on {
+            let mut yields = goes_on;
+            while yields {
                 std::thread::yield_now();
                 self.now = Instant::now();
+                yields = self.now - self.start < self.gather;
             }
             goes_on.into()
         };
@@ -179,15 +187,19 @@ impl Collecting {
         Self { since: poll.start, last_break: poll.start, short_waits: 0, long_waits: 0 }
     }
 
-    /// Whether to sleep for an instant before this wait. The kernel takes polling for work, so it
-    /// leaves two workers on one processor and their collector on another, until that one is idle.
+    /// Slows a wait down, and says whether to sleep for an instant first. The kernel takes polling for
+    /// work, so it leaves two workers on one processor and their collector on another, until that is idle.
     #[inline]
-    pub fn needs_break(&mut self, poll: &Poll) -> bool {
+    pub fn give_way(&mut self, poll: &mut Poll) -> bool {
         self.short_waits = self.short_waits.saturating_add(1);
-        let gap = || (self.last_break - self.since).clamp(BREAK_GAPS[0], BREAK_GAPS[1]);
-        let is_due = self.short_waits > COLLECTING_WAITS && poll.start >= self.last_break + gap();
+        if self.short_waits <= COLLECTING_WAITS {
+            return false;
+        }
+        poll.gather = GATHER_TIME;
+        let gap = (self.last_break - self.since).clamp(BREAK_GAPS[0], BREAK_GAPS[1]);
+        let is_due = poll.start >= self.last_break + gap;
         if is_due {
-            (self.last_break, self.short_waits) = (poll.start, 0);
+            self.last_break = poll.start;
         }
         is_due
     }
@@ -255,13 +267,13 @@ mod tests {
     fn a_collector_takes_ever_rarer_breaks_and_none_if_it_sleeps_anyway() {
         let start = Instant::now();
         let at = |micros| start + Duration::from_micros(micros);
-        let poll = |micros| Poll { start: at(micros), now: at(micros), spins: 0 };
+        let poll = |micros| Poll { start: at(micros), now: at(micros), ..Poll::start() };
         let mut collecting = Collecting::begin(&poll(0));
-        let breaks = (0..30_000).filter(|&now| collecting.needs_break(&poll(now)));
+        let breaks = (0..30_000).filter(|&now| collecting.give_way(&mut poll(now)));
         assert_eq!(Vec::from_iter(breaks), [250, 500, 1000, 2000, 4000, 8000, 16_000, 24_000]);
         for now in (30_000..90_000).step_by(200) {
             assert_eq!(collecting.nap(&Crowding::default(), &poll(now)), None);
-            assert!(!collecting.needs_break(&poll(now)));
+            assert!(!collecting.give_way(&mut poll(now)));
         }
     }
 }

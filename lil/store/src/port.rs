@@ -326,7 +326,7 @@ impl Port {
     ) -> Result<Fetched> {
         let mut poll = if self.collecting.is_none() { Poll::for_answer() } else { Poll::start() };
         self.waited_since = Some(poll.since());
-        if self.collecting.get_or_insert(Collecting::begin(&poll)).needs_break(&poll) {
+        if self.collecting.get_or_insert(Collecting::begin(&poll)).give_way(&mut poll) {
             std::thread::sleep(Duration::from_micros(1));
         }
         while self.bookmarks[object as usize].pause(pattern, &mut self.crowding, &mut poll) {
