@@ -12,6 +12,7 @@ mod waits;
 mod probed {
     mod checker;
     mod complexity;
+    mod coroutine;
     mod damage;
     mod farms;
     mod faults;

@@ -5,6 +5,8 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod connection;
+#[path = "../../../../lil/store/tests/store/probed/coroutine.rs"]
+mod coroutine;
 mod history;
 mod host;
 mod member;

@@ -8,7 +8,8 @@ use fastrand::Rng;
 use sng_store::limits::PIPE_BYTES;
 use sng_store::{Ask, Error, Fetched, Form, Keeper, Patience, Port, Room, Stage, Value};
 
-use super::scheduler::{Scheduler, give_way};
+use super::coroutine::give_way;
+use super::scheduler::Scheduler;
 use crate::pipes::part;
 use crate::rig::{AMPLE, LARGE, PIPE, Rig, SPACE, fetch, put, value};
 

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use sng_store::{Ask, Error, Found, Locked, Patience, Port, Room, Store, Value};
 
-use super::scheduler::{Scheduler, give_way};
+use super::coroutine::give_way;
+use super::scheduler::Scheduler;
 use crate::model::{Space, is_match};
 use crate::rig::{
     AMPLE, LARGE, READ, Rig, SPACE, Tuple, fetch, get, put, rebuild, tuple_of, value, warm_up,
