@@ -150,6 +150,11 @@ impl Crowding {
         self.until.is_some_and(|until| now < until)
     }
 
+    /// The same, or only a moment ago.
+    fn was_crowded(&self, now: Instant) -> bool {
+        self.until.is_some_and(|until| now < until + RELAPSE_TIME)
+    }
+
     /// Like [`Poll::pause`], but false too while the processor is crowded.
     #[inline]
     pub fn pause(&mut self, poll: &mut Poll) -> bool {
@@ -162,7 +167,7 @@ impl Crowding {
     fn note_yield(&mut self, before: Instant, after: Instant) {
         let lasted = after - before;
         if lasted >= LONG_YIELD {
-            let is_relapse = self.until.is_some_and(|end| before < end + RELAPSE_TIME);
+            let is_relapse = self.was_crowded(before);
             self.penalty = if is_relapse { (4 * self.penalty).clamp(1, PENALTY) } else { 0 };
             self.until = Some(after + self.penalty * lasted.min(20 * LONG_YIELD));
         }
@@ -209,8 +214,7 @@ impl Collecting {
     pub fn nap(&mut self, crowding: &Crowding, poll: &Poll) -> Option<Duration> {
         (self.short_waits, self.long_waits) = (0, self.long_waits.saturating_add(1));
         let nap = (poll.now - self.since) / NAP_SHARE;
-        let was_crowded = crowding.until.is_some_and(|end| poll.now < end + RELAPSE_TIME);
-        (self.long_waits > COLLECTING_WAITS && was_crowded && nap >= NAPS[0])
+        (self.long_waits > COLLECTING_WAITS && crowding.was_crowded(poll.now) && nap >= NAPS[0])
             .then(|| nap.min(NAPS[1]))
     }
 }

@@ -16,7 +16,7 @@ use sng_shm::{Region, Word};
 use sng_wire::control::{ObjectStatus, Times, Wait, Waiting};
 
 use crate::contents::Contents;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::layout::Store;
 use crate::limits::{MEMBERS, MEMORY_BYTES, NAMES_REPORTED, OBJECTS_NAMED, TIMED_OBJECTS};
 use crate::loan::{Found, return_loans};
@@ -248,7 +248,7 @@ impl Keeper {
     /// Fails if a lock is held by nobody who could ever let go of it.
     fn check_locks(&self) -> Result<()> {
         let is_known = |lock: &Lock| lock.holder().is_none_or(|it| self.members.contains_key(&it));
-        if self.store.locks().all(is_known) { Ok(()) } else { Err(Error::Damaged) }
+        ensure(self.store.locks().all(is_known))
     }
 
     /// Every object's counts and waiters. The daemon's own waiters at pipes are left out.

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Acquire;
 use sng_shm::{Word, shared};
 
 use crate::chunks::Place;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, OrDamaged, Result, ensure};
 use crate::heap::address;
 use crate::memory::{Memory, halves, join};
 
@@ -165,7 +165,7 @@ impl<'a> Log<'a> {
     /// The tail, as the entries show it.
     pub(crate) fn find_tail(self, floor: u64) -> Result<u64> {
         let mut positions = floor..floor.saturating_add(self.ring.capacity());
-        positions.find(|&it| self.entry(it).state().kind() == Kind::Empty).ok_or(Error::Damaged)
+        positions.find(|&it| self.entry(it).state().kind() == Kind::Empty).or_damaged()
     }
 }
 

@@ -42,10 +42,10 @@ pub(crate) fn fixed_ends(pattern: &[u8]) -> (&[u8], &[u8]) {
 }
 
 #[cfg(test)]
-pub(crate) mod tests {
+mod tests {
     use super::*;
 
-    pub(crate) fn naive(pattern: &[u8], name: &[u8]) -> bool {
+    fn naive(pattern: &[u8], name: &[u8]) -> bool {
         match (pattern, name) {
             ([], _) => name.is_empty(),
             ([b'*', rest @ ..], _) => (0..=name.len()).any(|skip| naive(rest, &name[skip..])),
@@ -56,7 +56,7 @@ pub(crate) mod tests {
         }
     }
 
-    pub(crate) fn word(random: &mut fastrand::Rng, letters: &[u8], longest: usize) -> Vec<u8> {
+    fn word(random: &mut fastrand::Rng, letters: &[u8], longest: usize) -> Vec<u8> {
         (0..random.usize(..=longest)).map(|_| *random.choice(letters).unwrap()).collect()
     }
 
