@@ -39,7 +39,7 @@ impl<S: Service> Sockets<S> {
 
     pub fn open(&mut self, place: usize) {
         self.close(place);
-        let remote = Origin::Remote(Ipv4Addr::LOCALHOST.into());
+        let remote = Origin::Remote { from: (Ipv4Addr::LOCALHOST, 2).into(), to: (Ipv4Addr::LOCALHOST, 1).into() };
         let (peer, origin) = (
             self.peers.add(),
             self.local.filter(|&it| it == place).map_or(remote, |_| Origin::Local),

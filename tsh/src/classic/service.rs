@@ -161,7 +161,8 @@ impl<N: FnMut(&str)> Service for Classic<N> {
                 self.connections.insert(peer, NOTHING_HELD, false);
                 peers.abort(peer);
             }
-            Origin::Remote(from) => {
+            Origin::Remote { from, .. } => {
+                let from = from.ip();
                 if self.connections.clients() >= self.capacity {
                     self.connections.displace_one(now, peers);
                 }

@@ -24,7 +24,10 @@ impl Bench {
     }
 
     fn client(&mut self, bytes: &[u8]) -> Peer {
-        let (peer, origin) = (self.peers.add(), Origin::Remote([127, 0, 0, 1].into()));
+        let (peer, origin) = (
+            self.peers.add(),
+            Origin::Remote { from: ([127, 0, 0, 1], 2).into(), to: ([127, 0, 0, 1], 1).into() },
+        );
         self.service.opened(peer, origin, self.now, &mut self.peers);
         self.service.received(peer, bytes, &mut self.peers);
         peer

@@ -1,7 +1,7 @@
 //! Socket calls that do not depend on the event loop.
 
 use std::io::{self, IoSlice};
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
@@ -16,8 +16,13 @@ pub(crate) struct Sockets {
 }
 
 pub(super) fn origin(socket: &OwnedFd) -> Origin {
-    let address = SockRef::from(socket).peer_addr().ok().and_then(|it| it.as_socket());
-    address.map_or(Origin::Local, |address| Origin::Remote(address.ip()))
+    let socket = SockRef::from(socket);
+    let Some(to) = socket.local_addr().ok().and_then(|it| it.as_socket()) else {
+        return Origin::Local;
+    };
+    // One that has been reset already has no address.
+    let from = socket.peer_addr().ok().and_then(|it| it.as_socket());
+    Origin::Remote { from: from.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into()), to }
 }
 
 /// Starts connecting. Sends wait for the outcome, and report a failure.

@@ -1,6 +1,6 @@
 //! What a driver asks of a protocol, and what that answers.
 
-use std::net::IpAddr;
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use super::body::Body;
@@ -14,8 +14,13 @@ pub enum Origin {
     Parent,
     /// A Unix socket.
     Local,
-    /// TCP, from this address.
-    Remote(IpAddr),
+    /// TCP.
+    Remote {
+        /// The other side's address.
+        from: SocketAddr,
+        /// Ours.
+        to: SocketAddr,
+    },
 }
 
 /// What a driver does when it has no event left to handle.

@@ -29,7 +29,10 @@ fn a_library_with_no_layout_or_another_gets_one_zero_byte_and_keeps_its_socket()
 #[test]
 fn a_client_on_tcp_is_not_given_the_store() {
     let mut world = World::new();
-    let (peer, greeting) = world.accept(Origin::Remote(Ipv4Addr::LOCALHOST.into()));
+    let (peer, greeting) = world.accept(Origin::Remote {
+        from: (Ipv4Addr::LOCALHOST, 2).into(),
+        to: (Ipv4Addr::LOCALHOST, 1).into(),
+    });
     world.feed(peer, Hello::new(&greeting, &SECRET.into(), 0, VERSIONS, [0; 16]).as_bytes());
     world.drain(peer, usize::MAX);
     world.assert_refused(peer, &attach(), "only a Unix socket");

@@ -105,8 +105,14 @@ impl Shared {
 
     pub fn connect(&self, from: usize, host: usize) -> Socket {
         let (ours, theirs) = Socket::pair((from, host));
-        let origin =
-            if from == host { Origin::Local } else { Origin::Remote(Ipv4Addr::LOCALHOST.into()) };
+        let origin = if from == host {
+            Origin::Local
+        } else {
+            Origin::Remote {
+                from: (Ipv4Addr::LOCALHOST, 2).into(),
+                to: (Ipv4Addr::LOCALHOST, 1).into(),
+            }
+        };
         self.arriving.borrow_mut().push((host, origin, theirs));
         ours
     }
