@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use nix::sys::signal::{SigSet, Signal};
 use sng_wire::control::{Io, Order, Ready, Report, Setup, line};
-use sng_wire::net::{TcpListen, bind_unix};
+use sng_wire::net::Endpoint;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 use tokio::sync::mpsc::unbounded_channel;
 use tokio::task::{LocalSet, spawn_local};
@@ -49,7 +49,7 @@ enum Runtime {
 
 struct Daemon {
     setup: Setup,
-    listeners: Vec<OwnedFd>,
+    listener: OwnedFd,
 }
 
 impl Daemon {
@@ -69,19 +69,14 @@ impl Daemon {
                 (Runtime::Epoll(Epoll::runtime()?, LocalSet::new()), Io::Epoll, reason)
             }
         };
-        let (local, unix) = bind_unix()?;
-        let network = setup.tcp.as_ref().map(TcpListen::bind).transpose()?;
-        let tcp = network.as_ref().map(|listener| listener.local_addr()).transpose()?;
-        let listeners = [local.into()].into_iter().chain(network.map(OwnedFd::from)).collect();
-        Ok((Self { setup, listeners }, runtime, Ready { unix, tcp, io, fallback }))
+        let listener = Endpoint::local(&setup.secret, setup.identity).address.bind()?.into();
+        Ok((Self { setup, listener }, runtime, Ready { tcp: None, io, fallback }))
     }
 
     async fn run<D: Driver>(self, control: UnixStream) -> io::Result<()> {
         let (sender, mut reports) = unbounded_channel();
         let state = Rc::new(State::new(self.setup, sender));
-        for listener in self.listeners {
-            spawn_local(Listener::new(listener)?.serve::<D>(state.clone()));
-        }
+        spawn_local(Listener::new(self.listener)?.serve::<D>(state.clone()));
         control.set_nonblocking(true)?;
         let (input, mut output) = tokio::net::UnixStream::from_std(control)?.into_split();
 

@@ -101,7 +101,7 @@ impl State {
         Status {
             objects: self.objects.iter().map(|it| counts(it).unwrap_or_default()).collect(),
             joined: self.joined.borrow().iter().copied().collect(),
-            times: Vec::new(),
+            ..Status::default()
         }
     }
 

@@ -1,20 +1,23 @@
-//! Reaching one daemon: through its store if that is on this host, and otherwise by a socket.
+//! Reaching one daemon: through its store if that is on this host, and otherwise by a socket, which
+//! this host's `tsh` carries on if need be.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
 
-use sng_store::Port;
+use sng_store::{Ahead, Port};
+use sng_wire::control::Branch;
 use sng_wire::frame::Op;
 use sng_wire::limits::NAME_BYTES;
-use sng_wire::net::{Address, Endpoint};
+use sng_wire::net::Endpoint;
 use sng_wire::request::Request;
 use sng_wire::ticket::Ticket;
-use sng_wire::{Secret, control, handshake};
+use sng_wire::{Secret, handshake};
 
 use crate::error::{Error, Result};
-use crate::fork::PerProcess;
+use crate::fork::{self, PerProcess};
 use crate::member::Membership;
+use crate::order::{self, Behind};
 use crate::record::{self, Label};
 use crate::remote::{Connection, Home, Journal, role};
 use crate::signals;
@@ -33,6 +36,16 @@ pub(crate) struct Location {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) object: u32,
     pub(crate) label: Label,
+    /// That of a space on another host, in a run with `--batch`.
+    pub(crate) branch: Option<Branch>,
+}
+
+impl Location {
+    /// Whether most calls on it need no socket.
+    pub(crate) fn is_near(&self) -> bool {
+        self.daemon.may_share()
+            || self.branch.is_some() && self.daemon.relay().is_some_and(Daemon::may_share)
+    }
 }
 
 /// The short way of most calls on a host: nothing is recorded, and nothing waits or fails. Where
@@ -46,23 +59,36 @@ impl Location {
         longest: usize,
         receive: impl FnOnce(&[u8], &[u8]) -> T,
     ) -> Option<T> {
-        self.at_once(move |port| {
-            port.take_at_once(self.object, pattern, longest)
-                .then(|| receive(port.found.name(), port.found.value()))
+        self.at_once(move |port, _| {
+            let has_taken = match self.branch {
+                None => port.take_at_once(self.object, pattern, longest),
+                Some(branch) => {
+                    Ahead { port, space: self.object, branch }.take_at_once(pattern, longest)
+                }
+            };
+            has_taken.then(|| receive(port.found.name(), port.found.value()))
         })
     }
 
     #[inline(always)]
     pub(crate) fn put_at_once(&self, name: &[u8], value: &[u8]) -> bool {
+        let put = move |port: &mut Port, is_ahead: bool| match self.branch {
+            None => port.put_at_once(self.object, name, value),
+            Some(branch) => {
+                is_ahead && Ahead { port, space: self.object, branch }.put_at_once(name, value)
+            }
+        };
         name.len() <= NAME_BYTES
-            && self
-                .at_once(move |port| port.put_at_once(self.object, name, value).then_some(()))
-                .is_some()
+            && self.at_once(move |port, is_ahead| put(port, is_ahead).then_some(())).is_some()
     }
 
     #[inline(always)]
-    fn at_once<T>(&self, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
-        if record::is_on() { None } else { thread::at_once(Key::new(self.daemon.number), call) }
+    fn at_once<T>(&self, call: impl FnOnce(&mut Port, bool) -> Option<T>) -> Option<T> {
+        // A port to another host's daemon leads to branches, and its pipes have none.
+        if record::is_on() || self.daemon.relay.is_some() && self.branch.is_none() {
+            return None;
+        }
+        thread::at_once(Key::new(self.daemon.number), call)
     }
 }
 
@@ -80,6 +106,16 @@ pub(crate) struct Daemon {
     /// Its store may be within reach.
     may_share: AtomicBool,
     membership: PerProcess<Membership>,
+    /// Itself, for threads that may outlive every handle.
+    lasting: OnceLock<&'static Arc<Self>>,
+}
+
+impl Behind for Arc<Daemon> {
+    /// If this fails then so does the run, whose link is lost.
+    #[cold]
+    fn catch_up(&self) {
+        let _ = signals::deferring_signals(|| self.lease()?.call(&Request::new(Op::Sync, 0)));
+    }
 }
 
 impl Daemon {
@@ -111,7 +147,7 @@ impl Daemon {
         registrar: Option<Arc<Self>>,
     ) -> Arc<Self> {
         static NUMBERS: AtomicU32 = AtomicU32::new(0);
-        let is_local = matches!(endpoint.address, Address::Unix(_));
+        let is_local = endpoint.host.is_none();
         Arc::new(Self {
             number: NUMBERS.fetch_add(1, Relaxed),
             endpoint: endpoint.clone(),
@@ -123,12 +159,13 @@ impl Daemon {
             home,
             registrar,
             membership: PerProcess::default(),
+            lasting: OnceLock::new(),
         })
     }
 
     /// A new socket, past its handshake.
     pub(crate) fn connect(&self) -> Result<Socket> {
-        let Endpoint { identity, address } = &self.endpoint;
+        let Endpoint { identity, address, .. } = &self.endpoint;
         let mut attempts = 1;
         loop {
             let attempt = Socket::connect(address).map_err(Into::into).and_then(|mut socket| {
@@ -155,8 +192,13 @@ impl Daemon {
         self.home.is_some()
     }
 
-    pub(crate) fn endpoint_json(&self) -> Vec<u8> {
-        control::line(&self.endpoint)
+    pub(crate) fn identity(&self) -> u32 {
+        self.endpoint.identity
+    }
+
+    /// Tells it from the process's other daemons.
+    pub(crate) fn number(&self) -> u32 {
+        self.number
     }
 
     /// This thread's way into the daemon's store, unless only a socket leads there.
@@ -166,6 +208,22 @@ impl Daemon {
             return Ok(None);
         }
         Local::enter(Key::new(self.number), |is_nested| self.open_port(is_nested))
+    }
+
+    /// The same for this host's store, which has the branches of its spaces.
+    #[inline]
+    pub(crate) fn branches(&self) -> Result<Option<Local>> {
+        let Some(relay) = self.relay.as_ref().filter(|it| it.may_share()) else { return Ok(None) };
+        Local::enter(Key::new(self.number), |is_nested| relay.open_port(is_nested))
+    }
+
+    /// This thread has logged a put for it, which no call to another daemon may overtake.
+    #[inline]
+    pub(crate) fn note_put_ahead(self: &Arc<Self>) {
+        order::get_ahead(
+            self.number,
+            *fork::get_or_init(&self.lasting, || Box::leak(self.clone().into())),
+        );
     }
 
     #[cold]
@@ -210,7 +268,7 @@ impl Daemon {
         if let (Err(error), Some(home)) = (&socket, &self.home) {
             home.give_up(error);
         }
-        Ok(Connection::new(socket?, self.home.clone().map(Journal::new)).into())
+        Ok(Connection::new((socket?, self.number), self.home.clone().map(Journal::new)).into())
     }
 
     /// Has the run stop, rather than replace this worker, should it die. `reason` begins with a verb.

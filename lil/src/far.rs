@@ -19,19 +19,37 @@ enum Value {
     Lent(Loan),
 }
 
-#[inline(never)]
+pub(crate) enum Answer {
+    Final(Option<Incoming<'static>>),
+    /// This host's branch has older matches, so the call goes on there.
+    Dealt(Call),
+}
+
 pub(crate) fn find(
     space: &Location,
-    pattern: &[u8],
-    how: Fetch,
-    mut call: Call,
+    asked: (&[u8], Fetch),
+    patience: Patience,
+    call: Call,
 ) -> Result<Option<Incoming<'static>>> {
+    match ask(space, asked, patience, call)? {
+        Answer::Final(found) => Ok(found),
+        Answer::Dealt(_) => Err(Error::bad_reply()),
+    }
+}
+
+#[inline(never)]
+pub(crate) fn ask(
+    space: &Location,
+    (pattern, how): (&[u8], Fetch),
+    patience: Patience,
+    mut call: Call,
+) -> Result<Answer> {
     let (mut home, mut request) = (space.daemon.lease()?, how.request(space.object, pattern));
     let relay = space.daemon.relay().filter(|_| how.op == Op::Read);
     if relay.is_some() {
         request.flags |= flag::REFER;
     }
-    let outcome = match how.patience() {
+    let outcome = match patience {
         Patience::None => home.call(&request),
         Patience::Until(deadline) => call_until(&mut home, &request, Some(deadline)),
         Patience::Endless => call_until(&mut home, &request, None),
@@ -44,19 +62,20 @@ pub(crate) fn find(
                 Value::Coming(lease) => lease,
                 Value::Lent(loan) => {
                     call.fetched(&name, loan.len());
-                    return Ok(Some(Incoming::lent(&name, loan)));
+                    return Ok(Answer::Final(Some(Incoming::lent(&name, loan))));
                 }
             }
         }
         (Outcome::Miss, _) => {
             call.did(Operation::Miss, 0);
-            return Ok(None);
+            return Ok(Answer::Final(None));
         }
+        (Outcome::Dealt, _) => return Ok(Answer::Dealt(call)),
         (Outcome::TooLarge, _) => return Err(home.misfit(how.ask().limit as usize)),
         _ => return Err(Error::bad_reply()),
     };
     call.fetched(lease.name(), lease.unread());
-    Ok(Some(Incoming::leased(lease, call)))
+    Ok(Answer::Final(Some(Incoming::leased(lease, call))))
 }
 
 /// Asks for the value that the reply on `home` refers to: of the cache, and of the home if that fails.
@@ -64,7 +83,7 @@ fn follow(space: &Location, mut home: Lease, name: &[u8], relay: &Daemon) -> Res
     let mut reference = [0; size_of::<Reference>()];
     home.read_body(&mut reference)?;
     let request = Request { name, body: &reference, ..Request::new(Op::Value, space.object) };
-    let body = &[&reference[..], &space.daemon.endpoint_json()].concat();
+    let body = &[&reference[..], &space.daemon.identity().to_le_bytes()].concat();
     if let Ok(value) = ask_cache(relay, Request { op: Op::CachedValue, body, ..request }) {
         // If this fails, so does the next call. The tuple is ours either way.
         let release = Request { flags: flag::QUIET, ..Request::new(Op::Release, 0) };

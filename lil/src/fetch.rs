@@ -56,6 +56,11 @@ impl Fetch {
         Self { flags: self.flags & !flag::WHOLE, limit, ..self }
     }
 
+    /// For a thread that would take what is dealt to its host.
+    pub(crate) const fn taking_dealt(self) -> Self {
+        Self { flags: self.flags | flag::DEAL, ..self }
+    }
+
     /// Whether one request, and its first reply, are all that it takes.
     pub(crate) fn is_simple(&self) -> bool {
         self.timeout.is_none() && self.flags & flag::WHOLE == 0

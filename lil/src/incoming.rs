@@ -7,9 +7,9 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use sng_shm::copy;
-use sng_store::Loan;
+use sng_store::{Ask, Loan};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::InStore;
 use crate::record::Call;
 use crate::remote::Connection;
@@ -118,6 +118,18 @@ impl<'a> Incoming<'a> {
     #[inline]
     pub(crate) fn found(port: Local, len: usize, call: Call) -> Self {
         Self::new(&[], &[], len, Some(Source::Found(port, call)))
+    }
+
+    /// The same for a call that has asked for it thus.
+    #[inline]
+    pub(crate) fn deliver(port: Local, ask: Ask, mut call: Call) -> Result<Self> {
+        let (name, size, room) = (port.found.name(), port.found.len, ask.limit as usize);
+        call.waited(port.waited_since);
+        if !ask.accepts(size) {
+            return Err(Error::DoesNotFit { name: name.to_vec(), size, room });
+        }
+        call.fetched(name, size.min(room));
+        Ok(Self::found(port, size.min(room), call))
     }
 
     pub(crate) fn leased(lease: Lease, call: Call) -> Self {

@@ -33,6 +33,7 @@
 //! Later releases keep all that is documented here. Typed values use the traits of `zerocopy` 0.8.
 #![warn(missing_debug_implementations)]
 
+mod batch;
 mod borrowed;
 mod bulk;
 #[cfg(feature = "c-abi")]
@@ -49,6 +50,7 @@ mod memory;
 mod messages;
 mod module;
 mod names;
+mod order;
 mod pipe;
 mod pipeline;
 mod put;

@@ -79,7 +79,12 @@ impl Module {
                         ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
                     )
                 });
-            let location = Location { daemon, object: binding.object, label: Label::new(index) };
+            let location = Location {
+                daemon,
+                object: binding.object,
+                label: Label::new(index),
+                branch: binding.branch,
+            };
             Some(match binding.access {
                 Access::Space => Object::Space(Space(location)),
                 Access::PipeReader => Object::PipeReader(PipeReader::new(location, shared)),

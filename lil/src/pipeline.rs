@@ -97,7 +97,7 @@ impl Pipeline {
                 Ok(_) if matches!(how.patience(), Patience::None) => {
                     return Ok(self.answered(request.tag, Reply::Miss));
                 }
-                Ok(_) => {}
+                Ok(_) | Err(sng_store::Error::Dealt) => {}
                 Err(error) => return Err(port.fail(error)),
             }
         }

@@ -1,10 +1,11 @@
 //! A put: into the store if that can take it now, and otherwise by way of the daemon.
 
-use sng_store::Error::{Declined, Exhausted, NoRoom};
+use sng_store::Error::{Dealt, Declined, Exhausted, NoRoom};
 use sng_store::{Draft, Room, Value};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::request::{Request, TooLong};
 
+use crate::batch;
 use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::record::Operation;
@@ -55,7 +56,7 @@ pub(crate) fn put_locally(
     };
     match port.put(space.object, name, value, granted) {
         Ok(replaced) => Ok(if replaced { Put::Replaced } else { Put::Stored }),
-        Err(NoRoom | Declined | Exhausted(_)) => {
+        Err(NoRoom | Dealt | Declined | Exhausted(_)) => {
             Err(Unput::Declined(if room == Room::Reserve { flag::RESERVE } else { 0 }))
         }
         Err(error) => Err(Unput::Failed(port.fail(error))),
@@ -71,7 +72,18 @@ pub(crate) fn put(
 ) -> Result<Put> {
     let mut call = space.label.call();
     call.named(name);
-    let put = match put_locally(space, name, bytes, draft) {
+    let put = match space.branch {
+        None => put_locally(space, name, bytes, draft),
+        Some(branch) => match TooLong::check(name, bytes)
+            .map_err(Error::from)
+            .and_then(|()| batch::put(space, branch, name, bytes))
+        {
+            Ok(true) => Ok(Put::Stored),
+            Ok(false) => Err(Unput::Declined(0)),
+            Err(error) => Err(Unput::Failed(error)),
+        },
+    };
+    let put = match put {
         Ok(put) => put,
         Err(unput) => put_by_socket(space, name, bytes, unput)?,
     };

@@ -6,11 +6,10 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::socket::{
-    self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, SockaddrLike,
-    SockaddrStorage, UnixAddr,
+    self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, UnixAddr,
 };
 use nix::sys::time::TimeSpec;
-use sng_wire::net::{Address, WAITING_FLAGS, tune_tcp};
+use sng_wire::net::{Address, WAITING_FLAGS};
 
 use crate::fork::Descriptor;
 
@@ -22,23 +21,14 @@ pub(crate) struct Socket(Descriptor, MsgFlags);
 
 impl Socket {
     pub(crate) fn connect(address: &Address) -> io::Result<Self> {
-        match address {
-            Address::Unix(name) => {
-                Self::connect_to(AddressFamily::Unix, &UnixAddr::new_abstract(name.as_bytes())?)
-            }
-            Address::Tcp(address) => {
-                let family =
-                    if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
-                let socket = Self::connect_to(family, &SockaddrStorage::from(*address))?;
-                tune_tcp(&socket.0.get()?)?;
-                Ok(socket)
-            }
-        }
-    }
-
-    fn connect_to(family: AddressFamily, address: &dyn SockaddrLike) -> io::Result<Self> {
+        let address = &UnixAddr::new_abstract(address.name().as_bytes())?;
         let descriptor = Descriptor::open(|| {
-            let fd = socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
+            let fd = socket::socket(
+                AddressFamily::Unix,
+                SockType::Stream,
+                SockFlag::SOCK_CLOEXEC,
+                None,
+            )?;
             above_standard_streams(fd)
         })?;
         let fd = descriptor.get()?.as_raw_fd();

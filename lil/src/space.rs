@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use sng_store::Error::Dealt;
 use sng_store::{Fetched, Locked};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::request::{Request, TooLong};
@@ -18,7 +19,7 @@ use crate::put::{Put, put};
 use crate::record::Operation;
 use crate::reserved::Reserved;
 use crate::signals::deferring_signals;
-use crate::{bulk, far};
+use crate::{batch, bulk, far};
 
 /// A tuple space. Any number of threads may use it at once.
 ///
@@ -162,20 +163,21 @@ impl Space {
     pub(crate) fn find(&self, pattern: &[u8], how: Fetch) -> Result<Option<Incoming<'static>>> {
         let mut call = self.0.label.fetch(how.op, pattern);
         TooLong::check(pattern, &[])?;
+        if let Some(branch) = self.0.branch {
+            return batch::find(&self.0, branch, (pattern, how), call);
+        }
+        let patience = how.patience();
         let Some(mut port) = self.0.daemon.local()? else {
-            return far::find(&self.0, pattern, how, call);
+            return far::find(&self.0, (pattern, how), patience, call);
         };
-        let ask = how.ask();
-        let fetched = port.fetch(self.0.object, pattern, ask, how.patience());
-        call.waited(port.waited_since);
-        let (name, size, room) = (port.found.name(), port.found.len, ask.limit as usize);
-        match fetched {
-            Ok(Fetched::Found) if ask.accepts(size) => {
-                call.fetched(name, size.min(room));
-                Ok(Some(Incoming::found(port, size.min(room), call)))
+        match port.fetch(self.0.object, pattern, how.ask(), patience) {
+            Ok(Fetched::Found) => Incoming::deliver(port, how.ask(), call).map(Some),
+            Err(Dealt) => {
+                drop(port);
+                far::find(&self.0, (pattern, how), patience, call)
             }
-            Ok(Fetched::Found) => Err(Error::DoesNotFit { name: name.to_vec(), size, room }),
             Ok(Fetched::Missed | Fetched::Ended) => {
+                call.waited(port.waited_since);
                 call.did(Operation::Miss, 0);
                 Ok(None)
             }
@@ -226,7 +228,7 @@ impl Space {
     pub fn put_many(&self, tuples: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Result<()> {
         let mut tuples = tuples.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
         tuples.clone().try_for_each(|(name, value)| TooLong::check(name, value))?;
-        if !self.0.daemon.may_share() {
+        if !self.0.is_near() {
             return bulk::put_all(&self.0, tuples);
         }
         tuples.try_for_each(|(name, value)| self.put(name, value).map(drop))
@@ -276,7 +278,7 @@ impl Space {
         deferring_signals(|| {
             keep(first)?;
             // A journal could not tell where the tasks of overlapping gets end.
-            let mut taken = match self.0.daemon.may_share() || self.0.daemon.is_journaled() {
+            let mut taken = match self.0.is_near() || self.0.daemon.is_journaled() {
                 true => 1,
                 false => match bulk::take_more(&self.0, pattern, most, room, &mut keep)? {
                     ControlFlow::Break(taken) => return Ok(taken),
@@ -343,11 +345,14 @@ impl Space {
         call: impl FnOnce(&mut Locked<'_>) -> sng_store::Result<u64>,
     ) -> Result<u64> {
         TooLong::check(name, &[])?;
-        let Some(port) = self.0.daemon.local()? else {
-            return self.ask_daemon(op, name, &[])?.ok_or_else(Error::bad_reply);
-        };
-        let _call = self.0.label.call();
-        port.locked(self.0.object, call).map_err(|error| port.fail(error))
+        if let Some(port) = self.0.daemon.local()? {
+            let _call = self.0.label.call();
+            match port.locked(self.0.object, call) {
+                Err(Dealt) => {}
+                result => return result.map_err(|error| port.fail(error)),
+            }
+        }
+        self.ask_daemon(op, name, &[])?.ok_or_else(Error::bad_reply)
     }
 
     /// Makes a request whose answer is a number, or a miss.

@@ -8,6 +8,7 @@ use sng_store::Port;
 
 use crate::error::{Error, Result};
 use crate::fork;
+use crate::order;
 use crate::remote::Connection;
 use crate::signals;
 
@@ -19,6 +20,11 @@ impl Key {
     #[inline]
     pub(crate) fn new(daemon: u32) -> Self {
         Self(u64::from(daemon) << 32 | u64::from(fork::generation()))
+    }
+
+    #[inline]
+    fn daemon(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 }
 
@@ -78,8 +84,9 @@ impl Thread {
 }
 
 /// Makes a call that never waits on the port that this thread used last, if that is to this daemon.
+/// It is told whether the thread is [ahead](order::get_ahead) of that.
 #[inline(always)]
-pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
+pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port, bool) -> Option<T>) -> Option<T> {
     let result = THREAD.try_with(
         #[inline(always)]
         move |thread| {
@@ -87,7 +94,7 @@ pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port) -> Option<T>) ->
                 return None;
             }
             let result = match thread.port.try_borrow_mut().as_deref_mut() {
-                Ok(Some((its, port))) if *its == key => call(port),
+                Ok(Some((its, port))) if *its == key => call(port, order::is_ahead()),
                 _ => None,
             };
             thread.leave();
@@ -123,6 +130,7 @@ impl Local {
         key: Key,
         open: impl FnOnce(bool) -> Result<Option<Box<Port>>>,
     ) -> Result<Option<Self>> {
+        order::before_call(key.daemon());
         let entered = THREAD.try_with(|thread| {
             thread.enter().then(|| match thread.port.take() {
                 Some((its, port)) if its == key => Some(port),

@@ -104,6 +104,7 @@ fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option
         loop {
             let ready = match lowest_ready(watches, &mut port) {
                 Ok(ready) => ready,
+                Err(sng_store::Error::Dealt) => break,
                 Err(error) => return Err(port.fail(error)),
             };
             let is_over = ready.is_some() || deadline.is_some_and(|it| Instant::now() >= it);

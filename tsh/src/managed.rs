@@ -5,11 +5,11 @@ use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
 use sng_wire::control::{self, Order, Ready, Report, Setup};
-use sng_wire::net;
+use sng_wire::net::Address;
 use tsh_node::Node;
 use tsh_node::link::{Body, Idle, Origin, Peer, Peers, Service};
 
-use crate::driver::{Driver, Sockets};
+use crate::driver::{Driver, Listener, Sockets};
 use crate::heap::{self, Trimmer};
 use crate::polling::Poller;
 use crate::resources;
@@ -39,17 +39,20 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     });
     let node = Node::new(&setup, memory_limit, Instant::now()).map_err(io::Error::other)?;
 
-    let (unix_listener, unix) = net::bind_unix()?;
-    let mut sockets =
-        Sockets { listeners: vec![unix_listener.into()], parent: Some(parent.try_clone()?.into()) };
+    let mut sockets = Sockets { listeners: Vec::new(), parent: Some(parent.try_clone()?.into()) };
+    let far = setup.links.neighbours.iter().flat_map(|it| &it.daemons).copied().map(Some);
+    for door in [None].into_iter().chain(far) {
+        let address = Address::of(&setup.secret, setup.identity, door.unwrap_or(setup.identity));
+        sockets.listeners.push(Listener { socket: address.bind()?.into(), door });
+    }
     let mut tcp = None;
-    if let Some(listen) = setup.tcp {
+    if let Some(listen) = setup.links.listen {
         let listener = listen.bind()?;
         tcp = Some(listener.local_addr()?);
         sockets.listeners.push(listener.into());
     }
     let (driver, fallback) = Driver::new(setup.io, sockets)?;
-    let ready = Ready { unix, tcp, io: driver.io(), fallback };
+    let ready = Ready { tcp, io: driver.io(), fallback };
     let service = Managed {
         node,
         poller: Poller::default(),
@@ -79,7 +82,7 @@ impl Managed {
             }
             let order = serde_json::from_slice(&std::mem::take(&mut self.orders));
             // What is reported must follow from all that has come before.
-            self.node.settle(peers);
+            self.node.settle(Instant::now(), peers);
             let report = match order {
                 Ok(Order::ModuleEnded(module)) => {
                     self.node.module_ended(module);
@@ -94,12 +97,16 @@ impl Managed {
                     continue;
                 }
                 Ok(Order::Audit(module)) => {
-                    self.node.audit(Some(module));
-                    Report::Audited(module)
+                    self.node.audit(module);
+                    continue;
+                }
+                Ok(Order::Link(neighbour, address)) => {
+                    self.node.call(neighbour, address, peers);
+                    continue;
                 }
                 Ok(Order::Status) => Report::Status(self.node.status(Instant::now())),
                 Ok(Order::Finish) => {
-                    self.node.audit(None);
+                    self.node.audit_all();
                     peers.finish(parent);
                     Report::Finished(self.node.status(Instant::now()))
                 }

@@ -28,7 +28,7 @@ impl Poller {
     /// Settles the node, and says how long the driver may wait on the sockets.
     #[inline]
     pub(crate) fn serve(&mut self, node: &mut Node, now: Instant, peers: &mut Peers) -> Idle {
-        let rest = node.settle(peers);
+        let rest = node.settle(now, peers);
         if rest == Rest::Sleep {
             self.nap = Duration::ZERO;
         }

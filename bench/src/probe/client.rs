@@ -7,7 +7,6 @@ use std::thread;
 use std::time::Instant;
 
 use lil::{File, Module};
-use sng_wire::net::Address;
 use sng_wire::ticket::Ticket;
 
 use super::callers::{FilePart, Tuples, file_offset};
@@ -46,10 +45,7 @@ pub fn follow(module: &Module, ticket: &Ticket, mail: &Mail, host: usize) -> io:
 impl Follower<'_> {
     /// Where this host reaches the daemons. Bare TCP goes there too, and so takes the same path.
     fn home_address(&self) -> Option<IpAddr> {
-        match self.ticket.daemons.first()?.address {
-            Address::Tcp(address) => Some(address.ip()),
-            Address::Unix(_) => None,
-        }
+        self.ticket.daemons.first()?.host
     }
 
     fn round(&self, round: Round, clients: &[usize], files: &mut [File]) -> io::Result<Tally> {

@@ -173,9 +173,8 @@ impl Host {
             Order::Input(bytes) => self.modules.input.give(&bytes),
             Order::Credit(cost) => self.outputs.credit(cost),
             Order::Daemon(identity, order) => self.daemons.order(identity, &order),
-            Order::Inspect(connections) => {
-                let inspect =
-                    |modules| stillness::inspect(modules, &self.daemons.pids(), &connections);
+            Order::Inspect => {
+                let inspect = |modules| stillness::inspect(modules, &self.daemons.pids());
                 self.reports.push(Report::Inspected(self.modules.all_started().and_then(inspect)));
             }
             Order::Suspend | Order::Resume => {

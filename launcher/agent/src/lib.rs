@@ -38,4 +38,4 @@ pub use binding::Cast;
 pub use facts::{Facts, Interface, architecture, interfaces};
 pub use guard::serve;
 pub use programs::locate;
-pub use stillness::{Connections, Stillness};
+pub use stillness::Stillness;

@@ -7,14 +7,11 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use mio::{Registry, Waker};
-use sng_wire::{Secret, handshake};
+use sng_wire::{Secret, seal};
 
 use crate::limits::{HEAD_START, PROBE_TIME};
 use crate::protocol::{Probe, Report};
 use crate::watch::CONTROL;
-
-/// The number under which a probe joins. No module has it.
-const NO_MODULE: u32 = u32::MAX;
 
 /// Each probe has a thread, since it waits for the network.
 pub struct Probes {
@@ -73,12 +70,12 @@ fn first_to_answer(probe: &Probe) -> Result<SocketAddr, Vec<String>> {
 /// The handshake tells the daemon from whatever else has that address, as seen from here.
 pub fn attempt(address: SocketAddr, secret: &Secret, identity: u32) -> Result<(), String> {
     let join = || {
-        let mut stream = TcpStream::connect_timeout(&address, PROBE_TIME)?;
+        let stream = TcpStream::connect_timeout(&address, PROBE_TIME)?;
         stream.set_read_timeout(Some(PROBE_TIME))?;
-        handshake::join(&mut stream, secret, identity, NO_MODULE)
+        seal::probe(stream, (secret, identity), address)
     };
-    join().map(drop).map_err(|error| match error {
-        handshake::Error::Io(error)
+    join().map_err(|error| match error {
+        seal::Error::Io(error)
             if matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) =>
         {
             format!("no answer in {} s", PROBE_TIME.as_secs())

@@ -34,8 +34,10 @@ pub struct Job {
     pub environment: Vec<(OsString, OsString)>,
     /// How modules reach the daemons.
     pub transport: Transport,
-    /// Whether `--batch` was given. Profiles record it, and calls stay exact.
+    /// Whether the spaces of other hosts have branches, so that most calls need no answer.
     pub batch: bool,
+    /// Whether links are encrypted. They are signed in any case.
+    pub encrypts: bool,
     /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
     pub record: bool,
     /// With this, a worker that dies is replaced. Without, it fails the run.
@@ -101,6 +103,7 @@ impl Job {
             environment: Vec::new(),
             transport: Transport::Auto,
             batch: false,
+            encrypts: true,
             record: false,
             recovery: None,
             spare_spaces: false,

@@ -2,22 +2,23 @@
 
 mod cast;
 mod cluster;
-mod relays;
+mod links;
 mod replacing;
 
-use std::collections::{BTreeMap, HashMap};
-use std::net::SocketAddr;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use sng_agent::environment;
 use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
 use sng_wire::Secret;
-use sng_wire::control::{self, Ready, Setup};
+use sng_wire::control::{self, Branch, Setup};
+use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Ticket};
 
-use crate::Job;
+use self::links::Links;
 use crate::network::Survey;
+use crate::{Job, Transport};
 
 /// An index as the protocols carry it. The plan's limits keep it far below the maximum.
 pub fn number(index: usize) -> u32 {
@@ -30,6 +31,8 @@ pub struct Daemon {
     pub kind: DaemonKind,
     /// Indexes into the plan's objects.
     pub objects: Vec<usize>,
+    /// The same for the spaces that it has a branch of, with their branches.
+    pub branches: BTreeMap<usize, Branch>,
     clients: usize,
 }
 
@@ -37,17 +40,16 @@ pub struct Layout {
     pub job: Job,
     pub daemons: Vec<Daemon>,
     pub secret: Secret,
+    /// For each host, the daemons that hold its objects.
+    keepers: HashMap<(usize, DaemonKind), usize>,
     /// For each object, its daemon and its index there.
     homes: Vec<(usize, usize)>,
     /// For each host, its distinct programs.
     programs: Vec<Vec<Program>>,
     /// For each process, an index into its host's programs.
     program_of: Vec<usize>,
-    /// For each host, and each daemon that it needs on another, the address once it is found.
-    routes: BTreeMap<(usize, usize), Option<SocketAddr>>,
+    pub links: Links,
     survey: Survey,
-    /// For each host that has one, the daemon that relays for its modules.
-    relays: HashMap<usize, usize>,
     /// For each process that can be replaced, how many times it has been.
     pub attempts: Vec<Option<u32>>,
     /// For each host, the processes that the plan gave it.
@@ -57,49 +59,104 @@ pub struct Layout {
 impl Layout {
     pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
-        let (daemons, homes, program_of, routes, survey, relays) = Default::default();
+        let (daemons, keepers, homes, program_of, links, survey) = Default::default();
         let (attempts, planned_loads) = (Vec::new(), replacing::loads(&job.plan));
         let mut layout = Self {
             job,
             daemons,
             secret,
+            keepers,
             homes,
             programs,
             program_of,
-            routes,
+            links,
             survey,
-            relays,
             attempts,
             planned_loads,
         };
         layout.assign_objects();
-        layout.assign_relays();
         layout.assign_programs();
         layout.assign_attempts();
+        layout.assign_links();
         layout
     }
 
+    /// Adds a daemon, and returns its identity.
+    fn add_daemon(&mut self, host: usize, kind: DaemonKind) -> usize {
+        let (objects, branches) = Default::default();
+        self.daemons.push(Daemon { host, kind, objects, branches, clients: 0 });
+        self.daemons.len() - 1
+    }
+
+    /// The one that holds a host's objects of this kind, or would.
+    fn daemon_on(&mut self, host: usize, kind: DaemonKind) -> usize {
+        let known = self.keepers.get(&(host, kind)).copied();
+        let daemon = known.unwrap_or_else(|| self.add_daemon(host, kind));
+        self.keepers.insert((host, kind), daemon);
+        daemon
+    }
+
     fn assign_objects(&mut self) {
-        let mut known = HashMap::new();
-        for (index, &Placed { host, ref kind, .. }) in self.job.plan.objects.iter().enumerate() {
+        for index in 0..self.job.plan.objects.len() {
+            let Placed { host, ref kind, .. } = self.job.plan.objects[index];
             let is_file = matches!(kind, PlacedKind::File { .. });
-            let kind = if is_file { DaemonKind::Fah } else { DaemonKind::Tsh };
-            let daemon = *known.entry((host, kind)).or_insert_with(|| {
-                self.daemons.push(Daemon { host, kind, objects: Vec::new(), clients: 0 });
-                self.daemons.len() - 1
-            });
+            let daemon =
+                self.daemon_on(host, if is_file { DaemonKind::Fah } else { DaemonKind::Tsh });
             self.homes.push((daemon, self.daemons[daemon].objects.len()));
             self.daemons[daemon].objects.push(index);
         }
+    }
+
+    /// A host's own `tsh` relays for its modules, except where one machine stands for two.
+    fn assign_links(&mut self) {
+        let as_if_remote = self.job.transport == Transport::Tcp;
         for process in 0..self.job.plan.processes.len() {
-            for daemon in self.daemons_of(process, |_| true) {
-                self.daemons[daemon].clients += 1;
-                let host = self.job.plan.processes[process].host;
-                if host != self.daemons[daemon].host {
-                    self.routes.insert((host, daemon), None);
+            let Process { host, module, .. } = self.job.plan.processes[process].clone();
+            let mut connected = BTreeSet::new();
+            for binding in &module.bindings {
+                let (daemon, object) = self.homes[binding.object];
+                if !as_if_remote && self.daemons[daemon].host == host {
+                    connected.insert((daemon, daemon));
+                    continue;
                 }
+                let near =
+                    self.links.relays.get(&host).copied().unwrap_or_else(|| match as_if_remote {
+                        true => self.add_daemon(host, DaemonKind::Tsh),
+                        false => self.daemon_on(host, DaemonKind::Tsh),
+                    });
+                let far = self.daemon_on(self.daemons[daemon].host, DaemonKind::Tsh);
+                let has_branch = binding.access == Access::Space && self.batches(process);
+                self.links.relays.insert(host, near);
+                self.links.add((near, far), daemon, has_branch.then_some(object));
+                connected.extend([(near, near), (near, daemon)]);
+                connected.extend(
+                    [(far, daemon), (daemon, daemon)].into_iter().filter(|_| far != daemon),
+                );
             }
+            connected.into_iter().for_each(|(daemon, _)| self.daemons[daemon].clients += 1);
         }
+        (0..self.daemons.len()).for_each(|daemon| self.assign_branches(daemon));
+    }
+
+    fn assign_branches(&mut self, daemon: usize) {
+        let (links, own) = (self.links_of(daemon), number(self.daemons[daemon].objects.len()));
+        for (at, space, branch) in links.branches(own) {
+            let object =
+                self.daemons[links.neighbours[at].identity as usize].objects[space as usize];
+            self.daemons[daemon].branches.insert(object, branch);
+        }
+        self.daemons[daemon].clients += links.neighbours.len();
+    }
+
+    /// A journal needs to see each call, so a worker under `--ft` does not.
+    fn batches(&self, process: usize) -> bool {
+        self.job.batch && self.attempts[process].is_none()
+    }
+
+    /// The daemon that may still hold puts of a process that has ended.
+    pub fn logger_of(&self, process: usize) -> Option<usize> {
+        let relay = self.links.relays.get(&self.job.plan.processes[process].host);
+        relay.copied().filter(|_| self.batches(process))
     }
 
     fn assign_programs(&mut self) {
@@ -147,7 +204,7 @@ impl Layout {
         let setup = Setup {
             secret: self.secret.clone(),
             identity: number(identity),
-            tcp: self.listener(identity),
+            links: self.links_of(identity),
             io: self.job.io,
             memory_limit: self.job.memory_limit,
             processors: self.job.plan.processors,
@@ -184,10 +241,11 @@ impl Layout {
         control::Object { name: name.clone(), kind }
     }
 
-    /// The order that starts a process. `ready` has an entry for each daemon.
-    pub fn launch(&self, process: usize, ready: &[Ready]) -> Result<Launch, ticket::Error> {
+    /// The order that starts a process.
+    pub fn launch(&self, process: usize) -> Result<Launch, ticket::Error> {
         let Process { name, rank, module, host, .. } = &self.job.plan.processes[process];
         let daemons = self.daemons_of(process, |_| true);
+        let logger = self.logger_of(process).map(|it| &self.daemons[it]);
         let bind = |binding: &sng_plan::Binding| {
             let (daemon, object) = self.homes[binding.object];
             ticket::Binding {
@@ -195,6 +253,7 @@ impl Layout {
                 access: access(binding.access),
                 daemon: daemons.partition_point(|&other| other < daemon),
                 object: number(object),
+                branch: logger.and_then(|it| it.branches.get(&binding.object)).copied(),
             }
         };
         let attempt = self.attempts[process];
@@ -209,9 +268,9 @@ impl Layout {
             threshold: module.threshold,
             debug: module.debug,
             args: module.args.clone(),
-            daemons: daemons.iter().map(|&it| self.endpoint(*host, it, &ready[it])).collect(),
+            daemons: daemons.iter().map(|&it| self.endpoint(*host, it)).collect(),
             objects: module.bindings.iter().map(bind).collect(),
-            relay: self.relay(*host, ready),
+            relay: self.links.relays.get(host).map(|&it| Endpoint::local(&self.secret, number(it))),
             batch: false,
             spare_spaces: self.job.spare_spaces,
             attempt,

@@ -102,6 +102,11 @@ pub fn ways_to(
     usable.map(|ip| SocketAddr::new(ip, listening.port())).collect()
 }
 
+/// That which the user has given for a host. It may be a router's, which forwards.
+pub fn listed_address(host: &Host) -> Option<IpAddr> {
+    host.address.parse().ok().filter(|it: &IpAddr| !it.is_loopback())
+}
+
 /// The addresses that may lead from the host `from` to the host `to`, the likeliest first.
 fn candidates(survey: &Survey, hosts: &[Host], from: usize, to: usize) -> Vec<IpAddr> {
     let unknown = Facts::default();
@@ -112,7 +117,7 @@ fn candidates(survey: &Survey, hosts: &[Host], from: usize, to: usize) -> Vec<Ip
     let by_ssh = if to == CONSOLE { here.ssh.map(|it| it.0) } else { there.ssh.map(|it| it.1) };
     // A jump host or a tunnel shows an address that is not the host's.
     let by_ssh = by_ssh.filter(|address| own.contains(address));
-    let listed = hosts[to].address.parse().ok().filter(|it: &IpAddr| !it.is_loopback());
+    let listed = listed_address(&hosts[to]);
     let (listed_own, forwarded) = match listed {
         Some(address) if !own.contains(&address) => (None, listed),
         _ => (listed, None),

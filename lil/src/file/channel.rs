@@ -6,7 +6,10 @@ use sng_wire::file::{Header, Op, Outcome};
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
 use crate::socket::Socket;
-use crate::{Error, Result};
+use crate::{Error, Result, order};
+
+/// No thread is ever ahead of a file daemon, so one number will do for all.
+const FILES: u32 = u32::MAX;
 
 /// Enough for headers and small files. Larger bodies go straight to where they belong.
 const READ_BYTES: usize = 4096;
@@ -38,6 +41,7 @@ impl Channel {
     }
 
     pub(super) fn send(&mut self, headers: &[Header], body: &[u8]) -> Result<()> {
+        order::before_call(FILES);
         let parts = &mut [IoSlice::new(headers.as_bytes()), IoSlice::new(body)];
         self.attempt(|socket| socket.get_ref().send_all(parts))
     }

@@ -82,8 +82,9 @@ impl<T: Default> End<T> {
             }
             Some(link) => link,
             None => {
-                self.location.daemon.spoil("has opened a pipe")?;
-                let connection = Connection::new(self.location.daemon.connect()?, None);
+                let daemon = &self.location.daemon;
+                daemon.spoil("has opened a pipe")?;
+                let connection = Connection::new((daemon.connect()?, daemon.number()), None);
                 link.insert(Link { connection, state: T::default() })
             }
         })

@@ -117,7 +117,7 @@ impl PipeWriter {
 
     #[inline(never)]
     fn send_or_wait(&self, message: &[u8]) -> Result<()> {
-        let Location { daemon, object, label } = &self.end.location;
+        let Location { daemon, object, label, .. } = &self.end.location;
         let mut call = label.call();
         call.did(Operation::Send, message.len());
         TooLong::check(&[], message)?;

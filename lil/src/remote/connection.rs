@@ -10,8 +10,8 @@ use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 use super::journal::{self, Journal, Stamp};
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::record;
 use crate::socket::Socket;
+use crate::{order, record};
 
 /// A reply whose name and body the connection still holds.
 pub(crate) struct Answer {
@@ -21,6 +21,8 @@ pub(crate) struct Answer {
 
 pub(crate) struct Connection {
     pub(super) stream: Stream,
+    /// The number that its daemon has in this process.
+    daemon: u32,
     /// Present if its calls are journaled.
     journal: Option<Box<Journal>>,
     unanswered: usize,
@@ -32,10 +34,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(socket: Socket, journal: Option<Box<Journal>>) -> Self {
+    pub(crate) fn new((socket, daemon): (Socket, u32), journal: Option<Box<Journal>>) -> Self {
         let (unanswered, name, unread, broken) = Default::default();
         let mut connection =
-            Self { stream: Stream::new(socket), journal, unanswered, name, unread, broken };
+            Self { stream: Stream::new(socket), daemon, journal, unanswered, name, unread, broken };
         if record::is_on() {
             // If the connection is lost, the first real call says so.
             let _ = connection.call(&Request::new(Op::Time, 0));
@@ -104,6 +106,7 @@ impl Connection {
 
     #[inline]
     fn write(&mut self, header: Header, request: &Request<'_>) -> Result<()> {
+        order::before_call(self.daemon);
         self.unanswered += usize::from(request.flags & flag::QUIET == 0);
         let written = self.stream.write(header.as_bytes(), request.name, request.body);
         self.check(written)

@@ -19,14 +19,31 @@ pub(crate) struct Bookmark {
     pub(crate) missed_at: u64,
     traffic: Traffic,
     pub(crate) stopwatch: Stopwatch,
+    pub(crate) habit: Habit,
+}
+
+/// What a thread remembers of its gets from a space that has a branch.
+#[derive(Default)]
+pub(crate) struct Habit {
+    /// That of its last get which went to the home.
+    pub(crate) pattern: Option<Name>,
+    /// It has put no match since, which might replace a tuple that is dealt.
+    pub(crate) is_trusted: bool,
+    /// Its last get was of a dealt tuple.
+    pub(crate) is_fed: bool,
 }
 
 impl Bookmark {
     pub(crate) fn keep(&mut self, pattern: &[u8], finger: Finger) {
-        // Those of one base have different cursors, so there are few.
-        self.fingers.retain(|(it, _)| it.base == finger.base && it.cursor != finger.cursor);
+        // Those of one generation have different cursors, so there are few.
+        self.fingers
+            .retain(|(it, _)| it.generation == finger.generation && it.cursor != finger.cursor);
         self.fingers.truncate(CURSORS - 1);
         self.fingers.push((finger, Name::new(pattern)));
+    }
+
+    pub(crate) fn forget_fingers(&mut self) {
+        self.fingers.clear();
     }
 
     /// Yields the processor in a wait for this pattern. False if it is time to sleep.

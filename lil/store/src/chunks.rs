@@ -4,6 +4,7 @@
 
 use sng_shm::{Span, Word, shared};
 
+use crate::account::cost_of;
 use crate::error::{Result, ensure};
 use crate::heap::address;
 use crate::limits::{CHUNK_BYTES, LARGE_BYTES};
@@ -75,6 +76,12 @@ impl Place {
     #[inline(never)]
     pub(crate) fn matches(self, memory: &Memory, pattern: &[u8]) -> Result<bool> {
         Ok(matches(pattern, &self.name(memory)?))
+    }
+
+    /// What its tuple counts for.
+    #[inline]
+    pub(crate) fn cost(self, memory: &Memory) -> Result<u64> {
+        Ok(cost_of(self.name_len(), self.value(memory)?.len as usize))
     }
 
     /// Where the value is.

@@ -82,12 +82,32 @@ impl<'a> Contents<'a> {
         names.find(&self.store.memory, name, hash, &self.used()?)
     }
 
+    /// Fails if an entry is dealt.
+    #[inline]
+    pub(crate) fn check_is_here(&self, position: u64) -> Result<()> {
+        if self.log.entry(position).state().kind() == Kind::Dealt {
+            Err(Error::Dealt)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Fails if any is.
+    pub(crate) fn check_all_are_here(&self) -> Result<()> {
+        if self.object.has_dealt() { Err(Error::Dealt) } else { Ok(()) }
+    }
+
     /// The state of an entry that getters have not seen yet.
     #[inline]
     pub(crate) fn live(&self) -> State {
         let serial = self.object.serial.get().wrapping_add(1);
         self.object.serial.set(serial);
         State::new(Kind::Live, serial)
+    }
+
+    /// The state with which a frozen or dealt entry goes on.
+    fn thawed(&self, entry: &Entry) -> State {
+        Some(entry.state()).filter(|it| it.kind() == Kind::Dealt).unwrap_or_else(|| self.live())
     }
 
     /// Makes room for one more entry and its record. Positions may change.
@@ -216,12 +236,12 @@ impl<'a> Contents<'a> {
         self.object.tail.set(tail + 1);
     }
 
-    /// Gives a frozen entry another record, and returns the length of its old value.
+    /// Gives a frozen or dealt entry another record, and returns the length of its old value.
     pub(crate) fn replace(&self, position: u64, place: Place) -> Result<u32> {
         let (entry, memory) = (self.log.entry(position), &self.store.memory);
         let old = entry.place();
         let value = old.value(memory)?;
-        entry.fill(place, self.live());
+        entry.fill(place, self.thawed(entry));
         if old.is_large() && value.page != place.value(memory)?.page {
             self.disown(value.page)?;
         }
@@ -249,6 +269,15 @@ impl<'a> Contents<'a> {
         self.erase(place)
     }
 
+    /// Removes entries that getters can no longer take, as having been taken.
+    pub(crate) fn remove_all(&self, mut positions: Range<u64>) -> Result<()> {
+        positions.clone().for_each(|it| self.log.entry(it).set(State::new(Kind::Taken, 0)));
+        while !positions.is_empty() {
+            positions.start = self.remove_taken(positions.clone())?;
+        }
+        Ok(())
+    }
+
     /// Removes the taken entries at the start of `positions`, at least one, and returns the position
     /// after them. Small neighbours that no index has are counted together.
     fn remove_taken(&self, positions: Range<u64>) -> Result<u64> {
@@ -273,11 +302,11 @@ impl<'a> Contents<'a> {
         self.erase_all(first.page(), size, cost).map(|()| end)
     }
 
-    /// Freezes an entry. False if it is dead, or is now that its take has been counted.
+    /// Freezes an entry, unless it is dealt. False if it is dead, or is now that its take has been counted.
     pub(crate) fn seize(&self, position: u64) -> Result<bool> {
         let entry = self.log.entry(position);
         match if entry.freeze() { Kind::Frozen } else { entry.state().kind() } {
-            Kind::Frozen => Ok(true),
+            Kind::Frozen | Kind::Dealt => Ok(true),
             Kind::Taken => self.remove(position, true).map(|()| false),
             Kind::Dead => Ok(false),
             Kind::Empty | Kind::Live | Kind::Given => Err(Error::Damaged),
@@ -290,11 +319,13 @@ impl<'a> Contents<'a> {
         let is_match = |entry: &Entry| {
             Ok(*pattern == *b"*" || entry.place().matches(&self.store.memory, &pattern)?)
         };
+        let stops_at_dealt = self.object.has_dealt() && !self.object.is_dealt_by(&pattern);
         let mut position = cursor.position.get().clamp(used.start, used.end);
         while position < used.end {
             let entry = self.log.entry(position);
             position = match entry.state().kind() {
                 Kind::Live | Kind::Frozen if is_match(entry)? => break,
+                Kind::Dealt if stops_at_dealt && is_match(entry)? => break,
                 Kind::Taken => self.remove_taken(position..used.end)?,
                 kind => ensure(kind != Kind::Empty).map(|()| position + 1)?,
             };
@@ -361,7 +392,7 @@ impl<'a> Contents<'a> {
             let entry = self.log.entry(position);
             let old = entry.place();
             ensure(entry.state().kind() != Kind::Empty)?;
-            if entry.state().kind() != Kind::Live || !Chunks::is_stranded(self.store.runs(), old)? {
+            if !entry.state().kind().is_present() || !Chunks::is_stranded(self.store.runs(), old)? {
                 continue;
             }
             record.resize(old.name_len() + old.body_len(), 0);
@@ -370,7 +401,7 @@ impl<'a> Contents<'a> {
             let body =
                 if old.is_large() { Body::Large(old.value(memory)?) } else { Body::Bytes(bytes) };
             let place = self.write(name, body)?;
-            if entry.freeze() {
+            if entry.freeze() || entry.state().kind() == Kind::Dealt {
                 self.replace(position, place).map(drop)
             } else {
                 self.erase(place)
@@ -402,26 +433,25 @@ impl<'a> Contents<'a> {
         let log = self.new_ring(capacity.max(capacity_for(live)), base)?;
         let (old_names, names, mut tail) = (self.names_of(self.log)?, self.names_of(log)?, base);
         self.drop_indexes()?;
-        let mut push = |(place, hash)| {
+        let mut push = |(place, hash), state| {
             ensure(tail - base + 2 < log.ring.capacity())?;
             names.inspect(|names| names.add(hash, &(base..tail)));
-            log.append(tail, place, self.live());
+            log.append(tail, place, state);
             tail += 1;
             Ok(())
         };
-        front.iter().copied().try_for_each(&mut push)?;
+        front.iter().try_for_each(|&record| push(record, self.live()))?;
         for position in used {
             if self.seize(position)? {
-                push((
-                    self.log.entry(position).place(),
-                    old_names.map_or(0, |it| it.hash_at(position)),
-                ))?;
+                let (entry, hash) =
+                    (self.log.entry(position), old_names.map_or(0, |it| it.hash_at(position)));
+                push((entry.place(), hash), self.thawed(entry))?;
             }
         }
         object.ring.publish(log.ring.0);
         object.tail.set(tail);
         object.cursors.reset();
-        object.front.base.publish(base);
+        object.front.renew(1);
         object.front.floor.publish(base);
         let old = std::mem::replace(&mut self.log, log);
         self.disown(old.ring.page())

@@ -23,7 +23,8 @@ shared! {
 }
 
 shared! {
-    /// No live entry before it matches. Getters write it, so it has cache lines of its own.
+    /// A position before which no live entry matches, plus the generation. Getters write it, so it
+    /// has cache lines of its own.
     pub(crate) struct Hint {
         pub(crate) position: Word,
         _apart: [Word; 15],

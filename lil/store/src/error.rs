@@ -20,6 +20,9 @@ pub enum Error {
     /// Only the daemon can deal with the call, as it has a loss to report or make good.
     #[error("the daemon must be asked")]
     Declined,
+    /// The call's answer depends on tuples that are dealt to other hosts. The daemon can recall them.
+    #[error("tuples must be recalled first")]
+    Dealt,
     /// The memory limit does not allow it now.
     #[error("there is no room")]
     NoRoom,

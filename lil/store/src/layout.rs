@@ -16,6 +16,7 @@ use crate::limits::{CURSORS, MEMORY_BYTES, MESSAGE_BYTES, PAGE_BYTES, PINS, PIPE
 use crate::lock::{Guard, Lock};
 use crate::log::Front;
 use crate::memory::{Memory, Process, Vitals, low, nth};
+use crate::name::SharedName;
 use crate::ordered::OrderedHeader;
 use crate::runs::{Run, Runs};
 use crate::waiters::{QueuesHeader, Table};
@@ -77,6 +78,10 @@ impl Counts {
         ObjectStatus { items, bytes, puts, takes, reads, bytes_in, bytes_out, ..status }
     }
 
+    pub(crate) fn takes(&self) -> u64 {
+        self.gone.get().wrapping_sub(self.dropped.get())
+    }
+
     #[inline]
     pub(crate) fn items(&self) -> u64 {
         self.puts.get().wrapping_sub(self.gone.get())
@@ -97,18 +102,24 @@ shared! {
         pub(crate) stage: Word,
         /// The daemon has refused a put, and must see those that may make it good.
         pub(crate) has_refusals: Word,
+        /// The daemon wants news of the next put.
+        pub(crate) is_awaited: Word,
         pub(crate) odds: Odds,
-        _apart: [Word; 8],
+        _apart: [Word; 6],
         pub(crate) hints: [Hint; CURSORS],
         pub(crate) lock: Lock,
         pub(crate) ring: Word,
         pub(crate) tail: Word,
         /// That of the last entry. It starts at random, so that no other word in the region has it.
         pub(crate) serial: Word,
+        /// In a branch's log: what further puts may cost.
+        pub(crate) credit: Word,
         pub(crate) ledger: Ledger,
         pub(crate) chunks: Chunks,
         pub(crate) counts: Counts,
         pub(crate) ordered: [OrderedHeader; 2],
+        /// What its tuples are dealt by, from here or to here.
+        pub(crate) dealt_pattern: SharedName,
         pub(crate) cursors: Cursors,
         pub(crate) queues: QueuesHeader,
     }
@@ -126,6 +137,15 @@ pub enum Stage {
 }
 
 impl Object {
+    #[inline]
+    pub(crate) fn has_dealt(&self) -> bool {
+        self.front.fence.get() != 0
+    }
+
+    pub(crate) fn is_dealt_by(&self, pattern: &[u8]) -> bool {
+        !pattern.is_empty() && self.dealt_pattern.get().is(pattern)
+    }
+
     #[inline]
     pub(crate) fn stage(&self) -> Stage {
         match self.stage.acquire() {
@@ -221,6 +241,11 @@ impl Store {
         self.memory.check()
     }
 
+    /// How many objects it has.
+    pub fn objects(&self) -> u32 {
+        self.objects
+    }
+
     /// The memory limit.
     pub fn limit(&self) -> u64 {
         self.limit
@@ -234,6 +259,12 @@ impl Store {
     /// For tests: the bytes of all pages that are in use, gaps and empty entries included.
     pub fn occupied(&self) -> u64 {
         self.tables.heap.busy_pages.get().wrapping_mul(PAGE_BYTES)
+    }
+
+    /// How many items have ever come to an object. It takes no lock.
+    #[inline]
+    pub fn puts(&self, object: u32) -> u64 {
+        self.object(object).map_or(0, |it| it.counts.puts.get())
     }
 
     /// Whether so many more bytes fit.

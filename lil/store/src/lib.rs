@@ -3,16 +3,21 @@
 //! A thread calls through a [`Port`]. Its get of an oldest match is one swap in `log.rs`; everything
 //! else takes the object's lock, and is a method of [`Locked`]. The daemon makes the same calls for
 //! modules that have only a socket, and looks after the region through a [`Keeper`].
+//! For `--batch`, a home deals from a [`Deck`], and threads on other hosts call [`Ahead`] of it.
 //! `docs/store.md` gives the rules.
 //!
 //! This crate is internal to Synergy, and may change in any release.
 
 mod account;
+mod ahead;
 mod ask;
+mod block;
 mod bookmark;
+mod branch;
 mod chunks;
 mod contents;
 mod cursors;
+mod deck;
 mod error;
 mod heap;
 mod keeper;
@@ -35,7 +40,11 @@ mod search;
 mod waiters;
 
 pub use account::{Room, cost_of};
+pub use ahead::Ahead;
 pub use ask::{Ask, Form};
+pub use block::Block;
+pub use branch::{Hand, Outgoing};
+pub use deck::{Deck, Load};
 pub use error::{Error, Result};
 pub use keeper::Keeper;
 pub use latency::{Sampler, Stopwatch};

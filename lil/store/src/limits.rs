@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The version of the layout. A library that knows another uses its socket.
-pub const LAYOUT: u32 = 1;
+pub const LAYOUT: u32 = 2;
 
 /// A value of this length or more is *large*: it has pages of its own, outside the log.
 pub const LARGE_BYTES: usize = 8 * 1024;

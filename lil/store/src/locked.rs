@@ -30,10 +30,21 @@ pub enum Value<'a> {
     Large(Large<'a>),
 }
 
+impl Value<'_> {
+    /// Its length.
+    #[inline]
+    #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
+    pub fn len(self) -> usize {
+        match self {
+            Self::Bytes(bytes) | Self::Large(Large { bytes, .. }) => bytes.len(),
+        }
+    }
+}
+
 /// An object, locked until this is dropped.
 pub struct Locked<'a> {
-    store: &'a Arc<Store>,
-    contents: Contents<'a>,
+    pub(crate) store: &'a Arc<Store>,
+    pub(crate) contents: Contents<'a>,
     /// The threads to wake once the lock is free.
     sleepers: Vec<&'a Word>,
     has_news: bool,
@@ -85,6 +96,11 @@ impl<'a> Locked<'a> {
         self.contents.prepare(name, body, room)?;
         let (contents, hash) = (&self.contents, hash_of(name));
         let same = contents.position_of(name, hash)?;
+        same.map_or(Ok(()), |it| contents.check_is_here(it))?;
+        if contents.object.is_awaited.get() != 0 {
+            contents.object.is_awaited.set(0);
+            self.has_news = true;
+        }
         let (place, counts) = (contents.write(name, body)?, &contents.object.counts);
         counts.came(body.len() as u64);
         if let Some(position) = same.filter(|&it| contents.log.entry(it).freeze()) {
@@ -99,6 +115,26 @@ impl<'a> Locked<'a> {
             self.offer(name, place, hash)?;
         }
         Ok(false)
+    }
+
+    /// The same for one of many that need no room granted, most of which are small and new.
+    #[inline(always)]
+    pub fn put_granted(&mut self, name: &[u8], value: Value<'_>) -> Result<()> {
+        match value {
+            Value::Bytes(bytes)
+                if bytes.len() < LARGE_BYTES
+                    && self.contents.object.queues.count.get() == 0
+                    && self.contents.push(name, bytes)? =>
+            {
+                Ok(())
+            }
+            _ => self.put(name, value, Room::Granted).map(drop),
+        }
+    }
+
+    /// Has the next put bring the daemon news.
+    pub fn await_put(&self) {
+        self.contents.object.is_awaited.set(1);
     }
 
     #[inline]
@@ -192,6 +228,7 @@ impl<'a> Locked<'a> {
             while !waiter.wants_room()
                 && let Some(position) =
                     search::oldest(&mut self.contents, &waiter.pattern.get(), &mut None)?
+                && self.contents.check_is_here(position).is_ok()
             {
                 if self.contents.seize(position)? {
                     let has_taken = self.serve(id, position);
@@ -220,7 +257,12 @@ impl<'a> Locked<'a> {
         found: &mut Found,
         finger: &mut Option<Finger>,
     ) -> Result<bool> {
-        while let Some(position) = search::oldest(&mut self.contents, pattern, finger)? {
+        loop {
+            let position = search::oldest(&mut self.contents, pattern, finger)?;
+            if self.contents.object.has_dealt() {
+                self.check_may_deliver(pattern, ask, position)?;
+            }
+            let Some(position) = position else { break };
             if self.deliver(position, ask, found)? {
                 if self.contents.is_untidy() {
                     self.contents.tidy()?;
@@ -230,6 +272,17 @@ impl<'a> Locked<'a> {
         }
         found.loan = None;
         Ok(false)
+    }
+
+    /// Only a get of the dealt pattern may pass over dealt tuples, and only as far as the fence.
+    #[cold]
+    fn check_may_deliver(&self, pattern: &[u8], ask: Ask, position: Option<u64>) -> Result<()> {
+        let object = self.contents.object;
+        let is_open = position.is_some_and(|it| it < object.front.fence.get().wrapping_sub(1));
+        if object.is_dealt_by(pattern) && !(ask.takes && is_open) {
+            return Err(Error::Dealt);
+        }
+        position.map_or(Ok(()), |it| self.contents.check_is_here(it))
     }
 
     /// False if a getter was faster.
@@ -306,6 +359,7 @@ impl<'a> Locked<'a> {
 
     /// Discards everything.
     pub fn clear(&mut self) -> Result<()> {
+        self.contents.check_all_are_here()?;
         // Getters would otherwise see some go while others stay.
         for position in self.contents.used()? {
             self.contents.seize(position)?;

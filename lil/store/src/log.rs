@@ -3,7 +3,7 @@
 //! Entries lie in a ring. Their *positions* only grow, and those in use run from the *floor* to the
 //! *tail*, whose entry is empty. When the ring is full the live entries move to a new one, under new
 //! positions. A getter may so be looking at memory that has other uses by now. The floor or the
-//! base shows it that afterwards, and its swap fails, since no serial number ever comes twice.
+//! generation shows it that afterwards, and its swap fails, since no serial number ever comes twice.
 
 use std::sync::atomic::Ordering::Acquire;
 
@@ -17,7 +17,7 @@ use crate::memory::{Memory, halves, join};
 /// Getters tell each other how far they are at one position in this many.
 const HINT_SPACING: u64 = 8;
 
-/// The lowest bits of a state word. The rest is a serial number, a member or a waiter.
+/// The lowest bits of a state word. The rest is a serial number, a member, a waiter or a deal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Empty,
@@ -29,6 +29,16 @@ pub(crate) enum Kind {
     /// The same, by this waiter, which may not know yet.
     Given,
     Dead,
+    /// Live, but for another host, which may have taken it by now.
+    Dealt,
+}
+
+impl Kind {
+    /// Whether its tuple is in the space, as far as the lock's holder knows.
+    #[inline]
+    pub(crate) fn is_present(self) -> bool {
+        matches!(self, Self::Live | Self::Dealt)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +58,7 @@ impl State {
             3 => Kind::Taken,
             4 => Kind::Given,
             5 => Kind::Dead,
+            6 => Kind::Dealt,
             _ => Kind::Empty,
         }
     }
@@ -91,8 +102,14 @@ impl Entry {
     /// Keeps getters from it. False if it is not live, or one of them was faster.
     #[inline]
     pub(crate) fn freeze(&self) -> bool {
+        self.claim(State::new(Kind::Frozen, 0))
+    }
+
+    /// The same, with any state.
+    #[inline]
+    pub(crate) fn claim(&self, new: State) -> bool {
         let state = self.state();
-        state.kind() == Kind::Live && self.state.swap_if(state.0, State::new(Kind::Frozen, 0).0)
+        state.kind() == Kind::Live && self.state.swap_if(state.0, new.0)
     }
 }
 
@@ -100,10 +117,19 @@ shared! {
     /// What every get reads, and what seldom changes.
     pub(crate) struct Front {
         pub(crate) floor: Word,
-        /// The first position of the ring in use.
-        pub(crate) base: Word,
+        /// It grows whenever getters must find their places anew.
+        pub(crate) generation: Word,
+        /// While tuples are dealt, gets of their pattern stop before this position, less one.
+        pub(crate) fence: Word,
         /// Somebody waits for room, so a getter must have its take counted at once.
         pub(crate) is_watched: Word,
+    }
+}
+
+impl Front {
+    /// Ends every finger. Hints count from the generation, so this also moves them back so far.
+    pub(crate) fn renew(&self, positions: u64) {
+        self.generation.publish(self.generation.get().wrapping_add(positions));
     }
 }
 
@@ -173,16 +199,22 @@ impl<'a> Log<'a> {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Finger {
     pub(crate) ring: Ring,
-    pub(crate) base: u64,
+    pub(crate) generation: u64,
     pub(crate) position: u64,
-    /// The cursor that has this pattern, for as long as the base stays.
+    /// The cursor that has this pattern, for as long as the generation stays.
     pub(crate) cursor: usize,
+    /// Every name matches.
+    pub(crate) is_any: bool,
+    /// Tuples are dealt by this pattern, so it passes those, and stops at the fence.
+    pub(crate) is_dealt: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attempt {
     Took,
     Missed,
+    /// There is no match that it may take before older ones, which are dealt.
+    Fenced,
     /// The answer can be had only under the lock.
     Unsure,
 }
@@ -206,12 +238,14 @@ impl Finger {
         buffer: &mut [u8],
     ) -> std::result::Result<Place, Attempt> {
         let log = Log::open(memory, self.ring)?;
-        let (start, is_any) = (self.position, pattern == b"*");
+        let start = self.position;
         loop {
             let entry = log.entry(self.position);
             let (state, place) = (entry.state(), entry.place());
             let floor = front.floor.acquire();
-            ensure(front.base.get() == self.base)?;
+            // The fence goes only after the generation has changed, if tuples have come back.
+            let fence = if self.is_dealt { front.fence.acquire() } else { 0 };
+            ensure(front.generation.get() == self.generation)?;
             if self.position < floor {
                 self.position = floor;
                 continue;
@@ -219,27 +253,33 @@ impl Finger {
             ensure(self.position - floor < self.ring.capacity())?;
             match state.kind() {
                 Kind::Live => {}
+                Kind::Empty if fence != 0 => return Err(Attempt::Fenced),
                 Kind::Empty => return Err(Attempt::Missed),
                 Kind::Frozen => return Err(Attempt::Unsure),
-                Kind::Taken | Kind::Given | Kind::Dead => {
-                    self.position = hint.acquire().max(self.position.wrapping_add(1));
+                Kind::Dealt if !self.is_dealt => {}
+                Kind::Taken | Kind::Given | Kind::Dead | Kind::Dealt => {
+                    let hinted = hint.acquire().saturating_sub(self.generation);
+                    self.position = hinted.max(self.position.wrapping_add(1));
                     continue;
                 }
             }
-            if !is_any && !place.matches(memory, pattern)? {
+            if !self.is_any && !place.matches(memory, pattern)? {
                 // The name counts only if the entry has kept its record meanwhile.
                 Word::fence(Acquire);
-                self.position += u64::from(entry.state() == state);
+                self.position += u64::from(entry.state() == state && entry.place().0 == place.0);
                 continue;
             }
-            if place.is_large() || !suits(place.body_len()) {
+            if self.position >= fence.wrapping_sub(1) {
+                return Err(Attempt::Fenced);
+            }
+            if state.kind() != Kind::Live || place.is_large() || !suits(place.body_len()) {
                 return Err(Attempt::Unsure);
             }
             place.record(memory)?.read(buffer);
             if entry.state.swap_if(state.0, State::new(Kind::Taken, memory.member.into()).0) {
                 self.position += 1;
                 if self.position / HINT_SPACING != start / HINT_SPACING {
-                    hint.publish(self.position);
+                    hint.publish(self.position.wrapping_add(self.generation));
                 }
                 return Ok(place);
             }

@@ -9,7 +9,7 @@ use sng_shm::Word;
 use sng_wire::tasks::hash;
 
 use crate::error::Result;
-use crate::log::{Kind, Log};
+use crate::log::Log;
 use crate::memory::{Memory, halves, join, low};
 
 /// The bytes that it takes for each entry of a ring: a link, and half a bucket.
@@ -111,7 +111,7 @@ impl<'a> Names<'a> {
             let (next, its_hash) = halves(link.get());
             if its_hash == hash {
                 // A name that is put and taken again and again must not lengthen its chain.
-                if entry.state().kind() != Kind::Live {
+                if !entry.state().kind().is_present() {
                     from.set(join(next, halves(from.get()).1));
                     continue;
                 }

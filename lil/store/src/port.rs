@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sng_shm::futex;
-use sng_shm::waiting::{Collecting, Crowding, Poll};
+use sng_shm::waiting::{Collecting, Crowding, POLL_TIME, Poll};
 use sng_wire::net::POLL_MARK;
 
 use crate::account::Room;
@@ -32,7 +32,7 @@ pub enum Patience {
 }
 
 impl Patience {
-    fn is_over(self) -> bool {
+    pub(crate) fn is_over(self) -> bool {
         match self {
             Self::None => true,
             Self::Until(deadline) => Instant::now() >= deadline,
@@ -54,10 +54,10 @@ pub enum Fetched {
 
 /// One thread's way into a store.
 pub struct Port {
-    store: Arc<Store>,
-    module: u32,
+    pub(crate) store: Arc<Store>,
+    pub(crate) module: u32,
     /// By object.
-    bookmarks: Vec<Bookmark>,
+    pub(crate) bookmarks: Vec<Bookmark>,
     crowding: Crowding,
     /// How many more of its puts count as the results of a task.
     reserved_puts: u8,
@@ -156,7 +156,7 @@ impl Port {
 
     /// Copies a large value into the store, so that no lock is held meanwhile.
     #[inline]
-    fn place_value<'a>(
+    pub(crate) fn place_value<'a>(
         &self,
         value: Value<'a>,
         room: Room,
@@ -231,6 +231,16 @@ impl Port {
         has_taken
     }
 
+    #[inline]
+    pub(crate) fn bookmark(&mut self, object: u32) -> Result<&mut Bookmark> {
+        let at = object as usize;
+        if at >= self.bookmarks.len() {
+            self.store.object(object)?;
+            self.bookmarks.resize_with(at + 1, Bookmark::default);
+        }
+        Ok(&mut self.bookmarks[at])
+    }
+
     /// Gets or reads the oldest match, or a pipe's next message by the pattern `*`.
     #[inline]
     pub fn fetch(
@@ -241,18 +251,18 @@ impl Port {
         patience: Patience,
     ) -> Result<Fetched> {
         let at = object as usize;
-        if at >= self.bookmarks.len() {
-            self.store.object(object)?;
-            self.bookmarks.resize_with(at + 1, Bookmark::default);
-        }
+        self.bookmark(object)?;
         if ask.takes || ask.form == Form::Notice {
             self.bookmarks[at].stopwatch.asks(self.store.sampler(object, self.module)?);
         }
         self.waited_since = None;
-        let mut fetched = self.attempt(object, pattern, ask, false)?;
-        if fetched == Fetched::Missed && !patience.is_over() {
-            fetched = self.wait(object, pattern, ask, patience)?;
-        }
+        let fetched = match self.attempt(object, pattern, ask, false) {
+            Ok(Fetched::Missed) if !patience.is_over() => self.wait(object, pattern, ask, patience),
+            Err(Error::Dealt) if ask.takes && !patience.is_over() => {
+                self.wait(object, pattern, ask, patience)
+            }
+            fetched => fetched,
+        }?;
         if fetched == Fetched::Found && ask.removes(self.found.len) {
             self.reserved_puts = RESERVED_PUTS;
             let sampler = self.store.sampler(object, self.module)?;
@@ -280,6 +290,7 @@ impl Port {
         match attempt.unwrap_or(Attempt::Unsure) {
             Attempt::Took => Ok(Fetched::Found),
             Attempt::Missed => stage.after_miss(),
+            Attempt::Fenced => Err(Error::Dealt),
             Attempt::Unsure
                 if is_repeat && object.tail.get() == bookmark.missed_at && stage == Stage::Open =>
             {
@@ -330,9 +341,13 @@ impl Port {
             std::thread::sleep(Duration::from_micros(1));
         }
         while self.bookmarks[object as usize].pause(pattern, &mut self.crowding, &mut poll) {
-            match self.attempt(object, pattern, ask, true)? {
-                Fetched::Missed if !patience.is_over() => {}
-                fetched => return Ok(fetched),
+            match self.attempt(object, pattern, ask, true) {
+                Ok(Fetched::Missed) if !patience.is_over() => {}
+                // The daemon moves the fence, if it can. If not, it is asked.
+                Err(Error::Dealt) if poll.since().elapsed() < POLL_TIME => {
+                    self.store.memory.notify_daemon();
+                }
+                fetched => return fetched,
             }
         }
         let nap = self.collecting.as_mut().and_then(|it| it.nap(&self.crowding, &poll));
@@ -398,8 +413,10 @@ fn push(store: &Store, number: u32, name: &[u8], bytes: &[u8]) -> Result<bool> {
     store.memory.check()?;
     let object = store.object(number)?;
     let Some(_guard) = object.lock.acquire_soon(&store.memory) else { return Ok(false) };
-    let concerns =
-        object.queues.count.get() | object.front.is_watched.get() | object.has_refusals.get();
+    let concerns = object.queues.count.get()
+        | object.front.is_watched.get()
+        | object.has_refusals.get()
+        | object.is_awaited.get();
     let fits = object.is_pipe.get() == 0
         || object.stage() == Stage::Open
             && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;

@@ -24,7 +24,7 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
         let (state, place) = (entry.state(), entry.place());
         match state.kind() {
             Kind::Dead => continue,
-            Kind::Frozen => {
+            Kind::Frozen | Kind::Dealt => {
                 let value = place.value(&store.memory)?;
                 bytes += u64::from(value.len);
                 kept.extend([place.page(), value.page]);
@@ -43,7 +43,7 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
         entry.set(State::new(Kind::Dead, 0));
     }
     // A getter that is still in an older ring must see that before it sees the floor.
-    object.front.base.publish(tail);
+    object.front.renew(1);
     object.front.floor.publish(floor);
     object.tail.set(tail);
     object.counts.gone.set(object.counts.puts.get().wrapping_sub(places.len() as u64));

@@ -30,8 +30,14 @@ pub(crate) fn oldest(
         return oldest_without_cursor(contents, pattern);
     };
     let found = contents.advance(cursor)?;
-    let (ring, base) = (contents.log.ring, object.front.base.get());
-    *finger = Some(Finger { ring, base, position: cursor.position.get(), cursor: number });
+    *finger = Some(Finger {
+        ring: contents.log.ring,
+        generation: object.front.generation.get(),
+        position: cursor.position.get(),
+        cursor: number,
+        is_any: pattern == b"*",
+        is_dealt: object.is_dealt_by(pattern),
+    });
     Ok(found)
 }
 
@@ -44,8 +50,9 @@ fn oldest_without_cursor(contents: &Contents<'_>, pattern: &[u8]) -> Result<Opti
         return Ok(found);
     }
     if let Some((index, end)) = narrowest_index(contents, pattern)? {
-        return index
-            .oldest(end, |position, name| is_live(contents, position) && matches(pattern, name));
+        return index.oldest(end, |position, name| {
+            is_present(contents, position) && matches(pattern, name)
+        });
     }
     let found = scan(contents, rest.clone(), pattern).next().transpose()?;
     contents.object.cursors.waste(found.unwrap_or(rest.end) - rest.start);
@@ -54,8 +61,10 @@ fn oldest_without_cursor(contents: &Contents<'_>, pattern: &[u8]) -> Result<Opti
 
 pub(crate) fn count(contents: &Contents<'_>, pattern: &[u8]) -> Result<u64> {
     if is_exact(pattern) {
-        return Ok(contents.position_of(pattern, hash_of(pattern))?.is_some().into());
+        let position = contents.position_of(pattern, hash_of(pattern))?;
+        return position.map_or(Ok(0), |it| contents.check_is_here(it).map(|()| 1));
     }
+    contents.check_all_are_here()?;
     contents.reap()?;
     let used = contents.used()?;
     if pattern == b"*" {
@@ -88,14 +97,14 @@ pub(crate) fn scan(
         let kind = entry.state().kind();
         ensure(kind != Kind::Empty)?;
         let is_match =
-            kind == Kind::Live && entry.place().matches(&contents.store.memory, pattern)?;
+            kind.is_present() && entry.place().matches(&contents.store.memory, pattern)?;
         Ok(is_match.then_some(position))
     };
     positions.map(check).filter_map(Result::transpose)
 }
 
-fn is_live(contents: &Contents<'_>, position: u64) -> bool {
-    contents.log.entry(position).state().kind() == Kind::Live
+fn is_present(contents: &Contents<'_>, position: u64) -> bool {
+    contents.log.entry(position).state().kind().is_present()
 }
 
 /// The index for that fixed end of the pattern which fewer names have, if it has either.

@@ -6,7 +6,8 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,15 +23,17 @@ pub fn line(message: &impl Serialize) -> Vec<u8> {
     line
 }
 
-/// What a daemon is to hold and where it listens. It always listens on a Unix socket as well.
+/// What a daemon is to hold, and whom it serves. It listens at its [`Endpoint::local`].
+///
+/// [`Endpoint::local`]: crate::net::Endpoint::local
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     /// The run's secret.
     pub secret: Secret,
     /// The daemon's number in the run.
     pub identity: u32,
-    /// Where to listen for TCP, if anywhere.
-    pub tcp: Option<TcpListen>,
+    /// For `tsh`: its links to other hosts.
+    pub links: Links,
     /// The driver to use or fail. `None` prefers io_uring and falls back.
     pub io: Option<Io>,
     /// The most bytes to hold. `None` is half of what the host or its cgroup allows.
@@ -41,6 +44,64 @@ pub struct Setup {
     pub copies: Vec<Vec<u32>>,
     /// Requests name an object by its index here.
     pub objects: Vec<Object>,
+}
+
+impl Setup {
+    /// That of a daemon which holds nothing and has no link.
+    pub fn new(secret: Secret, identity: u32) -> Self {
+        let (links, io, memory_limit, copies, objects) = Default::default();
+        Self { secret, identity, links, io, memory_limit, processors: 1, copies, objects }
+    }
+}
+
+/// A daemon's part in the links between hosts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Links {
+    /// Where to listen for them, if anywhere.
+    pub listen: Option<TcpListen>,
+    /// An address that is not this host's own, but is known to lead to it.
+    pub alias: Option<IpAddr>,
+    /// Whether records are only signed, and not encrypted.
+    pub is_plain: bool,
+    /// How long a link may be silent. `None` is for ever.
+    pub timeout: Option<Duration>,
+    /// Who is at the other end of each.
+    pub neighbours: Vec<Neighbour>,
+}
+
+/// The `tsh` at the other end of a link.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Neighbour {
+    /// Its number in the run.
+    pub identity: u32,
+    /// Whether modules there use objects here.
+    pub is_client: bool,
+    /// The daemons there that modules here use.
+    pub daemons: Vec<u32>,
+    /// For `--batch`: the spaces there that have a branch here, by their numbers there.
+    pub spaces: Vec<u32>,
+}
+
+/// The objects of a host's store that stand for one space of another home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Branch {
+    /// That which holds the puts on their way to the home. All its spaces share it.
+    pub log: u32,
+    /// That which holds the tuples that the home has dealt to this host.
+    pub dealt: u32,
+}
+
+impl Links {
+    /// Each branch, with its neighbour's index and its space. They follow so many `objects` in the store.
+    pub fn branches(&self, objects: u32) -> impl Iterator<Item = (usize, u32, Branch)> {
+        let homes = self.neighbours.iter().enumerate().filter(|(_, it)| !it.spaces.is_empty());
+        let mut numbers = objects..;
+        homes.flat_map(move |(at, home)| {
+            let log = numbers.start;
+            numbers.nth(home.spaces.len());
+            (log + 1..).zip(&home.spaces).map(move |(dealt, &it)| (at, it, Branch { log, dealt }))
+        })
+    }
 }
 
 /// An I/O driver.
@@ -110,10 +171,12 @@ pub enum Kind {
 pub enum Order {
     /// Asks for one [`Report::Status`].
     Status,
+    /// Connect to this neighbour, at this address.
+    Link(u32, SocketAddr),
     /// This module's process has ended, which ends its pipes.
     ModuleEnded(u32),
     /// This module has ended, and others wait to read its work. Asks for any [`Report::Lost`] of
-    /// it, and then one [`Report::Audited`].
+    /// it, and then one [`Report::Audited`], once its puts have reached their homes.
     Audit(u32),
     /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
     GiveUp,
@@ -151,6 +214,10 @@ pub enum Report {
     /// This module has lost data and not made that good, as these words after its name say. The
     /// run must fail, unless it has already.
     Lost(u32, String),
+    /// For `--batch`: the names in the space of this name keep most of its tuples from being dealt.
+    Undealt(String),
+    /// The link to this neighbour is lost, as these words after "its link" say.
+    Unlinked(u32, String),
     /// The answer to [`Order::Audit`].
     Audited(u32),
     /// For `--ft`.
@@ -162,9 +229,7 @@ pub enum Report {
 /// How a daemon came up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ready {
-    /// The name of its abstract Unix socket.
-    pub unix: String,
-    /// Its TCP address, if it was asked for one.
+    /// Where it listens for links, if it does.
     pub tcp: Option<SocketAddr>,
     /// The driver in use.
     pub io: Io,
@@ -181,12 +246,14 @@ pub struct Status {
     pub joined: Vec<u32>,
     /// The times that were sampled since the last status.
     pub times: Vec<Times>,
+    /// Something that it has sent on a link may not have arrived.
+    pub is_sending: bool,
 }
 
 /// The times that were sampled at one object.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Times {
-    /// Its index in [`Setup::objects`].
+    /// Its index in [`Setup::objects`], or the [`Branch::dealt`] that stands for it.
     pub object: usize,
     /// From an item's delivery until its taker asks for the next.
     pub tasks: Vec<Sample>,

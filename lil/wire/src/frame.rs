@@ -77,7 +77,7 @@ pub enum Op {
     Sync = 9,
     /// Send the value that a [`Reference`] names. The body is its version.
     Value = 10,
-    /// The same through this host's cache. The body is the version, then the home's JSON endpoint.
+    /// The same through this host's cache. The body is the version, then the home's number (4).
     CachedValue = 11,
     /// Drop any value that is kept for this connection. It is always quiet.
     Release = 14,
@@ -135,6 +135,8 @@ pub enum Outcome {
     Held = 138,
     /// The name is that of a tuple which stays where it is, and the 4-byte body its value's length.
     TooLarge = 139,
+    /// Older matches have been dealt to the getter's host, so it must look there.
+    Dealt = 140,
 }
 
 /// Names a large value, which its home keeps for this connection until its next request.
@@ -184,6 +186,8 @@ pub mod flag {
     pub const RESERVE: u8 = 8;
     /// On a read: a large value may come as a reference.
     pub const REFER: u8 = 16;
+    /// On a get: its thread repeats this pattern, and takes what is dealt to its host.
+    pub const DEAL: u8 = 32;
     /// On asking for a cached value: the tag is a member's number, and a loan is welcome.
     pub const MAP: u8 = 64;
 }

@@ -8,9 +8,12 @@ pub mod frame;
 pub mod handshake;
 pub mod journal;
 pub mod limits;
+pub mod link;
 pub mod net;
 pub mod request;
 pub mod resources;
+#[cfg(feature = "seal")]
+pub mod seal;
 mod secret;
 pub mod tasks;
 pub mod ticket;

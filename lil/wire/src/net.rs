@@ -11,6 +11,7 @@ use std::os::unix::net::{self as unix, UnixListener};
 use nix::sys::socket::{Backlog, MsgFlags, listen, setsockopt, sockopt};
 use serde::{Deserialize, Serialize};
 
+use crate::Secret;
 use crate::limits::SILENT_HOST_TIME;
 use crate::secret::random_bytes;
 
@@ -23,22 +24,40 @@ pub const WAITING_FLAGS: MsgFlags =
 /// the size of a signal mask that it does not pass. The kernel ignores it, but shows it in `/proc`.
 pub const POLL_MARK: usize = 0x0073_6e67;
 
-/// One way to reach a daemon.
+/// The random bytes in a socket's name.
+const NAME_BYTES: usize = 12;
+
+/// Where a module connects. The ticket's format names the kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Address {
     /// A Unix socket in the abstract namespace, which leaves no file behind.
     Unix(String),
-    /// A TCP port.
-    Tcp(SocketAddr),
+}
+
+impl Address {
+    /// The socket at which the daemon numbered `at` takes connections to the one numbered `to`:
+    /// itself, or one on another host. Only those who know the secret can tell its name in advance.
+    pub fn of(secret: &Secret, at: u32, to: u32) -> Self {
+        let key = secret.derive("socket", &[at.into(), to.into()]);
+        Self::Unix(format!("sng-{}", hex::encode(&key[..NAME_BYTES])))
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        let Self::Unix(name) = self;
+        name
+    }
+
+    /// Listens there.
+    pub fn bind(&self) -> io::Result<UnixListener> {
+        UnixListener::bind_addr(&unix::SocketAddr::from_abstract_name(self.name())?)
+    }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unix(name) => write!(f, "@{name}"),
-            Self::Tcp(address) => address.fmt(f),
-        }
+        write!(f, "@{}", self.name())
     }
 }
 
@@ -47,8 +66,18 @@ impl fmt::Display for Address {
 pub struct Endpoint {
     /// The daemon's number in the run, which its greeting repeats.
     pub identity: u32,
-    /// Where it listens.
+    /// Where it listens, or where this host's `tsh` does so for it.
     pub address: Address,
+    /// Its host, if it is reached over a link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<IpAddr>,
+}
+
+impl Endpoint {
+    /// That of a daemon on this host.
+    pub fn local(secret: &Secret, identity: u32) -> Self {
+        Self { identity, address: Address::of(secret, identity, identity), host: None }
+    }
 }
 
 /// Where to listen for TCP.
@@ -80,9 +109,8 @@ impl TcpListen {
 
 /// Listens on a new abstract Unix socket, and returns its name too.
 pub fn bind_unix() -> io::Result<(UnixListener, String)> {
-    let name = format!("sng-{}", hex::encode(random_bytes::<12>()?));
-    let listener = UnixListener::bind_addr(&unix::SocketAddr::from_abstract_name(&name)?)?;
-    Ok((listener, name))
+    let name = format!("sng-{}", hex::encode(random_bytes::<NAME_BYTES>()?));
+    Ok((Address::Unix(name.clone()).bind()?, name))
 }
 
 /// Sends small frames at once, and notices a host that has gone silent.

@@ -6,9 +6,6 @@ use crate::frame::{Header, Op, Reference, flag};
 use crate::journal::{Enlist, Mark, REASON_BYTES};
 use crate::limits::{NAME_BYTES, VALUE_BYTES};
 
-/// More than any endpoint takes as JSON.
-const ENDPOINT_BYTES: usize = 1024;
-
 /// What an operation is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
@@ -54,7 +51,7 @@ impl Op {
         const FETCH: u8 = flag::NO_WAIT | flag::WHOLE;
         let (subject, is_journaled, flags, body) = match self {
             Self::Put => (Space, true, flag::RESERVE, UpTo(VALUE_BYTES)),
-            Self::Get => (Space, true, FETCH, OneOf(&[0, 4])),
+            Self::Get => (Space, true, FETCH | flag::DEAL, OneOf(&[0, 4])),
             Self::Read => (Space, true, FETCH | flag::REFER, OneOf(&[0, 4])),
             Self::Clear | Self::Count | Self::Waiters => (Space, true, 0, NONE),
             Self::Note => (Space, true, 0, OneOf(&[0, 8])),
@@ -67,7 +64,9 @@ impl Op {
             Self::Receive => (ReadingEnd, false, 0, OneOf(&[0, 4, 8])),
             Self::Sync | Self::Time | Self::Name => (Connection, false, 0, NONE),
             Self::Attach => (Connection, false, 0, OneOf(&[0, 4])),
-            Self::CachedValue => (Connection, false, flag::MAP, UpTo(ENDPOINT_BYTES)),
+            Self::CachedValue => {
+                (Connection, false, flag::MAP, OneOf(&[size_of::<Reference>() + 4]))
+            }
             Self::Release => (Connection, false, flag::QUIET, UpTo(16)),
             Self::Filler => (Connection, false, 0, UpTo(usize::MAX)),
             Self::Enlist => (Journal, false, 0, OneOf(&[size_of::<Enlist>()])),

@@ -5,6 +5,8 @@ use std::{fmt, io};
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
+use zerocopy::IntoBytes;
+use zerocopy::little_endian::U32;
 
 /// A random 256-bit key. It serialises as hexadecimal, and `Debug` hides it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -14,6 +16,11 @@ impl Secret {
     /// Draws a new secret from the kernel.
     pub fn random() -> io::Result<Self> {
         random_bytes().map(Self)
+    }
+
+    /// A key for one purpose, which tells nothing of the secret or of any other.
+    pub(crate) fn derive(&self, purpose: &str, numbers: &[U32]) -> [u8; 32] {
+        self.sign(&[b"derive ", purpose.as_bytes(), numbers.as_bytes()])
     }
 
     pub(crate) fn sign(&self, parts: &[&[u8]]) -> [u8; 32] {

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Secret;
+use crate::control::Branch;
 use crate::limits::TICKET_BYTES;
 use crate::net::Endpoint;
 
@@ -44,9 +45,9 @@ pub struct Ticket {
     pub daemons: Vec<Endpoint>,
     /// The objects that this module may open.
     pub objects: Vec<Binding>,
-    /// The `tsh` of this module's host, which caches large values of those that are reached by TCP.
+    /// The `tsh` of this module's host, which has the branches and the cache of other hosts' spaces.
     pub relay: Option<Endpoint>,
-    /// Whether calls to other hosts may be inexact. Format 1 requires the key.
+    /// Always false. Format 1 requires the key.
     pub batch: bool,
     /// The run has no CSL file: its objects are spare spaces, which [`Op::Name`](crate::frame::Op::Name) names.
     pub spare_spaces: bool,
@@ -66,6 +67,9 @@ pub struct Binding {
     pub daemon: usize,
     /// An index into that daemon's [`Setup::objects`](crate::control::Setup::objects).
     pub object: u32,
+    /// With `--batch`, its branch in the store of [`Ticket::relay`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<Branch>,
 }
 
 /// The kind of an object, as one module sees it.
@@ -138,7 +142,7 @@ mod tests {
         "secret":"0101010101010101010101010101010101010101010101010101010101010101",
         "threshold":1,"debug":0,"args":["a b",""],"from_a_later_release":true,
         "rank":1,"relay":null,"batch":false,"spare_spaces":false,
-        "daemons":[{"identity":0,"address":{"tcp":"127.0.0.1:4000"}},
+        "daemons":[{"identity":0,"address":{"unix":"sng-0"}},
                    {"identity":1,"address":{"unix":"sng-1"}}],
         "objects":[{"name":"tasks","access":"space","daemon":0,"object":1}]}"#;
 

@@ -3,10 +3,13 @@
 //! This crate is internal to Synergy, and may change in any release.
 
 mod branch;
+mod dealer;
 mod home;
+mod host;
 mod journal;
 mod limits;
 pub mod link;
+mod links;
 mod node;
 mod pipe;
 mod tuple;

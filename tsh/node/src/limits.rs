@@ -37,6 +37,46 @@ pub(crate) const JOURNAL_SHARE: usize = 2;
 /// Threads and children of one worker that make calls. With one more, it cannot be replaced.
 pub(crate) const JOURNALED_THREADS: u32 = 4096;
 
+/// Bytes that one connection may have on a link in each direction, before the other side has
+/// delivered them. Its sender then waits. It covers 1 ms at 10 Gbit/s.
+pub(crate) const CHANNEL_BYTES: usize = 2 * 1024 * 1024;
+
+/// The longest time between two signs of life on a link.
+pub(crate) const PING_TIME: Duration = Duration::from_secs(1);
+
+/// A link that breaks is reported after this long. If a daemon has died, its agent says so first.
+pub(crate) const REPORT_TIME: Duration = Duration::from_millis(200);
+
+/// The connections that it has carried for this host's modules are closed after this long. Under
+/// `--ft` that ends a worker, and the run should know the cause by then.
+pub(crate) const HANG_UP_TIME: Duration = Duration::from_secs(1);
+
+/// For `--batch`: the puts that other hosts may make without asking take one part in this many of
+/// the memory limit, and so do the tuples that are dealt to them.
+pub(crate) const BATCH_SHARE: u64 = 32;
+
+/// The most of either for one host. Past it, a put waits for its answer, and nothing more is dealt.
+pub(crate) const BATCH_BYTES: u64 = 16 * 1024 * 1024;
+
+/// Tuples gather for this long before they are sent, unless so many have come or somebody waits.
+pub(crate) const GATHER_TIME: Duration = Duration::from_micros(50);
+pub(crate) const GATHERED_TUPLES: u64 = 512;
+
+/// While puts keep coming, a sleeping daemon looks for them this often, so that none must wake it.
+pub(crate) const LINGER_TIME: Duration = Duration::from_micros(500);
+
+/// A host is dealt about twice what it takes in this time and two round trips.
+pub(crate) const DEAL_TIME: Duration = Duration::from_millis(8);
+
+/// A get waits this long for dealt tuples to be taken, or for more to come, before they are recalled.
+pub(crate) const RECALL_TIME: Duration = Duration::from_micros(500);
+
+/// The longest pause in dealing, after recalls that have brought back more than was taken.
+pub(crate) const DEAL_PAUSE: Duration = Duration::from_millis(64);
+
+/// After so many gets that the names have kept from being dealt, the user is told.
+pub(crate) const UNDEALT_GETS: u64 = 10_000;
+
 // A client within its own limit is never dropped, and a full window never fills a pipe alone.
 const _: () =
     assert!(WAITING_REQUESTS * (HEADER_BYTES + NAME_BYTES + COPIED_VALUE_BYTES) < BACKLOG_BYTES);

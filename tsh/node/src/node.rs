@@ -1,15 +1,15 @@
-//! The whole of one host's `tsh`, as a state machine: the home of its objects, and its branch of others.
+//! The whole of one host's `tsh`, as a state machine: its objects, its branches and its links.
 
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use sng_wire::control::{Report, Setup, Status};
-use sng_wire::handshake::{Admission, VERSIONS};
 use sng_wire::journal;
 
-use crate::branch::{self, Branch};
-use crate::home::{Handoff, Home};
-use crate::limits::CACHE_SHARE;
-use crate::link::{Body, ByPeer, Gate, Idle, Origin, Peer, Peers, Service};
+use crate::home::Handoff;
+use crate::host::{Host, NEIGHBOUR};
+use crate::link::{Body, ByPeer, Idle, Origin, Peer, Peers, Service};
+use crate::links::{Barrier, Links, Tenant};
 
 /// How long the store can be left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,9 +22,10 @@ pub enum Rest {
 
 /// One host's daemon. After its sockets' events, it needs [`Node::settle`].
 pub struct Node {
-    gate: Gate,
-    home: Home,
-    branch: Branch,
+    host: Host,
+    links: Links,
+    /// The modules that are audited once their puts have arrived.
+    audits: Vec<(u32, Barrier)>,
     /// The sockets that stand for members of the store. A byte on one only wakes us.
     members: ByPeer<u32>,
     has_warned: bool,
@@ -34,9 +35,9 @@ impl Node {
     /// A daemon that holds the objects of `setup` in at most `memory_limit` bytes.
     pub fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
         Ok(Self {
-            gate: Gate::new(setup.secret.clone(), setup.identity),
-            home: Home::new(setup, memory_limit, now)?,
-            branch: Branch::new(setup.secret.clone(), memory_limit / CACHE_SHARE),
+            host: Host::new(setup, memory_limit, now)?,
+            links: Links::new(setup, now),
+            audits: Vec::new(),
             members: ByPeer::default(),
             has_warned: false,
         })
@@ -44,169 +45,180 @@ impl Node {
 
     /// The bytes that count against the memory limit. They include what objects have drawn ahead.
     pub fn store_memory(&self) -> u64 {
-        self.home.keeper().store().used()
+        self.host.home.keeper().store().used()
     }
 
     /// The same, but exact unless a module is in the middle of a call.
     pub fn measure_store(&mut self) -> u64 {
-        self.home.measure();
+        self.host.home.measure();
         self.store_memory()
     }
 
     /// The bytes of the journals and the cache.
     pub fn own_memory(&self) -> usize {
-        self.home.journal_memory() + self.branch.cache.memory()
+        self.host.home.journal_memory() + self.host.values.cache.memory()
     }
 
     /// The counts and waiters of every object, and the times that were sampled since the last call.
     pub fn status(&mut self, now: Instant) -> Status {
-        let mut status = self.home.status(now);
-        status.joined.retain(|&module| module != branch::MODULE);
-        status
+        let mut status = self.host.home.status(now);
+        status.joined.retain(|&module| module != NEIGHBOUR);
+        Status { is_sending: self.links.is_sending(), ..status }
     }
 
     /// A module's process has ended, and with it its ends of pipes.
     pub fn module_ended(&mut self, module: u32) {
-        self.home.module_ended(module);
+        self.host.home.module_ended(module);
     }
 
-    /// Has the losses of this module reported, or else those of all.
-    pub fn audit(&mut self, module: Option<u32>) {
-        self.home.audit(|other| module.is_none_or(|it| it == other));
+    /// Has the losses of this module reported, and then that its puts have reached their homes.
+    pub fn audit(&mut self, module: u32) {
+        self.host.home.audit(|other| other == module);
+        self.audits.push((module, self.links.barrier()));
+    }
+
+    /// Has the losses of all modules reported.
+    pub fn audit_all(&mut self) {
+        self.host.home.audit(|_| true);
+    }
+
+    /// Opens the link to a neighbour.
+    pub fn call(&mut self, neighbour: u32, address: SocketAddr, peers: &mut Peers) {
+        self.links.call(neighbour, address, peers);
     }
 
     /// Carries out an order about the journals of `--ft`. A report follows.
     pub fn journal(&mut self, order: &journal::Order, peers: &mut Peers) {
-        self.home.obey(order, peers);
+        self.host.home.obey(order, peers);
     }
 
     /// Fails the puts that wait for memory, and later ones too until there is room.
     pub fn give_up(&mut self) {
-        self.home.give_up();
+        self.host.home.give_up();
     }
 
     /// What the user should be told since the last call.
     #[inline]
     pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(self.home.reports())
+        std::mem::take(self.host.home.reports())
     }
 
     /// Does all that follows from the last events, and from what modules have done in the store.
     #[inline]
-    pub fn settle(&mut self, peers: &mut Peers) -> Rest {
+    pub fn settle(&mut self, now: Instant, peers: &mut Peers) -> Rest {
+        let mut has_news = self.host.home.keeper().take_news();
+        if has_news {
+            self.host.home.hear_of_room();
+        }
+        let reports = self.links.keep_time(now, &mut self.host, peers);
+        self.host.home.reports().extend(reports);
         loop {
-            let is_done = self.home.settle(peers);
+            let Self { host, links, .. } = self;
+            let mut is_done = links.resume(host, peers) & host.home.settle(peers);
             // Copies give way to the host's own tuples.
-            let has_freed = self.home.is_short() && self.branch.cache.clear();
-            if !self.follow_handoffs(peers) && !has_freed {
-                return if is_done { Rest::Sleep } else { Rest::Nap };
+            let has_freed = host.home.is_short() && host.values.cache.clear();
+            let round = host.home.supply(now, has_news, &mut links.senders);
+            let tended = host.branches.tend(now, std::mem::take(&mut has_news), &mut links.senders);
+            is_done &= host.home.is_done(tended) && !round.is_unfinished;
+            let has_handed_off = self.follow_handoffs(peers);
+            let (has_sent_all, has_ended_one) = self.links.pump(now, &mut self.host, peers);
+            if !(has_freed || round.has_released || has_handed_off || has_ended_one) {
+                let audited = self.audits.extract_if(.., |it| self.links.has_passed(&it.1));
+                self.host.home.reports().extend(audited.map(|it| Report::Audited(it.0)));
+                return if is_done && has_sent_all { Rest::Sleep } else { Rest::Nap };
             }
         }
     }
 
     /// Has modules wake us from now on. False if there is more to settle first.
     pub fn may_sleep(&self) -> bool {
-        self.home.keeper().may_sleep()
+        self.host.home.keeper().may_sleep()
     }
 
     /// False if there were none.
     #[inline]
     fn follow_handoffs(&mut self, peers: &mut Peers) -> bool {
-        let handoffs = self.home.take_handoffs();
+        let handoffs = self.host.home.take_handoffs();
         let has_any = !handoffs.is_empty();
         for handoff in handoffs {
             match handoff {
                 Handoff::Member(peer, member) => {
-                    self.home.closed(peer, peers);
-                    self.branch.closed(peer, peers);
+                    self.host.closed(peer, peers);
                     *self.members.place(peer) = Some(member);
                     // A request that followed may have stalled, and the bell must be heard.
                     peers.set_paused(peer, false);
                 }
-                Handoff::Value(wanted) if self.home.has_client(wanted.reader.caller.peer) => {
-                    self.branch.ask(wanted, self.home.keeper(), peers);
+                Handoff::Value(wanted) if self.host.home.has_client(wanted.reader.caller.peer) => {
+                    self.host.values.ask(wanted, self.host.home.keeper(), &mut self.links, peers);
                 }
                 Handoff::Value(_) => {}
             }
         }
         has_any
     }
-
-    fn admit(
-        &mut self,
-        peer: Peer,
-        Admission { module, versions, .. }: Admission,
-        is_local: bool,
-        peers: &mut Peers,
-    ) {
-        if VERSIONS.agree(versions).is_none() {
-            self.home.reports().push(Report::Incompatible { module, versions });
-            peers.finish(peer);
-        } else {
-            self.home.add_client(peer, module, is_local);
-        }
-    }
 }
 
 impl Service for Node {
-    fn opened(&mut self, peer: Peer, origin: Origin, now: Instant, peers: &mut Peers) {
-        self.gate.greet(peer, origin == Origin::Local, now, peers);
+    fn opened(&mut self, peer: Peer, origin: Origin, _: Instant, peers: &mut Peers) {
+        match origin {
+            Origin::Local | Origin::Parent => self.host.gate.greet(peer, None, peers),
+            Origin::Door(daemon) => self.links.carry(peer, daemon, peers),
+            Origin::Remote { to, .. } => self.links.add_caller(peer, to),
+        }
     }
 
-    fn received(&mut self, peer: Peer, mut bytes: &[u8], peers: &mut Peers) {
-        if self.branch.has_uplink(peer) {
-            return self.branch.received(peer, bytes, self.home.keeper(), peers);
-        }
-        if !self.home.has_client(peer)
-            && let Some((admission, is_local)) = self.gate.receive(peer, &mut bytes, peers)
+    fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        if self.members.get(peer).is_none()
+            && !self.links.received(peer, bytes, &mut self.host, peers)
         {
-            self.admit(peer, admission, is_local, peers);
+            self.host.received(peer, bytes, peers);
         }
-        if self.home.has_client(peer) {
-            self.home.received(peer, bytes, peers);
-            self.follow_handoffs(peers);
-        }
+        self.follow_handoffs(peers);
     }
 
     fn missing_body(&self, peer: Peer) -> usize {
-        self.home.missing_body(peer)
+        self.host.home.missing_body(peer)
     }
 
     fn lend_body(&mut self, peer: Peer) -> Option<Body> {
-        self.home.body(peer).map(std::mem::take)
+        self.host.home.body(peer).map(std::mem::take)
     }
 
     fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
-        if let Some(place) = self.home.body(peer) {
+        if let Some(place) = self.host.home.body(peer) {
             *place = body;
             self.received(peer, &[], peers);
         }
     }
 
     fn sent(&mut self, peer: Peer, total: u64, _: &mut Peers) {
-        if self.home.has_client(peer) {
-            self.home.sent(peer, total);
-        }
+        self.links.sent(peer, total);
+        self.host.delivered(peer, total);
     }
 
     fn closed(&mut self, peer: Peer, peers: &mut Peers) {
-        self.gate.forget(peer);
-        self.branch.closed(peer, peers);
+        self.links.closed(peer, peers);
+        self.host.closed(peer, peers);
         if let Some(member) = self.members.place(peer).take() {
-            self.home.member_ended(member);
-        } else if self.home.has_client(peer) {
-            self.home.closed(peer, peers);
+            self.host.home.member_ended(member);
         }
     }
 
     fn cannot_accept(&mut self, error: &std::io::Error, _: &mut Peers) {
         if !std::mem::replace(&mut self.has_warned, true) {
             let line = format!("tsh cannot accept a connection, and new ones must wait: {error}");
-            self.home.reports().push(Report::Warning(line));
+            self.host.home.reports().push(Report::Warning(line));
         }
     }
 
     fn idle(&mut self, now: Instant, peers: &mut Peers) -> Idle {
-        self.gate.expire(now, peers).map_or(Idle::Wait, Idle::WaitUntil)
+        let Host { gate, home, branches, .. } = &mut self.host;
+        let deadlines = [
+            gate.expire(now, peers),
+            self.links.deadline(now, peers),
+            home.deadline(),
+            branches.deadline,
+        ];
+        deadlines.into_iter().fold(Idle::Wait, Idle::no_later_than)
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
-use tsh_node::link::{Idle, Origin, Peer, Peers, Service};
+use tsh_node::link::{Destination, Idle, Origin, Peer, Peers, Service};
 use zerocopy::IntoBytes;
 
 use super::budget::Budget;
@@ -133,7 +133,7 @@ impl<N: FnMut(&str)> Classic<N> {
         while self.connections.call_backs() < self.capacity
             && let Some((Waiter { address, takes }, placed)) = self.due.pop_front()
         {
-            let peer = peers.dial(address);
+            let peer = peers.dial(Destination::Remote(address));
             send_tuple(peer, &placed.tuple, None, peers);
             peers.finish(peer);
             self.connections.insert(peer, Stage::Sending { tuple: Some(placed), takes }, true);
@@ -157,7 +157,7 @@ impl<N: FnMut(&str)> Service for Classic<N> {
             // It is the one connection that is not in the table.
             Origin::Parent => {}
             // It was reset before it could be asked for its address.
-            Origin::Local => {
+            Origin::Local | Origin::Door(_) => {
                 self.connections.insert(peer, NOTHING_HELD, false);
                 peers.abort(peer);
             }

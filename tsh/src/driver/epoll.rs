@@ -12,7 +12,7 @@ use socket2::{SockRef, Socket};
 use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
-use super::sockets::{self, Sockets};
+use super::sockets::{self, Listener, Sockets};
 
 /// The token of every listener. A peer's token is its number.
 const LISTENERS: Token = Token(usize::MAX);
@@ -36,7 +36,7 @@ struct Loop<'a, S> {
     service: &'a mut S,
     poll: Poll,
     peers: Peers,
-    listeners: Vec<OwnedFd>,
+    listeners: Vec<Listener>,
     accept_again: Option<Instant>,
     connections: ByPeer<Connection>,
     /// Each gets one read a turn, so that a flood on one cannot starve the others.
@@ -46,7 +46,7 @@ struct Loop<'a, S> {
 
 pub(super) fn run(sockets: Sockets, service: &mut impl Service) -> io::Result<()> {
     let poll = Poll::new()?;
-    for listener in &sockets.listeners {
+    for Listener { socket: listener, .. } in &sockets.listeners {
         SockRef::from(listener).set_nonblocking(true)?;
         poll.registry().register(
             &mut SourceFd(&listener.as_raw_fd()),
@@ -127,10 +127,10 @@ impl<S: Service> Loop<'_, S> {
         for at in 0..self.listeners.len() {
             let error = loop {
                 let accepted =
-                    SockRef::from(&self.listeners[at]).accept4(SOCK_CLOEXEC | SOCK_NONBLOCK);
+                    SockRef::from(&self.listeners[at].socket).accept4(SOCK_CLOEXEC | SOCK_NONBLOCK);
                 let opened = accepted.and_then(|(socket, _)| {
                     let socket = socket.into();
-                    let origin = sockets::origin(&socket);
+                    let origin = self.listeners[at].origin(&socket);
                     self.open(socket, origin)
                 });
                 if let Some(error) = opened.err().filter(|error| !sockets::is_passing(error)) {

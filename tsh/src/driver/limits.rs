@@ -10,3 +10,6 @@ pub(super) const SEND_CHUNKS: usize = 256;
 
 /// How long to leave a listener alone after accepting failed, as it does without descriptors.
 pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How long connecting to a daemon of this host may wait for room in its queue.
+pub(super) const QUEUE_TIME: Duration = Duration::from_secs(1);

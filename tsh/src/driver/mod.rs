@@ -8,7 +8,7 @@ mod uring;
 use std::io;
 
 use sng_wire::control::Io;
-pub(crate) use sockets::Sockets;
+pub(crate) use sockets::{Listener, Sockets};
 use tsh_node::link::Service;
 
 pub(crate) struct Driver {

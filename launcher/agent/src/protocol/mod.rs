@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use sng_record::collect::{Brief, Piece};
 use sng_wire::{Secret, control};
 
-use crate::{Cast, Connections, Facts, Stillness};
+use crate::{Cast, Facts, Stillness};
 pub(crate) use cluster::is_digest;
 pub use cluster::{Original, Probe, Remote, digest};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
@@ -50,7 +50,7 @@ pub enum Order {
     /// Passes an order on to the daemon with this identity.
     Daemon(u32, control::Order),
     /// Asks for [`Report::Inspected`].
-    Inspect(Connections),
+    Inspect,
     /// Stops the modules until [`Order::Resume`].
     Suspend,
     /// Lets suspended modules go on.

@@ -2,7 +2,6 @@
 
 mod sleep;
 mod threads;
-mod traffic;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,13 +10,10 @@ use nix::unistd::{Pid, getpid};
 use serde::{Deserialize, Serialize};
 
 use self::sleep::Sleep;
-pub use self::traffic::Connections;
-use self::traffic::Traffic;
 use crate::descendants;
 use crate::limits::{LOOKS_AT_A_HOST, LOOKS_AT_A_LEFTOVER};
 
-/// A host where nothing is on its way, and whose modules' threads and children all wait, for `tsh`
-/// or for each other.
+/// A host whose modules' threads and children all wait, for `tsh` or for each other.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stillness {
     /// It changes whenever one of those threads runs, other than to poll.
@@ -34,11 +30,7 @@ pub fn is_waiting(pid: Pid) -> bool {
 }
 
 /// `None` if something may move.
-pub fn inspect(
-    modules: &HashMap<Pid, u32>,
-    daemons: &[Pid],
-    connections: &Connections,
-) -> Option<Stillness> {
+pub fn inspect(modules: &HashMap<Pid, u32>, daemons: &[Pid]) -> Option<Stillness> {
     let mut children = descendants::by_parent();
     // What ended modules left behind is among this process's children too.
     let ours = children.remove(&getpid()).unwrap_or_default().into_iter();
@@ -63,12 +55,6 @@ pub fn inspect(
         }
         is_certain &= !threads::has_timer(pid);
         processes.extend(seen.into_iter().map(|child| (child, module)));
-    }
-    // After the threads, so that it sees all that they sent.
-    match traffic::on(connections) {
-        Traffic::None => {}
-        Traffic::HeldByDaemon => is_certain = false,
-        Traffic::InFlight => return None,
     }
     let threads = is_certain.then(|| counts.into_iter().collect());
     Some(Stillness { fingerprint: hasher.finish(), threads })

@@ -8,7 +8,7 @@ use sng_agent::protocol::{Probe, VERSION};
 use sng_agent::standing::Key;
 use sng_plan::CONSOLE;
 use sng_wire::Secret;
-use sng_wire::control::{Io, Ready, Setup};
+use sng_wire::control::{Io, Links, Ready, Setup};
 use sng_wire::net::TcpListen;
 
 use super::examiner::Examiner;
@@ -105,8 +105,10 @@ impl Fleet {
                     .map_err(|why| findings::no_interface(&self.pool.hosts[end.host], &why))?,
                 None => network::any_address(&survey, end.host),
             };
-            let tcp = (host != CONSOLE).then(|| TcpListen { ip, ports: ports.clone() });
-            end.listen(&secret, tcp).map_err(findings::no_daemon)
+            let listen = (host != CONSOLE).then(|| TcpListen { ip, ports: ports.clone() });
+            let alias = network::listed_address(&self.pool.hosts[end.host]);
+            end.listen(&secret, Links { listen, alias, ..Links::default() })
+                .map_err(findings::no_daemon)
         };
         let ready_there = listen(&mut there)?;
         checks.push(findings::io_uring(&ready_there));
@@ -137,17 +139,9 @@ impl Fleet {
 
 impl End {
     /// Starts a daemon that holds nothing, as a run would start it.
-    fn listen(&mut self, secret: &Secret, tcp: Option<TcpListen>) -> Result<Ready, String> {
-        let setup = Setup {
-            copies: Vec::new(),
-            secret: secret.clone(),
-            identity: crate::layout::number(self.host),
-            tcp,
-            io: Io::from_environment()?,
-            memory_limit: None,
-            processors: 1,
-            objects: Vec::new(),
-        };
+    fn listen(&mut self, secret: &Secret, links: Links) -> Result<Ready, String> {
+        let setup = Setup::new(secret.clone(), crate::layout::number(self.host));
+        let setup = Setup { links, io: Io::from_environment()?, ..setup };
         self.examiner.ask(&Question::Listen(setup.into()))?
     }
 }

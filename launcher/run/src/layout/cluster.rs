@@ -1,16 +1,15 @@
 //! What a layout gains when its run has several hosts: copies of programs, and routes to daemons.
 
-use std::collections::HashSet;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use sng_agent::protocol::{Probe, Remote};
 use sng_plan::CONSOLE;
-use sng_wire::control::Ready;
+use sng_wire::control::{Links, Ready};
 use sng_wire::net::{Address, Endpoint, TcpListen};
 
 use super::{Layout, number};
-use crate::Transport;
+use crate::limits::LOST_TIME;
 use crate::network::{self, Survey};
 use crate::payload::Stock;
 
@@ -22,7 +21,7 @@ impl Layout {
     pub fn adapt(&mut self, survey: Survey, stock: &mut Stock) -> Result<(), String> {
         self.survey = survey;
         self.offer_programs(stock).map_err(|error| error.to_string())?;
-        for &(_, daemon) in self.routes.keys() {
+        for (_, daemon) in self.routes() {
             let host = self.daemons[daemon].host;
             if let Some((network, facts)) = self.job.network.as_ref().zip(self.survey.get(&host)) {
                 let name = self.host_name(host);
@@ -55,56 +54,80 @@ impl Layout {
         (host != CONSOLE).then_some(Remote { may_work_at_home, cache_bytes: self.job.cache_bytes })
     }
 
-    /// A daemon faces the network only if another host needs it.
-    pub(super) fn listener(&self, daemon: usize) -> Option<TcpListen> {
+    /// Each host that calls a daemon on another, and that daemon.
+    fn routes(&self) -> impl Iterator<Item = (usize, usize)> {
+        let calls =
+            self.links.calls.keys().map(|&(caller, callee)| (self.daemons[caller].host, callee));
+        calls.filter(|&(host, callee)| host != self.daemons[callee].host)
+    }
+
+    pub(super) fn links_of(&self, daemon: usize) -> Links {
+        let host = &self.job.plan.hosts[self.daemons[daemon].host];
+        Links {
+            listen: self.listener(daemon),
+            alias: network::listed_address(host),
+            is_plain: !self.job.encrypts,
+            timeout: Some(self.job.host_timeout.unwrap_or(LOST_TIME)),
+            neighbours: self.links.neighbours(daemon),
+        }
+    }
+
+    /// A daemon faces the network only if another host calls it.
+    fn listener(&self, daemon: usize) -> Option<TcpListen> {
         let host = self.daemons[daemon].host;
-        let ip = if self.routes.keys().any(|route| route.1 == daemon) {
+        let ip = if self.routes().any(|route| route.1 == daemon) {
             let forced = self.job.network.as_ref().zip(self.survey.get(&host));
             let forced = forced.and_then(|(network, facts)| network.address_of(facts).ok());
             forced.unwrap_or_else(|| network::any_address(&self.survey, host))
         } else {
-            let is_home = !self.daemons[daemon].objects.is_empty();
-            (is_home && self.job.transport == Transport::Tcp)
+            self.links
+                .calls
+                .keys()
+                .any(|call| call.1 == daemon)
                 .then_some(Ipv4Addr::LOCALHOST.into())?
         };
         Some(TcpListen { ip, ports: self.job.ports.clone() })
     }
 
-    /// What each host must try, to find the daemons that it needs on others.
+    /// What each host must try, to find the daemons that it calls on others.
     pub fn probes(&self, ready: &[Ready]) -> Vec<(usize, Probe)> {
-        let probe = |&(from, daemon): &(usize, usize)| {
+        let probe = |(from, daemon): (usize, usize)| {
             let (hosts, to) = (&self.job.plan.hosts, self.daemons[daemon].host);
             let addresses = network::ways_to(ready[daemon].tcp?, &self.survey, hosts, from, to);
             Some((from, Probe { identity: number(daemon), secret: self.secret.clone(), addresses }))
         };
-        self.routes.keys().filter_map(probe).collect()
+        self.routes().filter_map(probe).collect()
     }
 
-    /// The addresses that only hosts outside the run have, such as those that it has lost.
-    pub fn addresses_beyond(&self, is_in_run: impl Fn(usize) -> bool) -> Vec<IpAddr> {
-        let [within, beyond] = [true, false].map(|wanted| {
-            let hosts = self.survey.iter().filter(|host| is_in_run(*host.0) == wanted);
-            hosts.flat_map(|host| &host.1.interfaces).map(|it| it.address).collect::<HashSet<_>>()
-        });
-        beyond.difference(&within).copied().collect()
+    /// The routes that need no probe, where one machine stands for two.
+    pub fn local_routes(&self, ready: &[Ready]) -> Vec<(usize, usize, SocketAddr)> {
+        let route = |&(caller, callee): &(usize, usize)| {
+            let host = self.daemons[caller].host;
+            let mut address = ready[callee].tcp.filter(|_| host == self.daemons[callee].host)?;
+            if address.ip().is_unspecified() {
+                address.set_ip(Ipv4Addr::LOCALHOST.into());
+            }
+            Some((host, callee, address))
+        };
+        self.links.calls.keys().filter_map(route).collect()
     }
 
-    /// Says whether that route was still to be found.
-    pub fn set_route(&mut self, host: usize, daemon: usize, address: SocketAddr) -> bool {
-        self.routes.get_mut(&(host, daemon)).is_some_and(|route| route.replace(address).is_none())
+    /// Returns the daemon that is to call, if that route was still to be found.
+    pub fn set_route(&mut self, host: usize, daemon: usize, address: SocketAddr) -> Option<usize> {
+        let &caller = self.links.relays.get(&host)?;
+        self.links.calls.get_mut(&(caller, daemon))?.replace(address).is_none().then_some(caller)
     }
 
     /// How the processes of `host` reach a daemon.
-    pub fn endpoint(&self, host: usize, daemon: usize, ready: &Ready) -> Endpoint {
-        let route = self.routes.get(&(host, daemon)).copied().flatten();
-        let mut local = ready.tcp.filter(|_| self.job.transport == Transport::Tcp);
-        if let Some(local) = local.as_mut().filter(|address| address.ip().is_unspecified()) {
-            local.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let unix = || Address::Unix(ready.unix.clone());
-        Endpoint {
-            identity: number(daemon),
-            address: route.or(local).map_or_else(unix, Address::Tcp),
-        }
+    pub(super) fn endpoint(&self, host: usize, daemon: usize) -> Endpoint {
+        let identity = number(daemon);
+        let Some(far) = self.links.far_end(host, daemon) else {
+            return Endpoint::local(&self.secret, identity);
+        };
+        // Its address is not known here if it is the one that calls.
+        let near = self.links.relays[&host];
+        let route = self.links.calls.get(&(near, far)).copied().flatten();
+        let host = Some(route.map_or(Ipv4Addr::UNSPECIFIED.into(), |it| it.ip()));
+        Endpoint { identity, address: Address::of(&self.secret, number(near), identity), host }
     }
 }

@@ -47,7 +47,7 @@ impl Layout {
         let is_ready = |&other: &usize| {
             let (host, theirs) = (processes[other].host, &processes[other].module);
             let reaches = |&daemon: &usize| {
-                self.daemons[daemon].host == host || self.routes.contains_key(&(host, daemon))
+                self.daemons[daemon].host == host || self.links.far_end(host, daemon).is_some()
             };
             is_up(host)
                 && self.attempts[other].is_some()

@@ -84,8 +84,18 @@ impl Supervisor {
             Report::Journal(report) => self.on_journal_report(daemon, report),
             Report::Lost(module, text) => self.on_loss(module as usize, &text),
             Report::Audited(module) => self.on_audited(module as usize),
+            Report::Unlinked(other, how) => self.on_unlinked(daemon, other as usize, &how),
+            Report::Undealt(space) => self.on_undealt(daemon, space),
             Report::Named(name) => self.on_named(name),
         }
+    }
+
+    fn on_undealt(&mut self, daemon: usize, space: String) {
+        let text = format!(
+            "--batch deals few of the tuples in {space:?}, since neighbouring names differ in more than \
+             their digits. Name the tasks alike, such as t1, t2, t3"
+        );
+        self.warn_of_daemon(&self.layout.daemon_title(daemon), &text);
     }
 
     fn warn_of_daemon(&mut self, title: &str, text: &str) {

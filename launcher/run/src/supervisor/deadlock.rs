@@ -1,13 +1,13 @@
 //! Finding out whether a run whose modules all wait can ever proceed.
 //!
 //! The daemons know who has a call waiting, but not what a module's other threads and children are
-//! doing, or what is on its way. So the agents are asked, after one survey and again after the next.
+//! doing. So the agents are asked, after one survey and again after the next.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
+use sng_agent::Stillness;
 use sng_agent::protocol::{DaemonKind, Order};
-use sng_agent::{Connections, Stillness};
 use sng_wire::control;
 
 use super::{Supervisor, waits};
@@ -95,11 +95,7 @@ impl Supervisor {
         let round = Round { since: Some(moved), hosts: BTreeMap::new() };
         self.inquiry.last_round = std::mem::replace(&mut self.inquiry.round, round);
         self.inquiry.awaited = self.agents.keys().copied().collect();
-        let addresses = self.daemons.ready().iter().filter_map(|ready| ready.tcp);
-        let ports: BTreeSet<_> = addresses.map(|address| address.port()).collect();
-        let lost = self.layout.addresses_beyond(|host| self.agents.contains_key(&host));
-        let connections = Connections { ports: ports.into_iter().collect(), lost };
-        self.broadcast(|| Order::Inspect(connections.clone()));
+        self.broadcast(|| Order::Inspect);
         false
     }
 

@@ -16,7 +16,7 @@ impl Supervisor {
 
     pub(super) fn offer_modules(&mut self) {
         let processes = 0..self.layout.job.plan.processes.len();
-        let launches = processes.map(|process| self.layout.launch(process, self.daemons.ready()));
+        let launches = processes.map(|process| self.layout.launch(process));
         match launches.map(|launch| launch.map(|launch| launch.ticket)).collect() {
             Ok(tickets) => {
                 self.actions.push(Action::Offer(self.layout.job.clone().into(), tickets))

@@ -280,7 +280,7 @@ impl Supervisor {
             return;
         }
         if agent.prepared {
-            self.fail(Verdict::Broken, format!("lost the host {name}: {reason}{beyond_recovery}"));
+            self.fail_for_host(host, reason, &beyond_recovery);
         } else {
             self.fail(Verdict::NotStarted, format!("cannot start on {name}: {reason}"));
         }

@@ -14,7 +14,7 @@ impl Supervisor {
             if self.stop.is_some() {
                 return;
             }
-            match self.layout.launch(process, self.daemons.ready()) {
+            match self.layout.launch(process) {
                 Ok(mut launch) => {
                     let planned = &self.layout.job.plan.processes[process];
                     launch.takes_input = planned.stdin && self.console.has_input;
@@ -41,12 +41,15 @@ impl Supervisor {
         self.retire(process);
     }
 
-    /// A process has ended. Before others start on its work, its daemons must vouch for that.
+    /// A process has ended. Before others start on its work, its daemons must vouch for that. And
+    /// nobody may hear of its end before its last puts have arrived.
     pub(super) fn conclude(&mut self, process: usize) {
-        if self.stop.is_some() || !self.schedule.has_dependents(process) {
+        let mut daemons =
+            self.layout.daemons_of(process, |_| self.schedule.has_dependents(process));
+        daemons.extend(self.layout.logger_of(process).filter(|it| !daemons.contains(it)));
+        if self.stop.is_some() || daemons.is_empty() {
             return self.let_go(process);
         }
-        let daemons = self.layout.daemons_of(process, |_| true);
         self.audits.begin(process, daemons.len());
         for daemon in daemons {
             self.order_daemon(daemon, control::Order::Audit(number(process)));

@@ -32,7 +32,11 @@ impl Supervisor {
                     self.ledger.meters[object].read(status, self.now);
                 }
                 for times in &status.times {
-                    if let Some(&object) = daemon.objects.get(times.object) {
+                    let branch =
+                        daemon.branches.iter().find(|it| it.1.dealt as usize == times.object);
+                    if let Some(&object) =
+                        daemon.objects.get(times.object).or(branch.map(|it| it.0))
+                    {
                         self.ledger.latencies.add(&self.layout.job.plan, object, times);
                     }
                 }

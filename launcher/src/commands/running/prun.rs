@@ -33,7 +33,7 @@ pub struct Prun {
     /// How modules reach the objects
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     transport: Transport,
-    /// For spaces on other hosts. It currently changes nothing: every call stays exact
+    /// Speed up short tasks across hosts: puts return at once, and tasks are sent ahead
     #[arg(long)]
     batch: bool,
     /// Pin each daemon and module to one of the cores that its host allows
@@ -88,6 +88,9 @@ struct Cluster {
     /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: the first that works]
     #[arg(long, value_name = "NAME|NETWORK")]
     interface: Option<Network>,
+    /// Do not encrypt tuples, pipes and files between hosts. They are still authenticated
+    #[arg(long)]
+    no_encrypt: bool,
     /// How long a host may be silent before it counts as down or lost [default: 20 for its login,
     /// then 12]
     #[arg(long, value_name = "SECONDS")]
@@ -142,6 +145,7 @@ impl Prun {
         planning.worker_memory = self.cluster.mem_per_worker;
         job.planning = Some(planning);
         job.ports = self.cluster.ports.unwrap_or(job.ports);
+        job.encrypts = !self.cluster.no_encrypt;
         job.network = self.cluster.interface;
         job.host_timeout = self.cluster.host_timeout.map(Duration::from_secs);
         if let Some(directory) = self.cwd {

@@ -23,6 +23,8 @@ pub(super) struct Asker {
     pub(super) ask: Ask,
     /// A large value may go as a reference.
     refers: bool,
+    /// The link of a get that also takes what is dealt by its pattern.
+    pub(super) player: Option<usize>,
 }
 
 impl Asker {
@@ -36,7 +38,7 @@ impl Asker {
         let ask =
             Ask { takes: request.op == Op::Get, form, limit: request.cap().unwrap_or(u32::MAX) };
         let caller = Caller { peer, tag: request.tag };
-        Self { caller, object: request.object, ask, refers: request.has(flag::REFER) }
+        Self { caller, object: request.object, ask, refers: request.has(flag::REFER), player: None }
     }
 }
 
@@ -51,8 +53,10 @@ pub(super) struct Unsent {
 #[derive(Default)]
 pub(super) struct Client {
     pub(super) module: u32,
-    /// It is on a Unix socket, so it can be passed the store.
-    pub(super) is_local: bool,
+    /// That which carries it, if it is from another host.
+    pub(super) link: Option<usize>,
+    /// It is on this host, and has not asked for the store yet.
+    pub(super) may_attach: bool,
     /// Requests that wait for a tuple, a message or room in a pipe.
     pub(super) waiting: usize,
     /// The pipes that may remember this connection.
@@ -104,8 +108,9 @@ impl Clients {
         Self { all: ByPeer::default(), pins: HashMap::new(), journals }
     }
 
-    pub(super) fn add(&mut self, peer: Peer, module: u32, is_local: bool) {
-        let client = self.all.place(peer).insert(Client { module, is_local, ..Client::default() });
+    pub(super) fn add(&mut self, peer: Peer, module: u32, link: Option<usize>) {
+        let client = Client { module, link, may_attach: link.is_none(), ..Client::default() };
+        let client = self.all.place(peer).insert(client);
         client.latencies.module = module;
     }
 
@@ -162,7 +167,7 @@ impl Clients {
 
     #[inline]
     pub(super) fn send_tuple(&mut self, asker: Asker, tuple: Tuple, peers: &mut Peers) {
-        let Asker { caller, object, ask, refers } = asker;
+        let Asker { caller, object, ask, refers, .. } = asker;
         let (name, whole) = (tuple.name(), tuple.value().len());
         let len = whole.min(ask.limit as usize);
         match &tuple {

@@ -2,6 +2,7 @@
 
 use sng_store::Error;
 
+use crate::dealer::Need;
 use crate::journal::Garbled;
 
 pub(super) type Result<T> = std::result::Result<T, Failure>;
@@ -9,6 +10,8 @@ pub(super) type Result<T> = std::result::Result<T, Failure>;
 pub(super) enum Failure {
     /// A module has the lock. The request has changed nothing.
     Busy,
+    /// It depends on tuples that are dealt, and has changed nothing.
+    Dealt(Need),
     /// It must wait for memory.
     Full,
     /// In words for the user.
@@ -20,6 +23,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Busy => Self::Busy,
+            Error::Dealt => Self::Dealt(Need::Recall),
             Error::Damaged => Self::Damaged,
             error => Self::Refused(error.to_string()),
         }

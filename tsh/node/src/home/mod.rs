@@ -4,6 +4,7 @@
 mod clients;
 mod failure;
 mod holdups;
+mod intake;
 mod objects;
 mod pipes;
 mod refused;
@@ -21,23 +22,28 @@ use std::time::Instant;
 
 use clients::Clients;
 use holdups::Holdups;
+use intake::Intake;
 use objects::Objects;
 use requests::Requests;
 use sng_store::{Keeper, Store};
 use sng_wire::control::{ObjectStatus, Report, Setup, Status, Wait, Waiting};
 use sng_wire::journal::{self, Order};
+use sng_wire::link::{Kind, Lane};
 pub(crate) use state::Handoff;
 use state::{Chore, State};
 
+use crate::dealer::{Dealer, Round};
 use crate::journal::Journals;
-use crate::limits::{BACKLOG_BYTES, JOURNAL_SHARE};
+use crate::limits::{BACKLOG_BYTES, BATCH_BYTES, BATCH_SHARE, JOURNAL_SHARE};
 use crate::link::{Body, ByPeer, Decoder, Peer, Peers};
+use crate::links::{Frame, Garbled, Sender};
 
 pub(crate) struct Home {
     store: Arc<Store>,
     /// Present for each client.
     decoders: ByPeer<Decoder>,
     state: State,
+    intake: Intake,
     joined: BTreeSet<u32>,
     holdups: Holdups,
     /// When the last status was made.
@@ -47,13 +53,22 @@ pub(crate) struct Home {
 impl Home {
     pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
         let objects = Objects::new(&setup.objects)?;
-        let are_pipes = Vec::from_iter(objects.all.iter().map(|it| it.pipe.is_some()));
+        // The objects of branches follow. Like pipes, they need no index of names.
+        let mut are_pipes = Vec::from_iter(objects.all.iter().map(|it| it.pipe.is_some()));
+        let last = setup.links.branches(objects.count()).last();
+        are_pipes.resize(last.map_or(are_pipes.len(), |it| it.2.dealt as usize + 1), true);
         let keeper = Keeper::new(&are_pipes, memory_limit as u64).map_err(|error| {
             format!("cannot map memory for spaces of {memory_limit} bytes: {error}; `--memory` sets less")
         })?;
+        let neighbours = setup.links.neighbours.iter();
+        let hosts = neighbours.clone().filter(|it| it.is_client).count().max(1) as u64;
+        let budget = (memory_limit as u64 / BATCH_SHARE / hosts).min(BATCH_BYTES);
+        let budgets = Vec::from_iter(neighbours.map(|it| if it.is_client { budget } else { 0 }));
+        let intake = Intake::new(&budgets);
+        let dealer = Dealer::new(keeper.store().clone(), setup.processors, budgets, now);
         let (store, clients) =
             (keeper.store().clone(), Clients::new(Journals::new(memory_limit / JOURNAL_SHARE)));
-        let (waits, shortage, blocked, chores, found, handoffs, reports, has_failed) =
+        let (waits, shortage, blocked, held_up, chores, found, handoffs, reports, has_failed) =
             Default::default();
         let state = State {
             keeper,
@@ -62,6 +77,8 @@ impl Home {
             waits,
             shortage,
             blocked,
+            held_up,
+            dealer,
             chores,
             found,
             handoffs,
@@ -69,11 +86,27 @@ impl Home {
             has_failed,
         };
         let (decoders, joined, holdups) = Default::default();
-        Ok(Self { store, decoders, state, joined, holdups, reported: now })
+        Ok(Self { store, decoders, state, intake, joined, holdups, reported: now })
     }
 
     pub(crate) fn keeper(&self) -> &Keeper {
         &self.state.keeper
+    }
+
+    /// How many of the store's objects are its own.
+    pub(crate) fn objects(&self) -> u32 {
+        self.state.objects.count()
+    }
+
+    /// Whether the daemon's own work on the store need not be tried again. A failure ends the run.
+    #[inline]
+    pub(crate) fn is_done(&mut self, result: sng_store::Result<()>) -> bool {
+        self.state.is_done(result)
+    }
+
+    /// Something outside its own objects may have made room.
+    pub(crate) fn hear_of_room(&mut self) {
+        self.state.shortage.is_worth_trying = true;
     }
 
     /// The bytes of the journals, which are all that it keeps outside the store.
@@ -100,7 +133,7 @@ impl Home {
             state.keeper.status().and_then(|all| Ok((all, state.keeper.take_times(elapsed)?)));
         let (mut objects, times) = seen.unwrap_or_else(|error| {
             state.fail(error);
-            (vec![ObjectStatus::default(); state.objects.all.len()], Vec::new())
+            (vec![ObjectStatus::default(); state.keeper.store().objects() as usize], Vec::new())
         });
         for (status, object) in objects.iter_mut().zip(&state.objects.all) {
             status.waiting.extend(object.pipe.iter().flat_map(|pipe| pipe.waiting()));
@@ -110,13 +143,14 @@ impl Home {
             objects[object as usize].waiting.push(Waiting { module, wait: Wait::Memory });
         }
         for (object, module) in self.holdups.observe(state.keeper.holders(), &objects, now) {
-            state
-                .reports
-                .push(Report::Holdup(module, object.map(|it| state.objects.name(it).into())));
+            let name =
+                |it| state.objects.all.get(it as usize).map_or("a branch", |it| &it.name).into();
+            state.reports.push(Report::Holdup(module, object.map(name)));
         }
+        objects.truncate(state.objects.all.len());
         // A module that was stopped may have made room and not said so.
         state.shortage.is_worth_trying = true;
-        Status { objects, joined: self.joined.iter().copied().collect(), times }
+        Status { objects, joined: self.joined.iter().copied().collect(), times, is_sending: false }
     }
 
     pub(crate) fn module_ended(&mut self, module: u32) {
@@ -154,10 +188,10 @@ impl Home {
     }
 
     /// Takes on a connection that has proved the secret.
-    pub(crate) fn add_client(&mut self, peer: Peer, module: u32, is_local: bool) {
+    pub(crate) fn add_client(&mut self, peer: Peer, module: u32, link: Option<usize>) {
         self.joined.insert(module);
         *self.decoders.place(peer) = Some(Decoder::default());
-        self.state.clients.add(peer, module, is_local);
+        self.state.clients.add(peer, module, link);
     }
 
     #[inline]
@@ -198,6 +232,7 @@ impl Home {
         *self.decoders.place(peer) = None;
         let (client, state) = (self.state.clients.remove(peer), &mut self.state);
         state.blocked.retain(|&other| other != peer);
+        state.held_up.retain(|&other| other != peer);
         state.shortage.waiting.retain(|&(other, _)| other != peer);
         state.chores.extend(state.waits.remove_all(peer).into_iter().map(Chore::Withdraw));
         for number in client.pipes {
@@ -218,7 +253,6 @@ impl Home {
     /// False if some of that must be tried again, mostly for a lock which a module holds.
     #[inline]
     pub(crate) fn settle(&mut self, peers: &mut Peers) -> bool {
-        self.state.shortage.is_worth_trying |= self.state.keeper.take_news();
         let mut due = std::mem::take(&mut self.state.blocked);
         loop {
             for peer in due.drain(..) {
@@ -249,6 +283,55 @@ impl Home {
             }
             due.extend(state.shortage.waiting.drain(..).map(|(peer, _)| peer));
         }
+    }
+
+    /// Takes a frame from a branch. False if it must wait.
+    #[inline]
+    pub(crate) fn handle(&mut self, frame: &Frame<'_>) -> Result<bool, Garbled> {
+        let (state, total) = (&mut self.state, frame.header.tag.get());
+        let hand = (frame.header.object.get(), frame.link);
+        let recall = <[u8; 4]>::try_from(&*frame.body).ok().map(u32::from_le_bytes);
+        match (frame.kind, frame.lane, recall) {
+            (Kind::Put, Lane::ToHome, _) => self.intake.store(frame.link, frame.tuples(), state),
+            (Kind::Taken, Lane::ToHome, _) => {
+                let confirmed = state.dealer.confirm(hand, total, recall).ok_or(Garbled)?;
+                state.shortage.is_worth_trying = true;
+                Ok(state.is_done(confirmed))
+            }
+            (Kind::Taken, Lane::Urgent, Some(recall)) => {
+                state.dealer.hear_early(hand, total, recall).map(|()| true).ok_or(Garbled)
+            }
+            _ => Err(Garbled),
+        }
+    }
+
+    /// The tuples that were dealt over this link come back.
+    pub(crate) fn lose(&mut self, link: usize) {
+        self.state.dealer.lose(link);
+    }
+
+    /// Grants credit, deals and recalls.
+    #[inline]
+    pub(crate) fn supply(&mut self, now: Instant, has_news: bool, senders: &mut [Sender]) -> Round {
+        let state = &mut self.state;
+        self.intake.grant(&self.store, senders);
+        let round = state.dealer.play(now, has_news, senders).unwrap_or_else(|error| {
+            state.fail(error);
+            Round::default()
+        });
+        if round.has_released {
+            state.blocked.append(&mut state.held_up);
+            state.shortage.is_worth_trying = true;
+        }
+        state
+            .reports
+            .extend(round.defeated.map(|it| Report::Undealt(state.objects.name(it).into())));
+        round
+    }
+
+    /// When there will be more of that to do.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.state.dealer.deadline
     }
 
     /// Carries out an order about the journals of `--ft`, and reports.
@@ -287,7 +370,7 @@ impl Home {
         for peer in its.map(|(peer, _)| peer).collect::<Vec<_>>() {
             self.closed(peer, peers);
             // The driver will report its end, and may bring bytes before.
-            self.add_client(peer, module, false);
+            self.add_client(peer, module, None);
             peers.abort(peer);
         }
     }

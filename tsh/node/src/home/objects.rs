@@ -52,6 +52,10 @@ impl Objects {
         Ok(this)
     }
 
+    pub(super) fn count(&self) -> u32 {
+        self.all.len().try_into().unwrap_or(u32::MAX)
+    }
+
     pub(super) fn name(&self, number: u32) -> &str {
         &self.all[number as usize].name
     }

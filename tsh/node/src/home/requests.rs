@@ -127,21 +127,16 @@ impl<'a> Requests<'a> {
             self.state.clients.unpin(self.peer);
         }
         let Some(mut locked) = self.lock(&request)? else { return self.on_connection(&request) };
-        let value = match body {
-            Payload::Whole(bytes) => {
-                self.admit(&locked, &request, bytes.len()).map(|()| Value::Bytes(bytes))?
-            }
-            Payload::Received(body) => {
-                body.draft().map_or(Value::Bytes(body), |it| Value::Large(it.value(it.len())))
-            }
-        };
+        if let Payload::Whole(bytes) = body {
+            self.admit(&locked, &request, bytes.len())?;
+        }
         let State { clients, objects, .. } = &mut *self.state;
         if let Some(id) = clients.all[self.peer].journal
             && !replay::is_live((id, self.peer), &request, (clients, objects), self.peers)
         {
             return Ok(());
         }
-        let answer = self.on_object(&mut locked, &request, value)?;
+        let answer = self.on_object(&mut locked, &request, body.value())?;
         drop(locked);
         self.state.shortage.is_worth_trying = true;
         if let Some(outcome) = answer {
@@ -159,7 +154,7 @@ impl<'a> Requests<'a> {
         request: &Request<'_>,
         value: Value<'_>,
     ) -> Result<Option<Outcome>> {
-        let State { objects, clients, waits, found, reports, .. } = &mut *self.state;
+        let State { objects, clients, waits, found, reports, dealer, .. } = &mut *self.state;
         let (store, peers, asker) =
             (&**self.store, &mut *self.peers, Asker::new(self.peer, request));
         let Object { name, pipe, refused } = &mut objects.all[request.object as usize];
@@ -170,7 +165,7 @@ impl<'a> Requests<'a> {
                 .make(locked, request, value)
                 .map(|()| None);
         }
-        let answer = SpaceCall { asker, store, clients, waits, found, peers }
+        let answer = SpaceCall { asker, store, clients, waits, found, dealer, peers }
             .make(locked, request, value)?;
         if request.op == Op::Put && refused.stored(request.name) {
             self.state.route_puts();
@@ -186,12 +181,10 @@ impl<'a> Requests<'a> {
             Op::Enlist | Op::Mark | Op::Spoil => {
                 replay::on_journal(caller, request, clients, self.peers)?
             }
-            Op::Attach if !std::mem::take(&mut client.is_local) => {
-                return Err("only a Unix socket can be given the store, and only once".into());
-            }
             Op::Attach => {
-                match (request.cap() == Some(LAYOUT)).then(|| keeper.admit(client.module)).flatten()
-                {
+                let may_attach =
+                    std::mem::take(&mut client.may_attach) && request.cap() == Some(LAYOUT);
+                match may_attach.then(|| keeper.admit(client.module)).flatten() {
                     Some((member, descriptor)) => {
                         self.peers.pass(self.peer, descriptor);
                         self.peers.to(self.peer).push(&member.to_le_bytes());
@@ -225,13 +218,18 @@ impl<'a> Requests<'a> {
                 self.state.blocked.push(self.peer);
                 return false;
             }
+            Failure::Dealt(need) if self.state.dealer.hold_up(header.object.get(), need) => {
+                self.state.held_up.push(self.peer);
+                self.state.clients.all[self.peer].hold.begin();
+                return false;
+            }
             Failure::Full => {
                 self.state.shortage.waiting.push((self.peer, header.object.get()));
                 self.state.clients.all[self.peer].hold.begin();
                 return false;
             }
             Failure::Refused(reason) => reason,
-            Failure::Damaged => {
+            Failure::Damaged | Failure::Dealt(_) => {
                 self.state.fail(Error::Damaged);
                 Error::Damaged.to_string()
             }

@@ -1,12 +1,13 @@
 //! The requests on a space: the store's own calls, made for a client.
 
-use sng_store::{Form, Found, Locked, Room, Store, Value};
+use sng_store::{Error, Form, Found, Locked, Room, Store, Value};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::request::Request;
 
 use super::clients::{Asker, Clients};
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::waits::Waits;
+use crate::dealer::{Dealer, Need};
 use crate::journal::Event;
 use crate::link::Peers;
 use crate::tuple::Tuple;
@@ -17,6 +18,7 @@ pub(super) struct SpaceCall<'a> {
     pub(super) clients: &'a mut Clients,
     pub(super) waits: &'a mut Waits,
     pub(super) found: &'a mut Found,
+    pub(super) dealer: &'a mut Dealer,
     pub(super) peers: &'a mut Peers,
 }
 
@@ -74,17 +76,41 @@ impl SpaceCall<'_> {
 
     #[inline]
     fn fetch(self, space: &mut Locked<'_>, request: &Request<'_>) -> Result<()> {
-        let Self { asker: asker @ Asker { caller, object, .. }, clients, found, peers, .. } = self;
+        let Self { mut asker, clients, found, dealer, peers, .. } = self;
+        let (Asker { caller, object, .. }, pattern) = (asker, request.name);
         let (ask, client) = (clients.ask_of(&asker), &mut clients.all[caller.peer]);
+        if let Some(link) = client.link.filter(|_| ask.takes) {
+            if request.has(flag::DEAL) && dealer.has_dealt(object, pattern, link) {
+                client.latencies.lose_track(object);
+                client.hold.end(caller.peer, peers);
+                caller.answer(Outcome::Dealt, peers);
+                return Ok(());
+            }
+            // Takers on one host keep their order.
+            if dealer.holds(object, pattern, link) {
+                return Err(Failure::Dealt(Need::Recall));
+            }
+        }
+        let is_turn = ask.takes && dealer.deals_by(object, pattern);
+        asker.player = client.link.filter(|_| is_turn && request.has(flag::DEAL));
+        let is_found = space.fetch(pattern, ask, found).map_err(|error| match error {
+            Error::Dealt if is_turn && !request.has(flag::NO_WAIT) => Failure::Dealt(Need::Turn),
+            error => error.into(),
+        })?;
         if request.op != Op::Read {
             client.latencies.asks(self.store, object);
         }
-        if space.fetch(request.name, ask, found)? {
+        if is_found {
             if ask.removes(found.len) {
                 client.latencies.took(self.store, object, 1);
             }
+            if is_turn {
+                dealer.served(object, asker.player);
+            }
+            client.hold.end(caller.peer, peers);
             clients.send_found(asker, found, peers);
         } else if request.has(flag::NO_WAIT) {
+            client.hold.end(caller.peer, peers);
             clients.record(caller.peer, Event::Saw(None));
             caller.answer(Outcome::Miss, peers);
         } else {

@@ -8,6 +8,7 @@ use super::objects::Objects;
 use super::room::Shortage;
 use super::waits::Waits;
 use crate::branch::Wanted;
+use crate::dealer::Dealer;
 use crate::link::{Peer, Peers};
 use crate::tuple::Tuple;
 
@@ -35,6 +36,9 @@ pub(super) struct State {
     pub(super) shortage: Shortage,
     /// Connections whose next request needs a lock that a module had.
     pub(super) blocked: Vec<Peer>,
+    /// Those whose next request waits for tuples that are dealt.
+    pub(super) held_up: Vec<Peer>,
+    pub(super) dealer: Dealer,
     pub(super) chores: Vec<Chore>,
     pub(super) found: Box<Found>,
     pub(super) handoffs: Vec<Handoff>,
@@ -64,6 +68,9 @@ impl State {
                     client.latencies.took(store, asker.object, 1);
                 } else if asker.ask.takes {
                     client.latencies.gives_up(asker.object);
+                }
+                if asker.player.is_some() {
+                    self.dealer.served(asker.object, asker.player);
                 }
                 self.clients.send_found(asker, &mut self.found, peers);
             } else if self.objects.woken(id) {

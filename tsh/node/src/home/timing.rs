@@ -73,6 +73,11 @@ impl Latencies {
             .map(|it| it.waiting_since.get_or_insert_with(Instant::now));
     }
 
+    /// It takes tuples that we do not see, so its task does not last until its next request.
+    pub(super) fn lose_track(&mut self, object: u32) {
+        self.takers.get_mut(object as usize).map(std::mem::take);
+    }
+
     /// A wait that is given up does not count.
     pub(super) fn gives_up(&mut self, object: u32) {
         self.takers.get_mut(object as usize).map(|it| it.waiting_since.take());

@@ -2,10 +2,12 @@
 
 use std::ops::Deref;
 
+use sng_store::Value;
 use sng_wire::frame::{HEADER_BYTES, Header};
 use zerocopy::FromBytes;
 
 use super::body::Body;
+use super::strangers::gather;
 
 /// A frame's body.
 pub(crate) enum Payload<'a> {
@@ -13,6 +15,19 @@ pub(crate) enum Payload<'a> {
     Whole(&'a [u8]),
     /// It is what [`Handler::start`] gave.
     Received(&'a mut Body),
+}
+
+impl Payload<'_> {
+    /// As a tuple's value, which stays where it is if that is in the store.
+    #[inline]
+    pub(crate) fn value(&self) -> Value<'_> {
+        match self {
+            Self::Received(body) if let Some(draft) = body.draft() => {
+                Value::Large(draft.value(draft.len()))
+            }
+            _ => Value::Bytes(self),
+        }
+    }
 }
 
 impl Deref for Payload<'_> {
@@ -138,10 +153,7 @@ impl Decoder {
 
     fn gather_head(&mut self, input: &mut &[u8]) {
         let name_len = Header::ref_from_prefix(&self.head).map_or(0, |(header, _)| header.name_len);
-        let missing = HEADER_BYTES + usize::from(name_len) - self.head.len();
-        let (mine, rest) = input.split_at(input.len().min(missing));
-        self.head.extend_from_slice(mine);
-        *input = rest;
+        gather(&mut self.head, HEADER_BYTES + usize::from(name_len), input);
         if split_head(&self.head).is_some() {
             self.state = State::Admitting;
         }

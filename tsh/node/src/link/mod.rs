@@ -9,6 +9,7 @@ mod peer;
 mod peers;
 mod reply;
 mod service;
+mod strangers;
 
 pub use body::Body;
 pub use by_peer::ByPeer;
@@ -16,6 +17,7 @@ pub(crate) use decoder::{Decoder, Handler, Payload, Start};
 pub(crate) use gate::Gate;
 pub use outbox::Outbox;
 pub use peer::Peer;
-pub use peers::{Intent, Peers};
+pub use peers::{Destination, Intent, Peers};
 pub(crate) use reply::Caller;
 pub use service::{Idle, Origin, Service};
+pub(crate) use strangers::{Strangers, gather};

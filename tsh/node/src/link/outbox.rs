@@ -43,6 +43,12 @@ impl Outbox {
         self.queued
     }
 
+    /// Bytes that are yet to be sent.
+    #[inline]
+    pub(crate) fn unsent(&self) -> usize {
+        usize::try_from(self.queued - self.sent).unwrap_or(usize::MAX)
+    }
+
     /// Whether everything queued has been sent.
     #[inline]
     pub fn is_empty(&self) -> bool {

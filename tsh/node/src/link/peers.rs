@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 
 use slab::Slab;
+use sng_wire::net::Address;
 
 use super::outbox::Outbox;
 use super::peer::Peer;
@@ -20,10 +21,21 @@ pub enum Intent {
     Abort,
 }
 
+/// Where the service wants a connection to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// A daemon on this host.
+    Local(Address),
+    /// One on another.
+    Remote(SocketAddr),
+}
+
 struct Entry {
     outbox: Outbox,
     intent: Intent,
-    dial: Option<SocketAddr>,
+    dial: Option<Destination>,
+    /// It has no socket: a link carries its bytes.
+    is_carried: bool,
     descriptors: Vec<OwnedFd>,
     is_changed: bool,
     is_paused: bool,
@@ -35,6 +47,8 @@ struct Entry {
 pub struct Peers {
     entries: Slab<Entry>,
     changed: VecDeque<Peer>,
+    /// The same for those that links carry.
+    changed_carried: Vec<Peer>,
 }
 
 impl Peers {
@@ -64,10 +78,25 @@ impl Peers {
     }
 
     /// Opens a connection, whose outbox can be filled at once. If that fails, it is closed.
-    pub fn dial(&mut self, address: SocketAddr) -> Peer {
+    pub fn dial(&mut self, address: Destination) -> Peer {
         let peer = self.add();
         self.change(peer).dial = Some(address);
         peer
+    }
+
+    /// Numbers a connection that a link carries. No driver hears of it.
+    pub(crate) fn add_carried(&mut self) -> Peer {
+        let peer = self.add();
+        self.entries[peer.0].is_carried = true;
+        peer
+    }
+
+    /// The next of those that needs attention.
+    #[inline]
+    pub(crate) fn next_changed_carried(&mut self) -> Option<Peer> {
+        let is_due = |entry: &mut Entry| entry.is_carried && std::mem::take(&mut entry.is_changed);
+        std::iter::from_fn(|| self.changed_carried.pop())
+            .find(|peer| self.entries.get_mut(peer.0).is_some_and(is_due))
     }
 
     /// Stops or restarts the connection's input. What is on its way still arrives.
@@ -106,6 +135,7 @@ impl Peers {
             outbox: Outbox::default(),
             intent: Intent::Keep,
             dial: None,
+            is_carried: false,
             descriptors: Vec::new(),
             is_changed: false,
             is_paused: false,
@@ -129,10 +159,12 @@ impl Peers {
 
     /// For drivers: the next connection that needs attention, and where to connect it if it is new.
     #[inline]
-    pub fn next_changed(&mut self) -> Option<(Peer, Option<SocketAddr>)> {
+    pub fn next_changed(&mut self) -> Option<(Peer, Option<Destination>)> {
         loop {
             let peer = self.changed.pop_front()?;
-            if let Some(entry) = self.entries.get_mut(peer.0).filter(|it| it.is_changed) {
+            if let Some(entry) =
+                self.entries.get_mut(peer.0).filter(|it| it.is_changed && !it.is_carried)
+            {
                 entry.is_changed = false;
                 return Some((peer, entry.dial.take()));
             }
@@ -156,7 +188,11 @@ impl Peers {
         let entry = &mut self.entries[peer.0];
         if !entry.is_changed {
             entry.is_changed = true;
-            self.changed.push_back(peer);
+            if entry.is_carried {
+                self.changed_carried.push(peer)
+            } else {
+                self.changed.push_back(peer)
+            }
         }
         entry
     }

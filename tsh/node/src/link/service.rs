@@ -14,6 +14,8 @@ pub enum Origin {
     Parent,
     /// A Unix socket.
     Local,
+    /// The Unix socket that stands for this daemon of another host.
+    Door(u32),
     /// TCP.
     Remote {
         /// The other side's address.

@@ -13,7 +13,7 @@ pub(super) use ring::Ring;
 use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
-use super::sockets::{self, Sockets};
+use super::sockets::{self, Listener, Sockets};
 
 /// After a large body, this many receives are made singly in case another follows: a multishot
 /// receive would pull it through the pool before it could be cancelled.
@@ -40,7 +40,7 @@ struct Loop<'a, S> {
     service: &'a mut S,
     ring: Ring,
     peers: Peers,
-    listeners: Vec<OwnedFd>,
+    listeners: Vec<Listener>,
     /// The listeners that are not accepting, and when they are to start.
     paused: Vec<usize>,
     accept_again: Option<Instant>,
@@ -71,7 +71,7 @@ impl<S: Service> Loop<'_, S> {
         let now = Instant::now();
         if self.accept_again.take_if(|due| *due <= now).is_some() {
             for number in self.paused.drain(..) {
-                self.ring.accept(number, &self.listeners[number])?;
+                self.ring.accept(number, &self.listeners[number].socket)?;
             }
         }
         let idle = loop {
@@ -144,7 +144,7 @@ impl<S: Service> Loop<'_, S> {
         let mut start = Instant::now();
         match socket {
             Ok(socket) => {
-                let origin = sockets::origin(&socket);
+                let origin = self.listeners[listener].origin(&socket);
                 self.open(socket, origin)?;
             }
             Err(error) if sockets::is_passing(&error) => {}

@@ -1,0 +1,9 @@
+//! The sealing of a link between two hosts: a handshake that agrees on keys, and then records.
+
+mod handshake;
+mod record;
+
+pub use handshake::{
+    ANSWER_BYTES, Call, Error, Keys, MAGIC, OFFER_BYTES, Terms, answer, noise, probe,
+};
+pub use record::{Key, LENGTH_BYTES, TAG_BYTES};

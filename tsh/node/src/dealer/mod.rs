@@ -1,0 +1,162 @@
+//! For `--batch`: dealing a home's tuples to other hosts before they are asked for, and recalling
+//! them for the calls that need them. `docs/links.md` gives the rules.
+
+mod hand;
+mod kind;
+mod table;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use sng_store::{Block, Error, Locked, Result, Store};
+
+use self::hand::Answer;
+pub(crate) use self::table::Need;
+use self::table::{Means, Table};
+use crate::limits::UNDEALT_GETS;
+use crate::links::Sender;
+
+pub(crate) struct Dealer {
+    store: Arc<Store>,
+    /// By space.
+    tables: BTreeMap<u32, Table>,
+    means: Means,
+    /// Links that are lost, and whose tuples have yet to be taken back.
+    lost: Vec<usize>,
+    now: Instant,
+    /// When there will be work that nothing announces.
+    pub(crate) deadline: Option<Instant>,
+    has_warned: bool,
+}
+
+/// What a pass over the tables has come to.
+#[derive(Default)]
+pub(crate) struct Round {
+    /// Calls that were held up are to be tried again.
+    pub(crate) has_released: bool,
+    /// A module had a lock.
+    pub(crate) is_unfinished: bool,
+    /// The user has yet to be told that this space's names keep it from being dealt.
+    pub(crate) defeated: Option<u32>,
+}
+
+impl Dealer {
+    /// `budgets` has what each link's dealt tuples may cost.
+    pub(crate) fn new(store: Arc<Store>, workers: usize, budgets: Vec<u64>, now: Instant) -> Self {
+        let (tables, lost, deadline, has_warned) = Default::default();
+        let means = Means { workers, budgets, block: Block::default() };
+        Self { store, tables, means, lost, now, deadline, has_warned }
+    }
+
+    #[inline]
+    fn table(&mut self, space: u32, pattern: &[u8]) -> Option<&mut Table> {
+        self.tables.get_mut(&space).filter(|it| it.deck.pattern() == pattern)
+    }
+
+    /// A get that takes what is dealt has come by this link. True if its host has older matches.
+    pub(crate) fn has_dealt(&mut self, space: u32, pattern: &[u8], link: usize) -> bool {
+        let links = self.means.budgets.len();
+        let table = self.tables.entry(space).or_insert_with(|| Table::new(space, pattern, links));
+        if table.deck.pattern() != pattern {
+            table.offer(pattern, self.now);
+        }
+        self.holds(space, pattern, link)
+    }
+
+    /// Whether that host holds tuples which were dealt by this pattern.
+    #[inline]
+    pub(crate) fn holds(&mut self, space: u32, pattern: &[u8], link: usize) -> bool {
+        self.table(space, pattern).is_some_and(|table| table.deck.held_by(link) > 0)
+    }
+
+    #[inline]
+    pub(crate) fn deals_by(&mut self, space: u32, pattern: &[u8]) -> bool {
+        self.table(space, pattern).is_some()
+    }
+
+    /// A get of the dealt pattern has been given a tuple. With a link, it takes what is dealt too.
+    pub(crate) fn served(&mut self, space: u32, link: Option<usize>) {
+        self.tables.get_mut(&space).into_iter().for_each(|table| table.served(link));
+    }
+
+    /// A call cannot go on, since tuples are dealt. False if none can be.
+    pub(crate) fn hold_up(&mut self, space: u32, need: Need) -> bool {
+        self.tables.get_mut(&space).map(|table| table.hold_up(need)).is_some()
+    }
+
+    /// A host has taken so many tuples in all, perhaps in answer to a recall. `None` if that cannot be.
+    pub(crate) fn confirm(
+        &mut self,
+        (space, link): (u32, usize),
+        total: u32,
+        recall: Option<u32>,
+    ) -> Option<Result<()>> {
+        let table = self.tables.get_mut(&space)?;
+        let mut locked = match Locked::new(&self.store, space) {
+            Ok(locked) => locked,
+            Err(error) => return Some(Err(error)),
+        };
+        recall.into_iter().for_each(|number| table.hear_answer(link, number, Answer::Given));
+        table.confirm(&mut locked, link, total, &mut self.means)
+    }
+
+    /// The same for the copy of an answer.
+    pub(crate) fn hear_early(
+        &mut self,
+        (space, link): (u32, usize),
+        total: u32,
+        recall: u32,
+    ) -> Option<()> {
+        self.tables
+            .get_mut(&space)
+            .map(|table| table.hear_answer(link, recall, Answer::Early(total)))
+    }
+
+    pub(crate) fn lose(&mut self, link: usize) {
+        self.lost.push(link);
+        self.tables.values_mut().for_each(|table| table.leave(link));
+    }
+
+    /// Deals, recalls and takes back what is due.
+    #[inline]
+    pub(crate) fn play(
+        &mut self,
+        now: Instant,
+        has_news: bool,
+        senders: &mut [Sender],
+    ) -> Result<Round> {
+        let mut round = Round::default();
+        (self.now, self.deadline) = (now, None);
+        for (&space, table) in &mut self.tables {
+            let puts = self.store.puts(space);
+            if self.lost.is_empty() && !table.is_due(now, (puts, has_news), &mut self.deadline) {
+                continue;
+            }
+            let mut locked = match Locked::new(&self.store, space) {
+                Err(Error::Busy) => {
+                    round.is_unfinished = true;
+                    continue;
+                }
+                locked => locked?,
+            };
+            if !self.lost.is_empty() {
+                table.take_back(&locked, |link| self.lost.contains(&link), &mut self.means)?;
+                round.has_released = true;
+                continue;
+            }
+            round.has_released |= table.play(&mut locked, (now, puts), &mut self.means, senders)?;
+            // What it has done may leave something to wait for.
+            round.is_unfinished |= table.is_due(now, (puts, false), &mut self.deadline);
+            if table.undealt > UNDEALT_GETS.max(table.dealt)
+                && !std::mem::replace(&mut self.has_warned, true)
+            {
+                round.defeated = Some(space);
+            }
+        }
+        if !round.is_unfinished {
+            self.lost.clear();
+        }
+        Ok(round)
+    }
+}

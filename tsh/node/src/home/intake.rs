@@ -1,0 +1,103 @@
+//! For `--batch`: the puts that other hosts have logged, and the credit that lets them.
+//!
+//! Such a put has returned already, so it must neither fail nor wait for room. A host has credit only
+//! while the home has room to spare. Without credit, its puts are requests like any other.
+
+use sng_store::{Error, Locked, Room, Store, Value, cost_of};
+use sng_wire::link::{Kind, Lane, SPACE_BYTES};
+
+use super::state::State;
+use crate::dealer::Need;
+use crate::limits::BATCH_SHARE;
+use crate::links::{Garbled, Sender, Tuples, frame};
+
+#[derive(Clone, Copy, Default)]
+struct Account {
+    /// What the link may bring, if it has all its credit.
+    full: u64,
+    credit: u64,
+    /// The tuples of its next frame that are stored already.
+    stored: usize,
+}
+
+pub(super) struct Intake(Vec<Account>);
+
+impl Intake {
+    pub(super) fn new(budgets: &[u64]) -> Self {
+        Self(budgets.iter().map(|&full| Account { full, ..Account::default() }).collect())
+    }
+
+    /// Grants credit to those that have used a quarter of theirs.
+    #[inline]
+    pub(super) fn grant(&mut self, store: &Store, senders: &mut [Sender]) {
+        for (account, sender) in self.0.iter_mut().zip(senders) {
+            let owed = account.full - account.credit;
+            if owed > account.full / 4
+                && store.allows(2 * store.limit() / BATCH_SHARE, Room::Ordinary)
+            {
+                sender.send(
+                    Lane::FromHome,
+                    frame(Kind::Credit, 0, owed.try_into().unwrap_or(0)),
+                    &[],
+                    &[],
+                );
+                account.credit = account.full;
+            }
+        }
+    }
+
+    /// Stores a frame's tuples. False if the rest must wait, for a lock or a recall.
+    pub(super) fn store(
+        &mut self,
+        link: usize,
+        tuples: Tuples<'_>,
+        state: &mut State,
+    ) -> Result<bool, Garbled> {
+        let (account, store) = (&mut self.0[link], state.keeper.store().clone());
+        let mut space = None;
+        state.shortage.is_worth_trying = true;
+        for tuple in tuples.skip(account.stored) {
+            let (label, value) = tuple?;
+            let (number, name) = label.split_first_chunk::<SPACE_BYTES>().ok_or(Garbled)?;
+            let number = u32::from_le_bytes(*number);
+            let object = state
+                .objects
+                .all
+                .get_mut(number as usize)
+                .filter(|it| it.pipe.is_none())
+                .ok_or(Garbled)?;
+            match put(&store, &mut space, number, (name, value)) {
+                Ok(()) => {}
+                Err(Error::Dealt) if state.dealer.hold_up(number, Need::Recall) => {
+                    return Ok(false);
+                }
+                Err(error) => return Ok(state.is_done(Err(error))),
+            }
+            account.credit =
+                account.credit.checked_sub(cost_of(label.len(), value.len())).ok_or(Garbled)?;
+            account.stored += 1;
+            if object.refused.stored(name) {
+                state.route_puts();
+            }
+        }
+        account.stored = 0;
+        Ok(true)
+    }
+}
+
+/// Keeps the last space locked.
+#[inline(always)]
+fn put<'a>(
+    store: &'a std::sync::Arc<Store>,
+    last: &mut Option<(u32, Locked<'a>)>,
+    number: u32,
+    (name, value): (&[u8], Value<'_>),
+) -> sng_store::Result<()> {
+    match last {
+        Some((its, space)) if *its == number => space.put_granted(name, value),
+        _ => {
+            *last = None;
+            last.insert((number, Locked::new(store, number)?)).1.put_granted(name, value)
+        }
+    }
+}
