@@ -13,6 +13,8 @@ mod limits;
 mod matching;
 #[path = "../../tsh/src/classic/name.rs"]
 mod name;
+#[path = "../../tsh/src/classic/owner.rs"]
+mod owner;
 #[path = "../../tsh/src/classic/records.rs"]
 mod records;
 #[path = "../../tsh/src/classic/service.rs"]

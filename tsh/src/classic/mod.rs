@@ -8,12 +8,14 @@ mod decoder;
 mod limits;
 mod matching;
 mod name;
+mod owner;
 mod records;
 mod service;
+mod socket_table;
 mod store;
 
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -23,14 +25,18 @@ pub use service::Ending;
 use sng_wire::control::Io;
 use sng_wire::net::TcpListen;
 
+use self::owner::Owners;
+use self::socket_table::SocketTable;
 use crate::driver::{Driver, Sockets};
 use crate::resources;
 
 /// How to run a stand-alone space.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Where to listen. Port 0 lets the kernel choose.
-    pub address: SocketAddr,
+    /// The port to listen on. 0 lets the kernel choose.
+    pub port: u16,
+    /// An address at which to serve anybody. Without one, it serves its own user, on loopback.
+    pub listen: Option<IpAddr>,
     /// How patterns match.
     pub rule: Rule,
     /// Bytes for tuples and waiters. By default, half of what the host or cgroup allows.
@@ -41,8 +47,8 @@ pub struct Options {
 
 impl Options {
     /// The defaults, with wildcard matching.
-    pub fn new(address: SocketAddr) -> Self {
-        Self { address, rule: Rule::Wildcard, memory_limit: None, io: None }
+    pub fn new(port: u16) -> Self {
+        Self { port, listen: None, rule: Rule::Wildcard, memory_limit: None, io: None }
     }
 }
 
@@ -55,8 +61,9 @@ pub fn serve(
     mut notify: impl FnMut(&str),
 ) -> io::Result<Ending> {
     resources::raise_file_limit();
-    let listener = bind(options.address)?;
+    let listener = bind((options.listen.unwrap_or(Ipv4Addr::LOCALHOST.into()), options.port).into())?;
     let address = listener.local_addr()?;
+    let owners = options.listen.is_none().then(|| owners(address)).transpose()?;
     let sockets = Sockets { listeners: vec![listener.into()], parent: Some(stop.into()) };
     let (driver, fallback) = Driver::new(options.io, sockets)?;
     if let Some(reason) = fallback {
@@ -71,8 +78,19 @@ pub fn serve(
     let descriptors = usize::try_from(getrlimit(Resource::RLIMIT_NOFILE)?.0).unwrap_or(usize::MAX);
     let capacity = (descriptors / 4).min(limits::CONNECTIONS);
     let mut service = service::Classic::new(options.rule, budget, capacity, notify);
+    service.owners = owners;
     driver.run(&mut service)?;
     Ok(service.ending.unwrap_or(Ending::Stopped))
+}
+
+fn owners(own: SocketAddr) -> io::Result<Box<dyn Owners>> {
+    match SocketTable::open(own) {
+        Ok(table) => Ok(Box::new(table)),
+        Err(error) => Err(io::Error::other(format!(
+            "cannot tell whose a connection is: {error}; {}",
+            service::ADMIT_ALL
+        ))),
+    }
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {

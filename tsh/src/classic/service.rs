@@ -13,10 +13,12 @@ use super::connections::{Connections, Stage};
 use super::decoder::{Decoder, Request};
 use super::limits::{REQUEST_TIME, SHELL_TIME};
 use super::matching::Rule;
+use super::owner::{Owner, Owners};
 use super::records::{GetRequest, Status, TupleHeader};
 use super::store::{Miss, Placed, Store, Tuple, Waiter};
 
 const NOTHING_HELD: Stage = Stage::Sending { tuple: None, takes: false };
+pub(super) const ADMIT_ALL: &str = "`--listen 127.0.0.1` admits every user of this host";
 
 /// Why a stand-alone space stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub(super) struct Classic<N> {
     capacity: usize,
     /// Call-backs that have not been dialled yet.
     due: VecDeque<(Waiter, Placed)>,
+    /// If this is set, only our own user is served.
+    pub(super) owners: Option<Box<dyn Owners>>,
     notify: N,
     noticed: HashSet<&'static str>,
     pub(super) ending: Option<Ending>,
@@ -48,6 +52,7 @@ impl<N: FnMut(&str)> Classic<N> {
             connections: Connections::default(),
             capacity,
             due: VecDeque::new(),
+            owners: None,
             notify,
             noticed: HashSet::new(),
             ending: None,
@@ -59,6 +64,37 @@ impl<N: FnMut(&str)> Classic<N> {
         if self.noticed.insert(kind) {
             (self.notify)(&format!("{kind}: {detail} (said only once)"));
         }
+    }
+
+    fn admits(&mut self, from: SocketAddr, to: SocketAddr) -> bool {
+        // It was reset before it could be asked for its address.
+        if from.ip().is_unspecified() {
+            return false;
+        }
+        match self.owners.as_ref().map_or(Owner::Ours, |it| it.of_client(from, to)) {
+            Owner::Ours => return true,
+            Owner::Other(user) => self.notice(
+                "refused a client of another user",
+                format_args!("its user id is {user}; {ADMIT_ALL}"),
+            ),
+            Owner::Unknown => self.notice(
+                "refused a client whose user is unknown",
+                format_args!("it must stay connected until the reply; {ADMIT_ALL}"),
+            ),
+        }
+        false
+    }
+
+    /// A waiter may have died long ago, and anybody have taken its port.
+    fn may_call(&mut self, address: SocketAddr) -> bool {
+        let owner = self.owners.as_ref().map_or(Owner::Ours, |it| it.of_listener(address));
+        if let Owner::Other(user) = owner {
+            self.notice(
+                "refused a call-back to another user",
+                format_args!("user id {user} listens on {address}; {ADMIT_ALL}"),
+            );
+        }
+        owner == Owner::Ours
     }
 
     /// Queues the reply, and returns the connection's next stage.
@@ -133,6 +169,12 @@ impl<N: FnMut(&str)> Classic<N> {
         while self.connections.call_backs() < self.capacity
             && let Some((Waiter { address, takes }, placed)) = self.due.pop_front()
         {
+            if !self.may_call(address) {
+                if takes {
+                    self.offer(placed);
+                }
+                continue;
+            }
             let peer = peers.dial(address);
             send_tuple(peer, &placed.tuple, None, peers);
             peers.finish(peer);
@@ -156,19 +198,16 @@ impl<N: FnMut(&str)> Service for Classic<N> {
         match origin {
             // It is the one connection that is not in the table.
             Origin::Parent => {}
-            // It was reset before it could be asked for its address.
-            Origin::Local => {
-                self.connections.insert(peer, NOTHING_HELD, false);
-                peers.abort(peer);
-            }
-            Origin::Remote { from, .. } => {
-                let from = from.ip();
+            Origin::Remote { from, to } if self.admits(from, to) => {
                 if self.connections.clients() >= self.capacity {
                     self.connections.displace_one(now, peers);
                 }
-                let stage =
-                    Stage::Receiving { from: from.to_canonical(), decoder: Decoder::default() };
-                self.connections.insert(peer, stage, false);
+                let (from, decoder) = (from.ip().to_canonical(), Decoder::default());
+                self.connections.insert(peer, Stage::Receiving { from, decoder }, false);
+            }
+            Origin::Remote { .. } | Origin::Local => {
+                self.connections.insert(peer, NOTHING_HELD, false);
+                peers.abort(peer);
             }
         }
     }

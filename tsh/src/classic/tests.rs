@@ -4,6 +4,7 @@ use tsh_node::link::{Intent, Origin, Peer, Peers, Service};
 
 use super::budget::Budget;
 use super::limits::{REQUEST_TIME, TICK};
+use super::owner::Owner;
 use super::service::Classic;
 use super::*;
 
@@ -78,6 +79,30 @@ fn a_client_too_many_displaces_the_longest_silent() {
         clients.map(|it| bench.peers.intent(it)),
         [Intent::Abort, Intent::Keep, Intent::Keep]
     );
+}
+
+impl Owners for Owner {
+    fn of_client(&self, _: SocketAddr, _: SocketAddr) -> Owner {
+        *self
+    }
+
+    fn of_listener(&self, _: SocketAddr) -> Owner {
+        *self
+    }
+}
+
+#[test]
+fn a_refused_client_displaces_nobody_and_is_not_heard() {
+    for owner in [Owner::Other(7), Owner::Unknown] {
+        let mut bench = Bench::new(Rule::Wildcard, 1);
+        let admitted = bench.client(&[0x01]);
+        bench.service.owners = Some(Box::new(owner));
+        let refused = bench.client(&[0x01, 0x94]);
+        let intents = [admitted, refused].map(|it| bench.peers.intent(it));
+        assert_eq!(intents, [Intent::Keep, Intent::Abort]);
+        bench.service.closed(refused, &mut bench.peers);
+        assert_eq!(bench.service.ending, None);
+    }
 }
 
 #[test]

@@ -22,9 +22,10 @@ pub struct Args {
     /// How a pattern matches a name
     #[arg(long = "match", value_name = "RULE", default_value = "wildcard", ignore_case = true)]
     rule: Matching,
-    /// The address to listen on. Whoever can reach it can take every tuple and stop the server
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
-    listen: IpAddr,
+    /// Listen on this address, and admit whoever can reach it: they can take every tuple and stop
+    /// the server. Without this flag, only your own user is admitted [default: 127.0.0.1]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<IpAddr>,
     /// The most that it may hold, such as 512M or 8G [default: half of the host's memory]
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     memory: Option<u64>,
@@ -62,7 +63,8 @@ impl Args {
         let port = self.port.context("tsh needs a port: sng tsh PORT")?;
         let port: u16 = (port.trim().parse().ok())
             .with_context(|| format!("the port is {port:?}; it can be 0 to 65535"))?;
-        let mut options = Options::new((self.listen, port).into());
+        let mut options = Options::new(port);
+        options.listen = self.listen;
         options.rule = match self.rule {
             Matching::Wildcard => Rule::Wildcard,
             Matching::Regex => Rule::Regex,
