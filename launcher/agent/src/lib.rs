@@ -28,6 +28,7 @@ mod programs;
 pub mod protocol;
 mod pulse;
 mod recorder;
+pub mod sealed;
 mod staging;
 pub mod standing;
 mod stillness;

@@ -68,7 +68,13 @@ pub(crate) const STANDING_PORTS: std::ops::Range<u16> = 20_000..32_000;
 pub(crate) const KEY_FILE_BYTES: u64 = 4096;
 
 /// Bytes in a standing agent's first line.
-pub(crate) const GREETING_BYTES: u64 = 256;
+pub(crate) const GREETING_BYTES: u64 = 1024;
+
+/// Addresses that one host's key is made for. At further ones, runs do not use its agent.
+pub(crate) const HOST_ADDRESSES: usize = 16;
+
+// An IPv6 address and its comma take up to 40 bytes, and the rest of the line under 128.
+const _: () = assert!(HOST_ADDRESSES as u64 * 40 + 128 < GREETING_BYTES);
 
 /// How long a standing agent and its client wait for each other's greeting, and again for the
 /// proof of the key.

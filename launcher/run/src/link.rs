@@ -12,7 +12,7 @@ use sng_agent::limits::{BEATS_MISSED, READ_BYTES};
 use sng_agent::protocol::{self, Decoder, Order, Report};
 
 use crate::payload::Reader;
-use crate::reach::{Connection, Cord, Failure, Patient};
+use crate::reach::{Connection, Cord, Failure};
 use crate::run::{Inbox, Marker};
 use crate::supervisor::Event;
 
@@ -62,14 +62,14 @@ impl Link {
     /// Returns why the stream ended.
     fn serve(
         &self,
-        Connection { input, output, carrier }: Connection,
+        Connection { input, mut output, carrier }: Connection,
         queue: Receiver<Outgoing>,
         patience: Option<Duration>,
         deliver: impl FnMut(Report),
     ) -> String {
         let interval = patience.map(|patience| patience / BEATS_MISSED);
         let writer = thread::Builder::new().spawn(move || write_orders(input, &queue, interval));
-        let reports = Patient::new(&output, patience).unless(&self.suspended);
+        let reports = output.patient(patience, Some(&self.suspended));
         let result = writer.and_then(|_| read_reports(reports, deliver));
         let _ = self.outgoing.send(Outgoing::HangUp);
         match result {

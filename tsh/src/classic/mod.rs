@@ -61,7 +61,8 @@ pub fn serve(
     mut notify: impl FnMut(&str),
 ) -> io::Result<Ending> {
     resources::raise_file_limit();
-    let listener = bind((options.listen.unwrap_or(Ipv4Addr::LOCALHOST.into()), options.port).into())?;
+    let listener =
+        bind((options.listen.unwrap_or(Ipv4Addr::LOCALHOST.into()), options.port).into())?;
     let address = listener.local_addr()?;
     let owners = options.listen.is_none().then(|| owners(address)).transpose()?;
     let sockets = Sockets { listeners: vec![listener.into()], parent: Some(stop.into()) };

@@ -1,16 +1,17 @@
 //! Finding a standing agent, and giving it orders.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
-use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sng_wire::net::tune_tcp;
 
-use super::channel::{self, Incoming, Kind, Outgoing, Side, Timed};
-use super::{GREETING, Key};
-use crate::limits::{GREETING_BYTES, GREETING_TIME};
+use super::greeting::{Greeting, PROTOCOL};
+use super::timed::Timed;
+use super::{HostKey, Key};
+use crate::limits::GREETING_TIME;
+use crate::sealed::channel::{self, Incoming, Kind, Outgoing, Side};
 
 /// Why a host has no standing agent for us.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +33,25 @@ pub enum Absence {
         "its standing agent is of another release; restart it: end `sng cid` there, and run `sng sds`"
     )]
     OtherRelease,
+    /// The user's agent has a key for other addresses, so it may be another host in disguise.
+    #[error(
+        "its standing agent has a key for {addresses} only; use that address, or run `sng kds` and `sng sds`"
+    )]
+    OtherAddress {
+        /// Where it answered.
+        agent: SocketAddr,
+        /// What its key is for.
+        addresses: String,
+    },
+}
+
+/// Who gives an order.
+#[derive(Clone, Copy)]
+pub enum Holder<'a> {
+    /// The user, whom all their agents obey.
+    User(&'a Key),
+    /// A host, which only its own agent obeys.
+    Host(&'a HostKey),
 }
 
 /// The address at which `host` has an agent that says it has `key`, and runs as `login` if that
@@ -46,10 +66,9 @@ pub fn find(
     let mut absence = Absence::NotRunning(port);
     for address in (host, port).to_socket_addrs().map_err(Absence::Unreachable)? {
         absence = match TcpStream::connect_timeout(&address, patience) {
-            Ok(socket) => match greets(&socket, &key.label(login)) {
-                Ok(()) => return Ok(address),
-                Err(error) if error.kind() == ErrorKind::Unsupported => Absence::OtherRelease,
-                Err(_) => Absence::Foreign(port),
+            Ok(socket) => match recognise(key, &socket, address, login) {
+                Ok(_) => return Ok(address),
+                Err(absence) => absence,
             },
             Err(error) if error.kind() == ErrorKind::ConnectionRefused => Absence::NotRunning(port),
             Err(error) if error.kind() == ErrorKind::TimedOut => Absence::Silent(port),
@@ -59,34 +78,56 @@ pub fn find(
     Err(absence)
 }
 
-/// An agent says no more until it is spoken to, so a buffer takes nothing from the handshake.
-fn greets(socket: &TcpStream, label: &str) -> io::Result<()> {
-    let deadline = Some(Instant::now() + GREETING_TIME);
-    let (timed, mut line) =
-        (Timed { socket: Arc::new(socket.try_clone()?), deadline }, String::new());
-    BufReader::new(timed.take(GREETING_BYTES)).read_line(&mut line)?;
-    match line.split_whitespace().skip(2).any(|it| it == label) {
-        true if line.starts_with(GREETING) => Ok(()),
-        true => Err(io::Error::new(ErrorKind::Unsupported, Absence::OtherRelease)),
-        false => Err(io::Error::other("it is not an agent with this key")),
+/// The key of the agent that greets on `socket`, if runs may use it.
+fn recognise(
+    key: &Key,
+    socket: &TcpStream,
+    agent: SocketAddr,
+    login: Option<&str>,
+) -> Result<HostKey, Absence> {
+    let greeting = Greeting::read(socket, &key.label(), agent.port())?;
+    if login.is_some_and(|login| !greeting.runs_as(login)) {
+        return Err(Absence::Foreign(agent.port()));
     }
+    if !greeting.name.covers(agent.ip()) {
+        return Err(Absence::OtherAddress { agent, addresses: greeting.name.addresses().into() });
+    }
+    Ok(HostKey::named(key, greeting.name))
 }
 
-fn order(key: &Key, agent: SocketAddr, kind: Kind) -> io::Result<(Incoming, Outgoing)> {
+fn connect(agent: SocketAddr) -> io::Result<TcpStream> {
     let socket = TcpStream::connect_timeout(&agent, GREETING_TIME)?;
-    tune_tcp(&socket)?;
-    greets(&socket, &key.label(None))?;
+    tune_tcp(&socket).map(|()| socket)
+}
+
+fn order(
+    key: &HostKey,
+    socket: &TcpStream,
+    kind: Kind,
+) -> io::Result<(Incoming, Outgoing<TcpStream>)> {
+    let (mut source, sink) = (Timed::new(socket), socket.try_clone()?);
     let (incoming, outgoing) =
-        channel::open(socket, key, Side::Client, Instant::now() + GREETING_TIME)?;
+        channel::open(&mut source, sink, Side::Client, PROTOCOL, Some(&key.secret))?;
     outgoing.send(kind, &[])?;
     Ok((incoming, outgoing))
 }
 
 /// Makes an agent exit, which ends the runs that it serves. It returns when the agent is gone.
-pub fn stop(key: &Key, agent: SocketAddr) -> io::Result<()> {
-    let (mut incoming, _) = order(key, agent, Kind::Stop).map_err(explain)?;
-    incoming.receive().map_err(explain)?;
-    match incoming.receive() {
+/// The order gives nothing away, so it goes to an agent at any address.
+///
+/// If the agent's greeting rules it out, the error holds an [`Absence`].
+pub fn stop(holder: Holder, agent: SocketAddr) -> io::Result<()> {
+    let socket = connect(agent).map_err(explain)?;
+    let greeting = |label: &str| Greeting::read(&socket, label, agent.port());
+    let key = match holder {
+        Holder::User(key) => greeting(&key.label()).map(|it| HostKey::named(key, it.name)),
+        Holder::Host(key) => greeting(&key.label).map(|_| key.clone()),
+    };
+    let key = key.map_err(io::Error::other)?;
+    let (mut incoming, _) = order(&key, &socket, Kind::Stop).map_err(explain)?;
+    let mut source = Timed::new(&socket);
+    incoming.receive(&mut source).map_err(explain)?;
+    match incoming.receive(&mut source) {
         Err(error) if error.kind() == ErrorKind::TimedOut => Err(explain(error)),
         _ => Ok(()),
     }
@@ -100,14 +141,15 @@ pub fn shell(
     mut output: impl Write,
     mut errors: impl Write,
 ) -> io::Result<u8> {
-    let (mut incoming, outgoing) = order(key, agent, Kind::Shell).map_err(explain)?;
-    incoming.wait_for_ever()?;
+    let socket = connect(agent).map_err(explain)?;
+    let key = recognise(key, &socket, agent, None).map_err(io::Error::other)?;
+    let (mut incoming, outgoing) = order(&key, &socket, Kind::Shell).map_err(explain)?;
     thread::Builder::new().spawn(move || {
         let _ = outgoing.send_all(Kind::Data, input);
         let _ = outgoing.send(Kind::Data, &[]);
     })?;
     loop {
-        match incoming.receive().map_err(explain)? {
+        match incoming.receive(&mut &socket).map_err(explain)? {
             (Kind::Data, data) => output.write_all(data).and_then(|()| output.flush())?,
             (Kind::Errors, data) => drop(errors.write_all(data)),
             (_, status) => return Ok(status.first().copied().unwrap_or(u8::MAX)),

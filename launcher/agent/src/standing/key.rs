@@ -1,24 +1,23 @@
 //! A user's key, and its file.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::limits::{KEY_FILE_BYTES, STANDING_PORTS};
+use super::key_file;
+use crate::limits::STANDING_PORTS;
 
 const FORMAT: u32 = 1;
 
-/// What a user's standing agents obey, and the port at which all of them listen.
+/// What the keys of a user's standing agents are derived from, and the port at which all of them listen.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Key {
     format: u32,
     #[serde(rename = "key", with = "hex")]
     pub(super) secret: [u8; 32],
-    port: std::num::NonZeroU16,
+    pub(super) port: std::num::NonZeroU16,
 }
 
 impl Key {
@@ -29,7 +28,7 @@ impl Key {
     /// The user's key, if they have one.
     pub fn load() -> io::Result<Option<Self>> {
         let path = Self::path();
-        Self::load_from(&path).map_err(|it| io::Error::other(format!("{}: {it}", path.display())))
+        Self::load_from(&path).map_err(|it| key_file::blame(&path, &it))
     }
 
     /// The user's key, which is made if need be.
@@ -47,15 +46,10 @@ impl Key {
     }
 
     fn load_from(path: &Path) -> io::Result<Option<Self>> {
-        let file = match File::open(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            file => file?,
-        };
-        let found = file.metadata()?;
-        if found.mode() & 0o077 != 0 || found.uid() != nix::unistd::geteuid().as_raw() {
-            return Err(io::Error::other("it must be yours, and closed to others (chmod 600)"));
+        match key_file::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            file => Self::read(file?).map(Some),
         }
-        Self::read(file).map(Some)
     }
 
     fn create(path: &Path) -> io::Result<()> {
@@ -74,18 +68,7 @@ impl Key {
 
     /// Reads what [`Key::to_bytes`] wrote, up to the end of the stream.
     pub fn read(stream: impl Read) -> io::Result<Self> {
-        let mut text = Vec::new();
-        stream.take(KEY_FILE_BYTES).read_to_end(&mut text)?;
-        // The parser's own message could quote the key.
-        let damaged =
-            |_| io::Error::other("it is no key; delete it, and `sng sds` makes a new one");
-        let value: serde_json::Value = serde_json::from_slice(&text).map_err(damaged)?;
-        match value["format"].as_u64() {
-            Some(newer) if newer > FORMAT.into() => {
-                Err(io::Error::other(format!("it has format {newer}, and this sng reads {FORMAT}")))
-            }
-            _ => serde_json::from_value(value).map_err(damaged),
-        }
+        key_file::parse(stream, FORMAT, "it is no key; delete it, and `sng sds` makes a new one")
     }
 
     /// The contents of its file.
@@ -98,17 +81,16 @@ impl Key {
         self.port.get()
     }
 
-    /// A public name for the key, as held by a given login or else by anyone. It proves nothing.
-    pub(super) fn label(&self, login: Option<&str>) -> String {
-        let material = [&self.secret, login.unwrap_or_default().as_bytes()].concat();
-        hex::encode(&blake3::derive_key("sng standing agent label 1", &material)[..8])
+    /// A public name for the key, which agents of every release greet with. It proves nothing.
+    pub(super) fn label(&self) -> String {
+        hex::encode(&blake3::derive_key("sng standing agent label 1", &self.secret)[..8])
     }
 }
 
 #[cfg(test)]
 pub(super) mod tests {
     use std::fs;
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
 

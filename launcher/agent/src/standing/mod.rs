@@ -4,19 +4,18 @@
 //! here changes when the agent protocol does.
 //!
 //! The agent greets each connection with one line, which says whose it is. A Noise handshake then
-//! proves the user's [`Key`] both ways, and all that follows is encrypted.
+//! proves the agent's [`HostKey`] both ways, which the client derives from the user's [`Key`], and
+//! all that follows is encrypted.
 
-mod channel;
 mod client;
+mod greeting;
+mod host_key;
 mod key;
+mod key_file;
 mod server;
+mod timed;
 
-pub use client::{Absence, find, shell, stop};
+pub use client::{Absence, Holder, find, shell, stop};
+pub use host_key::HostKey;
 pub use key::Key;
 pub use server::Server;
-
-/// What an agent's first line starts with. The number is the protocol's version.
-///
-/// Agents outlive upgrades. So the line keeps its shape, and the number rises with any change to what
-/// follows, which has the user told to restart them.
-const GREETING: &str = "sng-cid 1 ";

@@ -3,38 +3,37 @@
 use std::io::{self, ErrorKind, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, mpsc};
+use std::process::Command;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::unistd::{User, geteuid};
 use sng_wire::net::TcpListen;
 
-use super::channel::{self, Incoming, Kind, Outgoing, Side};
-use super::{GREETING, Key, client};
+use super::greeting::{self, PROTOCOL};
+use super::timed::Timed;
+use super::{Absence, Holder, HostKey, Key, client};
 use crate::limits::{GREETING_TIME, STRANGERS};
+use crate::sealed::channel::{self, Kind, Side};
+use crate::sealed::relay;
 
 /// A standing agent that has its port.
 pub struct Server {
     listener: TcpListener,
-    key: Key,
+    key: HostKey,
 }
 
 impl Server {
     /// Listens on `address`, or else on all of the host's. It takes the place of an agent with the
-    /// same key that is there already.
-    pub fn bind(key: Key, address: Option<IpAddr>) -> io::Result<Self> {
+    /// same key that is there already or, given the user's key, of any of the user's.
+    pub fn bind(key: HostKey, user: Option<&Key>, address: Option<IpAddr>) -> io::Result<Self> {
         let listener = match listen(address, key.port()) {
             Err(error) if error.kind() == ErrorKind::AddrInUse => {
                 let other =
                     SocketAddr::new(address.unwrap_or(Ipv4Addr::LOCALHOST.into()), key.port());
-                client::stop(&key, other).map_err(|_| {
-                    io::Error::other(format!(
-                        "port {} belongs to another program or key; write another into ~/.sng_key",
-                        key.port()
-                    ))
-                })?;
+                client::stop(user.map_or(Holder::Host(&key), Holder::User), other)
+                    .map_err(|error| explain_taken_port(error, key.port()))?;
                 listen_when_free(address, key.port())?
             }
             listener => listener?,
@@ -46,8 +45,7 @@ impl Server {
     /// with the process, however that ends, since their lifelines pass through it.
     pub fn serve(self) -> ! {
         let login = User::from_uid(geteuid()).ok().flatten().map(|user| user.name);
-        let labels = [None, login.as_deref()].map(|login| self.key.label(login));
-        let greeting = format!("{GREETING}{}\n", labels.join(" "));
+        let greeting = greeting::line(&self.key, &login.unwrap_or_default());
         // Each connection holds a copy until it has proved itself.
         let strangers = Arc::new(());
         loop {
@@ -63,6 +61,16 @@ impl Server {
             }
         }
     }
+}
+
+fn explain_taken_port(refusal: io::Error, port: u16) -> io::Error {
+    if let Some(Absence::OtherRelease) = refusal.get_ref().and_then(|it| it.downcast_ref()) {
+        return refusal;
+    }
+    io::Error::other(format!(
+        "port {port} belongs to another program or key; \
+         stop your agent there with `sng kds`, or write another port into ~/.sng_key"
+    ))
 }
 
 /// IPv6's wildcard takes IPv4 connections too.
@@ -87,64 +95,33 @@ fn listen_when_free(address: Option<IpAddr>, port: u16) -> io::Result<TcpListene
     }
 }
 
-fn attend(socket: TcpStream, key: &Key, stranger: Arc<()>) -> io::Result<()> {
+fn attend(socket: TcpStream, key: &HostKey, stranger: Arc<()>) -> io::Result<()> {
     let ends = [socket.peer_addr()?, socket.local_addr()?];
-    let deadline = Instant::now() + GREETING_TIME;
-    let (mut incoming, outgoing) = channel::open(socket, key, Side::Agent, deadline)?;
+    let (mut source, sink) = (Timed::new(&socket), socket.try_clone()?);
+    let (mut incoming, outgoing) =
+        channel::open(&mut source, sink, Side::Agent, PROTOCOL, Some(&key.secret))?;
     // The handshake's first message could be a replay. This record cannot.
-    let (kind, _) = incoming.receive()?;
+    let (kind, _) = incoming.receive(&mut source)?;
     drop(stranger);
     match kind {
         Kind::Stop => {
             let _ = outgoing.send(Kind::Exit, &[0]);
             std::process::exit(0)
         }
-        Kind::Shell => {
-            incoming.wait_for_ever()?;
-            let outgoing = Arc::new(outgoing);
-            let status = start_shell(ends).and_then(|shell| relay(shell, incoming, &outgoing));
-            if let Err(error) = &status {
-                outgoing.send(Kind::Errors, format!("cannot run a shell: {error}\n").as_bytes())?;
-            }
-            outgoing.send(Kind::Exit, &[status.unwrap_or(u8::MAX)])
-        }
+        Kind::Shell => relay::run(shell(ends), incoming, socket, outgoing).map(drop),
         _ => Ok(()),
     }
 }
 
-fn start_shell(ends: [SocketAddr; 2]) -> io::Result<Child> {
+fn shell(ends: [SocketAddr; 2]) -> Command {
     let ends = ends.map(|end| format!("{} {}", end.ip().to_canonical(), end.port()));
     let mut shell = Command::new("/bin/sh");
     // From this variable, a run learns which addresses lead from its console to here.
     shell.env("SSH_CONNECTION", ends.join(" ")).env_remove("SSH_CLIENT");
     shell.current_dir(std::env::home_dir().filter(|it| it.is_dir()).unwrap_or_else(|| "/".into()));
-    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // Ctrl-C at the agent's terminal must leave the runs able to clean up.
-    shell.process_group(0).spawn()
-}
-
-/// Returns the shell's exit status, once its output has been sent.
-fn relay(mut shell: Child, mut incoming: Incoming, outgoing: &Arc<Outgoing>) -> io::Result<u8> {
-    let (mut input, errors, sender) = (shell.stdin.take(), shell.stderr.take(), outgoing.clone());
-    let feed = move || {
-        // To the very end: a socket that is closed with bytes unread loses those that it sent last.
-        while let Ok((Kind::Data, data)) = incoming.receive() {
-            input.take_if(|input| data.is_empty() || input.write_all(data).is_err());
-        }
-    };
-    let (sending, errors_sent) = mpsc::channel::<()>();
-    let complain = move || {
-        let _sending = sending;
-        errors.map(|errors| sender.send_all(Kind::Errors, errors))
-    };
-    let started = thread::Builder::new().spawn(feed).and(thread::Builder::new().spawn(complain));
-    if let Some(output) = shell.stdout.take().filter(|_| started.is_ok()) {
-        let _ = outgoing.send_all(Kind::Data, output);
-    }
-    let status = shell.wait()?;
-    // A process that the shell left behind may hold its standard error.
-    let _ = errors_sent.recv_timeout(Duration::from_secs(1));
-    started.map(|_| status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+    shell.process_group(0);
+    shell
 }
 
 #[cfg(test)]
@@ -154,15 +131,48 @@ mod tests {
     use super::*;
     use crate::standing::key::tests::sample;
 
+    fn serve(key: HostKey) -> SocketAddr {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        thread::spawn(|| Server { listener, key }.serve());
+        address
+    }
+
+    fn key_for(address: &str) -> HostKey {
+        HostKey::for_host(&sample("1"), &[address]).unwrap()
+    }
+
     #[test]
     fn the_greeting_names_the_key_after_the_version() {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        thread::spawn(|| Server { listener, key: sample("1") }.serve());
+        let socket = TcpStream::connect(serve(key_for("127.0.0.1"))).unwrap();
         let line = BufReader::new(socket).lines().next().unwrap().unwrap();
         assert!(matches!(
             line.split(' ').collect::<Vec<_>>()[..],
-            ["sng-cid", _, "1ea52d25b7cebdbe", _]
+            ["sng-cid", _, "1ea52d25b7cebdbe", ..]
         ));
+    }
+
+    #[test]
+    fn a_stored_key_of_a_host_still_serves_its_user() {
+        let user = Key::read(&include_bytes!("../../../tests/released/samples/key-1.json")[..]);
+        let host = include_bytes!("../../../tests/released/samples/host-key-1.json");
+        let agent = serve(HostKey::read(&host[..]).unwrap());
+        assert_eq!(
+            client::shell(&user.unwrap(), agent, &b"exit 7"[..], vec![], vec![]).unwrap(),
+            7
+        );
+    }
+
+    #[test]
+    fn a_run_uses_an_agent_only_at_the_address_that_its_key_was_made_for() {
+        let run = |key| {
+            let status = client::shell(&sample("1"), serve(key), &b"exit 7"[..], vec![], vec![]);
+            status.map_err(|error| error.to_string())
+        };
+        assert_eq!(run(key_for("127.0.0.1")), Ok(7));
+        assert!(run(key_for("127.0.0.2")).unwrap_err().contains("a key for 127.0.0.2 only"));
+        let mut edited = key_for("127.0.0.2");
+        edited.name.0 = edited.name.0.replace("127.0.0.2", "127.0.0.1");
+        assert_eq!(run(edited), Err("its standing agent hung up".into()));
     }
 }

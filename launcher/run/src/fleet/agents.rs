@@ -3,12 +3,12 @@
 use std::io::{self, Read, Write};
 use std::net::SocketAddr;
 
-use sng_agent::standing::{self, Absence, Key};
+use sng_agent::standing::{self, Absence, Holder, HostKey, Key};
 use sng_plan::CONSOLE;
 
 use super::Fleet;
 use crate::limits::{FINDING_TIME, HOSTS_AT_ONCE};
-use crate::reach::{Connection, Cord, Patient};
+use crate::reach::{Connection, Cord};
 
 /// What became of a host's standing agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +34,9 @@ impl Fleet {
                 Err(absence @ (Absence::Unreachable(_) | Absence::Silent(_))) => {
                     Change::Failed(out_of_reach(&absence))
                 }
-                Err(absence @ Absence::OtherRelease) => Change::Failed(absence.to_string()),
+                Err(absence @ (Absence::OtherRelease | Absence::OtherAddress { .. })) => {
+                    Change::Failed(absence.to_string())
+                }
                 Err(_) => {
                     self.start_agent(&key, host).map_or_else(Change::Failed, |()| Change::Made)
                 }
@@ -46,13 +48,20 @@ impl Fleet {
     pub fn stop_agents(&self) -> io::Result<Vec<Change>> {
         let key = Key::load()?;
         let stop = |key, host| match self.find_agent(key, host) {
-            Ok(agent) => match standing::stop(key, agent) {
-                // Two of the hosts may be one machine.
-                Err(error) if self.find_agent(key, host).is_ok() => {
-                    Change::Failed(error.to_string())
+            Ok(agent) | Err(Absence::OtherAddress { agent, .. }) => {
+                match standing::stop(Holder::User(key), agent) {
+                    // Two of the hosts may be one machine.
+                    Err(error)
+                        if matches!(
+                            self.find_agent(key, host),
+                            Ok(_) | Err(Absence::OtherAddress { .. })
+                        ) =>
+                    {
+                        Change::Failed(error.to_string())
+                    }
+                    _ => Change::Made,
                 }
-                _ => Change::Made,
-            },
+            }
             Err(Absence::NotRunning(_) | Absence::Foreign(_)) => Change::Needless,
             Err(absence) => Change::Failed(absence.to_string()),
         };
@@ -67,25 +76,30 @@ impl Fleet {
     }
 
     fn start_agent(&self, key: &Key, host: usize) -> Result<(), String> {
-        let started = self.run_cid("--detach", key, host);
+        let host_key = HostKey::for_host(key, &[&self.pool.hosts[host].address]);
+        let host_key = host_key.map_err(|error| error.to_string())?;
+        let started = self.run_cid("--detach", &host_key, host);
         self.find_agent(key, host).map(drop).or_else(|absence| {
-            started?;
+            // Two of the hosts may be one machine, whose port the other's agent has just taken.
+            let is_taken = matches!(absence, Absence::OtherAddress { .. });
+            started.map_err(|why| if is_taken { absence.to_string() } else { why })?;
             // `kds` could not reach it either.
-            let left = self.run_cid("--stop", key, host).err();
+            let left = self.run_cid("--stop", &host_key, host).err();
             let left = left.map(|why| format!(". Its agent could not be stopped again: {why}"));
             Err(out_of_reach(&absence) + &left.unwrap_or_default())
         })
     }
 
-    /// The key travels inside ssh, and is not written down there.
-    fn run_cid(&self, flag: &str, key: &Key, host: usize) -> Result<(), String> {
+    /// The host's key travels inside ssh, and is not written down there.
+    fn run_cid(&self, flag: &str, key: &HostKey, host: usize) -> Result<(), String> {
         let args = ["cid", flag, "--key-on-stdin"];
         let connection = self.reach.start(&self.pool.hosts[host], &args, &Cord::default());
-        let Connection { mut input, output, carrier } = connection.map_err(|it| it.to_string())?;
+        let Connection { mut input, mut output, carrier } =
+            connection.map_err(|it| it.to_string())?;
         // If this fails, the command's end tells why.
         let _ = input.write_all(&key.to_bytes());
         drop(input);
-        let mut said = Patient::new(&output, Some(self.patience)).take(1 << 16);
+        let mut said = output.patient(Some(self.patience), None).take(1 << 16);
         io::copy(&mut said, &mut io::sink()).map_err(|error| error.to_string())?;
         carrier.finish().map_err(|said| said.trim_start_matches("sng: ").to_owned())
     }

@@ -10,7 +10,7 @@ use sng_plan::CONSOLE;
 use sng_wire::control::line;
 
 use super::Fleet;
-use crate::reach::{Connection, Cord, Failure, Patient};
+use crate::reach::{Connection, Cord, Failure};
 
 /// A running `sng examine`. Dropping this waits for it to end, along with what it started.
 pub struct Examiner {
@@ -35,7 +35,7 @@ impl Examiner {
         let mut connection = self.connection.take().ok_or("the connection has ended")?;
         // If this fails, the other direction ends too, and tells why.
         let _ = connection.input.write_all(&line(question));
-        let output = Patient::new(&connection.output, Some(self.patience));
+        let output = connection.output.patient(Some(self.patience), None);
         let mut answer = String::new();
         let length = BufReader::new(output.take(BANNER_BYTES as u64)).read_line(&mut answer);
         if length.map_err(|error| error.to_string())? == 0 {
@@ -48,9 +48,9 @@ impl Examiner {
 
 impl Drop for Examiner {
     fn drop(&mut self) {
-        if let Some(Connection { input, output, carrier }) = self.connection.take() {
+        if let Some(Connection { input, mut output, carrier }) = self.connection.take() {
             drop(input);
-            if Patient::new(&output, Some(self.patience)).read(&mut [0]).is_ok_and(|it| it == 0) {
+            if output.patient(Some(self.patience), None).read(&mut [0]).is_ok_and(|it| it == 0) {
                 let _ = carrier.finish();
             }
         }

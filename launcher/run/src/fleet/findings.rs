@@ -39,7 +39,9 @@ pub fn login(way: Way, absence: Option<Absence>) -> Check {
             .warns("each run waits for that port: open it, or delete ~/.sng_key to do without agents"),
         (_, Some(absence @ Absence::Foreign(_))) => ok("login", format!("through ssh; {absence}"))
             .warns("for a standing agent here, run `sng kds`, write another port into ~/.sng_key and run `sng sds`"),
-        (_, Some(absence @ Absence::OtherRelease)) => ok("login", "through ssh").warns(absence.to_string()),
+        (_, Some(absence @ (Absence::OtherRelease | Absence::OtherAddress { .. }))) => {
+            ok("login", "through ssh").warns(absence.to_string())
+        }
         _ => ok("login", "through ssh"),
     }
 }
@@ -66,7 +68,7 @@ pub fn no_login(host: &Host, way: Way, failure: &Failure) -> Check {
             "correct the name in the hosts file, or give an address".into()
         }
         _ => format!(
-            "see that it is up and that `ssh {target}` works; without ssh, copy ~/.sng_key there and run `sng cid`"
+            "see that it is up and that `ssh {target}` works; without ssh, run `sng cid --key FILE` there, with a key from `sng cid --key-for`"
         ),
     };
     ok("login", said).fails(remedy)

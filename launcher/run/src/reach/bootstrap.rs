@@ -7,33 +7,33 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use sng_agent::limits::BANNER_BYTES;
 
-use super::{Connection, Failure, Patient};
+use super::{Failure, Patient, Pipes};
 use crate::payload::Payload;
 
 /// What the script's lines start with.
 pub const MARK: &str = "sng-start ";
 
-/// Turns a connection to a shell into one to `sng ARGS`.
+/// Turns pipes to a shell into pipes to `sng ARGS`.
 pub fn start(
-    connection: Connection,
+    pipes: Pipes,
     sng: &Payload,
     args: &[&str],
     patience: Duration,
-) -> Result<Connection, Failure> {
+) -> Result<Pipes, Failure> {
     let script = script(sng, args).map_err(io::Error::other)?;
-    let set_flags = |flags| fcntl(&connection.input, FcntlArg::F_SETFL(flags));
+    let set_flags = |flags| fcntl(&pipes.input, FcntlArg::F_SETFL(flags));
     set_flags(OFlag::O_NONBLOCK).map_err(io::Error::from)?;
-    match converse(&connection, &script, sng, patience) {
+    match converse(&pipes, &script, sng, patience) {
         Ok(None) => {
             set_flags(OFlag::empty()).map_err(io::Error::from)?;
-            Ok(connection)
+            Ok(pipes)
         }
         Ok(Some(reason)) => Err(Failure::Unfit(reason)),
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-            let ending = connection.carrier.finish().err();
+            let ending = pipes.carrier.finish().err();
             Err(Failure::Down(ending.unwrap_or("the login ended without running a command".into())))
         }
-        Err(error) => Err(Failure::Down(match connection.carrier.complaint() {
+        Err(error) => Err(Failure::Down(match pipes.carrier.complaint() {
             Some(complaint) => format!("{error} ({complaint})"),
             None => error.to_string(),
         })),
@@ -57,13 +57,13 @@ fn script(sng: &Payload, args: &[&str]) -> Result<Vec<u8>, shlex::QuoteError> {
 
 /// The script's reason to refuse, if it has one.
 fn converse(
-    connection: &Connection,
+    pipes: &Pipes,
     script: &[u8],
     sng: &Payload,
     patience: Duration,
 ) -> io::Result<Option<String>> {
-    let mut input = Patient::new(&connection.input, Some(patience));
-    let mut output = Patient::new(&connection.output, Some(patience)).take(BANNER_BYTES as u64);
+    let mut input = Patient::new(&pipes.input, Some(patience));
+    let mut output = Patient::new(&pipes.output, Some(patience)).take(BANNER_BYTES as u64);
     let mut sent = input.write_all(script);
     loop {
         // A side that has stopped reading says why, or ends.

@@ -20,8 +20,8 @@ use super::bootstrap::MARK;
 use super::sys;
 use crate::limits::{COMPLAINT_BYTES, COMPLAINT_LINES, LOGOUT_TIME};
 
-/// The two directions of a stream.
-pub struct Connection {
+/// The bytes that a carrier takes and gives.
+pub(super) struct Pipes {
     /// The command's standard input.
     pub input: File,
     /// Its standard output.
@@ -43,7 +43,7 @@ enum Tie {
     Cut,
 }
 
-/// What a [`Connection`] runs over.
+/// What a [`Connection`](super::Connection) runs over.
 pub struct Carrier {
     cord: Cord,
     process: Option<Process>,
@@ -99,7 +99,7 @@ impl Cord {
     }
 }
 
-impl Connection {
+impl Pipes {
     pub(super) fn spawn(mut command: Command, is_remote: bool, cord: &Cord) -> io::Result<Self> {
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
         let (complaints, stderr) = io::pipe()?;
@@ -144,6 +144,11 @@ impl Carrier {
         result
     }
 
+    /// Takes the standard error that comes by another way than the carrier's own.
+    pub(super) fn errors(&self) -> Tail {
+        self.process.as_ref().map(|process| process.tail.clone()).unwrap_or_default()
+    }
+
     /// The last lines of standard error so far.
     pub fn complaint(&self) -> Option<String> {
         self.process.as_ref()?.complaint()
@@ -185,7 +190,7 @@ impl Process {
     }
 
     fn complaint(&self) -> Option<String> {
-        let tail = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
+        let tail = String::from_utf8_lossy(&lock(&self.tail.0)).into_owned();
         // What came before the script's last line is the chatter of a login that worked.
         let lines = tail.lines().rev().map(str::trim).take_while(|line| !line.starts_with(MARK));
         // An agent's two processes may say the same, which must not crowd out the cause.
@@ -197,19 +202,27 @@ impl Process {
     }
 }
 
-type Tail = Arc<Mutex<Vec<u8>>>;
+/// The last bytes of a stream.
+#[derive(Clone, Default)]
+pub(super) struct Tail(Arc<Mutex<Vec<u8>>>);
+
+impl Tail {
+    pub(super) fn push(&self, bytes: &[u8]) {
+        let mut tail = lock(&self.0);
+        tail.extend(bytes);
+        let excess = tail.len().saturating_sub(COMPLAINT_BYTES);
+        tail.drain(..excess);
+    }
+}
 
 /// Keeps the end of a stream. The channel closes when the stream does.
 fn keep_tail(mut stream: io::PipeReader) -> io::Result<(Tail, Receiver<()>)> {
     let (tail, (open, ended)) = (Tail::default(), mpsc::channel());
-    let shared = Arc::clone(&tail);
+    let shared = tail.clone();
     thread::Builder::new().spawn(move || {
         let (_open, mut buffer) = (open, [0; COMPLAINT_BYTES]);
         while let Ok(length @ 1..) = stream.read(&mut buffer) {
-            let mut tail = lock(&shared);
-            tail.extend(&buffer[..length]);
-            let excess = tail.len().saturating_sub(COMPLAINT_BYTES);
-            tail.drain(..excess);
+            shared.push(&buffer[..length]);
         }
     })?;
     Ok((tail, ended))

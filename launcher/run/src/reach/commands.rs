@@ -7,7 +7,6 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, io};
 
-use sng_agent::environment::describes_host;
 use sng_plan::{Host, slurm};
 
 const SHELL: &str = "/bin/sh";
@@ -21,7 +20,11 @@ const SSH_OPTIONS: &str = "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRem
 /// One task that shares all that the job has on its node. Unless it is unbuffered, Slurm holds
 /// output back until a newline.
 const SRUN_OPTIONS: &str = "--nodes=1 --ntasks=1 --overlap --cpu-bind=none --mpi=none \
-    --unbuffered --quiet --export=ALL --chdir=/ --job-name=sng";
+    --unbuffered --quiet --chdir=/ --job-name=sng";
+
+/// What a login would set, since Slurm makes none. `srun` sends these to the node in the clear, with
+/// its own `SLURM_*`, so the modules' variables go later, by the sealed stream.
+const LOGIN_VARIABLES: &str = "HOME,USER,LOGNAME,SHELL,PATH,XDG_CACHE_HOME";
 
 /// Prefixes of the variables through which a job shapes its own tasks, or redirects their streams.
 const TASK_SETTINGS: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_CPUS_PER_ SRUN_CPUS_PER_TASK \
@@ -62,18 +65,13 @@ pub fn may_depend_on_name(complaint: &str) -> bool {
 
 pub fn srun(host: &Host) -> Command {
     let mut command = Command::new("srun");
-    command.args(SRUN_OPTIONS.split_whitespace());
+    command.args(SRUN_OPTIONS.split_whitespace()).arg(format!("--export={LOGIN_VARIABLES}"));
     let group = slurm::group_of(&host.address, |name| env::var(name).ok());
     command.args(group.map(|group| format!("--het-group={group}")));
     command.arg(format!("--nodelist={}", host.address)).arg(SHELL);
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
-        // Slurm copies the environment to the node, and makes no login that would set these.
-        let is_needed = text.starts_with("SLURM")
-            || ["HOME", "USER", "LOGNAME", "SHELL", "XDG_CACHE_HOME"].contains(&&*text);
-        if TASK_SETTINGS.split_whitespace().any(|prefix| text.starts_with(prefix))
-            || describes_host(&name) && !is_needed
-        {
+        if TASK_SETTINGS.split_whitespace().any(|prefix| text.starts_with(prefix)) {
             command.env_remove(name);
         }
     }

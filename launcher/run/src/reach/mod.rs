@@ -3,6 +3,7 @@
 mod bootstrap;
 mod carrier;
 mod commands;
+mod connection;
 mod patient;
 mod standing;
 mod sys;
@@ -19,8 +20,10 @@ use std::time::{Duration, Instant};
 use sng_agent::standing::{Absence, Key};
 use sng_plan::{Host, Origin};
 
-pub use self::carrier::{Carrier, Connection, Cord};
-pub(crate) use self::patient::Patient;
+use self::carrier::Pipes;
+pub use self::carrier::{Carrier, Cord};
+pub use self::connection::{Connection, Output};
+use self::patient::Patient;
 pub use self::sys::isolate;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::payload::Payload;
@@ -70,7 +73,7 @@ impl Reach {
     pub(crate) fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         let mut command = Command::new(&self.sng);
         command.args(args);
-        Ok(Connection::spawn(command, false, cord)?)
+        Ok(Connection::plain(Pipes::spawn(command, false, cord)?))
     }
 
     /// Starts `sng ARGS` on another host, over one connection, and sends `sng` first if need be.
@@ -78,10 +81,21 @@ impl Reach {
     ///
     /// The connection ends with the calling thread, or when another thread cuts `cord`.
     pub fn start(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
-        let start = |command| self.start_by(command, args, cord);
         if self.origin == Origin::Slurm {
-            return start(commands::srun(host));
+            let args = [&["sealed"], args].concat();
+            let pipes = self.start_by(commands::srun(host), &args, cord)?;
+            return Connection::sealed(pipes, self.patience);
         }
+        self.start_by_agent_or_ssh(host, args, cord).map(Connection::plain)
+    }
+
+    fn start_by_agent_or_ssh(
+        &self,
+        host: &Host,
+        args: &[&str],
+        cord: &Cord,
+    ) -> Result<Pipes, Failure> {
+        let start = |command| self.start_by(command, args, cord);
         let through_ssh = || self.start_by_ssh(host, args, cord);
         let key = match self.key.get_or_init(|| Key::load().map_err(|it| it.to_string())) {
             Ok(Some(key)) => key,
@@ -105,7 +119,7 @@ impl Reach {
     }
 
     /// ssh files host keys and settings under what the user types, which is usually the name.
-    fn start_by_ssh(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+    fn start_by_ssh(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
         let refusal = match self.log_in(host, args, cord) {
             Err(Failure::Down(why)) if commands::may_depend_on_name(&why) && !cord.is_cut() => why,
             result => return result,
@@ -118,7 +132,7 @@ impl Reach {
     }
 
     /// Tries again, after random and growing pauses, while a busy server turns the connection away.
-    fn log_in(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+    fn log_in(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
         let deadline = Instant::now() + self.patience;
         for attempt in 0..LOGIN_RETRIES {
             let result = self.start_by(commands::ssh(host)?, args, cord);
@@ -135,17 +149,12 @@ impl Reach {
     }
 
     /// `command` leads to a shell.
-    fn start_by(
-        &self,
-        command: Command,
-        args: &[&str],
-        cord: &Cord,
-    ) -> Result<Connection, Failure> {
-        let connection = Connection::spawn(command, true, cord)?;
+    fn start_by(&self, command: Command, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
+        let pipes = Pipes::spawn(command, true, cord)?;
         // Hashed while the login is under way.
         let open = || Payload::open(&self.sng).map_err(Failure::from);
         let sng = self.payload.get_or_init(open).as_ref().map_err(Failure::clone)?;
-        bootstrap::start(connection, sng, args, self.patience)
+        bootstrap::start(pipes, sng, args, self.patience)
     }
 }
 

@@ -24,8 +24,8 @@ impl<'a> Patient<'a> {
     }
 
     /// Silence does not count while `excused` is set.
-    pub fn unless(self, excused: &'a AtomicBool) -> Self {
-        Self { excused: Some(excused), ..self }
+    pub fn unless(self, excused: Option<&'a AtomicBool>) -> Self {
+        Self { excused, ..self }
     }
 
     /// Waits in several steps, so that a pause of this process costs the other side only one.

@@ -48,6 +48,12 @@ pub enum Command {
     /// Run a shell through a standing agent
     #[command(hide = true)]
     Dial { agent: SocketAddr },
+    /// Run another of these commands, with its standard streams encrypted
+    #[command(hide = true)]
+    Sealed {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// Answer questions about this host, on standard input and output
     #[command(hide = true)]
     Examine,
@@ -70,6 +76,11 @@ impl Command {
             Self::Kds(hosts) => hosts.stop_agents(),
             Self::Cid(command) => command.run(),
             Self::Dial { agent } => cid::dial(agent),
+            Self::Sealed { args } => {
+                let mut command = std::process::Command::new(std::env::current_exe()?);
+                command.args(args);
+                Ok(sng_agent::sealed::step::serve(command)?.into())
+            }
             Self::Examine => {
                 sng_agent::examination::serve(io::stdin().lock(), io::stdout())?;
                 Ok(ExitCode::SUCCESS)

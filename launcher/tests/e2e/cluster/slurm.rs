@@ -9,7 +9,7 @@ use crate::running::fixture::{SUM, actors, farm};
 
 const SLURM: &[&str] = &["--slurm", "--decoy"];
 
-fn without_ssh(lab: Option<Lab>) -> Option<Lab> {
+pub fn without_ssh(lab: Option<Lab>) -> Option<Lab> {
     lab.inspect(|lab| lab.nodes().for_each(|node| lab.write(&node, ".ssh/authorized_keys", "")))
 }
 
@@ -56,6 +56,19 @@ fn all_parts_of_a_heterogeneous_job_are_used_and_allotted_memory_counts() {
 fn every_line_arrives_through_srun() {
     let Some(lab) = without_ssh(Lab::up(2, SLURM, actors("actor", "actor"))) else { return };
     check_output(&lab, "salloc -Q -N2 sng prun app -n 16");
+}
+
+#[test]
+fn the_last_words_of_a_node_come_through_the_sealed_stream() {
+    let Some(lab) = without_ssh(stubborn(SLURM)) else { return };
+    let started = under_way(&lab, "salloc -Q -N2 sng prun app");
+    lab.signal("node2", "sng agent", "KILL");
+    started.finish().exits(5).says("node2: the agent stopped: its guard process was killed");
+    lab.await_nothing_left();
+    let started = under_way(&lab, "salloc -Q -N2 sng prun app");
+    lab.signal("node2", "sng sealed", "KILL");
+    started.finish().exits(5).says("lost the host node2: ");
+    lab.await_nothing_left();
 }
 
 #[test]

@@ -8,10 +8,10 @@ use super::faults::{stubborn, under_way};
 use super::lab::{IMPATIENT, Lab};
 use super::launch::{answers, check_awkward_bytes, roll_call};
 use crate::running::fixture::{SUM, farm};
-use crate::support::{Sandbox, start, wait_until};
+use crate::support::{Sandbox, run, start, wait_until};
 
 /// Starts the agents, and then makes the nodes refuse ssh.
-fn through_agents(lab: Option<Lab>) -> Option<Lab> {
+pub fn through_agents(lab: Option<Lab>) -> Option<Lab> {
     lab.inspect(|lab| {
         lab.run("sng sds").succeeds();
         lab.nodes().for_each(|node| lab.write(&node, ".ssh/authorized_keys", ""));
@@ -119,6 +119,46 @@ fn an_agent_obeys_only_its_key_and_outlasts_strangers() {
 }
 
 #[test]
+fn what_sds_hands_one_host_opens_no_other() {
+    let Some(lab) = Lab::up(2, &[], roll_call()) else { return };
+    // A copy of each login's input shows all that the host is told.
+    lab.write("console", "logged-ssh", "tee -a \"told-$3\" | ssh \"$@\"");
+    lab.run("SNG_SSH='sh logged-ssh' sng sds").succeeds();
+    let told = lab.user("console", "cat told-10.77.0.1");
+    assert!(!told.contains(key(&lab)["key"].as_str().unwrap()));
+    for node in lab.nodes() {
+        lab.write(&node, ".ssh/authorized_keys", "");
+        lab.write(&node, "first", told.lines().last().unwrap());
+    }
+    let stop = |node| {
+        let line = "chmod 600 first; .cache/sng/*/sng cid --stop --key first";
+        run(&mut lab.command(node, &["sh", "-c", line]))
+    };
+    stop("node2").exits(1).says("its standing agent hung up");
+    assert_eq!(answers(lab.run("sng prun app")), "node1 node2");
+    stop("node1").succeeds();
+}
+
+#[test]
+fn a_key_made_for_a_host_serves_there_alone() {
+    let Some(lab) = Lab::up(2, &[], roll_call()) else { return };
+    lab.run("sng cid --key-for nowhere").exits(1).says("nowhere: ");
+    let first = lab.run("sng cid --key-for node1").succeeds().stdout;
+    for node in lab.nodes() {
+        lab.write(&node, ".ssh/authorized_keys", "");
+        lab.write(&node, "key", &first);
+        let cid = ".cache/sng/*/sng cid --detach --key key";
+        run(&mut lab.command(&node, &["sh", "-c", cid])).exits(1).says("key: it must be yours");
+        lab.user(&node, &format!("chmod 600 key; {cid}; {cid}; test ! -e .sng_key"));
+    }
+    let misplaced = "its standing agent has a key for 10.77.0.1 only";
+    assert_eq!(answers(lab.run("sng prun app").says(misplaced)), "node1");
+    lab.run("sng sds").exits(1).prints(misplaced);
+    lab.run("sng kds").succeeds().prints("(node2) agent stopped");
+    lab.await_nothing_left();
+}
+
+#[test]
 fn an_agent_of_another_release_is_passed_over_and_the_user_told_to_restart_it() {
     let Some(lab) = Lab::up(1, &[], roll_call()) else { return };
     lab.run("sng sds").succeeds();
@@ -135,6 +175,9 @@ fn an_agent_of_another_release_is_passed_over_and_the_user_told_to_restart_it() 
     lab.run("sng sds").exits(1).prints("is of another release; restart it");
     lab.write("node1", ".ssh/authorized_keys", "");
     lab.run("sng prun app").exits(4).says("is of another release; restart it");
+    lab.write("node1", ".sng_key", key(&lab).to_string());
+    let cid = "chmod 600 .sng_key; .cache/sng/*/sng cid";
+    run(&mut lab.command("node1", &["sh", "-c", cid])).exits(1).says("is of another release");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use sng_agent::standing::Key;
+use sng_agent::standing::{HostKey, Key};
 use sng_bench::Results;
 use sng_record::Profile;
 
@@ -92,9 +92,14 @@ fn a_hosts_file_of_format_1_opens_whole() {
 }
 
 #[test]
-fn a_key_of_format_1_opens_whole() {
-    let stored = fs::read(path("samples/key-1.json")).unwrap();
-    let opened = Key::read(&stored[..]).expect(ADVICE).to_bytes();
-    let [stored, opened] = [stored, opened].map(|it| serde_json::from_slice(&it).unwrap());
-    assert_whole(&stored, &opened);
+fn keys_of_format_1_open_whole() {
+    let [user, host] =
+        ["key-1.json", "host-key-1.json"].map(|it| fs::read(path("samples").join(it)).unwrap());
+    for (stored, opened) in [
+        (&user, Key::read(&user[..]).expect(ADVICE).to_bytes()),
+        (&host, HostKey::read(&host[..]).expect(ADVICE).to_bytes()),
+    ] {
+        let [stored, opened] = [stored, &opened].map(|it| serde_json::from_slice(it).unwrap());
+        assert_whole(&stored, &opened);
+    }
 }

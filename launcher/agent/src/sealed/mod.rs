@@ -1,0 +1,8 @@
+//! A command's standard streams, encrypted, over a way that does not do that itself: a connection
+//! to a standing agent, or a Slurm step.
+
+pub(crate) mod channel;
+pub(crate) mod relay;
+pub mod step;
+
+pub use channel::{Incoming, Kind, Outgoing};
