@@ -18,6 +18,8 @@ usage: cluster.sh [-d DIR] COMMAND          (as root)
   run [--root] HOST [COMMAND [ARG]...]
                        run a command, or else a shell, on a host as the user `tester`
   path HOST            print where a host's files are: home/tester and tmp lie below it
+  capture              write all packets between the hosts to standard output, in the pcap
+                       format, until standard input ends (needs tcpdump)
   down                 stop and remove everything
 
 DIR holds the cluster's state (default /tmp/sng-cluster). Each DIR is a cluster of its own.
@@ -342,6 +344,16 @@ run() {
         TERM="${TERM:-dumb}" LANG=C.UTF-8 PS1="$name@$host\$ " "$@"
 }
 
+# In the cluster's PID namespace, so that it ends with the cluster, and on its switch, which is all
+# that the first process's network holds.
+capture() {
+    local pid
+    pid=$(keeper) || fail "no cluster is up in $dir"
+    # shellcheck disable=SC2016
+    exec nsenter --target "$pid" --pid --net bash -c \
+        'tcpdump -i switch -n -Z root -B 131072 -U -w - & while read -r _; do :; done; kill $!; wait'
+}
+
 dir=/tmp/sng-cluster
 if [[ ${1:-} == -d ]]; then
     (($# > 2)) || usage
@@ -351,7 +363,7 @@ fi
 command=${1:-}
 shift || usage
 case $command in
-up | down | run | path) ((EUID == 0)) || fail 'making namespaces takes root' ;;
+up | down | run | path | capture) ((EUID == 0)) || fail 'making namespaces takes root' ;;
 _keep | _boot)
     umask 022
     # shellcheck source=/dev/null

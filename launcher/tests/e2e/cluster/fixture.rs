@@ -73,6 +73,13 @@ impl Cluster {
         command
     }
 
+    /// A command that prints the packets between the hosts, until its standard input ends.
+    pub fn packet_dump(&self) -> Command {
+        let mut command = script(&self.state);
+        command.arg("capture");
+        command
+    }
+
     /// Where the test finds what `host` sees as `/home/tester`.
     pub fn home(&self, host: &str) -> PathBuf {
         self.state.join("hosts").join(host).join("home/tester")

@@ -2,6 +2,7 @@
 
 mod bench;
 mod broadcast;
+mod capture;
 mod deadlock;
 mod doctor;
 mod faults;
@@ -11,6 +12,7 @@ mod launch;
 mod network;
 mod profiles;
 mod recovery;
+mod secrecy;
 mod slurm;
 mod staging;
 mod standing;
