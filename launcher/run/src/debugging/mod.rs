@@ -59,9 +59,8 @@ impl Offer {
             let mut ticket = Ticket::decode(ticket.as_bytes()).map_err(io::Error::other)?;
             let usher = usher::Usher::new(ticket.module, inbox.clone());
             for daemon in &mut ticket.daemons {
-                if let Address::Unix(name) = &mut daemon.address {
-                    doors.push(usher.stand_before(name)?);
-                }
+                let Address::Unix(name) = &mut daemon.address;
+                doors.push(usher.stand_before(name)?);
             }
             let script = scripts::gdb(&program(job, process), directory, &ticket);
             files.add(&process.name, "gdb", 0o600, &script)?;
