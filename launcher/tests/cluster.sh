@@ -14,6 +14,7 @@ usage: cluster.sh [-d DIR] COMMAND          (as root)
       --cpus N         the CPUs that Slurm sees on each node (default 4)
       --decoy          give every host a first interface with one and the same address
       --sng FILE       put this sng on the console's PATH (default: the checkout's, if built)
+      --share PATH     let every host see this directory, even if it lies below /tmp or /home
       --attached       stay running, and remove the cluster when standard input ends
   run [--root] HOST [COMMAND [ARG]...]
                        run a command, or else a shell, on a host as the user `tester`
@@ -152,12 +153,14 @@ boot() {
     cd "$dir/hosts/$host"
     mkdir run run/cluster run/sshd run/slurmd run/slurmctld run/lock
     mount --bind "$SHARED" run/cluster
+    [[ -z $share ]] || mount --bind -o X-mount.mkdir "$share" run/share
     mount --no-canonicalize --rbind run /run
     mount --no-canonicalize --bind bin /usr/local/bin
     mount --no-canonicalize --bind var-tmp /var/tmp
     mount --no-canonicalize --bind home /home
     mount --no-canonicalize --bind tmp /tmp
     mount -t tmpfs tmpfs /dev/shm
+    [[ -z $share ]] || mount --bind -o X-mount.mkdir /run/share "$share"
     cd /
     export PATH=$HOST_PATH
     "$(command -v sshd)" -D -e -f "$SHARED/sshd_config" &
@@ -263,7 +266,7 @@ is_ready() {
 
 up() {
     local attached=0 built
-    nodes=${1:-} slurm=0 decoy=0 cpus=4 sng=
+    nodes=${1:-} slurm=0 decoy=0 cpus=4 sng='' share=
     for built in "${script%/*}"/../../target/{debug,release}/sng; do
         if [[ -x $built && $built -nt $sng ]]; then sng=$built; fi
     done
@@ -275,6 +278,7 @@ up() {
         --attached) attached=1 ;;
         --cpus) shift && cpus=${1:-} ;;
         --sng) shift && sng=$(realpath -e "${1:-}") ;;
+        --share) shift && share=$(realpath -e "${1:-}") ;;
         *) usage ;;
         esac
         shift || usage
@@ -288,7 +292,7 @@ up() {
     mkdir -m 700 "$dir"
     trap down EXIT
     trap 'exit 130' INT TERM HUP
-    declare -p nodes slurm decoy cpus sng | sed 's/^declare --//' >"$dir/settings"
+    declare -p nodes slurm decoy cpus sng share | sed 's/^declare --//' >"$dir/settings"
 
     local launch=(setsid)
     # Even if this script is killed outright, an attached cluster must not outlive it.
