@@ -52,11 +52,17 @@ static inline long random_number(void) {
 }
 
 /* A letter and eleven digits. */
-static inline void make_name(char *name, char letter, long number) {
+static inline void make_name_in_base(char *name, char letter, unsigned long number, int base) {
     name[0] = letter;
-    for (int place = NAME_LENGTH - 1; place > 0; place--, number /= 10)
-        name[place] = (char)('0' + number % 10);
+    for (int place = NAME_LENGTH - 1; place > 0; place--, number /= base) {
+        int digit = (int)(number % base);
+        name[place] = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
+    }
     name[NAME_LENGTH] = 0;
+}
+
+static inline void make_name(char *name, char letter, long number) {
+    make_name_in_base(name, letter, number, 10);
 }
 
 /* Makes the first 64 bytes of every 4 KiB depend on `number` and on their place, as payload.rs

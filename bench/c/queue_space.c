@@ -1,4 +1,10 @@
-/* A queue that is a tuple space. It takes by `*` or, with -DBY_PREFIX, by `task*`. */
+/* A queue that is a tuple space. Its names are a letter and a decimal number, and it takes by `*`.
+ * Its variants:
+ *
+ *   -DBY_PREFIX    it takes by `task*`
+ *   -DHEXADECIMAL  the number is in hexadecimal
+ *   -DTWO_KINDS    two letters take turns
+ */
 #include <sng.h>
 
 #include "queue.h"
@@ -16,7 +22,13 @@ struct queue {
 };
 
 static void name_tuple(char *name, long number) {
+#if defined HEXADECIMAL
+    make_name_in_base(name, 't', number, 16);
+#elif defined TWO_KINDS
+    make_name(name, number % 2 ? 'u' : 't', number);
+#else
     make_name(name, 't', number);
+#endif
     memcpy(name, PREFIX, strlen(PREFIX));
 }
 
