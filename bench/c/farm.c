@@ -1,5 +1,4 @@
-/* The farm of farm.h, a call at a time. In the mode `timed`, every process leaves its calls'
- * durations in a file. Its variants:
+/* The farm of farm.h, a call at a time. Its variants:
  *
  *   -DIN_FLIGHT=N  N tasks are outstanding for each worker, rather than a whole wave
  *   -DZERO_COPY    tasks are written and read in place
@@ -8,46 +7,8 @@
 #include "farm.h"
 #include "queue.h"
 
-struct durations {
-    const char *kind;
-    uint64_t *nanoseconds; /* NULL unless timed */
-    long count;
-};
-
 static struct queue *tasks, *results;
 static _Alignas(64) char outgoing[TASK_SIZE];
-static struct durations put_times = {"put", 0, 0}, get_times = {"get", 0, 0};
-
-static double begin(const struct durations *times) { return times->nanoseconds ? seconds() : 0; }
-
-/* Only the first wave after the warm-up counts. */
-static void note(struct durations *times, long task, double start) {
-    long first = farm.wave / 10 + 1;
-    if (times->nanoseconds && task >= first && task < first + farm.wave)
-        times->nanoseconds[times->count++] = (uint64_t)((seconds() - start) * 1e9);
-}
-
-static void save(const struct durations *times) {
-    char path[64];
-    snprintf(path, sizeof path, "durations/%s.%d", times->kind, (int)getpid());
-    FILE *file = fopen(path, "w");
-    REQUIRE(file && (long)fwrite(times->nanoseconds, 8, times->count, file) == times->count);
-    REQUIRE(fclose(file) == 0);
-}
-
-static void put(struct queue *queue, long task, const char *payload) {
-    double start = begin(&put_times);
-    queue_put(queue, task, payload);
-    note(&put_times, task, start);
-}
-
-static const char *take(struct queue *queue, long offset, long *task) {
-    double start = begin(&get_times);
-    const char *payload = queue_take(queue);
-    memcpy(task, payload, sizeof *task);
-    note(&get_times, *task -= offset, start);
-    return payload;
-}
 
 #ifdef ZERO_COPY
 static void put_task(long task) {
@@ -56,18 +17,14 @@ static void put_task(long task) {
     queue_put_reserved(tasks, task, payload);
 }
 
-static const char *take_task(long *task) {
-    const char *payload = queue_borrow(tasks);
-    memcpy(task, payload, sizeof *task);
-    return payload;
-}
+static const char *take_task(void) { return queue_borrow(tasks); }
 #else
 static void put_task(long task) {
     stamp(outgoing, TASK_SIZE, task);
-    put(tasks, task, outgoing);
+    queue_put(tasks, task, outgoing);
 }
 
-static const char *take_task(long *task) { return take(tasks, 0, task); }
+static const char *take_task(void) { return queue_take(tasks); }
 #endif
 
 void farm_out(void) {
@@ -76,10 +33,10 @@ void farm_out(void) {
 #else
     long window = wave.count;
 #endif
-    for (long dealt = 0, task; wave.collected < wave.count;) {
+    for (long dealt = 0; wave.collected < wave.count;) {
         while (dealt < wave.count && dealt - wave.collected < window)
             put_task(wave.first + dealt++);
-        collect(take(results, RESULT_OFFSET, &task));
+        collect(queue_take(results));
     }
 }
 
@@ -95,21 +52,19 @@ static void master(void) {
 
 static void worker(void) {
     char result[SMALL] = "";
-    long task;
     queue_put(results, random_number(), result);
-    while (work(take_task(&task), result)) put(results, task, result);
+    for (const char *task; work(task = take_task(), result);) {
+        long number;
+        memcpy(&number, task, sizeof number);
+        queue_put(results, number, result);
+    }
 }
 
 int main(int argc, char **argv) {
     read_arguments(argc, argv);
     tasks = queue_open("tasks", TASK_SIZE);
     results = queue_open("results", SMALL);
-    if (mode_is("timed")) {
-        REQUIRE(put_times.nanoseconds = malloc(8 * farm.wave));
-        REQUIRE(get_times.nanoseconds = malloc(8 * farm.wave));
-    }
     if (strcmp(farm.role, "master") == 0) master();
     else worker();
-    if (mode_is("timed")) save(&put_times), save(&get_times);
     return 0;
 }

@@ -5,7 +5,6 @@
  *
  *   rate     empty tasks
  *   watched  the same, with a checkpoint on either side
- *   timed    the same, and every call's duration is kept (farm.c alone)
  *   curve    the efficiency at each task length, for SECONDS each
  *   half     the task length at which efficiency is 50%, in trials of SECONDS each
  *   steady   tasks of 100 microseconds
@@ -14,8 +13,6 @@
  */
 #ifndef FARM_H
 #define FARM_H
-
-#include <unistd.h>
 
 #include "bench.h"
 
@@ -147,7 +144,7 @@ static inline void work_steadily(void) {
 
 /* The master's part, once every worker is ready. */
 static inline void measure(void) {
-    int watched = mode_is("watched") || mode_is("timed");
+    int watched = mode_is("watched");
     const char *started = getenv("STOPWATCH");
     if (started) figure("launch", seconds() - atof(started));
     REQUIRE(wave.seen = malloc(farm.wave));

@@ -2,15 +2,17 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
 
 use crate::child::{Child, Figures};
+use crate::cluster::Way;
 use crate::lab::{Lab, module, run, slave};
 use crate::observe;
 use crate::payload::SMALL;
-use crate::peers::mpi::{self, Transport};
+use crate::peers::mpi::{Installation, Transport};
 use crate::peers::redis::Flavour::Redis;
+use crate::peers::zeromq::{self, Processes};
 
 /// Flags of `prun`.
 pub const PLAIN: &[&str] = &[];
@@ -29,7 +31,8 @@ pub enum System {
     Synergy(&'static [&'static str]),
     RedisCalls,
     RedisPipelined(&'static [&'static str]),
-    Mpi(Transport, &'static [&'static str]),
+    Mpi(Installation, Transport, &'static [&'static str]),
+    ZeroMq,
     /// The same tasks in one process.
     Sequential,
 }
@@ -83,6 +86,22 @@ impl Farm {
         Ok(command)
     }
 
+    /// The command that spreads our workers evenly over `hosts` other hosts. `variables` are for
+    /// its environment.
+    pub fn prun_across(
+        self,
+        lab: &Lab,
+        hosts: usize,
+        flags: &[&str],
+        variables: &[&str],
+    ) -> Result<Command> {
+        let (application, places) = (self.application(lab)?, (hosts, self.workers / hosts));
+        let mut command =
+            lab.cluster(hosts)?.prun_with(lab, &application, places, Way::Ssh, variables)?;
+        command.args(flags).args(["-n", &self.workers.to_string()]);
+        Ok(command)
+    }
+
     /// Runs it on this machine.
     pub fn run(self, lab: &Lab, system: System) -> Result<Figures> {
         let redis = |sources, defines| {
@@ -95,17 +114,55 @@ impl Farm {
             System::Synergy(flags) => run(self.prun(lab, flags)?),
             System::RedisCalls => redis(&["farm", "queue_redis"], &[]),
             System::RedisPipelined(defines) => redis(&["farm_redis"], defines),
-            System::Mpi(transport, defines) => {
-                let program = self.compile(defines, |flags| mpi::build(lab, "farm_mpi", flags))?;
-                let mut command = mpi::here(lab, &program, 1 + self.workers, transport)?;
-                command.args(self.args("any").split(' '));
-                run(command)
-            }
+            System::Mpi(mpi, transport, defines) => self.on_mpi(lab, mpi, defines, |program| {
+                mpi.here(lab, program, 1 + self.workers, transport)
+            }),
+            System::ZeroMq => self.on_zeromq(lab, |processes| processes.here(lab)),
             System::Sequential => {
                 let build = |flags: &[&str]| lab.build(lab.command("cc"), &["farm_alone"], flags);
                 run(lab.program(&self.compile(&[], build)?, &self.args("master")))
             }
         }
+    }
+
+    /// Runs it with the master on the console, and the workers spread over `hosts` other hosts.
+    pub fn run_across(self, lab: &Lab, system: System, hosts: usize) -> Result<Figures> {
+        let cluster = lab.cluster(hosts)?;
+        match system {
+            System::Synergy(flags) => run(self.prun_across(lab, hosts, flags, &[])?),
+            System::Mpi(mpi, Transport::Tcp, defines) => {
+                self.on_mpi(lab, mpi, defines, |program| {
+                    mpi.across(lab, &cluster, program, (hosts, self.workers / hosts))
+                })
+            }
+            System::ZeroMq => {
+                self.on_zeromq(lab, |processes| processes.across(lab, &cluster, hosts))
+            }
+            _ => bail!("this farm runs on one host only"),
+        }
+    }
+
+    fn on_mpi(
+        self,
+        lab: &Lab,
+        mpi: Installation,
+        defines: &[&str],
+        mpirun: impl FnOnce(&str) -> Result<Command>,
+    ) -> Result<Figures> {
+        let mut command =
+            mpirun(&self.compile(defines, |flags| mpi.build(lab, "farm_mpi", flags))?)?;
+        command.args(self.args("any").split(' '));
+        run(command)
+    }
+
+    fn on_zeromq(
+        self,
+        lab: &Lab,
+        run: impl FnOnce(Processes) -> Result<Figures>,
+    ) -> Result<Figures> {
+        let program = &self.compile(&[], |flags| zeromq::build(lab, flags))?;
+        let (master, worker) = (&self.args("master"), &self.args("worker"));
+        run(Processes { program, master, worker, workers: self.workers })
     }
 }
 

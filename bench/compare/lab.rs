@@ -42,18 +42,33 @@ pub struct Lab {
     pub hosts: Option<PathBuf>,
     pub redis: PathBuf,
     pub valkey: PathBuf,
+    /// The directory that holds its `bin`.
+    pub second_mpi: Option<PathBuf>,
+    /// That of an older `sng`, which needs programs and hosts of its own.
+    older: Option<Box<Lab>>,
     pub quick: bool,
 }
 
 impl Lab {
     pub fn new(options: &Options) -> Result<Self> {
         let sng = options.sng.as_deref().map_or_else(build_sng, |sng| Ok(as_typed(sng)))?;
+        let older = options.older_sng.as_deref().map(|older| Self::of(as_typed(older), options));
+        Ok(Self { older: older.transpose()?.map(Box::new), ..Self::of(sng, options)? })
+    }
+
+    fn of(sng: PathBuf, options: &Options) -> Result<Self> {
         Child::start(Command::new(&sng).arg("--help"))?.output()?;
         let directory = tempfile::Builder::new().prefix("sng-bench-").tempdir()?;
         symlink(env::current_exe()?, directory.path().join(modules::PROGRAM))?;
         let [redis, valkey] = [&options.redis, &options.valkey].map(|server| program(server));
         let (cluster, hosts) = (RefCell::default(), options.hosts.as_deref().map(as_typed));
-        Ok(Self { cluster, directory, sng, hosts, redis, valkey, quick: options.quick })
+        let second_mpi = options.second_mpi.as_deref().map(mpi_prefix).transpose()?;
+        let quick = options.quick;
+        Ok(Self { cluster, directory, sng, hosts, redis, valkey, second_mpi, older: None, quick })
+    }
+
+    pub fn older(&self) -> Result<&Self, Missing> {
+        self.older.as_deref().ok_or_else(|| Missing("no `--older-sng`".into()))
     }
 
     /// A cluster with at least this many hosts beside the console. It is kept for later rounds.
@@ -159,6 +174,13 @@ pub fn as_typed(path: &Path) -> PathBuf {
 /// The same, but a bare name is left for `PATH`.
 fn program(path: &Path) -> PathBuf {
     if path.components().count() == 1 { path.into() } else { as_typed(path) }
+}
+
+/// Without links, so that test hosts find it under the same name.
+fn mpi_prefix(directory: &Path) -> Result<PathBuf> {
+    let prefix = as_typed(directory);
+    ensure!(prefix.join("bin/mpirun").exists(), "{} has no bin/mpirun", directory.display());
+    Ok(fs::canonicalize(prefix)?)
 }
 
 fn build_sng() -> Result<PathBuf> {

@@ -29,7 +29,7 @@ use crate::contest::Section;
 use crate::lab::Lab;
 use crate::report::Report;
 
-/// Measures Synergy against Redis, Valkey, Open MPI and iperf3, and prints Markdown tables.
+/// Measures Synergy against Redis, Valkey, Open MPI, ZeroMQ and iperf3, and prints Markdown tables.
 #[derive(Parser)]
 #[command(name = "compare")]
 struct Options {
@@ -56,6 +56,12 @@ struct Options {
     /// The `sng` to measure [default: the tarball's, or a release build of this checkout]
     #[arg(long, value_name = "PATH")]
     sng: Option<PathBuf>,
+    /// An older `sng`, whose daemon's CPU `feeding` compares with ours
+    #[arg(long, value_name = "PATH")]
+    older_sng: Option<PathBuf>,
+    /// Where a second Open MPI is installed. Each row takes the faster of it and the one on PATH
+    #[arg(long, value_name = "DIR")]
+    second_mpi: Option<PathBuf>,
     /// The Redis server
     #[arg(long, value_name = "PATH", default_value = "redis-server")]
     redis: PathBuf,

@@ -8,11 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
-use procfs::net::TcpState;
-use procfs::process::{FDTarget, Process, all_processes};
+use procfs::process::{Process, all_processes};
 
 use crate::child::{Child, Figures};
 
@@ -21,12 +20,13 @@ const SAMPLING: Duration = Duration::from_millis(2);
 /// How `/proc` names the file in which a daemon keeps its spaces.
 const STORE: &str = "/memfd:sng-store";
 
-/// The `tsh` that is home to the objects of the run that this `prun` started.
+/// The `tsh` that this `prun` started on its own host, which is home to the run's objects.
 pub fn daemon(prun: Pid) -> Result<Pid> {
-    // One that only relays looks the same, but has no TCP port.
-    let mut daemons = in_role(prun, "sng tsh")?;
-    daemons.sort_by_cached_key(|daemon| listens_on_tcp(daemon) != Some(true));
-    daemons.first().map(|home| Pid::from_raw(home.pid)).context("the run has no tsh")
+    match in_role(prun, "sng tsh")?.as_slice() {
+        [home] => Ok(Pid::from_raw(home.pid)),
+        // With `--transport tcp` there is a second, which looks the same.
+        daemons => bail!("the run has {} tsh here, and not one", daemons.len()),
+    }
 }
 
 fn in_role(root: Pid, wanted: &str) -> Result<Vec<Process>> {
@@ -125,14 +125,6 @@ fn role(process: &Process) -> Option<String> {
     let program = if is_sng { "sng" } else { program.split('+').next()? };
     let verb = words.get(1).filter(|word| word.starts_with(char::is_alphabetic));
     Some(verb.map_or(program.into(), |verb| format!("{program} {verb}")))
-}
-
-fn listens_on_tcp(process: &Process) -> Option<bool> {
-    let mut ports = process.tcp().ok()?;
-    ports.retain(|port| port.state == TcpState::Listen);
-    let is_port = |inode| ports.iter().any(|port| port.inode == inode);
-    let mut files = process.fd().ok()?.flatten();
-    Some(files.any(|file| matches!(file.target, FDTarget::Socket(inode) if is_port(inode))))
 }
 
 /// A process and its descendants.

@@ -100,12 +100,7 @@ impl Report {
         }
         let section = self.sections.last_mut().context("no section")?;
         for row in &contest.rows {
-            let named = |name: &String| records.iter().find(|record| record.side == *name);
-            let sides = match row.sides.as_slice() {
-                [] => records.iter().collect(),
-                names => names.iter().filter_map(named).collect::<Vec<_>>(),
-            };
-            let line = Line::worst(contest.name, row, &sides)?;
+            let line = Line::worst(contest.name, row, &compared(row, records))?;
             section.rows.push(Line { met: line.met.filter(|_| !self.quick), ..line });
         }
         if let Some(grid) = &contest.grid {
@@ -134,6 +129,18 @@ impl Report {
             writeln!(text, "\n{failure}")?;
         }
         Ok(text)
+    }
+}
+
+/// The records that a row compares, the judged one first.
+fn compared<'a>(row: &Row, records: &'a [Record]) -> Vec<&'a Record> {
+    let candidates = records.iter().filter(|record| row.judged.contains(&record.side));
+    match candidates.min_by(|a, b| a.badness(row).total_cmp(&b.badness(row))) {
+        Some(best) => {
+            let others = records.iter().filter(|record| row.others.contains(&record.side));
+            std::iter::once(best).chain(others).collect()
+        }
+        None => records.iter().collect(),
     }
 }
 
@@ -240,7 +247,7 @@ impl Side {
     fn new(record: &Record, figure: &str) -> Result<Self> {
         let rounds: Option<Vec<_>> = record.rounds.iter().map(|r| r.get(figure).copied()).collect();
         let rounds = rounds.with_context(|| format!("{} gave no `{figure}`", record.side))?;
-        let (name, skipped) = (record.side.clone(), record.skipped.clone());
+        let (name, skipped) = (record.name(), record.skipped.clone());
         Ok(Self { name, skipped, spread: Spread::of(&rounds), rounds })
     }
 

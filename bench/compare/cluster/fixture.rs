@@ -26,6 +26,9 @@ impl Fixture {
         let state = lab.path("cluster");
         let mut up = script(&state);
         up.args(["up", &hosts.to_string(), "--attached", "--sng"]).arg(&lab.sng);
+        if let Some(mpi) = &lab.second_mpi {
+            up.arg("--share").arg(mpi);
+        }
         let mut keeper = Child::start(&mut up)?;
         keeper.expect("up:").context("the test hosts did not start")?;
         let console = Child::start(script(&state).args(["path", "console"]))?.output()?;
@@ -42,6 +45,15 @@ impl Fixture {
     pub fn on_console(&self) -> Command {
         let mut command = script(&self.state);
         command.args(["run", "console"]);
+        command
+    }
+
+    /// A command that runs a line of shell as root, in the network that joins the hosts.
+    pub fn at_switch(&self, line: &str) -> Command {
+        let mut command = script(&self.state);
+        // That is the network of the cluster's first process.
+        command.args(["run", "--root", "console", "nsenter", "--target=1", "--net"]);
+        command.args(["sh", "-c", line]);
         command
     }
 

@@ -1,16 +1,19 @@
 //! A console, and hosts that it reaches by ssh: this machine and the user's hosts, or test hosts.
 
+mod delay;
 mod fixture;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::net::TcpListener;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+pub use self::delay::Delay;
 use self::fixture::Fixture;
 use crate::child::Child;
 use crate::lab::{Lab, run};
@@ -100,7 +103,25 @@ impl Cluster {
         command
     }
 
-    /// Copies a program, once, to the console and the first `hosts`. Returns its path there.
+    /// The same for a program that waits for others, and so would not end with ssh.
+    pub fn lasting_on_host(&self, host: usize) -> Command {
+        let mut command = self.on_host(host);
+        command.args(["timeout", "300"]);
+        command
+    }
+
+    /// The address at which the first host reaches the console.
+    pub fn console_address(&self) -> Result<String> {
+        let client = Child::start(self.on_host(0).args(["printenv", "SSH_CLIENT"]))?.output()?;
+        Ok(client.split(' ').next().unwrap_or_default().into())
+    }
+
+    /// Whether the first host can run a program that it was not sent.
+    pub fn has_program(&self, path: &Path) -> Result<bool> {
+        Ok(self.on_host(0).arg(format!("test -x '{}'", path.display())).output()?.status.success())
+    }
+
+    /// Copies a file, once, to the console and the first `hosts`. Returns its path there.
     pub fn install(&self, lab: &Lab, name: &str, hosts: usize) -> Result<String> {
         for place in (0..hosts).map(Some).chain([None]) {
             if self.sent.borrow_mut().insert((name.into(), place)) {
@@ -124,9 +145,21 @@ impl Cluster {
     pub fn prun(
         &self,
         lab: &Lab,
+        application: &(String, String),
+        places: (usize, usize),
+        way: Way,
+    ) -> Result<Command> {
+        self.prun_with(lab, application, places, way, &[])
+    }
+
+    /// The same with variables in its environment, each as `NAME=VALUE`.
+    pub fn prun_with(
+        &self,
+        lab: &Lab,
         (program, chains): &(String, String),
         (hosts, each): (usize, usize),
         way: Way,
+        variables: &[&str],
     ) -> Result<Command> {
         self.install(lab, "sng", 0)?;
         self.install(lab, program, 0)?;
@@ -141,7 +174,7 @@ impl Cluster {
         self.send(File::open(lab.path("hosts"))?, file, None)?;
 
         let mut command = self.timed(lab)?;
-        command.arg("env");
+        command.arg("env").args(variables);
         if let Way::Agents = way {
             if !self.has_agents.replace(true) {
                 run(self.manage_agents("sds"))?;

@@ -21,16 +21,21 @@ pub fn read() -> Contest {
     let work = "Reading a cached 1 GiB file object in 1 MiB calls";
     Contest::new("file-read")
         .side(OURS, move |lab| {
-            let mut piece = vec![b'x'; MIB];
-            let input = input(lab, "pieces", mib(lab), |file, number| {
-                payload::stamp(&mut piece, number);
-                file.write_all(&piece)
-            })?;
+            let input = stamped_pieces(lab, mib(lab))?;
             let reader = module("reader", &lab.cc(&["read_file"])?, &format!("{MIB} {}", mib(lab)));
             run(lab.prun(&format!("f: input = {input} -> {reader};"))?)
         })
         .side("iperf3", move |lab| iperf::stream(lab, mib(lab)))
         .row(work, "bandwidth", Unit::BytesPerSecond, Target::AtLeast(0.8))
+}
+
+/// The name of a file of `mib` MiB, as `c/read_file.c` expects it.
+pub fn stamped_pieces(lab: &Lab, mib: usize) -> Result<String> {
+    let mut piece = vec![b'x'; MIB];
+    input(lab, "pieces", mib, |file, number| {
+        payload::stamp(&mut piece, number);
+        file.write_all(&piece)
+    })
 }
 
 pub fn copy_lines() -> Contest {

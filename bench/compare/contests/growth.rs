@@ -1,15 +1,15 @@
 //! How cost grows with workers and hosts, and how many workers one space can feed.
 
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::farms::describe;
+use super::start;
 use crate::child::Figures;
-use crate::cluster::Way;
 use crate::contest::{Contest, Grid};
-use crate::farm::{self, BATCH, BATCH_TCP, Farm, PLAIN, TCP};
+use crate::farm::{self, BATCH, Farm, PLAIN};
 use crate::lab::{Lab, run};
 use crate::observe;
 use crate::verdict::{Target, Unit};
@@ -53,9 +53,12 @@ pub fn hosts() -> Contest {
         .between(&most, &quarter)
 }
 
-/// Over TCP, a space keeps `length / cost` workers busy before its daemon has used up a core.
+/// A space keeps `length / cost` workers on other hosts busy before its daemon has used up a core.
 pub fn feeding() -> Contest {
     const FED: [(&str, f64); 3] = [("fed.10us", 1e-5), ("fed.1ms", 1e-3), ("fed.100ms", 0.1)];
+    const ONE_HOST: &str = "1 × 16, `--batch`";
+    const OLDER: &str = "1 × 16, `--batch`, the older `sng`";
+    const MANY_HOSTS: &str = "16 × 16, `--batch`";
     let columns = &[
         RATE,
         CPU,
@@ -63,29 +66,64 @@ pub fn feeding() -> Contest {
         ("1 ms", FED[1].0, Unit::Number),
         ("100 ms", FED[2].0, Unit::Number),
     ];
-    let side = |contest: Contest, flags: &'static [&str]| {
-        contest.side(&describe(flags), move |lab| {
-            let mut prun = Farm::new(lab, "watched", WORKERS_ON_A_HOST).prun(lab, flags)?;
-            let mut figures = farm::watch(&mut prun, |_| Ok(Figures::new()))?;
-            let cost = figures["cpu"];
-            figures.extend(FED.map(|(name, length)| (name.into(), length / cost)));
-            Ok(figures)
-        })
+    let feed = |lab: &Lab, hosts, flags, wave| {
+        let (hosts, usual) = watched_on(lab, hosts);
+        let farm = Farm { wave: lab.size(wave, usual.wave), ..usual };
+        let mut figures = home_cost(farm.prun_across(lab, hosts, flags, &[])?)?;
+        let cost = figures["cpu"];
+        figures.extend(FED.map(|(name, length)| (name.into(), length / cost)));
+        Ok(figures)
     };
-    let contest = Contest::new("feeding").rounds(3).grid(Grid { corner: "16 workers", columns });
-    [TCP, BATCH_TCP].into_iter().fold(contest, side)
+    // Long enough for each of 256 workers to get hundreds of tasks.
+    let batched = move |lab: &Lab, hosts| feed(lab, hosts, BATCH, 100_000);
+    let work = "The home daemon's CPU for a task";
+    Contest::new("feeding")
+        .rounds(5)
+        .side("1 × 16, no flag", move |lab| feed(lab, 1, PLAIN, 10_000))
+        .side(ONE_HOST, move |lab| batched(lab, 1))
+        .side(OLDER, move |lab| batched(lab.older()?, 1))
+        .side(MANY_HOSTS, move |lab| batched(lab, 16))
+        .row(work, "cpu", Unit::Seconds, Target::AtMost(0.25))
+        .between(ONE_HOST, OLDER)
+        .row("The same", "cpu", Unit::Seconds, Target::AtMost(2.0))
+        .between(MANY_HOSTS, ONE_HOST)
+        .grid(Grid { corner: "Hosts × workers", columns })
+}
+
+pub fn drivers() -> Contest {
+    let with = |lab: &Lab, driver: &str| {
+        let hosts = lab.size(64, 2);
+        home_cost(Farm::new(lab, "watched", hosts).prun_across(lab, hosts, PLAIN, &[driver])?)
+    };
+    let work = "A worker on each of 64 hosts, no flag: the home daemon's CPU for a task";
+    Contest::new("drivers")
+        .rounds(5)
+        .side("io_uring", move |lab| {
+            start::require_uring(lab).and_then(|()| with(lab, "SNG_IO=uring"))
+        })
+        .side("epoll", move |lab| with(lab, "SNG_IO=epoll"))
+        .row(work, "cpu", Unit::Seconds, Target::Ahead)
+        .row("The same: tasks", "rate", Unit::PerSecond, Target::None)
+}
+
+fn home_cost(mut prun: Command) -> Result<Figures> {
+    farm::watch(&mut prun, |_| Ok(Figures::new()))
+}
+
+/// A farm that fills `hosts` hosts, and their number, which a quick run lowers.
+fn watched_on(lab: &Lab, hosts: usize) -> (usize, Farm) {
+    let (hosts, each) = (lab.size(hosts, hosts.min(2)), lab.size(WORKERS_ON_A_HOST, 2));
+    (hosts, Farm::new(lab, "watched", hosts * each))
 }
 
 fn spread(lab: &Lab, hosts: usize) -> Result<Figures> {
-    let (hosts, each) = (lab.size(hosts, hosts.min(2)), lab.size(WORKERS_ON_A_HOST, 2));
+    let (hosts, farm) = watched_on(lab, hosts);
     let cluster = lab.cluster(hosts)?;
     if cluster.is_first(&format!("farm on {hosts}")) {
         let rehearsal = Farm { wave: 1, milliseconds: 0, ..Farm::new(lab, "rate", hosts) };
-        run(cluster.prun(lab, &rehearsal.application(lab)?, (hosts, 1), Way::Ssh)?)?;
+        run(rehearsal.prun_across(lab, hosts, PLAIN, &[])?)?;
     }
-    let application = Farm::new(lab, "watched", hosts * each).application(lab)?;
-    let mut prun = cluster.prun(lab, &application, (hosts, each), Way::Ssh)?;
-    farm::watch(prun.args(BATCH).args(["-n", &(hosts * each).to_string()]), |prun| {
+    farm::watch(&mut farm.prun_across(lab, hosts, BATCH, &[])?, |prun| {
         let roots: Vec<_> = cluster.fixture.iter().map(|it| it.pid()).chain([prun]).collect();
         let pause = |milliseconds| Duration::from_millis(lab.size(milliseconds, 10) as u64);
         thread::sleep(pause(200));

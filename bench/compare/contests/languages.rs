@@ -12,7 +12,7 @@ use crate::farm::{Farm, PLAIN};
 use crate::lab::{Lab, module, run, slave, source};
 use crate::modules;
 use crate::payload::MIB;
-use crate::peers::mpi::{self, Transport};
+use crate::peers::mpi::{Installation, Transport};
 use crate::verdict::{Target, Unit};
 
 pub fn all() -> Vec<Contest> {
@@ -79,10 +79,11 @@ fn python_farm() -> Contest {
     const MPI: [&str; 2] = ["mpi4py", "mpi4py, 16 tasks in flight"];
     let mpi = |role: &'static str| {
         move |lab: &Lab| {
-            let is_there = lab.command("mpirun").arg("--version").output().is_ok();
-            ensure!(is_there, Missing("no `mpirun`".into()));
+            // mpi4py is built for one MPI.
+            let mpi = Installation::OnPath;
+            mpi.release(lab)?;
             let program = script(lab, "farm.py", &["mpi4py"])?;
-            let mut command = mpi::here(lab, program, 1 + farm(lab).workers, Transport::Memory)?;
+            let mut command = mpi.here(lab, program, 1 + farm(lab).workers, Transport::Memory)?;
             command.args(farm(lab).args(role).split(' '));
             run(command)
         }

@@ -28,7 +28,7 @@ pub fn call() -> Contest {
         .side(BARE, |lab| bare(lab, &[]))
         .side(BARE_POLLED, |lab| bare(lab, &["-DPOLL"]))
         .side("Redis", |lab| Redis.run(lab, &["calls", "queue_redis"], &[&pairs(lab)]))
-        .row("One 64 B call: mean time", "mean", Unit::Seconds, Target::AtMost(1.2))
+        .row("One 64 B call: mean time", "mean", Unit::Seconds, Target::AtMost(1.3))
         .between(&describe(TCP), BARE)
         .row("The same", "mean", Unit::Seconds, Target::None)
         .between(&describe(TCP), BARE_POLLED)

@@ -34,7 +34,7 @@ pub fn in_memory() -> Contest {
     };
     Contest::new("metg-memory")
         .side(OURS, search(Synergy(PLAIN)))
-        .side(MPI_WINDOW, search(Mpi(Memory, WINDOW)))
+        .mpi_side(MPI_WINDOW, |mpi| search(Mpi(mpi, Memory, WINDOW)))
         .row("METG over shared memory", "metg", Unit::Seconds, Target::SteadilyAtMost(0.7))
 }
 
@@ -45,9 +45,9 @@ pub fn metg() -> Contest {
         contest = contest.side(&describe(flags), move |lab| trace(lab, Synergy(flags)));
     }
     contest
-        .side(MPI_SINGLY, |lab| trace(lab, Mpi(Memory, SINGLY)))
-        .side(MPI_WINDOW, |lab| trace(lab, Mpi(Memory, WINDOW)))
-        .side(MPI_TCP, |lab| trace(lab, Mpi(Tcp, WINDOW)))
+        .mpi_side(MPI_SINGLY, |mpi| move |lab| trace(lab, Mpi(mpi, Memory, SINGLY)))
+        .mpi_side(MPI_WINDOW, |mpi| move |lab| trace(lab, Mpi(mpi, Memory, WINDOW)))
+        .mpi_side(MPI_TCP, |mpi| move |lab| trace(lab, Mpi(mpi, Tcp, WINDOW)))
         .row("METG over TCP", "metg", Unit::Seconds, Target::AtMost(0.5))
         .between(&describe(BATCH_TCP), MPI_TCP)
 }

@@ -1,5 +1,6 @@
 //! Every contest, in the order of the tables.
 
+mod batch;
 mod examples;
 mod farms;
 mod files;
@@ -35,11 +36,13 @@ pub fn all() -> Vec<Section> {
         vec![memory::tuples(), files::growth(), pipes::large_growth(), pipes::small_growth()];
     let mut streams = vec![files::read(), files::copy_lines(), pipes::large(), pipes::small()];
     streams.extend(pipes::against_kernel());
+    let mut farms_across = batch::across();
+    farms_across.push(network::exact_calls());
     let sections = [
         ("Farms in shared memory", shapes::all()),
         ("Task size", sizes::all()),
-        ("Empty tasks", farms::against_peers()),
-        ("Peers batched by hand", farms::hardest()),
+        ("Empty tasks", farms::against_redis()),
+        ("Peers that batch", vec![batch::on_loopback(), farms::hardest()]),
         ("Task length", vec![lengths::in_memory(), lengths::metg()]),
         ("Latency", vec![latency::call(), start::trivial_run()]),
         ("One space", space),
@@ -51,12 +54,11 @@ pub fn all() -> Vec<Section> {
         ("Other languages", languages::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),
+        ("Farms across hosts", farms_across),
+        ("Task size across hosts", sizes::across()),
+        ("Across hosts", vec![network::link(), network::broadcast(), network::start()]),
         ("Workers for one space", vec![growth::feeding()]),
-        (
-            "Across hosts",
-            vec![network::farm(), network::link(), network::broadcast(), network::start()],
-        ),
-        ("Growth", vec![growth::workers(), growth::hosts()]),
+        ("Growth", vec![growth::workers(), growth::hosts(), growth::drivers()]),
     ];
     sections.map(|(title, contests)| Section { title, contests }).into()
 }

@@ -4,46 +4,36 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::{OURS, pipes, start};
+use super::{OURS, files, pipes, start};
 use crate::child::{Child, Figures};
 use crate::cluster::{Cluster, Way};
 use crate::contest::Contest;
-use crate::farm::{BATCH, Farm, WINDOW};
+use crate::farm::System::{Mpi, Synergy};
+use crate::farm::{Farm, PLAIN, SINGLY};
 use crate::lab::{Lab, module, run, slave};
 use crate::payload::MIB;
-use crate::peers::{iperf, mpi};
+use crate::peers::iperf;
+use crate::peers::mpi::Installation;
+use crate::peers::mpi::Transport::Tcp;
 use crate::verdict::{Target, Unit};
 
-pub fn farm() -> Contest {
-    const HOSTS: usize = 4;
-    Contest::new("cluster-farm")
+pub fn exact_calls() -> Contest {
+    let side = |system| {
+        move |lab: &Lab| Farm::new(lab, "rate", lab.size(16, 2)).run_across(lab, system, 1)
+    };
+    Contest::new("cluster-exact")
         .rounds(5)
-        .side(OURS, |lab| {
-            let application = Farm::new(lab, "rate", HOSTS).application(lab)?;
-            let mut prun = lab.cluster(HOSTS)?.prun(lab, &application, (HOSTS, 1), Way::Ssh)?;
-            prun.args(BATCH).args(["-n", &HOSTS.to_string()]);
-            run(prun)
-        })
-        .side("MPI, TCP, 16 in flight", |lab| {
-            let program = mpi::build(lab, "farm_mpi", WINDOW)?;
-            let mut mpirun = mpi::across(lab, &*lab.cluster(HOSTS)?, &program, HOSTS)?;
-            mpirun.args(Farm::new(lab, "rate", HOSTS).args("any").split(' '));
-            run(mpirun)
-        })
-        .row(
-            "`--batch`, a worker on each of 4 hosts",
-            "rate",
-            Unit::PerSecond,
-            Target::AtLeast(2.0),
-        )
+        .side(OURS, side(Synergy(PLAIN)))
+        .mpi_side("MPI, TCP, 1 in flight", |mpi| side(Mpi(mpi, Tcp, SINGLY)))
+        .row("No flag, 16 workers on another host", "rate", Unit::PerSecond, Target::AtLeast(1.5))
 }
 
 pub fn link() -> Contest {
     let mib = |lab: &Lab| lab.size(100, 4);
-    let work = "1 MiB tuples from another host (a test link is shaped to 1 Gbit/s)";
+    let work = "1 MiB at a time between two hosts (a test link is shaped to 1 Gbit/s)";
     Contest::new("cluster-link")
         .rounds(3)
-        .side(OURS, move |lab| {
+        .side("Tuples", move |lab| {
             let program = lab.cc(&["stream", "queue_space"])?;
             let [consumer, producer] = pipes::ends(MIB, mib(lab));
             let consumer = module("consumer", &program, &consumer);
@@ -52,8 +42,19 @@ pub fn link() -> Contest {
             let application = (program, format!("{producer} -> {spaces} -> m: producer;"));
             shaped(lab, |cluster| run(cluster.prun(lab, &application, (1, 1), Way::Ssh)?))
         })
+        .side("A file", move |lab| {
+            let program = lab.cc(&["read_file"])?;
+            let reader = slave("reader", &program, &format!("{MIB} {}", mib(lab)));
+            let input = files::stamped_pieces(lab, mib(lab))?;
+            lab.cluster(1)?.install(lab, &input, 0)?;
+            let application = (program, format!("f: input = {input} -> {reader};"));
+            shaped(lab, |cluster| run(cluster.prun(lab, &application, (1, 1), Way::Ssh)?))
+        })
         .side("iperf3", move |lab| shaped(lab, |cluster| iperf::across(cluster, mib(lab))))
-        .row(work, "bandwidth", Unit::BytesPerSecond, Target::AtLeast(0.9))
+        .row(work, "bandwidth", Unit::BytesPerSecond, Target::AtLeast(0.95))
+        .between("Tuples", "iperf3")
+        .row("The same", "bandwidth", Unit::BytesPerSecond, Target::AtLeast(0.95))
+        .between("A file", "iperf3")
 }
 
 pub fn broadcast() -> Contest {
@@ -85,14 +86,16 @@ pub fn start() -> Contest {
             cluster.prun(lab, &start::application(lab)?, (hosts, 1), way)
         }
     };
-    let mpirun = |lab: &Lab, cluster: &Cluster, hosts| {
-        mpi::across(lab, cluster, &mpi::build(lab, "hello_mpi", &[])?, hosts)
+    let mpirun = |mpi: Installation| {
+        move |lab: &Lab, cluster: &Cluster, hosts| {
+            mpi.across(lab, cluster, &mpi.build(lab, "hello_mpi", &[])?, (hosts, 1))
+        }
     };
     Contest::new("cluster-start")
         .rounds(5)
-        .side("Over ssh", greet("ssh", ours(Way::Ssh)))
-        .side("Standing agents", greet("agents", ours(Way::Agents)))
-        .side("mpirun", greet("mpirun", mpirun))
+        .side("Over ssh", greet("ssh".into(), ours(Way::Ssh)))
+        .side("Standing agents", greet("agents".into(), ours(Way::Agents)))
+        .mpi_side("mpirun", |mpi| greet(format!("mpirun {mpi:?}"), mpirun(mpi)))
         .row("Start to exit on 16 hosts", "time", Unit::Seconds, Target::AtMost(1.0))
         .between("Over ssh", "mpirun")
         .row("The same", "time", Unit::Seconds, Target::AtMost(0.1))
@@ -101,13 +104,13 @@ pub fn start() -> Contest {
 
 /// Times a run in which every host greets the console. The first, which stages files, is dropped.
 fn greet(
-    name: &'static str,
+    name: String,
     command: impl Fn(&Lab, &Cluster, usize) -> Result<Command>,
 ) -> impl Fn(&Lab) -> Result<Figures> {
     move |lab| {
         let hosts = lab.size(16, 2);
         let cluster = lab.cluster(hosts)?;
-        if cluster.is_first(name) {
+        if cluster.is_first(&name) {
             run(command(lab, &cluster, hosts)?)?;
         }
         let figures = run(command(lab, &cluster, hosts)?)?;

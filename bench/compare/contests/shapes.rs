@@ -17,7 +17,7 @@ pub fn all() -> Vec<Contest> {
         let farm = move |lab: &Lab| Farm::new(lab, "rate", workers);
         Contest::new(name)
             .side(OURS, move |lab| Farm { defines: ours, ..farm(lab) }.run(lab, Synergy(PLAIN)))
-            .side(&peer, move |lab| farm(lab).run(lab, Mpi(Memory, theirs)))
+            .mpi_side(&peer, |mpi| move |lab| farm(lab).run(lab, Mpi(mpi, Memory, theirs)))
             .row(work, "rate", Unit::PerSecond, AtLeast(1.0))
     };
     vec![

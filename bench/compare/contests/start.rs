@@ -9,15 +9,17 @@ use super::OURS;
 use crate::child::Figures;
 use crate::contest::{Contest, Missing};
 use crate::lab::{Lab, module, run, slave};
-use crate::peers::mpi::{self, Transport};
+use crate::peers::mpi::Transport;
 use crate::verdict::{Target, Unit};
 
 pub fn trivial_run() -> Contest {
     let work = "Start to exit of a trivial run of three processes";
     Contest::new("start")
         .side(OURS, |lab| time(hello(lab)?))
-        .side("mpirun", |lab| {
-            time(mpi::here(lab, &mpi::build(lab, "hello_mpi", &[])?, 3, Transport::Memory)?)
+        .mpi_side("mpirun", |mpi| {
+            move |lab| {
+                time(mpi.here(lab, &mpi.build(lab, "hello_mpi", &[])?, 3, Transport::Memory)?)
+            }
         })
         .row(work, "time", Unit::Seconds, Target::AtMost(0.1))
 }

@@ -15,9 +15,8 @@ pub fn stream(lab: &Lab, mib: usize) -> Result<Figures> {
 
 /// The same from the cluster's first host to its console.
 pub fn across(cluster: &Cluster, mib: usize) -> Result<Figures> {
-    let (mut server, mut client) = (cluster.on_host(0), cluster.on_console("iperf3"));
-    // It does not end with ssh.
-    server.args(["timeout", "300", "iperf3"]);
+    let (mut server, mut client) = (cluster.lasting_on_host(0), cluster.on_console("iperf3"));
+    server.arg("iperf3");
     client.arg("--reverse");
     measure(server, client, cluster.address(0), mib)
 }

@@ -3,6 +3,7 @@
 pub mod iperf;
 pub mod mpi;
 pub mod redis;
+pub mod zeromq;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
@@ -18,11 +19,12 @@ pub fn versions(lab: &Lab) -> Vec<String> {
     let peers = [
         ("Redis", lab.redis.as_path()),
         ("Valkey", lab.valkey.as_path()),
-        ("Open MPI", Path::new("mpirun")),
         ("iperf", Path::new("iperf3")),
     ];
     let describe = |(name, program)| Some(format!("{name} {}", version(program).ok()?));
-    peers.into_iter().filter_map(describe).collect()
+    let mpi = mpi::Installation::ALL.into_iter().filter_map(|mpi| mpi.release(lab).ok());
+    let zeromq = zeromq::version().map(|version| format!("ZeroMQ {version}"));
+    peers.into_iter().filter_map(describe).chain(mpi).chain(zeromq).collect()
 }
 
 /// Asking for it also shows whether the program is there.
