@@ -25,7 +25,7 @@ mod store;
 use matching::Pattern;
 pub use matching::Rule;
 use name::Name;
-use tsh_node::link::Service;
+use tsh_node::connection::Service;
 
 /// A space, and a way to ask how much of its memory is free.
 pub fn start(rule: Rule, memory: usize) -> (impl Service, impl Fn() -> usize) {

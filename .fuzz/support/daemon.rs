@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use sng_wire::control::{Kind, Object, Setup};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS};
-use tsh_node::link::Peers;
+use tsh_node::connection::Peers;
 use tsh_node::{Node, Rest};
 use zerocopy::FromBytes;
 

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
 
-use tsh_node::link::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
 
 pub const PLACES: usize = 5;
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use sng_wire::control::{self, Order, Ready, Report, Setup};
 use sng_wire::net::Address;
 use tsh_node::Node;
-use tsh_node::link::{Body, Idle, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Body, Idle, Origin, Peer, Peers, Service};
 
 use crate::driver::{Driver, Listener, Sockets};
 use crate::heap::{self, Trimmer};

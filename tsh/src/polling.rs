@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sng_shm::waiting::{Crowding, Poll};
-use tsh_node::link::{Idle, Peers};
+use tsh_node::connection::{Idle, Peers};
 use tsh_node::{Node, Rest};
 
 /// The naps while a module that is not running holds a lock.

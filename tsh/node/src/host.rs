@@ -8,10 +8,10 @@ use sng_wire::handshake::{Admission, VERSIONS};
 use sng_wire::link::Lane;
 
 use crate::branch::{Branches, Values};
+use crate::connection::{Gate, Peer, Peers, Start};
 use crate::home::Home;
 use crate::limits::CACHE_SHARE;
-use crate::link::{Gate, Peer, Peers, Start};
-use crate::links::{Frame, Garbled, Sender, Tenant};
+use crate::link::{Frame, Garbled, Sender, Tenant};
 
 /// The module number of a neighbour's own connection.
 pub(crate) const NEIGHBOUR: u32 = u32::MAX;

@@ -3,13 +3,13 @@
 //! This crate is internal to Synergy, and may change in any release.
 
 mod branch;
+pub mod connection;
 mod dealer;
 mod home;
 mod host;
 mod journal;
 mod limits;
-pub mod link;
-mod links;
+mod link;
 mod node;
 mod pipe;
 mod tuple;

@@ -6,10 +6,10 @@ use std::time::Instant;
 use sng_wire::control::{Report, Setup, Status};
 use sng_wire::journal;
 
+use crate::connection::{Body, ByPeer, Idle, Origin, Peer, Peers, Service};
 use crate::home::Handoff;
 use crate::host::{Host, NEIGHBOUR};
-use crate::link::{Body, ByPeer, Idle, Origin, Peer, Peers, Service};
-use crate::links::{Barrier, Links, Tenant};
+use crate::link::{Barrier, Links, Tenant};
 
 /// How long the store can be left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use tsh_node::link::{Intent, Peer, Peers};
+use tsh_node::connection::{Intent, Peer, Peers};
 
 use super::decoder::Decoder;
 use super::limits::{REQUEST_TIME, SEND_TIME, TICK};

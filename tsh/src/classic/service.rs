@@ -5,7 +5,7 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
-use tsh_node::link::{Destination, Idle, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Destination, Idle, Origin, Peer, Peers, Service};
 use zerocopy::IntoBytes;
 
 use super::budget::Budget;
@@ -205,7 +205,7 @@ impl<N: FnMut(&str)> Service for Classic<N> {
                 let (from, decoder) = (from.ip().to_canonical(), Decoder::default());
                 self.connections.insert(peer, Stage::Receiving { from, decoder }, false);
             }
-            Origin::Remote { .. } | Origin::Local => {
+            Origin::Local | Origin::Door(_) | Origin::Remote { .. } => {
                 self.connections.insert(peer, NOTHING_HELD, false);
                 peers.abort(peer);
             }

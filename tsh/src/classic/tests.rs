@@ -1,6 +1,6 @@
 //! The service on a made-up clock, with no sockets.
 
-use tsh_node::link::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
 
 use super::budget::Budget;
 use super::limits::{REQUEST_TIME, TICK};

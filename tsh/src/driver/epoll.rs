@@ -9,7 +9,7 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 use nix::libc::{MSG_NOSIGNAL, SOCK_CLOEXEC, SOCK_NONBLOCK};
 use socket2::{SockRef, Socket};
-use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
 use super::sockets::{self, Listener, Sockets};

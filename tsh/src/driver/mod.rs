@@ -9,7 +9,7 @@ use std::io;
 
 use sng_wire::control::Io;
 pub(crate) use sockets::{Listener, Sockets};
-use tsh_node::link::Service;
+use tsh_node::connection::Service;
 
 pub(crate) struct Driver {
     /// `None` means epoll.

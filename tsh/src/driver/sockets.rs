@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use nix::sys::socket::{ControlMessage, MsgFlags, UnixAddr, connect, sendmsg};
 use sng_wire::net::Address;
 use socket2::{Domain, SockRef, Socket, Type};
-use tsh_node::link::{Destination, Origin};
+use tsh_node::connection::{Destination, Origin};
 
 use super::limits::QUEUE_TIME;
 

@@ -6,8 +6,8 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use snow::resolvers::{DefaultResolver, FallbackResolver, RingResolver};
-use snow::{Builder, HandshakeState, StatelessTransportState};
+use sng_wire::seal;
+use snow::{HandshakeState, StatelessTransportState};
 
 /// Fresh keys for each connection, which only holders of the shared key can agree on.
 const WITH_KEY: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
@@ -72,11 +72,8 @@ fn handshake(
     purpose: &str,
     key: Option<&[u8; 32]>,
 ) -> Result<HandshakeState, snow::Error> {
-    // ring has all that is needed but the key exchange.
-    let ciphers = FallbackResolver::new(Box::new(RingResolver), Box::new(DefaultResolver));
     let pattern = if key.is_some() { WITH_KEY } else { WITHOUT_KEY };
-    let mut builder =
-        Builder::with_resolver(pattern.parse()?, Box::new(ciphers)).prologue(purpose.as_bytes())?;
+    let mut builder = seal::noise(pattern)?.prologue(purpose.as_bytes())?;
     if let Some(key) = key {
         builder = builder.psk(0, key)?;
     }

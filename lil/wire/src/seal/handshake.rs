@@ -88,16 +88,16 @@ fn has_aes() -> bool {
     false
 }
 
-/// A builder of handshakes with a shared key. ring has all that it needs but the key exchange.
-pub fn noise<'a>() -> Builder<'a> {
+/// Starts a handshake of this Noise pattern. ring has all that it needs but the key exchange.
+pub fn noise<'a>(pattern: &str) -> Result<Builder<'a>, snow::Error> {
     let ciphers = FallbackResolver::new(Box::new(RingResolver), Box::new(DefaultResolver));
-    Builder::with_resolver(NOISE.parse().expect("snow knows it"), Box::new(ciphers))
+    Ok(Builder::with_resolver(pattern.parse()?, Box::new(ciphers)))
 }
 
 impl Terms<'_> {
     fn begin(self, is_caller: bool) -> Result<HandshakeState, snow::Error> {
         let key = self.secret.derive("link", &[self.callee.into()]);
-        let builder = noise().prologue(&MAGIC)?.psk(0, &key)?;
+        let builder = noise(NOISE)?.prologue(&MAGIC)?.psk(0, &key)?;
         if is_caller { builder.build_initiator() } else { builder.build_responder() }
     }
 }

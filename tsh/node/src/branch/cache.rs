@@ -9,8 +9,8 @@ use sng_store::{Draft, Keeper, Loan, Room};
 use sng_wire::frame::{Header, Outcome};
 use zerocopy::IntoBytes;
 
+use crate::connection::{Body, Caller, Handler, Payload, Peer, Peers, Start};
 use crate::limits::CACHED_VALUES;
-use crate::link::{Body, Caller, Handler, Payload, Peer, Peers, Start};
 
 /// A tuple's name, in one space of one home.
 #[derive(Clone, PartialEq, Eq, Hash)]

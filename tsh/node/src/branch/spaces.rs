@@ -10,7 +10,7 @@ use sng_wire::control::Links;
 use sng_wire::link::{Kind, Lane};
 
 use crate::limits::{GATHER_TIME, GATHERED_TUPLES, LINGER_TIME};
-use crate::links::{Frame, Garbled, Sender, frame};
+use crate::link::{Frame, Garbled, Sender, frame};
 
 struct Space {
     /// Its number at its home, and that of its dealt tuples here.

@@ -9,8 +9,8 @@ use sng_wire::request::Request;
 use zerocopy::IntoBytes;
 
 use super::cache::{Cache, Key, Reader, Replies};
-use crate::link::{ByPeer, Caller, Decoder, Peer, Peers};
-use crate::links::Links;
+use crate::connection::{ByPeer, Caller, Decoder, Peer, Peers};
+use crate::link::Links;
 
 /// A request for a value that its home has sent a reference to.
 pub(crate) struct Wanted {

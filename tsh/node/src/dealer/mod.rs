@@ -15,7 +15,7 @@ use self::hand::Answer;
 pub(crate) use self::table::Need;
 use self::table::{Means, Table};
 use crate::limits::UNDEALT_GETS;
-use crate::links::Sender;
+use crate::link::Sender;
 
 pub(crate) struct Dealer {
     store: Arc<Store>,

@@ -8,7 +8,7 @@ use sng_wire::link::{self, Lane};
 use super::hand::{Answer, Hand};
 use super::kind::{Kind, Sample};
 use crate::limits::{DEAL_PAUSE, DEAL_TIME, GATHER_TIME, GATHERED_TUPLES, RECALL_TIME};
-use crate::links::{Sender, frame};
+use crate::link::{Sender, frame};
 
 /// How far the fence is kept ahead for this host's own takers, and the entries that a sample may span.
 const SURVEYED_ENTRIES: u64 = 4096;

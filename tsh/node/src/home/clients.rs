@@ -10,9 +10,9 @@ use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::request::Request;
 
 use super::timing::{Hold, Latencies};
+use crate::connection::{ByPeer, Caller, Peer, Peers};
 use crate::journal::{Event, JournalId, Journals};
 use crate::limits::SHARED_VALUE_BYTES;
-use crate::link::{ByPeer, Caller, Peer, Peers};
 use crate::tuple::Tuple;
 
 /// A request whose answer is a tuple.

@@ -9,7 +9,7 @@ use sng_wire::link::{Kind, Lane, SPACE_BYTES};
 use super::state::State;
 use crate::dealer::Need;
 use crate::limits::BATCH_SHARE;
-use crate::links::{Garbled, Sender, Tuples, frame};
+use crate::link::{Garbled, Sender, Tuples, frame};
 
 #[derive(Clone, Copy, Default)]
 struct Account {

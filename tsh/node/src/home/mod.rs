@@ -32,11 +32,11 @@ use sng_wire::link::{Kind, Lane};
 pub(crate) use state::Handoff;
 use state::{Chore, State};
 
+use crate::connection::{Body, ByPeer, Decoder, Peer, Peers};
 use crate::dealer::{Dealer, Round};
 use crate::journal::Journals;
 use crate::limits::{BACKLOG_BYTES, BATCH_BYTES, BATCH_SHARE, JOURNAL_SHARE};
-use crate::link::{Body, ByPeer, Decoder, Peer, Peers};
-use crate::links::{Frame, Garbled, Sender};
+use crate::link::{Frame, Garbled, Sender};
 
 pub(crate) struct Home {
     store: Arc<Store>,

@@ -10,7 +10,7 @@ use sng_wire::request::{Request, Subject};
 use super::clients::Clients;
 use super::pipes;
 use super::refused::Refused;
-use crate::link::{Peer, Peers};
+use crate::connection::{Peer, Peers};
 use crate::pipe::Pipe;
 
 pub(super) struct Object {

@@ -8,7 +8,7 @@ use zerocopy::IntoBytes;
 
 use super::clients::Client;
 use super::failure::Result;
-use crate::link::{Caller, Peers};
+use crate::connection::{Caller, Peers};
 use crate::pipe::{Event, Pipe, Portion, Rejection};
 
 pub(super) struct PipeCall<'a> {

@@ -9,8 +9,8 @@ use zerocopy::FromBytes;
 use super::clients::{Asker, Clients};
 use super::failure::Result;
 use super::objects::Objects;
+use crate::connection::{Caller, Peer, Peers};
 use crate::journal::{Call, Event, Garbled, JournalId, Question, Replay};
-use crate::link::{Caller, Peer, Peers};
 
 /// Answers a journaled request from its journal, or else says that it is to be carried out.
 #[inline(never)]

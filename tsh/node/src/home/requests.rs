@@ -19,8 +19,8 @@ use super::spaces::SpaceCall;
 use super::state::{Handoff, State};
 use super::timing::Hold;
 use crate::branch::Wanted;
+use crate::connection::{Body, Caller, Handler, Intent, Payload, Peer, Peers, Start};
 use crate::limits::{BACKLOG_BYTES, REFUSED_PUTS};
-use crate::link::{Body, Caller, Handler, Intent, Payload, Peer, Peers, Start};
 
 pub(super) struct Requests<'a> {
     pub(super) peer: Peer,

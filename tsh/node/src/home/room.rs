@@ -8,7 +8,7 @@ use sng_wire::frame::Op;
 use sng_wire::request::Request;
 
 use super::failure::{Failure, Result};
-use crate::link::Peer;
+use crate::connection::Peer;
 
 /// What a put has in its favour.
 #[derive(Clone, Copy)]

@@ -7,9 +7,9 @@ use sng_wire::request::Request;
 use super::clients::{Asker, Clients};
 use super::failure::{Failure, Result};
 use super::waits::Waits;
+use crate::connection::Peers;
 use crate::dealer::{Dealer, Need};
 use crate::journal::Event;
-use crate::link::Peers;
 use crate::tuple::Tuple;
 
 pub(super) struct SpaceCall<'a> {

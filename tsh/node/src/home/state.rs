@@ -8,8 +8,8 @@ use super::objects::Objects;
 use super::room::Shortage;
 use super::waits::Waits;
 use crate::branch::Wanted;
+use crate::connection::{Peer, Peers};
 use crate::dealer::Dealer;
-use crate::link::{Peer, Peers};
 use crate::tuple::Tuple;
 
 /// A request that is for another part of the daemon.

@@ -8,7 +8,7 @@ use sng_store::limits::TIMED_OBJECTS;
 use sng_store::{Sampler, Stopwatch, Store};
 use sng_wire::frame::Outcome;
 
-use crate::link::{Caller, Peer, Peers};
+use crate::connection::{Caller, Peer, Peers};
 
 /// For a client that has asked to be told.
 #[derive(Clone, Copy, Default)]

@@ -7,7 +7,7 @@ use sng_store::WaiterId;
 use sng_wire::tasks::hash;
 
 use super::clients::Asker;
-use crate::link::Peer;
+use crate::connection::Peer;
 
 /// What a cancel gives: a connection, and an object, a tag and a pattern's hash.
 type Key = (Peer, (u32, u32, u64));

@@ -10,8 +10,8 @@ use sng_wire::frame::{HEADER_BYTES, PIPE_WINDOW, Progress};
 
 use super::lent::Lent;
 use super::writers::Writers;
+use crate::connection::{Caller, Peer};
 use crate::limits::PIPE_BATCH_BYTES;
-use crate::link::{Caller, Peer};
 use crate::tuple::value_of;
 
 /// Why a message was not accepted.

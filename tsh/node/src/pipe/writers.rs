@@ -2,7 +2,7 @@
 
 use sng_wire::frame::{HEADER_BYTES, Progress};
 
-use crate::link::Peer;
+use crate::connection::Peer;
 
 struct Writer {
     peer: Peer,

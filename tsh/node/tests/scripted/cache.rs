@@ -5,7 +5,7 @@ use sng_wire::control;
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::net::{Address, Endpoint};
 use sng_wire::request::Request;
-use tsh_node::link::{Origin, Peer, Service};
+use tsh_node::connection::{Origin, Peer, Service};
 use zerocopy::FromBytes;
 
 use crate::support::{Reply, bytes_of, frame};

@@ -7,7 +7,7 @@ use sng_store::{Ask, Locked};
 use sng_wire::control::{Wait, Waiting};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::handshake::{Hello, VERSIONS};
-use tsh_node::link::Origin;
+use tsh_node::connection::Origin;
 use zerocopy::IntoBytes;
 
 use crate::support::{SECRET, frame};

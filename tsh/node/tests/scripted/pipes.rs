@@ -5,7 +5,7 @@ use sng_store::{Ask, Error, Fetched, Patience};
 use sng_wire::control::{Report, Wait};
 use sng_wire::frame::{HEADER_BYTES, Op, Outcome, PIPE_WINDOW, flag};
 use tsh_node::Rest;
-use tsh_node::link::{Intent, Peer};
+use tsh_node::connection::{Intent, Peer};
 
 use crate::support::frame;
 use crate::world::{Member, PIPE, READER, WRITER, World};

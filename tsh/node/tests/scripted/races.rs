@@ -9,7 +9,7 @@ use sng_shm::probe::{self, Access};
 use sng_store::limits::PIPE_BYTES;
 use sng_wire::frame::{Op, Outcome};
 use tsh_node::Rest;
-use tsh_node::link::Peer;
+use tsh_node::connection::Peer;
 
 use crate::support::frame;
 use crate::world::{Member, PIPE, READER, SPACE, WRITER, World, get, put};

@@ -4,7 +4,7 @@ use sng_store::{Ask, Draft, Error, Room};
 use sng_wire::control::{Report, Wait};
 use sng_wire::frame::{Op, Outcome, flag};
 use tsh_node::Rest;
-use tsh_node::link::Peer;
+use tsh_node::connection::Peer;
 
 use crate::support::frame;
 use crate::world::{Member, SPACE, World, get, put};

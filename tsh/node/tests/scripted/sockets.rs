@@ -8,7 +8,7 @@ use sng_wire::control::{Report, Wait};
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
 use sng_wire::handshake::{VERSIONS, Versions};
 use sng_wire::limits::{HANDSHAKE_TIME, WAITING_REQUESTS};
-use tsh_node::link::{Idle, Intent, Origin, Peer, Service};
+use tsh_node::connection::{Idle, Intent, Origin, Peer, Service};
 use zerocopy::IntoBytes;
 
 use crate::support::{Reply, SECRET, for_seeds, frame};

@@ -12,7 +12,7 @@ use sng_store::{Ask, Fetched, Patience, Port, Process, Result, Room, Store, Valu
 use sng_wire::control::{Kind, ObjectStatus, Wait};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS, Versions, Welcome};
-use tsh_node::link::{Origin, Peer, Peers, Service};
+use tsh_node::connection::{Origin, Peer, Peers, Service};
 use tsh_node::{Node, Rest};
 use zerocopy::{FromBytes, IntoBytes};
 

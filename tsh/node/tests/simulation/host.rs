@@ -8,7 +8,7 @@ use std::time::Instant;
 use sng_shm::probe::Access;
 use sng_wire::control::{Kind, ObjectStatus};
 use sng_wire::journal;
-use tsh_node::link::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
 use tsh_node::{Node, Rest};
 
 use crate::probing::with_probe;

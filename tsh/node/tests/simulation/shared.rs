@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
 use sng_wire::net::{Address, Endpoint};
-use tsh_node::link::Origin;
+use tsh_node::connection::Origin;
 
 use crate::threads::Threads;
 

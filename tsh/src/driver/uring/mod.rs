@@ -10,7 +10,7 @@ use std::time::Instant;
 use nix::libc::{ECANCELED, ENOBUFS};
 use ring::Event;
 pub(super) use ring::Ring;
-use tsh_node::link::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
 use super::sockets::{self, Listener, Sockets};

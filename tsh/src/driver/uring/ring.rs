@@ -9,7 +9,7 @@ use bytes::Bytes;
 use io_uring::types::{CancelBuilder, Fd, SubmitArgs, Timespec};
 use io_uring::{IoUring, cqueue, opcode, squeue};
 use nix::libc;
-use tsh_node::link::{Body, ByPeer, Peer};
+use tsh_node::connection::{Body, ByPeer, Peer};
 
 use super::pool::{BUFFER_BYTES, Filled, GROUP, Pool};
 

@@ -6,7 +6,7 @@ use sng_wire::link::Lane;
 use super::channel::{Channel, ChannelId};
 use super::sender::Sender;
 use super::tenant::Tenant;
-use crate::link::{ByPeer, Peer, Peers};
+use crate::connection::{ByPeer, Peer, Peers};
 
 /// What a connection is to the links. Each has its link's number.
 #[derive(Clone, Copy)]

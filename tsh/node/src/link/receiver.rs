@@ -4,7 +4,7 @@ use sng_wire::link::{Lane, RECORD_BYTES};
 use sng_wire::seal::{Key, LENGTH_BYTES, TAG_BYTES};
 use zerocopy::TryFromBytes;
 
-use crate::link::gather;
+use crate::connection::gather;
 
 /// A record was altered, repeated or left out, or makes no sense.
 pub(crate) struct Garbled;

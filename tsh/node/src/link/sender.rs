@@ -9,7 +9,7 @@ use sng_wire::link::{Kind, LARGE, Lane, RECORD_BYTES};
 use sng_wire::seal::{Key, LENGTH_BYTES, TAG_BYTES};
 use zerocopy::IntoBytes;
 
-use crate::link::Outbox;
+use crate::connection::Outbox;
 
 /// The most bytes in a frame that lies within one record, and so is never put together again.
 const WHOLE_BYTES: usize = RECORD_BYTES - size_of::<Lane>();

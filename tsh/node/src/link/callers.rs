@@ -7,7 +7,7 @@ use sng_wire::link::Lane;
 use sng_wire::seal::{self, Key, Keys, MAGIC, OFFER_BYTES, Terms};
 
 use super::receiver::Receiver;
-use crate::link::{Peer, Peers, Strangers, gather};
+use crate::connection::{Peer, Peers, Strangers, gather};
 
 enum Stage {
     /// With our address on this connection.

@@ -13,8 +13,8 @@ use super::pulse::Pulse;
 use super::receiver::Garbled;
 use super::sender::{Sender, frame};
 use super::tenant::{Frame, Tenant};
+use crate::connection::{Destination, Handler, Payload, Peers, Start};
 use crate::limits::BATCH_BYTES;
-use crate::link::{Destination, Handler, Payload, Peers, Start};
 
 /// What all links of a daemon share.
 pub(super) struct Common {

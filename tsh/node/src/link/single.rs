@@ -12,8 +12,8 @@ use super::pulse::Pulse;
 use super::receiver::{Garbled, Receiver};
 use super::sender::Sender;
 use super::tenant::Tenant;
+use crate::connection::{Decoder, Peer, Peers, gather};
 use crate::limits::{HANG_UP_TIME, REPORT_TIME};
-use crate::link::{Decoder, Peer, Peers, gather};
 
 const LANES: [Lane; 3] = [Lane::ToHome, Lane::FromHome, Lane::Urgent];
 

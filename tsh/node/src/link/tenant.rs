@@ -7,7 +7,7 @@ use sng_wire::link::{Kind, LARGE, Lane, split_item};
 
 use super::receiver::Garbled;
 use super::sender::Sender;
-use crate::link::{Payload, Peer, Peers, Start};
+use crate::connection::{Payload, Peer, Peers, Start};
 
 /// A frame about `--batch`.
 pub(crate) struct Frame<'a> {

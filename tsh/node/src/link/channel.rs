@@ -9,8 +9,8 @@ use sng_wire::link::{Kind, Lane, closing};
 use super::receiver::Garbled;
 use super::sender::{DATA_BYTES, Sender, frame};
 use super::tenant::Tenant;
+use crate::connection::{Intent, Outbox, Peer, Peers};
 use crate::limits::CHANNEL_BYTES;
-use crate::link::{Intent, Outbox, Peer, Peers};
 
 /// So many delivered bytes are worth a frame of their own. Fewer go with the next data, or ping.
 const ACKNOWLEDGED_BYTES: u64 = CHANNEL_BYTES as u64 / 4;
