@@ -9,20 +9,15 @@
     let pipe = Kind::Pipe { writer: 0, reader: 0 };
     let objects = [("tasks", Kind::Space), ("results", Kind::Space), ("pipe", pipe)];
     let setup = Setup {
-        copies: Vec::new(),
-        secret: secret.clone(),
-        identity: 0,
-        tcp: None,
         io: Some(Io::Epoll),
-        memory_limit: None,
-        processors: 1,
         objects: objects.map(|(name, kind)| Object { name: name.into(), kind }).into(),
+        ..Setup::new(secret.clone(), 0)
     };
     let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
     ours.write_all(&control::line(&setup)).unwrap();
     std::thread::spawn(move || tsh::serve_run(theirs));
     let line = BufReader::new(&ours).lines().next().unwrap().unwrap();
-    let Ok(Report::Ready(ready)) = serde_json::from_str(&line) else { panic!("{line}") };
+    assert!(matches!(serde_json::from_str(&line), Ok(Report::Ready(_))), "{line}");
     std::mem::forget(ours);
 
     let bindings = [
@@ -38,7 +33,7 @@
         "format": 1, "secret": secret, "module": 0, "name": "example", "processors": 1,
         "factor": 0, "threshold": 1, "debug": 0, "args": [], "objects": bindings,
         "rank": 0, "batch": false, "spare_spaces": false,
-        "daemons": [{"identity": 0, "address": {"unix": ready.unix}}],
+        "daemons": [sng_wire::net::Endpoint::local(&secret, 0)],
     });
     // SAFETY: the daemon, on the only other thread, does not read the environment from C.
     unsafe { std::env::set_var(sng_wire::ticket::VARIABLE, ticket.to_string()) };

@@ -86,6 +86,7 @@ mod tests {
     fn open(names: &str) -> Result<Match> {
         let bindings = [("out", 0), ("out1", 1), ("coordinates", 2), ("points", 2)];
         let bindings = bindings.map(|(name, object)| Binding {
+            branch: None,
             name: name.into(),
             access: Access::File,
             daemon: 0,

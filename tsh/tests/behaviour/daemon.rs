@@ -1,14 +1,15 @@
 //! A real daemon on a thread of the test.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
-use std::os::fd::OwnedFd;
+use std::net::Ipv4Addr;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use sng_wire::control::{self, Io, Kind, Object, ObjectStatus, Order, Report, Setup};
+use sng_wire::control::{
+    self, Io, Kind, Links, Neighbour, Object, ObjectStatus, Order, Ready, Report, Setup,
+};
 use sng_wire::net::{Address, Endpoint, TcpListen};
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 use sng_wire::{Secret, handshake, journal};
@@ -26,68 +27,105 @@ pub enum Route {
     Local,
     /// A Unix socket even beside the store, as for a worker under `--ft`.
     Journaled,
+    /// From another host, over its daemon's link.
     Tcp,
-    /// The same, with a second daemon as the cache of the module's host.
+    /// The same, and through that daemon's cache.
     Cached,
+    /// The same, with `--batch`. Each module is on one of two such hosts.
+    Batched,
 }
 
-pub struct Daemon {
+const HOME: u32 = 5;
+const RELAYS: [u32; 2] = [6, 7];
+
+/// One daemon.
+struct Process {
     control: BufReader<UnixStream>,
     thread: JoinHandle<std::io::Result<()>>,
-    secret: Secret,
-    unix: Endpoint,
-    tcp: Endpoint,
-    /// That of its modules, unless they are given another.
-    pub route: Route,
-    relay: Option<Box<Self>>,
-    /// What every status so far has brought, since each brings only what is new.
-    pub times: Vec<control::Times>,
+    ready: Ready,
 }
 
-impl Daemon {
+impl Process {
     /// `None` where the machine refuses the driver.
-    pub fn start(io: Io, route: Route) -> Option<Self> {
-        Self::start_as(5, io, route, Secret::random().unwrap())
-    }
-
-    fn start_as(identity: u32, io: Io, route: Route, secret: Secret) -> Option<Self> {
-        let relay = match route {
-            Route::Cached => Some(Box::new(Self::start_as(6, io, Route::Local, secret.clone())?)),
-            _ => None,
-        };
+    fn start(setup: &Setup) -> Option<Self> {
         let (mut ours, theirs) = UnixStream::pair().unwrap();
         let thread = std::thread::spawn(move || tsh::serve_run(theirs));
-        let objects =
-            [("space", Kind::Space), ("pipe", Kind::Pipe { writer: WRITER, reader: READER })];
-        let setup = Setup {
-            copies: Vec::new(),
-            secret: secret.clone(),
-            identity,
-            tcp: Some(TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
-            io: Some(io),
-            memory_limit: None,
-            processors: 1,
-            objects: objects.map(|(name, kind)| Object { name: name.into(), kind }).into(),
-        };
-        ours.write_all(&control::line(&setup)).unwrap();
+        ours.write_all(&control::line(setup)).unwrap();
         let mut control = BufReader::new(ours);
         match report(&mut control) {
-            Report::Ready(ready) => {
-                assert_eq!(ready.io, io);
-                let addresses = [Address::Unix(ready.unix), Address::Tcp(ready.tcp.unwrap())];
-                let [unix, tcp] = addresses.map(|address| Endpoint { identity, address });
-                Some(Self { control, thread, secret, unix, tcp, route, relay, times: Vec::new() })
+            Report::Ready(ready) if Some(ready.io) == setup.io => {
+                Some(Self { control, thread, ready })
             }
             other => {
-                assert!(io == Io::Uring && std::env::var_os("CI").is_none(), "{other:?}");
+                assert!(
+                    setup.io == Some(Io::Uring) && std::env::var_os("CI").is_none(),
+                    "{other:?}"
+                );
                 std::io::stderr().write_all(format!("skipped: {other:?}\n").as_bytes()).unwrap();
                 None
             }
         }
     }
 
-    fn endpoint(&self, route: Route) -> &Endpoint {
-        if matches!(route, Route::Local | Route::Journaled) { &self.unix } else { &self.tcp }
+    fn order(&mut self, order: &Order) {
+        self.control.get_mut().write_all(&control::line(order)).unwrap();
+    }
+}
+
+/// A home, and the daemons of any other hosts that its modules are on.
+pub struct Daemon {
+    home: Process,
+    relays: Vec<Process>,
+    secret: Secret,
+    /// That of its modules, unless they are given another.
+    pub route: Route,
+    /// What every status so far has brought, since each brings only what is new.
+    pub times: Vec<control::Times>,
+}
+
+fn links_of_a_relay() -> Links {
+    let home = Neighbour { identity: HOME, is_client: false, daemons: vec![HOME], spaces: vec![0] };
+    Links { neighbours: vec![home], ..Links::default() }
+}
+
+impl Daemon {
+    /// `None` where the machine refuses the driver.
+    pub fn start(io: Io, route: Route) -> Option<Self> {
+        let secret = Secret::random().unwrap();
+        let setup = |identity, links| Setup {
+            io: Some(io),
+            links,
+            processors: 4,
+            ..Setup::new(secret.clone(), identity)
+        };
+        let relays = &RELAYS[..match route {
+            Route::Local | Route::Journaled => 0,
+            Route::Tcp | Route::Cached => 1,
+            Route::Batched => 2,
+        }];
+        let client = |&identity| Neighbour { identity, is_client: true, ..Neighbour::default() };
+        let listen = Some(TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 });
+        let links =
+            Links { listen, neighbours: relays.iter().map(client).collect(), ..Links::default() };
+        let objects =
+            [("space", Kind::Space), ("pipe", Kind::Pipe { writer: WRITER, reader: READER })];
+        let objects = objects.map(|(name, kind)| Object { name: name.into(), kind }).into();
+        let home = Process::start(&Setup { objects, ..setup(HOME, links) })?;
+        let relay = |&identity| {
+            let mut relay = Process::start(&setup(identity, links_of_a_relay()))?;
+            relay.order(&Order::Link(HOME, home.ready.tcp?));
+            Some(relay)
+        };
+        let relays = relays.iter().map(relay).collect::<Option<_>>()?;
+        Some(Self { home, relays, secret, route, times: Vec::new() })
+    }
+
+    fn endpoint(&self, route: Route, relay: u32) -> Endpoint {
+        if matches!(route, Route::Local | Route::Journaled) {
+            return Endpoint::local(&self.secret, HOME);
+        }
+        let address = Address::of(&self.secret, relay, HOME);
+        Endpoint { identity: HOME, address, host: Some(Ipv4Addr::LOCALHOST.into()) }
     }
 
     pub fn module(&self, module: u32) -> lil::Module {
@@ -96,8 +134,16 @@ impl Daemon {
 
     /// With an attempt, the module is a worker under `--ft`.
     pub fn module_on(&self, route: Route, module: u32, attempt: Option<u32>) -> lil::Module {
-        let bind =
-            |name: &str, access, object| Binding { name: name.into(), access, daemon: 0, object };
+        let relay = RELAYS[if route == Route::Batched { module as usize % 2 } else { 0 }];
+        let branch = links_of_a_relay()
+            .branches(0)
+            .next()
+            .map(|it| it.2)
+            .filter(|_| route == Route::Batched);
+        let bind = |name: &str, access, object| {
+            let branch = branch.filter(|_| access == Access::Space);
+            Binding { name: name.into(), access, daemon: 0, object, branch }
+        };
         let end = if module == WRITER { Access::PipeWriter } else { Access::PipeReader };
         lil::Module::with_ticket(Ticket {
             format: ticket::FORMAT,
@@ -110,11 +156,12 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
-            relay: (route == Route::Cached).then(|| self.relay.as_ref().unwrap().unix.clone()),
+            relay: matches!(route, Route::Cached | Route::Batched)
+                .then(|| Endpoint::local(&self.secret, relay)),
             batch: false,
             spare_spaces: false,
             attempt: attempt.or((route == Route::Journaled).then_some(0)),
-            daemons: vec![self.endpoint(route).clone()],
+            daemons: vec![self.endpoint(route, relay)],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })
         .unwrap()
@@ -125,16 +172,11 @@ impl Daemon {
     }
 
     /// A connection that has not said anything yet.
-    pub fn stranger(&self) -> socket2::Socket {
-        let fd: OwnedFd = match &self.endpoint(self.route).address {
-            Address::Tcp(address) => TcpStream::connect(address).unwrap().into(),
-            Address::Unix(name) => {
-                UnixStream::connect_addr(&SocketAddr::from_abstract_name(name).unwrap())
-                    .unwrap()
-                    .into()
-            }
-        };
-        let socket = socket2::Socket::from(fd);
+    pub fn stranger(&self) -> UnixStream {
+        let address = self.endpoint(self.route, RELAYS[0]).address;
+        let socket =
+            UnixStream::connect_addr(&SocketAddr::from_abstract_name(address.name()).unwrap())
+                .unwrap();
         socket.set_read_timeout(Some(DEADLINE)).unwrap();
         socket
     }
@@ -142,24 +184,26 @@ impl Daemon {
     /// A connection past its handshake, for literal frames.
     pub fn raw(&self) -> impl Read + Write + use<> {
         let mut socket = self.stranger();
-        handshake::join(&mut socket, &self.secret, self.unix.identity, WRITER).unwrap();
+        handshake::join(&mut socket, &self.secret, HOME, WRITER).unwrap();
         socket
     }
 
     pub fn order(&mut self, order: &Order) {
-        self.control.get_mut().write_all(&control::line(order)).unwrap();
+        self.home.order(order);
     }
 
     pub fn status(&mut self, object: usize) -> ObjectStatus {
         self.order(&Order::Status);
-        let Report::Status(mut status) = report(&mut self.control) else { panic!("no status") };
+        let Report::Status(mut status) = report(&mut self.home.control) else {
+            panic!("no status")
+        };
         self.times.append(&mut status.times);
         status.objects.remove(object)
     }
 
     pub fn journal(&mut self, order: journal::Order) -> journal::Standing {
         self.order(&Order::Journal(order));
-        match report(&mut self.control) {
+        match report(&mut self.home.control) {
             Report::Journal(journal::Report::Standing(_, standing)) => standing,
             other => panic!("{other:?}"),
         }
@@ -175,14 +219,15 @@ impl Daemon {
 
     pub fn finish(mut self) {
         self.order(&Order::Finish);
-        assert!(matches!(report(&mut self.control), Report::Finished(_)));
-        self.thread.join().unwrap().unwrap();
+        assert!(matches!(report(&mut self.home.control), Report::Finished(_)));
+        self.home.thread.join().unwrap().unwrap();
     }
 
-    /// Breaks the lifeline.
-    pub fn abandon(self) {
-        drop(self.control);
-        self.thread.join().unwrap().unwrap();
+    /// Breaks the home's lifeline, and returns what keeps the other daemons alive.
+    pub fn abandon(self) -> impl Sized {
+        drop(self.home.control);
+        self.home.thread.join().unwrap().unwrap();
+        self.relays
     }
 }
 

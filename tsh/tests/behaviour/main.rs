@@ -1,6 +1,7 @@
 //! One suite over both drivers and every route, through the Rust client.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod batch;
 mod daemon;
 mod latencies;
 mod model;
@@ -303,7 +304,7 @@ fn a_lost_daemon_fails_every_call(mut daemon: Daemon) {
         move || space.get("never")
     });
     daemon.wait_until(SPACE, |status| status.waiting.len() == 1);
-    daemon.abandon();
+    let _relays = daemon.abandon();
     assert!(matches!(waiter.join().unwrap(), Err(Error::Lost(_))));
     assert!(matches!(space.put("x", b""), Err(Error::Lost(_))));
 }

@@ -111,7 +111,7 @@ impl Rig {
 
 fn ready(fallback: Option<&str>) -> control::Report {
     let fallback = fallback.map(Into::into);
-    control::Report::Ready(Ready { unix: "name".into(), tcp: None, io: Io::Epoll, fallback })
+    control::Report::Ready(Ready { tcp: None, io: Io::Epoll, fallback })
 }
 
 fn describe(actions: Vec<Action>) -> String {

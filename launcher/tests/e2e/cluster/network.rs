@@ -2,13 +2,12 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use sng_wire::Secret;
 use sng_wire::handshake::{self, Greeting, Hello, Versions};
-use sng_wire::net::{Address, Endpoint};
+use sng_wire::net::Endpoint;
 use sng_wire::ticket::Ticket;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -34,17 +33,11 @@ fn with_ticket(lab: &Lab, flags: &str) -> (Started, Ticket) {
     (started, Ticket::decode(&fs::read(lab.home("node1").join("ticket")).unwrap()).unwrap())
 }
 
-fn tcp(endpoint: &Endpoint) -> SocketAddr {
-    let Address::Tcp(address) = endpoint.address else { panic!("{endpoint:?} is not TCP") };
-    address
-}
-
-/// Connects from node1 to one of the run's daemons.
+/// Connects from node1 to one of the run's daemons, as a module there would.
 fn connected<T>(lab: &Lab, daemon: &Endpoint, talk: impl FnOnce(&mut UnixStream) -> T) -> T {
-    let (ip, port) = (tcp(daemon).ip(), tcp(daemon).port());
-    let relay = format!("exec 3<>/dev/tcp/{ip}/{port}; cat <&0 >&3 & cat <&3; kill $!");
+    let door = format!("ABSTRACT-CONNECT:{}", daemon.address.name());
     let (mut ours, theirs) = UnixStream::pair().unwrap();
-    let mut command = lab.command("node1", &["bash", "-c", &relay]);
+    let mut command = lab.command("node1", &["socat", "STDIO", &door]);
     command.stdin(OwnedFd::from(theirs.try_clone().unwrap())).stdout(OwnedFd::from(theirs));
     let mut relay = command.spawn().unwrap();
     drop(command);
@@ -81,7 +74,7 @@ fn an_interface_can_be_forced_and_is_then_the_only_one_listened_on() {
     add_network(&lab);
     for choice in ["eth0:fast", "10.77.1.0/24"] {
         let (started, ticket) = with_ticket(&lab, &format!("--interface {choice}"));
-        assert!(ticket.daemons.iter().all(|it| tcp(it).ip().to_string() == "10.77.1.254"));
+        assert!(ticket.daemons.iter().all(|it| it.host == Some([10, 77, 1, 254].into())));
         let listening = lab.root("console", "ss -Hltn 'sport != 22'");
         assert!(listening.lines().all(|line| line.contains(" 10.77.1.254:")), "{listening}");
         lab.write("node1", "end", "");

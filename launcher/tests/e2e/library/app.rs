@@ -8,9 +8,10 @@ use crate::support::{Finished, Sandbox, run};
 /// A value of `SNG_IO`, and a route. With no driver named, io_uring serves where it is allowed.
 pub type Path = (&'static str, Route);
 
-pub const EVERYWHERE: [Path; 5] = [
+pub const EVERYWHERE: [Path; 6] = [
     ("", Route::Shared),
     ("", Route::Tcp),
+    ("", Route::Batch),
     ("epoll", Route::Shared),
     ("epoll", Route::Tcp),
     ("", Route::Socket),

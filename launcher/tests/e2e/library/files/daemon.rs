@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
 use std::thread;
 
 use nix::sys::signal::{Signal, kill};
@@ -12,7 +13,7 @@ use sng_wire::control::{Io, Order, Report};
 use sng_wire::handshake::{Greeting, Hello, Versions};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::fixture::{Daemon, SECRET, Stream, Way, each_way};
+use super::fixture::{Daemon, each_driver};
 use crate::support::{SNG, Sandbox, run, wait_until};
 
 const MIB: u32 = 1 << 20;
@@ -22,7 +23,7 @@ fn frame(code: u8, flags: u8, length: u32, value: u64, body: &[u8]) -> Vec<u8> {
 }
 
 /// The next reply's code and body.
-fn reply(stream: &mut dyn Stream) -> (u8, Vec<u8>) {
+fn reply(stream: &mut UnixStream) -> (u8, Vec<u8>) {
     let mut header = [0; 16];
     stream.read_exact(&mut header).unwrap();
     let mut body = vec![0; u32::from_le_bytes(header[4..8].try_into().unwrap()) as usize];
@@ -31,7 +32,7 @@ fn reply(stream: &mut dyn Stream) -> (u8, Vec<u8>) {
 }
 
 /// All that comes until the daemon hangs up.
-fn rest(stream: &mut dyn Stream) -> Vec<u8> {
+fn rest(stream: &mut UnixStream) -> Vec<u8> {
     let mut bytes = Vec::new();
     let _ = stream.read_to_end(&mut bytes);
     bytes
@@ -47,8 +48,8 @@ fn assert_serves(daemon: &Daemon) {
 
 #[test]
 fn the_bytes_are_as_documented() {
-    each_way(|way| {
-        let mut daemon = Daemon::start(way);
+    each_driver(|io| {
+        let mut daemon = Daemon::start(io);
         let path = daemon.sandbox.path("other").display().to_string();
         let mut stream = daemon.join();
         let requests = [
@@ -81,8 +82,8 @@ fn the_bytes_are_as_documented() {
 
 #[test]
 fn a_bad_request_harms_only_its_own_connection() {
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         daemon.sandbox.write("data", "kept");
         let mut stream = daemon.join();
         stream.write_all(&frame(1, 0, 1, 2, b"r")).unwrap();
@@ -105,8 +106,8 @@ fn a_bad_request_harms_only_its_own_connection() {
 #[test]
 fn only_a_client_with_the_secret_and_a_common_version_is_served() {
     let mut silent = Vec::new();
-    each_way(|way| {
-        let mut daemon = Daemon::start(way);
+    each_driver(|io| {
+        let mut daemon = Daemon::start(io);
         let idler = daemon.connect();
         let mut ticket = daemon.ticket();
         ticket.secret = [8; 32].into();
@@ -118,7 +119,7 @@ fn only_a_client_with_the_secret_and_a_common_version_is_served() {
         let mut stream = daemon.connect();
         let greeting = Greeting::read_from_io(&mut stream).unwrap();
         let future = Versions { oldest: 900, newest: 901 };
-        let hello = Hello::new(&greeting, &SECRET.into(), 3, future, [0; 16]);
+        let hello = Hello::new(&greeting, &daemon.secret, 3, future, [0; 16]);
         stream.write_all(hello.as_bytes()).unwrap();
         assert_eq!(rest(&mut stream).len(), 36);
         let report = daemon.report();
@@ -135,8 +136,8 @@ fn only_a_client_with_the_secret_and_a_common_version_is_served() {
 
 #[test]
 fn a_truncation_during_a_send_voids_those_bytes() {
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         daemon.sandbox.write("data", vec![b'x'; 32 << 20]);
         let mut stream = daemon.join();
         // Backwards, so that nothing is mapped ahead.
@@ -170,8 +171,8 @@ fn a_truncation_during_a_send_voids_those_bytes() {
 
 #[test]
 fn a_reader_of_a_truncated_file_gets_true_bytes_and_then_the_end() {
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         for kept in [0, (10 << 20) + 300_001, (17 << 20) + 5] {
             daemon.sandbox.write("data", vec![b'x'; 32 << 20]);
             let mut file = daemon.module().file("data", "r").unwrap();
@@ -190,8 +191,8 @@ fn a_reader_of_a_truncated_file_gets_true_bytes_and_then_the_end() {
 #[test]
 fn a_long_read_gets_every_byte_whatever_the_size_of_its_calls() {
     let words: Vec<u32> = (0..9_000_001).collect();
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         daemon.sandbox.write("data", words.as_bytes());
         for size in [5_003, 700_001, 1 << 20] {
             let mut file = daemon.module().file("data", "r").unwrap();
@@ -207,8 +208,8 @@ fn a_long_read_gets_every_byte_whatever_the_size_of_its_calls() {
 
 #[test]
 fn clients_that_wait_for_a_fifo_stall_nobody() {
-    each_way(|way| {
-        let mut daemon = Daemon::start(way);
+    each_driver(|io| {
+        let mut daemon = Daemon::start(io);
         mkfifo(&daemon.sandbox.path("data"), Mode::S_IRWXU).unwrap();
         let module = daemon.module();
         // More than the threads that one file may occupy.
@@ -249,8 +250,8 @@ fn run_out_of_descriptors(limit: usize) {
         command.args(["-c", &format!("ulimit -n {limit} && exec \"$0\" fah --managed"), SNG]);
         command
     };
-    each_way(|way| {
-        let daemon = Daemon::start_by(limited, way);
+    each_driver(|io| {
+        let daemon = Daemon::start_by(limited, io);
         let (module, mut files) = (daemon.module(), Vec::new());
         let refusal = |files: &mut Vec<_>| loop {
             match module.file("data", "a") {
@@ -273,8 +274,8 @@ fn run_out_of_descriptors(limit: usize) {
 
 #[test]
 fn a_dropped_file_is_flushed_and_a_failure_then_is_a_loss() {
-    each_way(|way| {
-        let mut daemon = Daemon::start(way);
+    each_driver(|io| {
+        let mut daemon = Daemon::start(io);
         let module = daemon.module();
         let mut file = module.file("data", "w").unwrap();
         assert_eq!(file.seek(SeekFrom::Start(2)).unwrap(), 2);
@@ -301,8 +302,8 @@ fn a_dropped_file_is_flushed_and_a_failure_then_is_a_loss() {
 
 #[test]
 fn the_daemon_ends_with_its_agent_and_its_clients_are_told() {
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         mkfifo(&daemon.sandbox.path("data"), Mode::S_IRWXU).unwrap();
         let mut reader = daemon.module().file("data", "r").unwrap();
         let mut writer = daemon.module().file("other", "w").unwrap();
@@ -328,15 +329,15 @@ fn where_io_uring_is_refused_it_says_why_and_uses_epoll_unless_forced() {
     assert!(ready.fallback.unwrap().contains("os error"));
     let forced = Daemon::attempt(refused, Some(Io::Uring)).1;
     assert!(matches!(forced, Report::Failed(why) if why.contains("io_uring")));
-    assert_serves(&Daemon::start_by(refused, Way { io: Io::Epoll, tcp: true }));
+    assert_serves(&Daemon::start_by(refused, Io::Epoll));
 }
 
 #[test]
 fn ten_times_the_data_takes_no_more_memory() {
     let build = Sandbox::new();
     build.compile("files/scenes");
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         let mut ticket = daemon.ticket();
         ticket.args = vec!["flat_memory".into(), daemon.process.pid().to_string()];
         let mut program = build.command(build.path("scenes"));
@@ -347,8 +348,8 @@ fn ten_times_the_data_takes_no_more_memory() {
 /// The ring's writes do not count as those of a system call.
 #[test]
 fn appends_stay_off_the_ring() {
-    each_way(|way| {
-        let daemon = Daemon::start(way);
+    each_driver(|io| {
+        let daemon = Daemon::start(io);
         let mut file = daemon.module().file("data", "a").unwrap();
         file.write_all(&vec![b'x'; 1 << 20]).unwrap();
         file.close().unwrap();

@@ -1,41 +1,30 @@
 //! A `fah` of the test's own, with the test as its agent.
 
-use std::io::{BufRead, BufReader, Lines, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::os::fd::OwnedFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::process::Command;
 
 use sng_wire::control::{Io, Kind, Object, Order, Ready, Report, Setup, Status, line};
-use sng_wire::net::{Address, Endpoint, TcpListen};
+use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 use sng_wire::{Secret, handshake};
 
 use crate::support::{Sandbox, Started, start};
 
-pub const SECRET: [u8; 32] = [7; 32];
 const FILES: [&str; 2] = ["data", "other"];
 
-#[derive(Clone, Copy, Debug)]
-pub struct Way {
-    pub io: Io,
-    pub tcp: bool,
-}
-
-/// Runs a test on each driver with each kind of socket.
-pub fn each_way(mut test: impl FnMut(Way)) {
+/// Runs a test on each driver.
+pub fn each_driver(mut test: impl FnMut(Io)) {
     let is_refused =
         matches!(Daemon::attempt(fah, None).1, Report::Ready(it) if it.io != Io::Uring);
     if is_refused {
         crate::support::skip("the io_uring half: the kernel refuses it");
     }
     for io in [Io::Uring, Io::Epoll].into_iter().skip(is_refused.into()) {
-        for tcp in [false, true] {
-            let way = Way { io, tcp };
-            eprintln!("{way:?}");
-            test(way);
-        }
+        eprintln!("{io}");
+        test(io);
     }
 }
 
@@ -43,30 +32,23 @@ fn fah(sandbox: &Sandbox) -> Command {
     sandbox.sng(&["fah", "--managed"])
 }
 
-pub trait Stream: Read + Write {}
-impl<T: Read + Write> Stream for T {}
-
 /// It serves the files `data` and `other` of its sandbox.
 pub struct Daemon {
     pub process: Started,
     pub sandbox: Sandbox,
     pub control: UnixStream,
     reports: Lines<BufReader<UnixStream>>,
-    address: Address,
+    pub secret: Secret,
 }
 
 impl Daemon {
-    pub fn start(way: Way) -> Self {
-        Self::start_by(fah, way)
+    pub fn start(driver: Io) -> Self {
+        Self::start_by(fah, driver)
     }
 
-    pub fn start_by(command: impl FnOnce(&Sandbox) -> Command, way: Way) -> Self {
-        match Self::attempt(command, Some(way.io)) {
-            (daemon, Report::Ready(Ready { unix, tcp, io, .. })) if io == way.io => {
-                let address =
-                    if way.tcp { Address::Tcp(tcp.unwrap()) } else { Address::Unix(unix) };
-                Self { address, ..daemon }
-            }
+    pub fn start_by(command: impl FnOnce(&Sandbox) -> Command, driver: Io) -> Self {
+        match Self::attempt(command, Some(driver)) {
+            (daemon, Report::Ready(Ready { io, .. })) if io == driver => daemon,
             (_, report) => panic!("{report:?}"),
         }
     }
@@ -80,20 +62,12 @@ impl Daemon {
             name: name.into(),
             kind: Kind::File { path: sandbox.path(name).into() },
         };
-        let setup = Setup {
-            copies: Vec::new(),
-            processors: 1,
-            secret: SECRET.into(),
-            identity: 1,
-            tcp: Some(TcpListen { ip: Ipv4Addr::LOCALHOST.into(), ports: 0..=0 }),
-            io,
-            memory_limit: None,
-            objects: FILES.map(object).into(),
-        };
+        let secret = Secret::random().unwrap();
+        let setup =
+            Setup { io, objects: FILES.map(object).into(), ..Setup::new(secret.clone(), 1) };
         control.write_all(&line(&setup)).unwrap();
         let reports = BufReader::new(control.try_clone().unwrap()).lines();
-        let address = Address::Unix(String::new());
-        let mut daemon = Self { process, sandbox, control, reports, address };
+        let mut daemon = Self { process, sandbox, control, reports, secret };
         let report = daemon.report();
         (daemon, report)
     }
@@ -127,6 +101,7 @@ impl Daemon {
             access: Access::File,
             daemon: 0,
             object,
+            branch: None,
         };
         Ticket {
             relay: None,
@@ -134,7 +109,7 @@ impl Daemon {
             spare_spaces: false,
             attempt: None,
             format: ticket::FORMAT,
-            secret: SECRET.into(),
+            secret: self.secret.clone(),
             module: 5,
             name: "tester".into(),
             rank: 0,
@@ -143,7 +118,7 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
-            daemons: vec![Endpoint { identity: 1, address: self.address.clone() }],
+            daemons: vec![Endpoint::local(&self.secret, 1)],
             objects: (0..).zip(FILES).map(binding).collect(),
         }
     }
@@ -152,20 +127,15 @@ impl Daemon {
         lil::Module::with_ticket(self.ticket()).unwrap()
     }
 
-    pub fn connect(&self) -> Box<dyn Stream> {
-        match &self.address {
-            Address::Tcp(address) => Box::new(TcpStream::connect(address).unwrap()),
-            Address::Unix(name) => {
-                let address = SocketAddr::from_abstract_name(name).unwrap();
-                Box::new(UnixStream::connect_addr(&address).unwrap())
-            }
-        }
+    pub fn connect(&self) -> UnixStream {
+        let address = Endpoint::local(&self.secret, 1).address;
+        UnixStream::connect_addr(&SocketAddr::from_abstract_name(address.name()).unwrap()).unwrap()
     }
 
     /// A connection that is past its handshake.
-    pub fn join(&self) -> Box<dyn Stream> {
+    pub fn join(&self) -> UnixStream {
         let mut stream = self.connect();
-        handshake::join(&mut stream, &Secret::from(SECRET), 1, 5).unwrap();
+        handshake::join(&mut stream, &self.secret, 1, 5).unwrap();
         stream
     }
 

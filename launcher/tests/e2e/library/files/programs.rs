@@ -5,8 +5,19 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use sng_wire::control::Io;
 
-use super::fixture::{Way, each_way};
+use super::fixture::each_driver;
 use crate::support::{Finished, SNG, Sandbox, run, skip};
+
+#[derive(Clone, Copy)]
+struct Way {
+    io: Io,
+    tcp: bool,
+}
+
+/// Runs a test on each driver, with and without a link.
+fn each_way(mut test: impl FnMut(Way)) {
+    each_driver(|io| [false, true].into_iter().for_each(|tcp| test(Way { io, tcp })));
+}
 
 /// A sandbox with one program, whose file object `data` is the file of that name.
 struct App {
