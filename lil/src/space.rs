@@ -32,6 +32,9 @@ impl Space {
     /// Connects now rather than at the first call, which tells the run that the module has joined.
     pub(crate) fn connect(&self) -> Result<()> {
         let _call = self.0.label.call();
+        if self.0.branch.is_some() {
+            self.0.daemon.branches()?;
+        }
         if self.0.daemon.local()?.is_none() { self.0.daemon.lease().map(drop) } else { Ok(()) }
     }
 

@@ -216,7 +216,7 @@ pub enum Report {
     Lost(u32, String),
     /// For `--batch`: the names in the space of this name keep most of its tuples from being dealt.
     Undealt(String),
-    /// The link to this neighbour is lost, as these words after "its link" say.
+    /// The link to this neighbour is lost, for this reason, which "on its link" can follow.
     Unlinked(u32, String),
     /// The answer to [`Order::Audit`].
     Audited(u32),

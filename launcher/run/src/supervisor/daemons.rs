@@ -20,6 +20,8 @@ pub struct Daemons {
     ready: Vec<Ready>,
     surveyed: Instant,
     answers_due: BTreeSet<usize>,
+    /// In the last survey, one may have had something on its way to another host.
+    pub is_sending: bool,
     warnings: usize,
     /// The names that spare spaces have been given.
     pub named: Vec<String>,
@@ -27,8 +29,8 @@ pub struct Daemons {
 
 impl Daemons {
     pub fn new(count: usize, now: Instant) -> Self {
-        let (early, ready, answers_due) = Default::default();
-        Self { count, early, ready, surveyed: now, answers_due, warnings: 0, named: Vec::new() }
+        let (early, ready, answers_due, is_sending, warnings, named) = Default::default();
+        Self { count, early, ready, surveyed: now, answers_due, is_sending, warnings, named }
     }
 
     pub fn all_ready(&self) -> bool {
@@ -57,6 +59,7 @@ impl Supervisor {
                 self.fail(Verdict::NotStarted, format!("{title} could not start: {reason}"));
             }
             Report::Status(status) => {
+                self.daemons.is_sending |= status.is_sending;
                 self.monitor.record(described, status, self.now);
                 self.daemons.answers_due.remove(&daemon);
                 self.conclude_survey();
@@ -142,7 +145,7 @@ impl Supervisor {
     }
 
     pub(super) fn survey(&mut self) {
-        self.daemons.surveyed = self.now;
+        (self.daemons.surveyed, self.daemons.is_sending) = (self.now, false);
         for daemon in 0..self.daemons.count {
             if self.agents.contains_key(&self.layout.daemons[daemon].host) {
                 self.daemons.answers_due.insert(daemon);

@@ -71,6 +71,9 @@ impl Supervisor {
         if running.is_empty() || !all_wait || has_just_moved || !self.inquiry.awaited.is_empty() {
             return false;
         }
+        if self.daemons.is_sending {
+            self.inquiry.round = Round::default();
+        }
         if self.inquiry.is_still(moved) && self.now - moved >= DEADLOCK_TIME {
             if self.monitor.lacks_memory() {
                 self.give_up();

@@ -44,7 +44,7 @@ impl Monitor {
     pub fn record(&mut self, daemon: &Daemon, status: Status, now: Instant) {
         let joined = self.joined.len();
         self.joined.extend(status.joined);
-        let mut moved = self.joined.len() != joined || status.is_sending;
+        let mut moved = self.joined.len() != joined;
         for (&object, new) in daemon.objects.iter().zip(status.objects) {
             moved |= self.objects[object] != new;
             self.objects[object] = new;

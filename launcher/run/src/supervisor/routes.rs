@@ -47,7 +47,7 @@ impl Supervisor {
         };
         if self.stop.is_none() && self.phase != Phase::Finishing && self.agents.contains_key(&home)
         {
-            self.cut_off(client, &format!("its link to {} {how}", self.layout.host_name(home)));
+            self.cut_off(client, &format!("{how} on its link to {}", self.layout.host_name(home)));
         }
     }
 

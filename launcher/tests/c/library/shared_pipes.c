@@ -2,7 +2,6 @@
 #include "check.h"
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,12 +136,6 @@ static void write_after_the_close(void) {
 
 static void write_too_much(void) { cnf_write(pipe_id(), calloc(1, 20 << 20), 20 << 20); }
 
-static void write_and_reset(void) {
-    write_range(0, 10);
-    for (int descriptor = 3; descriptor < 64; descriptor++)
-        setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-}
-
 static void read_what_comes(void) {
     while (cnf_read(pipe_id(), message, sizeof message) > 0) continue;
 }
@@ -153,6 +146,6 @@ int main(int argc, char **argv) {
     CASE(write_all) CASE(read_all) CASE(write_in_turns) CASE(write_the_rest)
     CASE(close_while_the_child_lives) CASE(write_together) CASE(read_together)
     CASE(read_in_turns) CASE(read_the_rest) CASE(read_on_as_an_orphan) CASE(write_as_an_orphan)
-    CASE(write_after_the_close) CASE(write_too_much) CASE(write_and_reset) CASE(read_what_comes)
+    CASE(write_after_the_close) CASE(write_too_much) CASE(read_what_comes)
     return 2;
 }

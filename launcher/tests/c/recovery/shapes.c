@@ -31,8 +31,6 @@ static void collect(long expected, long factor) {
 
 static int master(void) {
     int workers = cnf_getP(), ends_early = !is("plain") && !is("tree") && !is("polling");
-    const char *port = strstr(getenv("SNG_TICKET"), "127.0.0.1:");
-    if (port) printf("port %d\n", atoi(port + 10));
     put(tasks, 7, "operand", 0);
     put(results, 0, "count", 0);
     for (int i = 0; is("probe") && i < workers; i++) put(tasks, i, "probe%ld", i);

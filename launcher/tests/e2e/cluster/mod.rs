@@ -1,5 +1,6 @@
 //! Runs across test hosts.
 
+mod batch;
 mod bench;
 mod broadcast;
 mod capture;
@@ -9,6 +10,7 @@ mod faults;
 pub mod fixture;
 pub mod lab;
 mod launch;
+mod links;
 mod network;
 mod profiles;
 mod recovery;

@@ -82,7 +82,10 @@ fn an_interface_can_be_forced_and_is_then_the_only_one_listened_on() {
     }
     lab.run("sng prun app --interface ib0").exits(4).says("no interface matches ib0; it has lo");
     lab.run("sng prun app --interface docker0").exits(4).says("172.17.0.1:");
+    let (started, _) = with_ticket(&lab, "--ports 7000");
     lab.run("sng prun app --ports 7000").exits(4).says("cannot listen on 0.0.0.0, port 7000");
+    lab.write("node1", "end", "");
+    started.finish().succeeds();
 }
 
 #[test]

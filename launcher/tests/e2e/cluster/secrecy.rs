@@ -68,6 +68,26 @@ fn nothing_shows_under_slurm() {
     assert_nothing_shows(lab, "salloc -Q -N1 sng prun app");
 }
 
+const DATA: [&str; 4] = ["marker_as_name", "marker_in_tuple", "marker_in_pipe", "marker_in_file"];
+
+/// The last run is the control.
+#[test]
+fn no_tuple_message_or_file_shows_unless_encryption_is_off() {
+    let bench = Sandbox::new();
+    bench.compile("cluster/confider");
+    let Some(lab) = Lab::up(1, &[], bench) else { return };
+    lab.csl(
+        "m: writer = confider (p1 = tell exec_loc = node1::/)
+         -> f: news (type = ts exec_loc = console::/), pipe (type = pipe), file (exec_loc = console::.)
+         -> m: reader = confider (p1 = hear exec_loc = console::/);",
+    );
+    for (flags, shown) in [("", &[][..]), ("--batch", &[]), ("--no-encrypt", &DATA)] {
+        let Some(capture) = Capture::start(&lab) else { return };
+        lab.run(&format!("sng prun app {flags}")).succeeds().prints("hear passed");
+        assert_eq!(capture.finish().showing(&DATA), shown);
+    }
+}
+
 /// The control: a bare `srun` in the place of ssh hides nothing.
 #[test]
 fn everything_shows_over_a_way_that_is_not_sealed() {

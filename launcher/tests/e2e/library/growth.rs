@@ -55,7 +55,7 @@ fn a_tuple_that_is_taken_in_part_leaves_memory_whole() {
 
 #[test]
 fn a_put_that_waits_for_room_holds_up_no_timeout() {
-    let (app, flags) = (App::new("growth", ""), ["--memory", "4M", "--batch"]);
+    let (app, flags) = (App::new("growth", ""), ["--memory", "4M"]);
     for route in Route::ALL {
         app.alone("growth", "time_out_beside_a_waiting_put", route, &flags).succeeds();
     }

@@ -2,7 +2,6 @@
 
 use super::app::{App, EVERYWHERE, SPACES, csl};
 use crate::routes::Route;
-use crate::running::fixture::{SUM, farm};
 use crate::support::run;
 
 fn app(master: &str, worker: &str) -> App {
@@ -14,14 +13,6 @@ fn a_put_arrives_though_the_program_never_calls_again() {
     let app = app("put_and_fall_silent", "acknowledge");
     for path in EVERYWHERE {
         run(app.prun(path).args(["-n", "1"])).succeeds().prints("put_and_fall_silent passed");
-    }
-}
-
-#[test]
-fn a_farm_gives_the_same_answer_with_batch() {
-    let sandbox = farm();
-    for route in [Route::Shared, Route::Tcp] {
-        run(route.prun(&sandbox).args(["-n", "3", "--batch"])).succeeds().prints(SUM);
     }
 }
 

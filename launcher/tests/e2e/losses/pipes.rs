@@ -57,8 +57,4 @@ fn a_message_that_the_reader_will_never_get_fails_the_run() {
         wire(&app, "shared_pipes", writer, "read_what_comes");
         everywhere().for_each(|path| drop(app.play(path, &["--memory", "16M"]).loses(cause)));
     }
-    wire(&app, "shared_pipes", "write_and_reset", "read_what_comes");
-    for path in paths(&[Route::Tcp]) {
-        app.play(path, &[]).loses("may have lost messages to pipe \"pipe\": its connection broke");
-    }
 }

@@ -2,10 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Command;
 
 use super::{prun, recoveries, shapes};
 use crate::routes::Route;
-use crate::running::fixture::{assert_nothing_left, await_lines, errors};
+use crate::running::fixture::{Process, assert_nothing_left, await_lines, errors, tsh};
 use crate::support::{run, start};
 
 const SHAPES: [&str; 8] =
@@ -118,14 +119,18 @@ fn an_overlong_task_is_tried_again_only_if_there_is_a_timeout() {
         .says(r#"the task "t1" of tasks 2 times in a row: it ran past the task timeout"#);
 }
 
+fn listening_port(daemon: &Process) -> u16 {
+    let listed = run(Command::new("ss").arg("-Hltnp")).succeeds().stdout;
+    let line = listed.lines().find(|it| it.contains(&format!("pid={},", daemon.pid))).unwrap();
+    line.split_whitespace().nth(3).unwrap().rsplit(':').next().unwrap().parse().unwrap()
+}
+
 #[test]
 fn strangers_at_the_daemon_change_nothing() {
     let sandbox = shapes();
     let started = start(&mut prun(&sandbox, Route::Tcp, "-n 2 SHAPE=counter HOLD=1 GAP=2"));
     await_lines(&started, "holding", 2);
-    let port = || started.stdout().lines().find_map(|it| it.strip_prefix("port ")?.parse().ok());
-    crate::support::wait_until("the master says where its daemon is", || port().is_some());
-    let port: u16 = port().unwrap();
+    let port = listening_port(&tsh(&sandbox));
     let connect = || TcpStream::connect(("127.0.0.1", port)).unwrap();
     let silent: Vec<_> = (0..300).map(|_| connect()).collect();
     let noise: Vec<_> =
@@ -137,8 +142,7 @@ fn strangers_at_the_daemon_change_nothing() {
         stranger
     });
     for stranger in said.into_iter().chain(silent) {
-        // No more than the greeting comes before the daemon hangs up.
-        assert!(std::io::BufReader::new(stranger).bytes().map_while(Result::ok).count() <= 24);
+        assert_eq!(std::io::BufReader::new(stranger).bytes().map_while(Result::ok).count(), 0);
     }
     sandbox.write("go", "");
     let finished = started.finish().succeeds().prints("correct");

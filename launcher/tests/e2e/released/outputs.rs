@@ -136,6 +136,8 @@ fn the_ticket_keeps_its_keys() {
     let words = words::<Ticket>(&tickets[0]);
     for ticket in tickets.iter_mut().filter_map(|it| it.as_object_mut()) {
         ticket.retain(|key, _| !["batch", "relay"].contains(&key.as_str()));
+        let daemons = ticket["daemons"].as_array_mut().into_iter().flatten();
+        daemons.filter_map(|it| it.as_object_mut()).for_each(|it| _ = it.remove("host"));
     }
     assert_keys("ticket", &tickets, words);
 }

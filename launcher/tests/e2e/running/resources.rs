@@ -147,7 +147,7 @@ fn a_run_shows_neither_an_outside_address_nor_its_secret() {
         assert!(processes.iter().all(|process| !process.command.contains(secret)));
         let addresses: Vec<_> = processes.iter().flat_map(internet_addresses).collect();
         assert!(addresses.iter().all(|address| *address == loopback), "{addresses:?}");
-        assert_eq!(addresses.is_empty(), route != Route::Tcp);
+        assert_eq!(addresses.is_empty(), matches!(route, Route::Shared | Route::Socket));
         assert!(named(&sandbox, "fah --managed").is_empty(), "the run has no file");
         kill(tsh(&sandbox).pid, Signal::SIGKILL).unwrap();
         let finished = started.finish().exits(5);

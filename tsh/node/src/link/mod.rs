@@ -86,7 +86,7 @@ impl Links {
                 link.stage = Stage::Calling(socket, call, Vec::new());
                 *self.common.roles.place(socket) = Some(Role::Link(number));
             }
-            Err(error) => link.lose(format!("could not be opened: {error}"), peers),
+            Err(error) => link.lose(format!("a failed handshake ({error})"), peers),
         }
     }
 
@@ -184,7 +184,7 @@ impl Links {
     pub(crate) fn closed(&mut self, peer: Peer, peers: &mut Peers) {
         self.callers.forget(peer);
         match self.common.roles.place(peer).take() {
-            Some(Role::Link(at)) => self.all[at].lose("broke".into(), peers),
+            Some(Role::Link(at)) => self.all[at].lose("a broken connection".into(), peers),
             Some(Role::Channel(at, id)) => self.all[at].channels.change(id, |channel| {
                 channel.socket_closed(peers);
                 true
@@ -249,7 +249,7 @@ impl Links {
                 false => *timeout + 2 * PING_TIME,
             };
             if let Some(timeout) = self.timeout.filter(|it| silence > patience(it)) {
-                link.lose(format!("was silent for {} s", timeout.as_secs_f64()), peers);
+                link.lose(format!("no answer for {} s", timeout.as_secs_f64()), peers);
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::limits::{HANG_UP_TIME, REPORT_TIME};
 
 const LANES: [Lane; 3] = [Lane::ToHome, Lane::FromHome, Lane::Urgent];
 
-const GARBLED: &str = "brought a record that was altered or repeated";
+const GARBLED: &str = "an altered or repeated record";
 
 pub(super) enum Stage {
     /// We are yet to be told to call, or to be called. Frames wait meanwhile.
@@ -87,7 +87,7 @@ impl Link {
                 }
                 Err(error) => {
                     with.peers.abort(socket);
-                    self.lose(format!("could not be opened: {error}"), with.peers);
+                    self.lose(format!("a failed handshake ({error})"), with.peers);
                 }
             }
         }
@@ -143,8 +143,10 @@ impl Link {
         let Stage::Lost(reason, since) = &mut self.stage else { return None };
         let since = *since.get_or_insert(now);
         **sender = Sender::default();
-        if now < since + REPORT_TIME {
-            return Some(since + REPORT_TIME);
+        // A home that lives speaks first, so its clients need speak only if it does not.
+        let reported = since + if self.neighbour.is_client { REPORT_TIME } else { HANG_UP_TIME };
+        if now < reported {
+            return Some(reported);
         }
         if let Some(reason) = reason.take() {
             reports.push(Report::Unlinked(self.neighbour.identity, reason));
