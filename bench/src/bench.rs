@@ -10,11 +10,11 @@ use std::time::SystemTime;
 use sng_perf::numbers::whole;
 
 use crate::job::{self, Job};
-use crate::links;
 use crate::probe::{Program, Report};
 use crate::results::{Case, Driver, FORMAT, Host, KIND, Object, Results, Traffic, Transport};
 use crate::sweep::{Pace, Point, RAMP, Settings};
 use crate::tally::Series;
+use crate::{encryption, links};
 
 /// Where to measure.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub struct Bench {
     pub(crate) started: SystemTime,
     described: Vec<Host>,
     pub(crate) series: Vec<Series>,
+    /// Those without encryption, which only show what it costs.
+    plain_series: Vec<Series>,
     rounds_done: u64,
     stopped: Option<String>,
 }
@@ -45,6 +47,7 @@ pub struct Bench {
 struct Setup {
     transport: Transport,
     driver: Option<Driver>,
+    encrypts: bool,
     points: Vec<Point>,
     /// For each point that has been measured, its index among the series.
     series: HashMap<usize, usize>,
@@ -63,17 +66,37 @@ impl Bench {
         let mut setups = Vec::new();
         for transport in transports {
             let points = settings.points(hosts.clients.len(), transport)?;
-            let setup = |&driver| Setup {
-                transport,
-                driver,
-                points: points.clone(),
-                series: HashMap::new(),
-            };
-            setups.extend(drivers.iter().map(setup).filter(|it| !it.points.is_empty()));
+            let mut plain = Vec::new();
+            if transport != Transport::SharedMemory && settings.pace == Pace::FlatOut {
+                plain = encryption::plain_points(&points);
+            }
+            // Each repeat has both, so that a machine's drift is not taken for encryption's cost.
+            for &driver in &drivers {
+                for (encrypts, points) in [(true, points.clone()), (false, plain.clone())] {
+                    setups.push(Setup {
+                        transport,
+                        driver,
+                        encrypts,
+                        points,
+                        series: HashMap::new(),
+                    });
+                }
+            }
         }
-        let (described, series, rounds_done, stopped) = Default::default();
+        setups.retain(|it| !it.points.is_empty());
+        let (described, series, plain_series, rounds_done, stopped) = Default::default();
         let started = SystemTime::now();
-        Ok(Self { settings, hosts, setups, started, described, series, rounds_done, stopped })
+        Ok(Self {
+            settings,
+            hosts,
+            setups,
+            started,
+            described,
+            series,
+            plain_series,
+            rounds_done,
+            stopped,
+        })
     }
 
     /// How many times [`Bench::run`] will report progress.
@@ -130,15 +153,17 @@ impl Bench {
         let program = Program {
             points: setup.points[first..].to_vec(),
             duration: self.settings.duration(),
-            hosts: self.hosts.clients.len(),
+            hosts: if setup.encrypts { self.hosts.clients.len() } else { 1 },
             file: PathBuf::from(format!("/tmp/sng-bench-{:032x}", fastrand::u128(..))),
             ports: self.hosts.ports.clone(),
         };
         let file = (program.most_clients(Object::File) > 0).then(|| program.file.clone());
         Ok(Job {
+            hosts: program.hosts,
             objects: job::objects(program.hosts, program.most_clients(Object::Pipe), file),
             driver: setup.driver,
             over_loopback: setup.transport == Transport::Loopback,
+            encrypts: setup.encrypts,
             input: serde_json::to_vec(&program)?,
         })
     }
@@ -153,7 +178,8 @@ impl Bench {
         let mut next = first;
         for line in BufReader::new(output).lines() {
             match serde_json::from_str(&line?)? {
-                Report::Hosts(hosts) => self.describe(hosts),
+                Report::Hosts(hosts) if self.setups[setup].encrypts => self.describe(hosts),
+                Report::Hosts(_) => {}
                 Report::Round { tally, cpu, io } => {
                     self.series_of(setup, next, io)?.add(&tally, cpu);
                     next += 1;
@@ -176,15 +202,16 @@ impl Bench {
     }
 
     fn series_of(&mut self, setup: usize, point: usize, io: Driver) -> io::Result<&mut Series> {
-        let Setup { transport, points, series, .. } = &mut self.setups[setup];
+        let Setup { transport, encrypts, points, series, .. } = &mut self.setups[setup];
+        let all = if *encrypts { &mut self.series } else { &mut self.plain_series };
         let &Point { traffic, first_host } = points.get(point).ok_or(io::ErrorKind::InvalidData)?;
         let at = *series.entry(point).or_insert_with(|| {
             let is_on_one = traffic.clients == 1 || self.hosts.clients.len() == 1;
             let host = is_on_one.then(|| self.hosts.clients[first_host].clone());
-            self.series.push(Series::new(Case { host, transport: *transport, io, traffic }));
-            self.series.len() - 1
+            all.push(Series::new(Case { host, transport: *transport, io, traffic }));
+            all.len() - 1
         });
-        Ok(&mut self.series[at])
+        Ok(&mut all[at])
     }
 
     /// Has the results say why the sweep was cut short.
@@ -199,7 +226,8 @@ impl Bench {
 
     /// What has been measured, and what follows from it.
     pub(crate) fn results(&self) -> Results {
-        let results: Vec<_> = self.series.iter().map(Series::measurement).collect();
+        let [results, plain] = [&self.series, &self.plain_series]
+            .map(|it| Vec::from_iter(it.iter().map(Series::measurement)));
         Results {
             kind: KIND.into(),
             format: FORMAT,
@@ -213,6 +241,7 @@ impl Bench {
             home: self.hosts.home.clone(),
             left_out: self.hosts.left_out.clone(),
             links: links::fit_all(&results),
+            encryption: encryption::costs(&results, &plain),
             hosts: self.described.clone(),
             results,
         }
@@ -233,5 +262,25 @@ impl Setup {
         };
         let steps: Vec<_> = self.points.iter().enumerate().flat_map(ramp).collect();
         self.points.extend(steps);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_repeat_ends_with_a_few_plain_calls_from_the_first_host() {
+        let clients = vec!["a".into(), "b".into()];
+        let hosts = Hosts { home: "home".into(), clients, left_out: Vec::new(), ports: 0..=0 };
+        let mut bench = Bench::new(Settings { repeats: 2, ..Settings::default() }, hosts).unwrap();
+        let mut jobs = Vec::new();
+        let launch = |job: &Job, _| {
+            let program: Program = serde_json::from_slice(&job.input)?;
+            jobs.push((job.encrypts, job.hosts, program.points.len()));
+            io::Result::Ok(())
+        };
+        bench.run(launch, &|| ()).unwrap();
+        assert_eq!(jobs, [(true, 2, 68), (false, 1, 4)].repeat(2));
     }
 }

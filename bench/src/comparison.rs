@@ -9,14 +9,13 @@ use sng_perf::page::{Table, printable};
 use sng_perf::units::number;
 
 use crate::output::{Labels, describe_host};
-use crate::results::{Case, Driver, Host, Measurement, Repeat, Results, Traffic, Transport};
-use crate::statistics::{FEWEST_REPEATS, differ};
+use crate::results::{
+    Case, Driver, Host, Measurement, Repeat, Results, Traffic, Transport, Verdict,
+};
+use crate::statistics::{FEWEST_REPEATS, judge, percent_change};
 use crate::units::time;
 
 const JSON_FORMAT: u32 = 1;
-
-/// A smaller change counts as noise however steady the repeats, since hosts drift between results.
-const LEAST_PERCENT: f64 = 5.0;
 
 /// Two results side by side. It displays as a table.
 #[derive(Clone, Debug, Serialize)]
@@ -45,15 +44,6 @@ struct Change {
     after: f64,
     percent: f64,
     verdict: Verdict,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Verdict {
-    Better,
-    Worse,
-    Noise,
-    TooFewRepeats,
 }
 
 /// A case, less what is to be compared.
@@ -131,16 +121,12 @@ impl Pair {
     fn new(before: &Measurement, after: &Measurement) -> Self {
         let change = |of: fn(&Repeat) -> f64, more_is_better| {
             let [old, new] = [before, after].map(|it| Vec::from_iter(it.repeats.iter().map(of)));
-            let (before, after) = (median(old.iter().copied()), median(new.iter().copied()));
-            let percent = 100.0 * (after / before - 1.0);
-            let verdict = match differ(&old, &new) {
-                None => Verdict::TooFewRepeats,
-                Some(true) if percent.abs() >= LEAST_PERCENT => {
-                    if (percent > 0.0) == more_is_better { Verdict::Better } else { Verdict::Worse }
-                }
-                Some(_) => Verdict::Noise,
-            };
-            Change { before, after, percent, verdict }
+            Change {
+                percent: percent_change(&old, &new),
+                verdict: judge(&old, &new, more_is_better),
+                before: median(old),
+                after: median(new),
+            }
         };
         Self {
             case: after.case.clone(),

@@ -10,12 +10,16 @@ use crate::results::Driver;
 /// Every module is `sng`, running [`probe`](crate::probe()). Every object lives on the home.
 #[derive(Clone, Debug)]
 pub struct Job {
+    /// How many of the clients' hosts take part, from the first on.
+    pub hosts: usize,
     /// The objects by name.
     pub objects: Vec<(String, Shared)>,
     /// The driver that the daemons must use.
     pub driver: Option<Driver>,
-    /// Whether modules use TCP even to reach their own host.
+    /// Whether modules use a link even to reach their own host.
     pub over_loopback: bool,
+    /// Whether links are encrypted, as a run's are by default.
+    pub encrypts: bool,
     /// The standard input of the home's module.
     pub input: Vec<u8>,
 }

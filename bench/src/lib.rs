@@ -7,6 +7,7 @@
 
 mod bench;
 mod comparison;
+mod encryption;
 mod job;
 pub mod limits;
 mod links;

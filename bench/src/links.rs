@@ -46,8 +46,7 @@ pub(crate) fn fit_all(measurements: &[Measurement]) -> Vec<Link> {
     let (mut all, mut places) = (Vec::new(), HashMap::new());
     for measurement in measurements {
         let (case, traffic) = (&measurement.case, measurement.case.traffic);
-        let is_lone = (traffic.clients, traffic.depth, traffic.rate) == (1, 1, None);
-        let counts = is_lone && FITTED.contains(&traffic.object);
+        let counts = traffic.is_lone() && FITTED.contains(&traffic.object);
         let Some(host) = case.host.as_deref().filter(|_| counts) else { continue };
         let (transport, io) = (case.transport, case.io);
         let place = *places.entry((host, transport, io)).or_insert_with(|| {

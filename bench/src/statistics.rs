@@ -2,6 +2,8 @@
 
 use sng_perf::numbers::median;
 
+use crate::results::Verdict;
+
 /// Student's t for two-sided 99% confidence, from so many degrees of freedom on.
 const CRITICAL_T: [(f64, f64); 11] = [
     (30.0, 2.75),
@@ -17,8 +19,11 @@ const CRITICAL_T: [(f64, f64); 11] = [
     (0.0, 9.92),
 ];
 
-/// The fewest values on each side that [`differ`] judges, which leaves two degrees of freedom.
+/// The fewest values on each side that [`judge`] goes by, which leaves two degrees of freedom.
 pub(crate) const FEWEST_REPEATS: usize = 3;
+
+/// A smaller change counts as noise however steady the repeats, since hosts drift between runs.
+const LEAST_PERCENT: f64 = 5.0;
 
 /// Half the range, as a percentage of the median.
 pub(crate) fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -29,8 +34,29 @@ pub(crate) fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
     }
 }
 
+/// By how much the median has grown.
+pub(crate) fn percent_change(old: &[f64], new: &[f64]) -> f64 {
+    100.0 * (median(new.iter().copied()) / median(old.iter().copied()) - 1.0)
+}
+
+/// Whether the repeats of a figure have changed by more than noise, and which way.
+pub(crate) fn judge(old: &[f64], new: &[f64], more_is_better: bool) -> Verdict {
+    let percent = percent_change(old, new);
+    match differ(old, new) {
+        None => Verdict::TooFewRepeats,
+        Some(true) if percent.abs() >= LEAST_PERCENT => {
+            if (percent > 0.0) == more_is_better {
+                Verdict::Better
+            } else {
+                Verdict::Worse
+            }
+        }
+        Some(_) => Verdict::Noise,
+    }
+}
+
 /// Welch's test on the logarithms, since noise scales with the figure. `None` for too few values.
-pub(crate) fn differ(a: &[f64], b: &[f64]) -> Option<bool> {
+fn differ(a: &[f64], b: &[f64]) -> Option<bool> {
     let summary = |values: &[f64]| {
         let (count, logs) = (values.len() as f64, values.iter().map(|value| value.ln()));
         let mean = logs.clone().sum::<f64>() / count;

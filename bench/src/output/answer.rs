@@ -43,6 +43,7 @@ pub(super) fn lines(results: &Results) -> Vec<String> {
     for link in results.links.iter().filter(|it| typical.is_some_and(|one| one.host == it.host)) {
         lines.extend(describe(results, link, has_many));
     }
+    lines.extend(super::encryption::sentence(results));
     lines.extend(farm(results).into_iter().chain(drivers(results)).chain(rates(results)));
     lines
 }
@@ -116,7 +117,7 @@ fn farm(results: &Results) -> Option<String> {
     };
     let best = tuples(results).filter(is_farm).max_by_key(order)?;
     Some(format!(
-        "{} clients over TCP made {} puts and gets of {} a second, at {} of the daemon's CPU each.",
+        "{} clients over TCP made {} puts and gets of {} a second, at {} of the home daemon's CPU each.",
         best.case.traffic.clients,
         count(whole(best.calls_per_s)),
         size(best.case.traffic.bytes),

@@ -40,7 +40,7 @@ pub(super) fn page(results: &Results, series: &[tally::Series]) -> String {
         h2 { "All measurements" }
         p.note {
             "Times are round trips of one call. Up is towards the home. "
-            "+- is half the range of the repeats, and CPU is that of the daemon or the echo server."
+            "+- is half the range of the repeats, and CPU is that of the home's daemons or the echo server."
         }
         (tables::measurements(results))
         h2 { "Hosts" }

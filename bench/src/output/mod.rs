@@ -2,6 +2,7 @@
 
 mod answer;
 mod csv;
+mod encryption;
 mod html;
 mod tables;
 

@@ -10,7 +10,7 @@ use super::payload::damaged;
 use crate::results::{Direction, Traffic};
 
 pub fn tuple_name(client: usize, place: usize) -> String {
-    format!("c{client}t{place}")
+    format!("client{client}-{place}")
 }
 
 /// Where a client's part of the file starts.

@@ -5,17 +5,18 @@ use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::thread;
+use std::time::Duration;
 
 use lil::{Module, Space};
 use sng_wire::Secret;
-use sng_wire::net::TcpListen;
+use sng_wire::net::{Endpoint, TcpListen};
 use sng_wire::ticket::Ticket;
 
 use super::callers::{file_offset, tuple_name};
 use super::echo::{self, Pipes};
 use super::payload::{check, payload};
 use super::system::{self, Server};
-use super::{ANSWERS, DATA, Mail, ORDERS, Order, Program, Report, Round, pipe_names};
+use super::{ANSWERS, DATA, FILE, Mail, ORDERS, Order, Program, Report, Round, pipe_names};
 use crate::results::{Direction, Host, Object, Traffic};
 use crate::tally::Tally;
 
@@ -40,13 +41,22 @@ pub fn lead(module: &Module, ticket: &Ticket, mail: &Mail) -> io::Result<()> {
         mail,
         hosts: program.hosts,
         space: module.space(DATA)?,
-        tsh: Server::daemon("tsh")?,
-        file: file.map(|file| Server::daemon("fah").map(|fah| (file, fah))).transpose()?,
+        tsh: keeper(ticket, DATA)?,
+        file: file.map(|file| keeper(ticket, FILE).map(|fah| (file, fah))).transpose()?,
     };
     for (number, &point) in (0..).zip(&program.points) {
         report(&leader.round(Round { point, number, duration: program.duration, port })?)?;
     }
     (0..program.hosts).try_for_each(|host| mail.send(ORDERS, host, &Order::Finish))
+}
+
+/// The daemon that holds an object.
+fn keeper(ticket: &Ticket, object: &str) -> io::Result<Server> {
+    let binding = ticket.objects.iter().find(|it| it.name == object);
+    let daemon = binding.and_then(|it| ticket.daemons.get(it.daemon));
+    let identity = daemon.ok_or(io::ErrorKind::NotFound)?.identity;
+    // Over loopback, the ticket's own address for it is the relay's.
+    Server::listening_at(&Endpoint::local(&ticket.secret, identity).address)
 }
 
 fn report(report: &Report) -> io::Result<()> {
@@ -105,15 +115,21 @@ impl Leader<'_> {
             Some((_, fah)) if traffic.object == Object::File => fah,
             _ => &self.tsh,
         };
-        let server = if traffic.object == Object::Tcp { &Server::this() } else { daemon };
+        let servers: &[_] = match traffic.object {
+            Object::Tcp => &[&Server::this()],
+            Object::Tuple | Object::Pipe => &[daemon],
+            // Calls that come over a link reach `fah` through `tsh`.
+            Object::File => &[daemon, &self.tsh],
+        };
+        let cpu_time = || servers.iter().map(|it| it.cpu_time()).sum::<io::Result<Duration>>();
         let hosts = self.prepare(round)?;
-        let before = server.cpu_time()?;
+        let before = cpu_time()?;
         hosts.iter().try_for_each(|&host| self.mail.send(ORDERS, host, &Order::Start))?;
         let mut tally = Tally::default();
         for host in hosts {
             tally.add(&self.mail.receive(ANSWERS, host)?);
         }
-        let cpu = server.cpu_time()?.saturating_sub(before);
+        let cpu = cpu_time()?.saturating_sub(before);
         for echo in echoes {
             echo.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }

@@ -7,9 +7,11 @@ use std::{fs, io, thread};
 use nix::sys::utsname::uname;
 use nix::time::ClockId;
 use nix::unistd::{Pid, getppid};
+use procfs::ProcResult;
 use procfs::process::{FDTarget, Process, all_processes};
 use signal_hook::consts::SIGTERM;
 use signal_hook::iterator::Signals;
+use sng_wire::net::Address;
 
 use crate::results::{Driver, Host, Interface};
 
@@ -50,15 +52,19 @@ impl Server {
         Self(Pid::this())
     }
 
-    /// This run's `tsh` or `fah`, which the agent that started this module started too.
-    pub fn daemon(name: &str) -> io::Result<Self> {
+    /// The daemon that listens there. The agent that started this module started it too, and may
+    /// have started a second `tsh`, which only relays.
+    pub fn listening_at(address: &Address) -> io::Result<Self> {
+        let name = Some(PathBuf::from(address.to_string()));
+        let sockets = procfs::net::unix().map_err(io::Error::other)?.into_iter();
+        let inodes: Vec<_> = sockets.filter(|it| it.path == name).map(|it| it.inode).collect();
+        let is_socket = |target| matches!(target, FDTarget::Socket(it) if inodes.contains(&it));
         let is_daemon = |process: &Process| {
             process.stat().is_ok_and(|stat| stat.ppid == getppid().as_raw())
-                && process.cmdline().is_ok_and(|words| words.get(1).is_some_and(|it| it == name))
+                && holds(process, is_socket).unwrap_or(false)
         };
         let found = all_processes().map_err(io::Error::other)?.flatten().find(is_daemon);
-        let found =
-            found.ok_or_else(|| io::Error::other(format!("cannot find {name} in /proc")))?;
+        let found = found.ok_or_else(|| io::Error::other("cannot find a daemon in /proc"))?;
         Ok(Self(Pid::from_raw(found.pid)))
     }
 
@@ -69,12 +75,15 @@ impl Server {
 
     /// The driver that it really uses, which may be a fallback.
     pub fn driver(&self) -> io::Result<Driver> {
-        let descriptors = Process::new(self.0.as_raw()).and_then(|it| it.fd());
         let is_ring = |target| matches!(target, FDTarget::AnonInode(kind) if kind == "[io_uring]");
-        let has_ring =
-            descriptors.map_err(io::Error::other)?.flatten().any(|it| is_ring(it.target));
-        Ok(if has_ring { Driver::Uring } else { Driver::Epoll })
+        let has_ring = Process::new(self.0.as_raw()).and_then(|it| holds(&it, is_ring));
+        Ok(if has_ring.map_err(io::Error::other)? { Driver::Uring } else { Driver::Epoll })
     }
+}
+
+/// Whether a process has such a descriptor open.
+fn holds(process: &Process, is_sought: impl Fn(FDTarget) -> bool) -> ProcResult<bool> {
+    Ok(process.fd()?.flatten().any(|it| is_sought(it.target)))
 }
 
 /// A file's name, which is removed when this is dropped or the run is stopped.

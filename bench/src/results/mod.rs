@@ -36,6 +36,9 @@ pub struct Results {
     pub left_out: Vec<String>,
     /// What the measurements say of each way to the home.
     pub links: Vec<Link>,
+    /// What encryption costs on the first host's link.
+    #[serde(default)]
+    pub encryption: Vec<Encryption>,
     /// The home, and then each other host.
     pub hosts: Vec<Host>,
     /// The measurements.
@@ -67,6 +70,29 @@ pub struct Link {
     pub shortest_task_us: Option<f64>,
     /// How it is worse than the other hosts' links, if it is.
     pub stands_out: Option<String>,
+}
+
+/// One of the measurements, against the same on a link that is only authenticated.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Encryption {
+    #[serde(flatten)]
+    pub case: Case,
+    /// The median repeat's `p50_us`, without encryption.
+    pub plain_us: f64,
+    /// The same with it.
+    pub encrypted_us: f64,
+    /// How the second compares with the first.
+    pub verdict: Verdict,
+}
+
+/// What the repeats of two measurements say of the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Better,
+    Worse,
+    Noise,
+    TooFewRepeats,
 }
 
 /// A host, as its probe saw it.
@@ -128,6 +154,13 @@ pub struct Traffic {
     pub load_percent: Option<u32>,
 }
 
+impl Traffic {
+    /// Whether one client makes one call at a time, with no pause.
+    pub fn is_lone(self) -> bool {
+        (self.clients, self.depth, self.rate) == (1, 1, None)
+    }
+}
+
 /// One case's figures. Percentiles are over the calls of all repeats, and rates are medians.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
@@ -148,7 +181,7 @@ pub struct Measurement {
     pub calls_per_s: f64,
     /// Payloads only, over all clients.
     pub mb_per_s: f64,
-    /// The CPU time of the daemon or, for bare TCP, of the echo server.
+    /// The CPU time of the home's daemons or, for bare TCP, of the echo server.
     pub cpu_us_per_call: f64,
     /// Half the range of the repeats' `p50_us`, against their median.
     pub p50_spread_percent: f64,
@@ -197,7 +230,7 @@ pub enum Direction {
 pub enum Transport {
     /// One host's shared memory and, for files, a Unix socket.
     SharedMemory,
-    /// TCP within one host.
+    /// TCP within one host, between two daemons as if they were on two.
     Loopback,
     /// TCP between two.
     Network,

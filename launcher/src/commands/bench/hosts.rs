@@ -32,7 +32,7 @@ pub struct Choice {
     /// The network to measure, such as ib0 or 10.1.0.0/16 [default: the first that works]
     #[arg(long, value_name = "NAME|NETWORK")]
     interface: Option<Network>,
-    /// The TCP ports that the home may listen on, three at least [default: any]
+    /// The TCP ports that the home may listen on, two at least [default: any]
     #[arg(long, value_name = "LOW..HIGH", value_parser = ports)]
     ports: Option<RangeInclusive<u16>>,
     /// How long a host may be silent before it counts as down or lost
@@ -48,9 +48,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     }
 }
 
+/// The home's `tsh` takes one, and the server of the bare TCP exchange another.
 fn ports(text: &str) -> Result<RangeInclusive<u16>, String> {
-    let ports = Some(sng_run::parse_ports(text)?).filter(|ports| ports.len() >= 3);
-    ports.ok_or("expected three ports at least, such as 50000..50002".into())
+    let ports = Some(sng_run::parse_ports(text)?).filter(|ports| ports.len() >= 2);
+    ports.ok_or("expected two ports at least, such as 50000..50001".into())
 }
 
 /// The hosts of a sweep, as indexes into their pool, and how they are reached.

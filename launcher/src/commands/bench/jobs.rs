@@ -49,6 +49,7 @@ impl Launcher {
         job.network = self.site.network.clone();
         job.host_timeout = Some(self.site.patience);
         job.transport = if probes.over_loopback { Transport::Tcp } else { Transport::Auto };
+        job.encrypts = probes.encrypts;
         job.io = match probes.driver {
             Some(Driver::Uring) => Some(Io::Uring),
             Some(Driver::Epoll) => Some(Io::Epoll),
@@ -68,7 +69,8 @@ impl Launcher {
 
     fn plan(&self, probes: &sng_bench::Job, program: &str) -> Plan {
         let Site { pool, home, clients, .. } = &self.site;
-        let hosts = [home].into_iter().chain(clients).chain(clients.is_empty().then_some(home));
+        let clients = clients.iter().chain(clients.is_empty().then_some(home));
+        let hosts = [home].into_iter().chain(clients.take(probes.hosts));
         let process = |(number, &host): (usize, &usize)| {
             let name = if number == 0 { "home".into() } else { format!("probe{number}") };
             let objects = probes.objects.iter().enumerate();
@@ -92,7 +94,7 @@ impl Launcher {
         Plan {
             name: "bench".into(),
             hosts: pool.hosts.clone(),
-            processors: clients.len().max(1),
+            processors: probes.hosts,
             processes: hosts.enumerate().map(process).collect(),
             objects: probes.objects.iter().map(place).collect(),
             warnings: Vec::new(),

@@ -15,7 +15,7 @@ fn a_bad_value_is_refused_with_the_accepted_form() {
         ("--repeats", "0 1001", "1..=1000"),
         ("--objects", "socket", "tcp, tuple, pipe, file"),
         ("--io", "kqueue", "uring, epoll, both"),
-        ("--ports", "50000..50001", "three ports at least"),
+        ("--ports", "50000", "two ports at least"),
         ("--between", "a a,b,c", "such as node1,node2"),
     ];
     for (flag, values, form) in cases {

@@ -32,6 +32,11 @@ fn every_object_is_measured_and_every_format_has_every_measurement() {
     assert_eq!(host["kernel"], run(sandbox.command("uname").arg("-r")).stdout.trim());
     assert!(distinct(&host["interfaces"], "name").split(' ').any(|name| name == "lo"));
     assert!(result["links"][1]["overhead_us"].is_number());
+    let costs = ["transport", "object", "direction", "bytes", "verdict"];
+    assert_eq!(
+        costs.map(|key| distinct(&result["encryption"], key)).join("; "),
+        "loopback; tuple; up down; 1 307200; too_few_repeats"
+    );
 
     assert_eq!(sandbox.read("r.csv").lines().count(), 1 + rows.len());
     assert_eq!(sandbox.read("r.html").matches("<svg").count(), 8);
@@ -56,7 +61,10 @@ fn the_drivers_are_told_apart_and_two_results_are_compared() {
     if both.stderr.contains("io_uring") {
         return skip("the kernel refuses io_uring");
     }
-    both.succeeds().prints("Against epoll, io_uring has ").prints("run at 90% efficiency");
+    both.succeeds()
+        .prints("Against epoll, io_uring has ")
+        .prints("run at 90% efficiency")
+        .prints("Encryption over loopback ");
     let mut result = json(&sandbox.read("a.json"));
     assert_eq!(distinct(&result["results"], "io"), "epoll uring");
     run(&mut bench(&sandbox, "compare a.json a.json")).succeeds().prints("None of 16 measurements");

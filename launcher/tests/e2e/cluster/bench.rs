@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::capture::Capture;
 use super::lab::Lab;
 use crate::bench::{BRIEF, distinct, json};
 use crate::support::{Sandbox, wait_until};
@@ -27,6 +28,16 @@ fn a_slow_link_shows_in_its_hosts_times_and_a_dead_host_is_left_out() {
     let is_slow = |it: &&serde_json::Value| it["min_us"].as_f64() > Some(120_000.0);
     assert!(!slow.is_empty() && slow.iter().all(is_slow), "{slow:?}");
     lab.await_nothing_left();
+}
+
+#[test]
+fn only_the_calls_that_price_encryption_go_in_the_clear_and_two_ports_are_enough() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    let Some(capture) = Capture::start(&lab) else { return };
+    let flags = "--sizes 64 --depths 1 --clients 1,2 --ports 50000..50001";
+    lab.run(&format!("sng bench {flags} {BRIEF}")).succeeds();
+    // The names of the first client's tuple, and of the second's.
+    assert_eq!(capture.finish().showing(&["client0-0", "client1-0"]), ["client0-0"]);
 }
 
 #[test]
