@@ -44,6 +44,9 @@ pub struct Run {
     pub bind: bool,
     /// Whether it had `--ft`.
     pub ft: bool,
+    /// The spaces whose tuples `--batch` could not deal ahead, because of their names.
+    #[serde(default)]
+    pub undealt: Vec<String>,
 }
 
 /// A host of the run.
@@ -208,4 +211,11 @@ pub struct Calls {
     pub latency: Distribution,
     /// The same, less the time for which the call was held.
     pub transfer: Distribution,
+}
+
+impl Calls {
+    /// The transfer time of them all.
+    pub fn transfer_seconds(&self) -> f64 {
+        self.count as f64 * self.transfer.to_histogram().mean() / 1e9
+    }
 }

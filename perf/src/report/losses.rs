@@ -2,7 +2,7 @@
 //!
 //! A worker that has nothing to do is charged to whatever the master is doing meanwhile.
 
-use sng_record::{Operation, Profile, Span};
+use sng_record::{Calls, Operation, Profile, Span};
 
 use crate::units::seconds;
 use crate::{Summary, Worker};
@@ -159,8 +159,7 @@ pub(super) fn master(summary: &Summary) -> Option<&Worker> {
 /// What the average module spent on opening its objects.
 fn opening(profile: &Profile) -> f64 {
     let opens = profile.calls.iter().filter(|calls| calls.operation == Operation::Other);
-    let time: f64 = opens.map(|it| it.count as f64 * it.transfer.to_histogram().mean()).sum();
-    time / 1e9 / profile.modules.len() as f64
+    opens.map(Calls::transfer_seconds).sum::<f64>() / profile.modules.len() as f64
 }
 
 /// Whether a space that results were taken from was often found empty.

@@ -96,6 +96,7 @@ impl Supervisor {
              their digits. Name the tasks alike, such as t1, t2, t3"
         );
         self.warn_of_daemon(&self.layout.daemon_title(daemon), &text);
+        self.note_undealt(space);
     }
 
     fn warn_of_daemon(&mut self, title: &str, text: &str) {

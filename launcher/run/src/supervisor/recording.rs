@@ -123,6 +123,13 @@ impl Supervisor {
         }
     }
 
+    pub(super) fn note_undealt(&mut self, space: String) {
+        let Some(profile) = &mut self.profile else { return };
+        if !profile.run.undealt.contains(&space) {
+            profile.run.undealt.push(space);
+        }
+    }
+
     pub(super) fn on_recorded(&mut self, from: usize, piece: Piece) {
         let Some(profile) = &mut self.profile else { return };
         match piece {

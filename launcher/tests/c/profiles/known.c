@@ -9,6 +9,7 @@
  *   SLOW_HOST          where tasks take three times as long
  *   ABORT_AT           the task at which a worker aborts
  *   IN_PLACE           tasks are reserved and borrowed
+ *   MOTLEY             neighbouring names differ in a letter that is no digit
  *   HANG               the master never ends the workers
  *
  * If TOOK is set, each worker writes two measures of every task's nanoseconds to `took.PID`: without
@@ -21,7 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static int tasks, results, bytes, in_place;
+static int tasks, results, bytes, in_place, is_motley;
 static long *payload;
 
 static long setting(const char *name, long usual) { return getenv(name) ? atol(getenv(name)) : usual; }
@@ -41,7 +42,7 @@ static void put(int space, long number) {
     void *value = payload;
 
     assert(!in_place || sng_reserve(space, &value, bytes) == 0);
-    sprintf(name, "n%ld", *(long *)value = number);
+    sprintf(name, "%c%ld", is_motley ? 'g' + (int)(number % 20) : 'n', *(long *)value = number);
     assert((in_place ? sng_put(name, value, bytes) : cnf_tsput(space, name, value, bytes)) >= 0);
 }
 
@@ -98,7 +99,7 @@ static void worker(void) {
 int main(int argc, char **argv) {
     assert(argc == 2);
     tasks = cnf_open("tasks", 0), results = cnf_open("results", 0);
-    in_place = setting("IN_PLACE", 0);
+    in_place = setting("IN_PLACE", 0), is_motley = setting("MOTLEY", 0);
     payload = calloc(1, bytes = setting("BYTES", sizeof *payload));
     if (strcmp(argv[1], "master") == 0) master(setting("TASKS", 100));
     else worker();

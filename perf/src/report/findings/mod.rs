@@ -1,5 +1,6 @@
 //! What limits a run, and what to change.
 
+mod batching;
 mod overhead;
 mod slowness;
 
@@ -31,6 +32,7 @@ pub(super) enum Cause {
     Incomplete,
     SmallChunks,
     ManyCalls,
+    Undealt,
     LargePayloads,
     SaturatedDaemon,
     CrowdedHost,
@@ -74,6 +76,11 @@ pub(super) fn all(profile: &Profile, summary: &Summary, losses: &Losses) -> Vec<
     let least = if summary.efficiency() < EFFICIENT { all[0].share } else { NOTABLE };
     all.retain(|finding| finding.share >= least.clamp(NOTABLE / 2.0, NOTABLE));
     all.extend(run.slowness());
+    if let Some(undealt) = run.undealt() {
+        // Chunks seem small when each must be asked for, and that time is not to be named twice.
+        all.retain(|it| it.cause != Cause::SmallChunks || it.share > 2.0 * undealt.share);
+        all.push(undealt);
+    }
     all.sort_by(|a, b| b.share.total_cmp(&a.share));
     if all.is_empty() { vec![run.nothing()] } else { all }
 }

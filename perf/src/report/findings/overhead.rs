@@ -47,11 +47,10 @@ impl Traffic {
             };
             let daemon = daemons.entry((object.host, object.kind == ObjectKind::File));
             let traffic = daemon.or_insert(Self { host: object.host, ..Self::default() });
-            let (times, count) = (calls.transfer.to_histogram(), calls.count as f64);
-            let time = count * times.mean() / 1e9;
+            let (time, count) = (calls.transfer_seconds(), calls.count as f64);
             traffic.calls += count;
             traffic.time += time;
-            traffic.unqueued += count * seconds(times.min());
+            traffic.unqueued += count * seconds(calls.transfer.to_histogram().min());
             if calls.size_class > LARGE_BYTES {
                 traffic.large_time += time;
                 traffic.large_calls += count;
@@ -100,10 +99,7 @@ impl Evidence<'_> {
         let run = &self.profile.run;
         // The other calls work on shared memory, and wait for no daemon.
         let traffic = Traffic::heaviest(self.profile, |calls, object| {
-            run.ft
-                || run.transport == "tcp"
-                || calls.host != object.host
-                || object.kind == ObjectKind::File
+            run.ft || self.is_remote(calls, object) || object.kind == ObjectKind::File
         })?;
         let (slowdown, looping) = (traffic.slowdown()?, self.summary.looping().max(1e-9));
         let queue = (traffic.time - traffic.unqueued) / looping;
@@ -166,6 +162,12 @@ impl Evidence<'_> {
         let ratio =
             roughly(wanted.min(self.tasks() / self.workers() / TASKS_PER_WORKER).max(2.0).round());
         let times = count(whole(ratio));
-        format!("Make the chunks about {times} times as large.{}", self.resize(ratio))
+        let make = match self.would_batch_help() {
+            true => {
+                "Try --batch, with which workers on other hosts need not wait for each call. Or make"
+            }
+            false => "Make",
+        };
+        format!("{make} the chunks about {times} times as large.{}", self.resize(ratio))
     }
 }
