@@ -36,7 +36,7 @@ pub struct Job {
     pub transport: Transport,
     /// Whether the spaces of other hosts have branches, so that most calls need no answer.
     pub batch: bool,
-    /// Whether links are encrypted. They are signed in any case.
+    /// Whether links are encrypted. Their two ends prove the secret in any case.
     pub encrypts: bool,
     /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
     pub record: bool,

@@ -61,7 +61,7 @@ pub struct Links {
     pub listen: Option<TcpListen>,
     /// An address that is not this host's own, but is known to lead to it.
     pub alias: Option<IpAddr>,
-    /// Whether records are only signed, and not encrypted.
+    /// Whether records are left unencrypted.
     pub is_plain: bool,
     /// How long a link may be silent. `None` is for ever.
     pub timeout: Option<Duration>,

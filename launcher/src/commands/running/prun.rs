@@ -88,7 +88,7 @@ struct Cluster {
     /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: the first that works]
     #[arg(long, value_name = "NAME|NETWORK")]
     interface: Option<Network>,
-    /// Do not encrypt tuples, pipes and files between hosts. They are still authenticated
+    /// Do not encrypt tuples, pipes and files between hosts. Hosts still prove who they are
     #[arg(long)]
     no_encrypt: bool,
     /// How long a host may be silent before it counts as down or lost [default: 20 for its login,

@@ -20,7 +20,7 @@ fn a_deadlock_is_found_across_hosts_but_not_while_a_message_is_on_its_way() {
         bench.write(&format!("{writer}.csl"), csl);
     }
     let Some(lab) = Lab::up(2, &[], bench) else { return };
-    lab.drop_packets("console", "tcp dport 20000-20009 meta length > 1000");
+    lab.drop_packets("console", "tcp sport 20000-20009 meta length > 1000");
     let held_up = writers
         .map(|it| lab.start(&format!("sng prun {it} --ports 20000..20009 --host-timeout 600")));
     for started in ["", "--batch"].map(|flags| lab.start(&format!("sng prun stuck {flags}"))) {

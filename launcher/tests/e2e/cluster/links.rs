@@ -18,9 +18,10 @@ fn holding(lab: &Lab, flags: &str) -> Started {
 fn two_hosts_have_one_connection_whatever_they_share() {
     let Some(lab) = Lab::up(1, &[], actors("actor", "actor")) else { return };
     lab.csl(
-        "m: actor (p1 = put p2 = ready p3 = compute-end)
-         -> f: tasks (type = ts), data (type = seq), theirs (type = ts exec_loc = node1::/)
-         -> m: worker = actor (p1 = put p2 = ready p3 = compute-end type = slave);",
+        "m: actor (p1 = put p2 = ready p3 = compute-end) -> f: tasks (type = ts)
+         -> m: worker = actor (p1 = put p2 = ready p3 = compute-end type = slave)
+         -> f: theirs (type = ts exec_loc = node1::/) -> m: actor;
+         m: worker -> f: data (type = seq exec_loc = console::/);",
     );
     let started = lab.start("sng prun app -n 3");
     await_lines(&started, "ready", 4);

@@ -52,7 +52,7 @@ pub struct Terms<'a> {
     pub secret: &'a Secret,
     /// The number of the daemon that is called.
     pub callee: u32,
-    /// Whether records are only signed.
+    /// Whether records are left unencrypted.
     pub is_plain: bool,
 }
 

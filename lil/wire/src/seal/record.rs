@@ -1,8 +1,12 @@
 //! A record: its payload's length, the payload, and a tag that covers both.
 //!
 //! Its nonce is its number on the link, so one that is repeated, dropped or moved does not open.
+//!
+//! On a plain link the tag covers only a keyed checksum of the payload. Signing all of it would take
+//! longer than encrypting it.
 
 use ring::aead::{AES_256_GCM, Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, Tag, UnboundKey};
+use twox_hash::XxHash3_128;
 
 /// The bytes before the payload.
 pub const LENGTH_BYTES: usize = size_of::<u32>();
@@ -16,7 +20,8 @@ const REKEY_RECORDS: u64 = 1 << 20;
 /// That of one direction of a link.
 pub struct Key {
     key: LessSafeKey,
-    is_plain: bool,
+    /// That of the checksums, on a plain link.
+    seed: Option<u64>,
     records: u64,
 }
 
@@ -31,9 +36,21 @@ fn expand(uses_aes: bool, bytes: &[u8; 32]) -> LessSafeKey {
     LessSafeKey::new(UnboundKey::new(cipher, bytes).expect("both take 32 bytes"))
 }
 
+/// As Noise makes a new key: zeros, encrypted under a nonce that no record has.
+fn derive<const N: usize>(key: &LessSafeKey, number: u64) -> [u8; N] {
+    let mut bytes = [0; N];
+    let _ = key.seal_in_place_separate_tag(nonce(number), Aad::empty(), &mut bytes);
+    bytes
+}
+
 impl Key {
     pub(super) fn new(bytes: &[u8; 32], uses_aes: bool, is_plain: bool) -> Self {
-        Self { key: expand(uses_aes, bytes), is_plain, records: 0 }
+        let key = expand(uses_aes, bytes);
+        Self {
+            seed: is_plain.then(|| u64::from_le_bytes(derive(&key, u64::MAX - 1))),
+            key,
+            records: 0,
+        }
     }
 
     /// Seals a payload in place, between room for its length and for its tag.
@@ -56,18 +73,21 @@ impl Key {
         Some(&signed[LENGTH_BYTES..])
     }
 
-    /// What is only signed, and what is encrypted too.
-    fn parts<'a>(&self, signed: &'a mut [u8]) -> (&'a mut [u8], &'a mut [u8]) {
-        signed.split_at_mut(if self.is_plain { signed.len() } else { LENGTH_BYTES })
+    /// What is only signed, and what is encrypted.
+    fn parts<'a>(&self, record: &'a mut [u8]) -> ([u8; 16], &'a mut [u8]) {
+        match self.seed {
+            Some(seed) => (XxHash3_128::oneshot_with_seed(seed, record).to_le_bytes(), &mut []),
+            None => {
+                let (length, payload) = record.split_at_mut(LENGTH_BYTES);
+                (std::array::from_fn(|at| length[at % LENGTH_BYTES]), payload)
+            }
+        }
     }
 
     fn next_nonce(&mut self) -> Nonce {
         self.records += 1;
-        // As Noise does it: the new key is zeros, encrypted under a nonce that no record has.
         if self.records.is_multiple_of(REKEY_RECORDS) {
-            let mut next = [0; 32];
-            let _ = self.key.seal_in_place_separate_tag(nonce(u64::MAX), Aad::empty(), &mut next);
-            self.key = expand(*self.key.algorithm() == AES_256_GCM, &next);
+            self.key = expand(*self.key.algorithm() == AES_256_GCM, &derive(&self.key, u64::MAX));
         }
         nonce(self.records - 1)
     }
