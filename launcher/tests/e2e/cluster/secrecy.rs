@@ -78,7 +78,7 @@ fn no_tuple_message_or_file_shows_unless_encryption_is_off() {
     let Some(lab) = Lab::up(1, &[], bench) else { return };
     lab.csl(
         "m: writer = confider (p1 = tell exec_loc = node1::/)
-         -> f: news (type = ts exec_loc = console::/) -> m: reader = confider (p1 = hear);
+         -> f: news (type = ts exec_loc = console::/) -> m: reader = confider (p1 = hear exec_loc = console::/);
          m: writer -> f: pipe (type = pipe) -> m: reader;
          m: writer -> f: file (exec_loc = console::.); m: reader -> f: file;",
     );
