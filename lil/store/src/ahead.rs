@@ -1,5 +1,6 @@
 //! A thread's calls on a space of another host, which it makes in that space's branch on its own.
 
+use sng_shm::Word;
 use sng_shm::waiting::Poll;
 use sng_wire::control::Branch;
 use sng_wire::limits::NAME_BYTES;
@@ -25,6 +26,20 @@ pub struct Ahead<'a> {
     pub space: u32,
     /// Its objects here.
     pub branch: Branch,
+}
+
+/// Pays for a put under the log's lock, and before it is made: a death in between must not leave the
+/// host more credit than its home knows of. False if there is too little, or `put` says so.
+#[inline(always)]
+fn with_credit(credit: &Word, cost: u64, put: impl FnOnce() -> Result<bool>) -> Result<bool> {
+    let before = credit.get();
+    let Some(after) = before.checked_sub(cost) else { return Ok(false) };
+    credit.set(after);
+    let is_put = put();
+    if !matches!(is_put, Ok(true)) {
+        credit.set(before);
+    }
+    is_put
 }
 
 impl Ahead<'_> {
@@ -59,11 +74,12 @@ impl Ahead<'_> {
         store.memory.check()?;
         let log = store.object(self.branch.log)?;
         let Some(_guard) = log.lock.acquire_soon(&store.memory) else { return Ok(false) };
-        let is_put = log.is_awaited.get() == 0
-            && log.credit.get() >= cost
-            && Contents::open(store, self.branch.log, log)?.push(label, bytes)?;
-        log.credit.subtract(if is_put { cost } else { 0 });
-        Ok(is_put)
+        if log.is_awaited.get() != 0 {
+            return Ok(false);
+        }
+        with_credit(&log.credit, cost, || {
+            Contents::open(store, self.branch.log, log)?.push(label, bytes)
+        })
     }
 
     /// Logs any put. It is [declined](Error::Declined) unless its home is sure to have room.
@@ -72,13 +88,14 @@ impl Ahead<'_> {
         let label = self.label(name, &mut buffer).ok_or(Error::Declined)?;
         let (credit, cost) =
             (&self.port.store.object(self.branch.log)?.credit, cost_of(label.len(), bytes.len()));
-        let check = || if credit.get() >= cost { Ok(()) } else { Err(Error::Declined) };
-        check()?;
+        if credit.get() < cost {
+            return Err(Error::Declined);
+        }
         let value = self.port.place_value(Value::Bytes(bytes), Room::Ordinary, &mut draft)?;
-        self.port.locked(self.branch.log, |log| {
-            check()?;
-            log.put(label, value, Room::Ordinary).map(|_| credit.subtract(cost))
-        })
+        let is_put = self.port.locked(self.branch.log, |log| {
+            with_credit(credit, cost, || log.put(label, value, Room::Ordinary).map(|_| true))
+        })?;
+        is_put.then_some(()).ok_or(Error::Declined)
     }
 
     /// Like [`Port::take_at_once`], for a tuple that has been dealt.
