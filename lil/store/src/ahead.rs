@@ -65,7 +65,11 @@ impl Ahead<'_> {
     pub fn put_at_once(&mut self, name: &[u8], bytes: &[u8]) -> bool {
         let mut buffer = [0; _];
         let label = self.label(name, &mut buffer).filter(|_| bytes.len() < LARGE_BYTES);
-        label.is_some_and(|label| self.push(label, bytes) == Ok(true))
+        let is_put = label.is_some_and(|label| self.push(label, bytes) == Ok(true));
+        if is_put {
+            self.port.has_put();
+        }
+        is_put
     }
 
     #[inline(always)]
@@ -83,6 +87,8 @@ impl Ahead<'_> {
     }
 
     /// Logs any put. It is [declined](Error::Declined) unless its home is sure to have room.
+    ///
+    /// The caller first asks for [`Port::next_room`], which the home must then be told.
     pub fn put(&mut self, name: &[u8], bytes: &[u8]) -> Result<()> {
         let (mut buffer, mut draft) = ([0; _], None);
         let label = self.label(name, &mut buffer).ok_or(Error::Declined)?;
@@ -132,6 +138,7 @@ impl Ahead<'_> {
         }
         let since = poll.map(|it| it.since());
         self.port.waited_since = since;
+        self.port.has_taken();
         let bookmark = self.port.bookmark(dealt)?;
         bookmark.stopwatch.took(sampler, 1, since);
         bookmark.habit.is_fed = true;

@@ -115,7 +115,12 @@ impl Port {
     }
 
     #[inline(always)]
-    fn has_put(&mut self) {
+    pub(crate) fn has_taken(&mut self) {
+        self.reserved_puts = RESERVED_PUTS;
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_put(&mut self) {
         (self.reserved_puts, self.collecting) = (self.reserved_puts.saturating_sub(1), None);
     }
 
@@ -225,8 +230,8 @@ impl Port {
             bookmark.take(&self.store, number, pattern, |len| len <= longest, &mut self.found)
                 == Attempt::Took;
         if has_taken {
-            self.reserved_puts = RESERVED_PUTS;
             bookmark.stopwatch.took(sampler, 1, None);
+            self.has_taken();
         }
         has_taken
     }
@@ -264,7 +269,7 @@ impl Port {
             fetched => fetched,
         }?;
         if fetched == Fetched::Found && ask.removes(self.found.len) {
-            self.reserved_puts = RESERVED_PUTS;
+            self.has_taken();
             let sampler = self.store.sampler(object, self.module)?;
             self.bookmarks[at].stopwatch.took(sampler, 1, self.waited_since);
         }
