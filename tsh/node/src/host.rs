@@ -39,6 +39,17 @@ impl Host {
         })
     }
 
+    /// Whether puts that wait for memory are worth trying again. Copies give way to them.
+    #[inline]
+    pub(crate) fn find_room(&mut self) -> bool {
+        let has_shipped = std::mem::take(&mut self.branches.has_made_room);
+        let has_room = self.home.is_short() && (self.values.cache.clear() || has_shipped);
+        if has_room {
+            self.home.hear_of_room();
+        }
+        has_room
+    }
+
     fn admit(&mut self, peer: Peer, admission: Admission, link: Option<usize>, peers: &mut Peers) {
         let Admission { module, versions, .. } = admission;
         if VERSIONS.agree(versions).is_none() {

@@ -115,13 +115,12 @@ impl Node {
         loop {
             let Self { host, links, .. } = self;
             let mut is_done = links.resume(host, peers) & host.home.settle(peers);
-            // Copies give way to the host's own tuples.
-            let has_freed = host.home.is_short() && host.values.cache.clear();
             let round = host.home.supply(now, has_news, &mut links.senders);
             let tended = host.branches.tend(now, std::mem::take(&mut has_news), &mut links.senders);
             is_done &= host.home.is_done(tended) && !round.is_unfinished;
             let has_handed_off = self.follow_handoffs(peers);
             let (has_sent_all, has_ended_one) = self.links.pump(now, &mut self.host, peers);
+            let has_freed = self.host.find_room();
             if !(has_freed || round.has_released || has_handed_off || has_ended_one) {
                 let audited = self.audits.extract_if(.., |it| self.links.has_passed(&it.1));
                 self.host.home.reports().extend(audited.map(|it| Report::Audited(it.0)));

@@ -39,6 +39,8 @@ pub(crate) struct Branches {
     homes: Vec<Option<Home>>,
     block: Block,
     now: Instant,
+    /// A log has been emptied, which no module will tell of.
+    pub(crate) has_made_room: bool,
     /// When there will be work that nothing announces.
     pub(crate) deadline: Option<Instant>,
 }
@@ -58,7 +60,7 @@ impl Branches {
             homes[link].get_or_insert_with(new).spaces.push(space);
         }
         homes.iter_mut().flatten().for_each(|home| home.spaces.sort_by_key(|it| it.number));
-        Self { store, homes, block: Block::default(), now, deadline: None }
+        Self { store, homes, block: Block::default(), now, has_made_room: false, deadline: None }
     }
 
     /// Takes a frame from a home. If that fails for a lock, it has changed nothing that matters.
@@ -114,6 +116,7 @@ impl Branches {
             space.count_takes(&mut Hand::lock(store, space.dealt)?)?;
         }
         let mut has_moved = home.ship_log(store, &mut self.block, sender)?;
+        self.has_made_room |= has_moved;
         for space in home.spaces.iter_mut().filter(|it| it.taken != it.told) {
             space.tell(Lane::ToHome, &[], sender);
             has_moved = true;
