@@ -33,6 +33,12 @@ pub(super) enum Answer {
 }
 
 impl Hand {
+    /// An early answer shows takes before the puts that preceded them. So it counts only while those
+    /// are held up by a recall themselves, and would otherwise never be stored.
+    pub(super) fn has_answered(&self, is_held_up: bool) -> bool {
+        self.recall == Answer::Given || is_held_up && self.recall != Answer::Awaited
+    }
+
     pub(super) fn note_takes(&mut self, count: u32) {
         self.new_takes = self.new_takes.saturating_add(count);
     }

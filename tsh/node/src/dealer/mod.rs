@@ -45,7 +45,8 @@ impl Dealer {
     /// `budgets` has what each link's dealt tuples may cost.
     pub(crate) fn new(store: Arc<Store>, workers: usize, budgets: Vec<u64>, now: Instant) -> Self {
         let (tables, lost, deadline, has_warned) = Default::default();
-        let means = Means { workers, budgets, block: Block::default() };
+        let are_held_up = vec![false; budgets.len()];
+        let means = Means { workers, budgets, are_held_up, block: Block::default() };
         Self { store, tables, means, lost, now, deadline, has_warned }
     }
 
@@ -83,6 +84,11 @@ impl Dealer {
     /// A call cannot go on, since tuples are dealt. False if none can be.
     pub(crate) fn hold_up(&mut self, space: u32, need: Need) -> bool {
         self.tables.get_mut(&space).map(|table| table.hold_up(need)).is_some()
+    }
+
+    /// Says whether such a call is the next put of this link.
+    pub(crate) fn set_held_up(&mut self, link: usize, is_held_up: bool) {
+        self.means.are_held_up[link] = is_held_up;
     }
 
     /// A host has taken so many tuples in all, perhaps in answer to a recall. `None` if that cannot be.
@@ -130,7 +136,9 @@ impl Dealer {
         (self.now, self.deadline) = (now, None);
         for (&space, table) in &mut self.tables {
             let puts = self.store.puts(space);
-            if self.lost.is_empty() && !table.is_due(now, (puts, has_news), &mut self.deadline) {
+            if self.lost.is_empty()
+                && !table.is_due(now, (puts, has_news), &self.means, &mut self.deadline)
+            {
                 continue;
             }
             let mut locked = match Locked::new(&self.store, space) {
@@ -147,7 +155,8 @@ impl Dealer {
             }
             round.has_released |= table.play(&mut locked, (now, puts), &mut self.means, senders)?;
             // What it has done may leave something to wait for.
-            round.is_unfinished |= table.is_due(now, (puts, false), &mut self.deadline);
+            round.is_unfinished |=
+                table.is_due(now, (puts, false), &self.means, &mut self.deadline);
             if table.undealt > UNDEALT_GETS.max(table.dealt)
                 && !std::mem::replace(&mut self.has_warned, true)
             {

@@ -34,6 +34,8 @@ pub(super) struct Means {
     pub(super) workers: usize,
     /// For each link, what further dealt tuples may cost.
     pub(super) budgets: Vec<u64>,
+    /// For each link, whether its next put waits for a recall.
+    pub(super) are_held_up: Vec<bool>,
     pub(super) block: Block,
 }
 
@@ -181,6 +183,7 @@ impl Table {
         &self,
         now: Instant,
         (puts, has_news): (u64, bool),
+        means: &Means,
         deadline: &mut Option<Instant>,
     ) -> bool {
         let mut is_after = |time: Instant| {
@@ -189,11 +192,9 @@ impl Table {
         };
         let (looked, seen) = self.looked.unwrap_or((now, puts));
         if self.is_recalling {
-            return self
-                .hands
-                .iter()
-                .enumerate()
-                .all(|(link, it)| it.recall != Answer::Awaited || self.deck.held_by(link) == 0);
+            return self.hands.iter().enumerate().all(|(link, it)| {
+                it.has_answered(means.are_held_up[link]) || self.deck.held_by(link) == 0
+            });
         }
         if self.need != Need::Nothing {
             let is_overdue = is_after(self.need_since.unwrap_or(now) + RECALL_TIME);
@@ -272,8 +273,6 @@ impl Table {
         Ok(may_go_on)
     }
 
-    /// An early answer may be ahead of its host's puts. But those wait for a recall themselves, or
-    /// for a lock, or the answer that follows them would have come.
     fn conclude_recall(
         &mut self,
         space: &mut Locked<'_>,

@@ -56,6 +56,7 @@ impl Intake {
         let (account, store) = (&mut self.0[link], state.keeper.store().clone());
         let mut space = None;
         state.shortage.is_worth_trying = true;
+        state.dealer.set_held_up(link, false);
         for tuple in tuples.skip(account.stored) {
             let (label, value) = tuple?;
             let (number, name) = label.split_first_chunk::<SPACE_BYTES>().ok_or(Garbled)?;
@@ -69,6 +70,7 @@ impl Intake {
             match put(&store, &mut space, number, (name, value)) {
                 Ok(()) => {}
                 Err(Error::Dealt) if state.dealer.hold_up(number, Need::Recall) => {
+                    state.dealer.set_held_up(link, true);
                     return Ok(false);
                 }
                 Err(error) => return Ok(state.is_done(Err(error))),
