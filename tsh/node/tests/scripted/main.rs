@@ -1,9 +1,13 @@
-//! One node on made-up sockets and a made-up clock, led through one case at a time.
+//! One node, or two on a link, with made-up sockets and a made-up clock, led through one case at a time.
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod batch;
 mod cache;
+mod channels;
 mod faults;
+mod links;
 mod members;
+mod pair;
 mod pipes;
 #[cfg(debug_assertions)]
 mod races;

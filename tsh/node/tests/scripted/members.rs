@@ -1,16 +1,12 @@
 //! Modules that work on the store, beside clients that have only a socket.
 
-use std::net::Ipv4Addr;
-
 use sng_store::limits::{LARGE_BYTES, LAYOUT};
 use sng_store::{Ask, Locked};
 use sng_wire::control::{Wait, Waiting};
 use sng_wire::frame::{Op, Outcome, flag};
-use sng_wire::handshake::{Hello, VERSIONS};
-use tsh_node::connection::Origin;
-use zerocopy::IntoBytes;
 
-use crate::support::{SECRET, frame};
+use crate::pair::Pair;
+use crate::support::frame;
 use crate::world::{SPACE, World, attach, get, put, replies};
 
 #[test]
@@ -22,20 +18,19 @@ fn a_library_with_no_layout_or_another_gets_one_zero_byte_and_keeps_its_socket()
         assert_eq!(world.drain(peer, usize::MAX), [0]);
         assert!(world.peers.take_descriptors(peer).is_empty());
         assert_eq!(world.call(peer, &[put("t", b"v"), get("t")].concat())[1].body, b"v");
-        world.assert_refused(peer, &attach(), "only once");
+        world.feed(peer, &attach());
+        assert_eq!(world.drain(peer, usize::MAX), [0]);
+        assert!(world.peers.take_descriptors(peer).is_empty());
     }
 }
 
 #[test]
-fn a_client_on_tcp_is_not_given_the_store() {
-    let mut world = World::new();
-    let (peer, greeting) = world.accept(Origin::Remote {
-        from: (Ipv4Addr::LOCALHOST, 2).into(),
-        to: (Ipv4Addr::LOCALHOST, 1).into(),
-    });
-    world.feed(peer, Hello::new(&greeting, &SECRET.into(), 0, VERSIONS, [0; 16]).as_bytes());
-    world.drain(peer, usize::MAX);
-    world.assert_refused(peer, &attach(), "only a Unix socket");
+fn a_client_on_another_host_is_not_given_the_store() {
+    let mut pair = Pair::new();
+    let door = pair.join(0);
+    pair.send(door, &attach());
+    assert_eq!(pair.host.drain(door, usize::MAX), [0]);
+    assert_eq!(pair.call(door, &put("t", b""))[0].outcome, Outcome::Done);
 }
 
 #[test]
@@ -58,7 +53,7 @@ fn a_members_put_rings_only_for_a_sockets_waiter_and_only_a_node_that_sleeps() {
         member.put("t1", &value).unwrap();
         world.hear_bell();
 
-        world.node.settle(&mut world.peers);
+        world.node.settle(world.now, &mut world.peers);
         member.put("t2", &value).unwrap();
         assert!(!world.has_rung() && !world.node.may_sleep());
         world.settle();

@@ -163,7 +163,7 @@ fn the_end_of_a_reader_on_a_socket_frees_a_members_messages() {
     assert_eq!(writer.port.send(PIPE, b"late"), Err(Error::Declined));
     let socket = world.join(WRITER);
     world.assert_refused(socket, &request(Op::Send, b"late"), "has ended");
-    world.node.audit(None);
+    world.node.audit_all();
     assert!(world.node.take_reports().is_empty());
     assert_eq!(world.node.measure_store(), 0);
 }

@@ -32,7 +32,7 @@ fn full_world() -> (World, Member, Peer) {
 }
 
 fn losses(world: &mut World) -> Vec<Report> {
-    world.node.audit(None);
+    world.node.audit_all();
     world.node.take_reports()
 }
 

@@ -59,7 +59,9 @@ fn strangers_are_dropped_without_a_word() {
     let ((silent, _), member) = (world.accept(Origin::Local), world.join(0));
     let deadline = world.now + HANDSHAKE_TIME;
     let early = deadline - Duration::from_millis(1);
-    assert_eq!(world.node.idle(early, &mut world.peers), Idle::WaitUntil(deadline));
+    for now in [world.now, early] {
+        assert_eq!(world.node.idle(now, &mut world.peers), Idle::WaitUntil(deadline));
+    }
     assert_eq!(world.peers.intent(silent), Intent::Keep);
     assert_eq!(world.node.idle(deadline, &mut world.peers), Idle::Wait);
     assert_eq!(

@@ -4,15 +4,15 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sng_shm::Region;
 use sng_store::limits::LAYOUT;
 use sng_store::{Ask, Fetched, Patience, Port, Process, Result, Room, Store, Value};
-use sng_wire::control::{Kind, ObjectStatus, Wait};
+use sng_wire::control::{Kind, Links, ObjectStatus, Setup, Wait};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS, Versions, Welcome};
-use tsh_node::connection::{Origin, Peer, Peers, Service};
+use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
 use tsh_node::{Node, Rest};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -93,18 +93,34 @@ impl World {
     }
 
     pub fn with_memory(limit: usize) -> Self {
+        Self::with_links(0, Links::default(), limit)
+    }
+
+    pub fn with_links(identity: u32, links: Links, limit: usize) -> Self {
         let pipe = Kind::Pipe { writer: WRITER, reader: READER };
         let objects = [("tasks", Kind::Space), ("flow", pipe), ("other", Kind::Space)];
         let (now, (peers, bell)) = (Instant::now(), Default::default());
-        Self { node: support::node(0, &objects, limit, now), peers, now, rest: Rest::Sleep, bell }
+        let setup = Setup { links, ..support::setup(identity, &objects) };
+        Self { node: Node::new(&setup, limit, now).unwrap(), peers, now, rest: Rest::Sleep, bell }
     }
 
     pub fn settle(&mut self) {
         let sleeps = (0..8).any(|_| {
-            self.rest = self.node.settle(&mut self.peers);
+            self.rest = self.node.settle(self.now, &mut self.peers);
             self.node.may_sleep()
         });
         assert!(sleeps, "the node spins");
+    }
+
+    /// Lets time pass while the node does not run, and then wakes it.
+    pub fn pass(&mut self, time: Duration) {
+        self.now += time;
+        self.settle();
+        self.node.idle(self.now, &mut self.peers);
+    }
+
+    pub fn has_aborted(&self, peer: Peer) -> bool {
+        self.peers.intent(peer) == Intent::Abort
     }
 
     /// Wakes the node for a member's bell.
@@ -118,9 +134,14 @@ impl World {
         self.bell.swap(false, Relaxed)
     }
 
-    pub fn accept(&mut self, origin: Origin) -> (Peer, Greeting) {
+    pub fn open(&mut self, origin: Origin) -> Peer {
         let peer = self.peers.add();
         self.node.opened(peer, origin, self.now, &mut self.peers);
+        peer
+    }
+
+    pub fn accept(&mut self, origin: Origin) -> (Peer, Greeting) {
+        let peer = self.open(origin);
         (peer, Greeting::read_from_bytes(&self.drain(peer, usize::MAX)).unwrap())
     }
 

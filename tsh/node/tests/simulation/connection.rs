@@ -16,7 +16,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// From the module's host to a node's. Within one host, it is a Unix socket.
+    /// From the module's host to a node's.
     pub async fn open(shared: &Rc<Shared>, module: u32, from: usize, to: usize) -> Self {
         let socket = shared.connect(from, to);
         let mut this = Self { shared: shared.clone(), socket, inbox: Vec::new() };

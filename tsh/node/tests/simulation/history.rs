@@ -13,6 +13,8 @@ pub enum Action {
     Get,
     Read,
     Clear,
+    /// With its answer, once it has ended.
+    Count(usize),
 }
 
 /// Whether a call takes effect, although its program may have died.
@@ -28,6 +30,9 @@ pub enum Fate {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub module: u32,
+    pub host: usize,
+    /// It is a get that takes what is dealt to its host.
+    pub is_player: bool,
     pub action: Action,
     pub object: u32,
     /// The name or the pattern.
@@ -94,15 +99,34 @@ impl Life<'_> {
 #[derive(Default)]
 pub struct History {
     pub calls: Vec<Call>,
+    /// Puts that have returned, and may still be on their way.
+    pub logged: Vec<usize>,
     clock: usize,
 }
 
 impl History {
-    pub fn start(&mut self, module: u32, action: Action, object: u32, name: &str) -> usize {
+    pub fn start(
+        &mut self,
+        (module, host): (u32, usize),
+        action: Action,
+        object: u32,
+        name: &str,
+    ) -> usize {
         self.clock += 1;
         let (name, start, end) = (name.into(), self.clock, NEVER);
-        let (found, fate) = (None, Fate::Sure);
-        self.calls.push(Call { module, action, object, name, found, fate, start, end });
+        let (found, fate, is_player) = (None, Fate::Sure, false);
+        self.calls.push(Call {
+            module,
+            host,
+            is_player,
+            action,
+            object,
+            name,
+            found,
+            fate,
+            start,
+            end,
+        });
         self.calls.len() - 1
     }
 
@@ -110,6 +134,12 @@ impl History {
         self.clock += 1;
         let call = &mut self.calls[number];
         (call.end, call.fate) = (call.end.min(self.clock), Fate::Sure);
+    }
+
+    /// The chosen of the logged puts must have reached their homes by now.
+    pub fn land(&mut self, chosen: impl Fn(&Call) -> bool) {
+        let landed = Vec::from_iter(self.logged.extract_if(.., |it| chosen(&self.calls[*it])));
+        landed.into_iter().for_each(|it| self.end(it));
     }
 
     pub fn set_fate(&mut self, number: usize, fate: Fate) {
@@ -178,9 +208,39 @@ impl History {
         assert!(self.were_swallowed(&wanted, &mut Vec::new()), "idle: {waiters:?} by {wanted:?}");
     }
 
-    /// For when the spaces have been emptied.
-    pub fn check(&self) {
-        let lives = self.lives();
+    /// All that `--batch` may change: a get passes a tuple of the same kind, which is dealt elsewhere.
+    fn may_pass(&self, get: &Call, older: &Call, taken: &Call) -> bool {
+        let kind = |put: &Call| put.name.replace(|it: char| it.is_ascii_digit(), "");
+        let is_rival = |it: &Call| {
+            it.is_player
+                && it.host != get.host
+                && it.start < get.end
+                && (it.object, &it.name) == (get.object, &get.name)
+        };
+        get.is_get() && kind(older) == kind(taken) && self.calls.iter().any(is_rival)
+    }
+
+    fn check_counts(&self, lives: &[Life<'_>]) {
+        for call in self.calls.iter().filter(|it| !it.is_open()) {
+            let Action::Count(count) = call.action else { continue };
+            let its = || lives.iter().filter(|it| call.covers(it.put));
+            let may_be_there = |it: &&Call| {
+                it.action == Action::Put
+                    && it.fate != Fate::Void
+                    && it.start < call.end
+                    && call.covers(it)
+            };
+            let least = its().filter(|it| it.is_there_throughout(call)).count();
+            let gone = its().filter(|it| it.taker.is_some_and(|it| it.precedes(call))).count();
+            let most = self.calls.iter().filter(may_be_there).count() - gone;
+            assert!((least..=most).contains(&count), "miscounted: {call:?}, not {least} to {most}");
+        }
+    }
+
+    /// For when the spaces have been emptied. Returns how often a get passed an older tuple.
+    pub fn check(&self) -> usize {
+        let (lives, mut passes) = (self.lives(), 0);
+        self.check_counts(&lives);
         let missing = Vec::from_iter(lives.iter().filter(|it| it.remains()).map(|it| it.put));
         assert!(self.were_swallowed(&missing, &mut Vec::new()), "lost: {missing:?}");
         for call in self.calls.iter().filter(|it| it.is_fetch() && !it.is_open()) {
@@ -198,9 +258,14 @@ impl History {
                     it.is_unique && call.end < it.lent_from && life.put.precedes(it.put)
                 });
                 let put = life.put;
-                assert!(!is_passed_over || !call.covers(put), "hidden: {put:?} from {call:?}");
+                if is_passed_over && call.covers(put) {
+                    let is_allowed = found.is_some_and(|it| self.may_pass(call, put, it.put));
+                    assert!(is_allowed, "hidden: {put:?} from {call:?}");
+                    passes += 1;
+                }
             }
         }
+        passes
     }
 
     /// Once an end marker has been taken, no task is left to ask for.

@@ -1,19 +1,19 @@
-//! A real node and its driver. Once asleep it runs only for a socket's event, so a lost wake-up is a
-//! hang.
+//! A real node and its driver. Once asleep it runs only for a socket's event or its own deadline,
+//! so a lost wake-up is a hang.
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sng_shm::probe::Access;
-use sng_wire::control::{Kind, ObjectStatus};
+use sng_wire::control::ObjectStatus;
 use sng_wire::journal;
-use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::connection::{Destination, Idle, Intent, Origin, Peer, Peers, Service};
 use tsh_node::{Node, Rest};
 
 use crate::probing::with_probe;
-use crate::shared::{HOSTS, Shared, Socket};
-use crate::support;
+use crate::shared::{Shared, Socket};
+use crate::support::address;
 
 const SOCKET_BYTES: usize = 200_000;
 
@@ -24,22 +24,34 @@ pub struct Host {
     peers: Peers,
     pub sockets: Vec<(Peer, Socket)>,
     is_asleep: bool,
-    /// The clock stands still.
-    now: Instant,
+    start: Instant,
+    /// The time of the run at which it wakes by itself.
+    pub alarm: Duration,
 }
 
 impl Host {
-    /// The home's objects are two spaces, and a pipe from module 0 to module 1.
-    pub fn new(shared: Rc<Shared>, number: usize, memory_limit: usize) -> Self {
-        let kinds = [Kind::Space, Kind::Space, Kind::Pipe { writer: 0, reader: 1 }];
-        let (objects, now) = (&kinds.map(|kind| ("it", kind))[..[3, 2, 0][number]], Instant::now());
-        let node = support::node(number.try_into().unwrap(), objects, memory_limit, now);
-        let (peers, sockets) = Default::default();
-        Self { node, shared, number, peers, sockets, is_asleep: true, now }
+    /// It calls those with lower numbers.
+    pub fn new(shared: Rc<Shared>, number: usize) -> Self {
+        let (setup, start) = (shared.cluster.setup(number), Instant::now());
+        let mut node = Node::new(&setup, shared.cluster.memory_limit, start).unwrap();
+        let (mut peers, sockets, alarm) = Default::default();
+        (0..setup.identity).for_each(|it| node.call(it, address(it), &mut peers));
+        Self { node, shared, number, peers, sockets, is_asleep: false, start, alarm }
+    }
+
+    fn now(&self) -> Instant {
+        self.start + self.shared.time.get()
+    }
+
+    fn set_alarm(&mut self) {
+        self.alarm = match self.node.idle(self.now(), &mut self.peers) {
+            Idle::WaitUntil(deadline) => deadline - self.start,
+            _ => Duration::MAX,
+        };
     }
 
     /// Wakes the node for a call, between whose accesses to the store the modules' calls go on.
-    fn act<T>(&mut self, call: impl FnOnce(&mut Node, &mut Peers) -> T) -> T {
+    pub fn act<T>(&mut self, call: impl FnOnce(&mut Node, &mut Peers) -> T) -> T {
         let shared = self.shared.clone();
         let (odds, left) = (4 << shared.below(8), Cell::new(0));
         let probe = move |access: Access<'_>| {
@@ -61,22 +73,32 @@ impl Host {
 
     /// For a run at rest, which it leaves at rest.
     pub fn status(&mut self) -> Vec<ObjectStatus> {
-        let objects = self.node.status(self.now).objects;
+        let (now, objects) = (self.now(), self.node.status(self.now()).objects);
         assert!((0..8).any(|_| {
-            self.node.settle(&mut self.peers) == Rest::Sleep && self.node.may_sleep()
+            self.node.settle(now, &mut self.peers) == Rest::Sleep && self.node.may_sleep()
         }));
+        self.set_alarm();
         objects
     }
 
-    /// Whether it has anything to send to a client that is still there.
-    pub fn has_output(&mut self) -> bool {
-        let mut living = self.sockets.iter().filter(|(_, it)| !it.input.borrow().has_ended);
-        living.any(|&(peer, _)| !self.peers.outbox(peer).is_empty())
+    /// The same at any time.
+    pub fn glance(&mut self) -> Vec<ObjectStatus> {
+        let now = self.now();
+        self.act(|node, _| node.status(now).objects)
+    }
+
+    /// The bytes that it has yet to send to those who are still there, with or without its links'.
+    pub fn output(&mut self, has_links: bool) -> usize {
+        let counts =
+            |it: &Socket| !it.input.borrow().has_ended && (has_links || it.way.0 == it.way.1);
+        let sockets = self.sockets.iter().filter(|it| counts(&it.1));
+        sockets.map(|it| self.peers.outbox(it.0).chunks().map(|it| it.len()).sum::<usize>()).sum()
     }
 
     pub fn journal(&mut self, order: &journal::Order) {
+        let now = self.now();
         self.act(|node, peers| {
-            node.settle(peers);
+            node.settle(now, peers);
             node.journal(order, peers);
         });
     }
@@ -86,7 +108,7 @@ impl Host {
     }
 
     pub fn accept(&mut self, origin: Origin, socket: Socket) {
-        let (peer, now) = (self.peers.add(), self.now);
+        let (peer, now) = (self.peers.add(), self.now());
         self.act(|node, peers| node.opened(peer, origin, now, peers));
         self.sockets.push((peer, socket));
     }
@@ -100,19 +122,21 @@ impl Host {
     }
 
     pub fn turn(&mut self) -> bool {
-        if self.is_asleep {
+        if self.is_asleep && self.shared.time.get() < self.alarm {
             return false;
         }
-        let (now, [polls, is_watched]) = (self.now, [2, 200].map(|it| self.shared.below(it) == 0));
+        let (now, [polls, is_watched]) =
+            (self.now(), [2, 200].map(|it| self.shared.below(it) == 0));
         self.is_asleep = self.act(|node, peers| {
             if is_watched {
                 node.status(now);
             }
-            node.settle(peers) == Rest::Sleep && !polls && node.may_sleep()
+            node.settle(now, peers) == Rest::Sleep && !polls && node.may_sleep()
         });
+        self.set_alarm();
         while let Some((peer, dial)) = self.peers.next_changed() {
-            if let Some(to) = dial.map(|to| to.port().into()).filter(|&to| to < HOSTS) {
-                self.sockets.push((peer, self.shared.connect(self.number, to)));
+            if let Some(Destination::Remote(to)) = dial {
+                self.sockets.push((peer, self.shared.dial(self.number, to.port().into())));
             }
             match self.sockets.iter().find(|(other, _)| *other == peer) {
                 Some((_, socket)) if self.peers.intent(peer) != Intent::Abort => {
@@ -134,6 +158,9 @@ impl Host {
         let Some(chunk) = self.peers.outbox(peer).chunks().next() else { return false };
         let count = chunk.len().min(self.shared.amount());
         socket.send(&chunk[..count]);
+        if self.shared.cluster.is_plain && socket.way.0 != socket.way.1 {
+            self.shared.tap.borrow_mut().hear(self.number, socket.way, &chunk[..count]);
+        }
         self.act(|node, peers| node.sent(peer, peers.outbox(peer).advance(count), peers));
         true
     }

@@ -4,6 +4,8 @@
 #![cfg(debug_assertions)]
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod batch;
+mod cluster;
 mod connection;
 #[path = "../../../../lil/store/tests/store/probed/coroutine.rs"]
 mod coroutine;
@@ -22,4 +24,6 @@ mod shared;
 mod spaces;
 #[path = "../support/mod.rs"]
 mod support;
+mod tally;
+mod tap;
 mod threads;

@@ -3,12 +3,21 @@
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Waker};
+use std::time::Duration;
 
+use crate::cluster::{Cluster, HOSTS};
 use crate::host::Host;
-use crate::shared::{HOSTS, Shared};
+use crate::shared::Shared;
 
 /// More than any program needs to come to rest.
 const STEPS: usize = 5_000_000;
+
+/// The time between two signs of life. A run at rest does not wait for one, since it wakes every node
+/// and so would hide a lost wake-up.
+const BEAT: Duration = Duration::from_secs(1);
+
+/// It does wait for any deadline that is this near.
+const MOMENT: Duration = Duration::from_millis(10);
 
 pub type Program = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -17,14 +26,18 @@ pub struct Network {
     /// `None` once it has ended. Dropping one kills it.
     pub programs: Vec<Option<Program>>,
     pub hosts: Vec<Host>,
+    /// The most microseconds that a round takes.
+    pace: usize,
+    /// The steps that programs have made.
+    progress: usize,
 }
 
 impl Network {
-    pub fn new(seed: u64, memory_limit: usize) -> Self {
+    pub fn new(seed: u64, cluster: Cluster) -> Self {
         let random = fastrand::Rng::with_seed(seed).into();
-        let shared = Rc::new(Shared { random, ..Shared::default() });
-        let hosts = (0..HOSTS).map(|it| Host::new(shared.clone(), it, memory_limit)).collect();
-        Self { shared, programs: Vec::new(), hosts }
+        let shared = Rc::new(Shared { cluster, random, ..Shared::default() });
+        let hosts = (0..HOSTS).map(|it| Host::new(shared.clone(), it)).collect();
+        Self { pace: 4 << shared.below(9), shared, programs: Vec::new(), hosts, progress: 0 }
     }
 
     pub fn spawn(&mut self, program: impl Future<Output = ()> + 'static) {
@@ -54,7 +67,9 @@ impl Network {
                     eager.push(actor);
                 }
             }
-            if !has_moved && frozen.take().is_none() {
+            if has_moved {
+                self.pass(Duration::from_micros(self.shared.below(self.pace) as u64));
+            } else if frozen.take().is_none() && !self.await_deadline() {
                 return;
             }
             for _ in 0..eager.len() * self.shared.below(12) {
@@ -66,6 +81,25 @@ impl Network {
             steps += 1;
         }
         panic!("the run never comes to rest");
+    }
+
+    fn pass(&self, time: Duration) {
+        self.shared.time.update(|it| it + time);
+    }
+
+    /// False if none is near.
+    fn await_deadline(&self) -> bool {
+        let alarm = self.hosts.iter().map(|it| it.alarm).min().unwrap();
+        let wait = alarm.saturating_sub(self.shared.time.get());
+        (wait <= MOMENT).then(|| self.pass(wait)).is_some()
+    }
+
+    /// Has the links tell what is in no hurry, and runs on. True if that has moved a program.
+    pub fn beat(&mut self, watch: impl FnMut(&mut Self)) -> bool {
+        let before = self.progress;
+        self.pass(BEAT);
+        self.run(watch);
+        self.progress > before
     }
 
     fn actors(&self, frozen: Option<usize>) -> Vec<Actor> {
@@ -86,8 +120,11 @@ impl Network {
         match actor {
             Actor::Program(number) => {
                 let context = &mut Context::from_waker(Waker::noop());
-                self.programs[number].take_if(|it| it.as_mut().poll(context).is_ready()).is_some()
-                    | shared.has_moved.take()
+                let ended =
+                    self.programs[number].take_if(|it| it.as_mut().poll(context).is_ready());
+                let has_moved = ended.is_some() | shared.has_moved.take();
+                self.progress += usize::from(has_moved);
+                has_moved
             }
             Actor::Thread(at) => shared.turn(at),
             Actor::Turn(host) => self.hosts[host].turn(),

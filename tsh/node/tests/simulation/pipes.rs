@@ -6,10 +6,11 @@ use std::rc::Rc;
 use sng_store::{Ask, Fetched, Form, Patience};
 use sng_wire::frame::{Op, Outcome, flag};
 
+use crate::cluster::{Cluster, HOME};
 use crate::module::Module;
 use crate::run::Run;
-use crate::shared::HOME;
-use crate::support::{AMPLE_MEMORY, for_seeds, frame};
+use crate::support::{for_seeds, frame};
+use crate::tally::Event;
 
 const PIPE: u32 = 2;
 
@@ -26,13 +27,13 @@ async fn write(mut module: Module, lens: &[usize], closes: bool) {
                 member.call(move |port| port.send(PIPE, &message)).await.unwrap();
             }
             _ => {
-                let reply = module.home.call(&frame(Op::Send, 0, PIPE, b"", &message)).await;
+                let reply = module.home().call(&frame(Op::Send, 0, PIPE, b"", &message)).await;
                 assert_eq!(reply.outcome, Outcome::Done);
             }
         }
     }
     if closes {
-        module.home.call(&frame(Op::Close, 0, PIPE, b"", b"")).await;
+        module.home().call(&frame(Op::Close, 0, PIPE, b"", b"")).await;
     }
 }
 
@@ -47,12 +48,12 @@ async fn receive(module: &mut Module) -> Vec<Vec<u8>> {
         return receive.await;
     }
     if module.shared.below(4) == 0 {
-        module.home.call(&frame(Op::Watch, 0, PIPE, b"", b"")).await;
+        module.home().call(&frame(Op::Watch, 0, PIPE, b"", b"")).await;
     }
-    module.home.write(&frame(Op::Receive, 0, PIPE, b"", b"")).await;
+    module.home().write(&frame(Op::Receive, 0, PIPE, b"", b"")).await;
     let mut messages = Vec::new();
     loop {
-        let reply = module.home.reply().await;
+        let reply = module.home().reply().await;
         messages.extend((reply.outcome == Outcome::Message).then_some(reply.body));
         if reply.flags & flag::MORE == 0 {
             return messages;
@@ -64,7 +65,7 @@ async fn receive(module: &mut Module) -> Vec<Vec<u8>> {
 fn a_pipe_delivers_every_message_in_order_and_then_ends() {
     let mut fillings = 0;
     for_seeds(100, |seed| {
-        let mut run = Run::new(seed, AMPLE_MEMORY, 0);
+        let mut run = Run::new(seed, Cluster::default(), 0);
         let sizes = [0, 8, 64, 2000, 8000, 9000, 400_000, 700_000];
         let lens: Rc<[_]> = (0..run.below(50)).map(|_| sizes[run.below(sizes.len())]).collect();
         let (closes, received) = (run.below(2) == 0, Rc::new(Cell::new(0)));
@@ -88,7 +89,7 @@ fn a_pipe_delivers_every_message_in_order_and_then_ends() {
             }
         });
         assert_eq!((blocked, received.get()), (vec![], total));
-        fillings += run.waits_for_room;
+        fillings += run.stage.tally.of(Event::WaitForRoom);
         run.finish();
     });
     assert!(fillings > 0, "no pipe was ever full");

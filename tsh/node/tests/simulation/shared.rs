@@ -1,28 +1,20 @@
 //! What programs share with the network: chance, made-up sockets, and the calls on stores.
 
 use std::cell::{Cell, RefCell};
-use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
+use std::time::Duration;
 
-use sng_wire::net::{Address, Endpoint};
 use tsh_node::connection::Origin;
 
+use crate::cluster::Cluster;
+use crate::support::address;
+use crate::tap::Tap;
 use crate::threads::Threads;
-
-/// The host that holds the objects. The next has two spaces more, and the last only caches.
-pub const HOME: usize = 0;
-pub const HOSTS: usize = 3;
-
-/// A host's number is its port.
-pub fn endpoint(host: usize) -> Endpoint {
-    let address = SocketAddr::new(Ipv4Addr::LOCALHOST.into(), host.try_into().unwrap());
-    Endpoint { identity: host.try_into().unwrap(), address: Address::Tcp(address) }
-}
 
 /// One direction of a connection.
 #[derive(Default)]
@@ -38,7 +30,7 @@ pub struct Socket {
     pub input: Rc<RefCell<Flow>>,
     pub output: Rc<RefCell<Flow>>,
     /// The hosts that it leads from and to.
-    way: (usize, usize),
+    pub way: (usize, usize),
 }
 
 impl Socket {
@@ -68,6 +60,10 @@ impl Drop for Socket {
 
 #[derive(Default)]
 pub struct Shared {
+    pub cluster: Cluster,
+    /// Since the run began.
+    pub time: Cell<Duration>,
+    pub tap: RefCell<Tap>,
     pub random: RefCell<fastrand::Rng>,
     /// Connections that their hosts have yet to accept.
     pub arriving: RefCell<Vec<(usize, Origin, Socket)>>,
@@ -103,16 +99,20 @@ impl Shared {
         self.cut_off.take().is_some()
     }
 
-    pub fn connect(&self, from: usize, host: usize) -> Socket {
-        let (ours, theirs) = Socket::pair((from, host));
-        let origin = if from == host {
-            Origin::Local
-        } else {
-            Origin::Remote {
-                from: (Ipv4Addr::LOCALHOST, 2).into(),
-                to: (Ipv4Addr::LOCALHOST, 1).into(),
-            }
-        };
+    /// A module's, which leads through a door if the daemon is another host's.
+    pub fn connect(&self, host: usize, daemon: usize) -> Socket {
+        let door = Origin::Door(daemon.try_into().unwrap());
+        self.arrive((host, host), if host == daemon { Origin::Local } else { door })
+    }
+
+    /// That of a link.
+    pub fn dial(&self, caller: usize, callee: usize) -> Socket {
+        let [from, to] = [caller, callee].map(|it| address(it.try_into().unwrap()));
+        self.arrive((caller, callee), Origin::Remote { from, to })
+    }
+
+    fn arrive(&self, way @ (_, host): (usize, usize), origin: Origin) -> Socket {
+        let (ours, theirs) = Socket::pair(way);
         self.arriving.borrow_mut().push((host, origin, theirs));
         ours
     }

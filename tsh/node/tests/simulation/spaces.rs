@@ -5,25 +5,26 @@ use std::rc::Rc;
 
 use sng_wire::frame::{Op, flag};
 
-use crate::module::{Module, Tally};
+use crate::cluster::{Cluster, FAR_SPACE, HOME};
+use crate::module::Module;
 use crate::run::Run;
-use crate::shared::HOME;
 use crate::support::{AMPLE_MEMORY, for_seeds};
+use crate::tally::{Event, Tally};
 
-const TASKS: u32 = 0;
-const RESULTS: u32 = 1;
+pub const TASKS: u32 = 0;
+pub const RESULTS: u32 = 1;
 
 /// The words of a value that is longer than a socket's buffer.
 const HUGE: usize = 80_000;
 
 /// Mostly small, and now and then large enough to be lent or cached.
-fn some_words(module: &Module, most: usize) -> usize {
+pub fn some_words(module: &Module, most: usize) -> usize {
     let sizes = [1, 1, 1, 1, 4, 4, 20, 100, 1100, 2100, 9000];
     let is_huge = module.shared.below(100) == 0;
     most.min(if is_huge { HUGE } else { sizes[module.shared.below(sizes.len())] })
 }
 
-async fn work(mut module: Module, pattern: &str, puts_back: bool, is_slow: bool) {
+pub async fn work(mut module: Module, pattern: &str, puts_back: bool, is_slow: bool) {
     loop {
         let name = module.get(TASKS, pattern).await;
         if name.starts_with("t-end") {
@@ -43,7 +44,7 @@ async fn work(mut module: Module, pattern: &str, puts_back: bool, is_slow: bool)
 fn a_farm_does_each_task_once_before_any_end_marker_is_seen() {
     for_seeds(200, |seed| {
         let workers = usize::try_from(1 + seed % 4).unwrap();
-        let mut run = Run::new(seed, AMPLE_MEMORY, 0);
+        let mut run = Run::new(seed, Cluster::default(), 0);
         let (tasks, puts_back, is_mixed) = (run.below(80), run.below(2) == 0, run.below(3) == 0);
         let (has_deaths, waits_for_tasks) = (run.below(4) == 0, run.below(2) == 0);
         let (most_words, notes) = ([1, 1, 2100][run.below(3)], run.below(2) * run.below(8));
@@ -81,7 +82,7 @@ fn a_farm_does_each_task_once_before_any_end_marker_is_seen() {
     });
 }
 
-async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>>) {
+pub async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>>) {
     let shared = module.shared.clone();
     let pick = |choices: &[&'static str]| choices[shared.below(choices.len())];
     let (mut habit, mut object) = (pick(&["*", "a*", "b*"]), 0);
@@ -89,7 +90,7 @@ async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>
         let recent = serial.get().saturating_sub(shared.below(12));
         let known = format!("{}{recent}", ["a", "a", "b"][recent % 3]);
         let any = [&known, &known, "*", "a*", "*1", "shared"][shared.below(6)];
-        match shared.below(40) {
+        match shared.below(43) {
             0..8 => {
                 for _ in 0..=shared.below(8) {
                     let new = serial.replace(serial.get() + 1);
@@ -108,6 +109,8 @@ async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>
             31 => _ = module.fetch(Op::Read, 0, object, habit).await,
             32..34 => module.put(object, "shared", most_words.min(1100)).await,
             34..36 => _ = module.fetch(Op::Read, flag::NO_WAIT, object, "shared").await,
+            40..42 => _ = module.count(object, any).await,
+            42 => object = FAR_SPACE,
             36 => habit = pick(&["*", "a*", "b*"]),
             37 => object = u32::from(shared.below(3) == 0),
             38 if shared.below(4) == 0 => module.clear(object).await,
@@ -118,12 +121,15 @@ async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>
 
 #[test]
 fn random_programs_never_lose_double_hide_or_revive_a_tuple() {
-    let (mut tally, mut waits_for_room) = (Tally::default(), 0);
+    let tally = Tally::default();
     for_seeds(200, |seed| {
         let choices = [(4, AMPLE_MEMORY), (HUGE, AMPLE_MEMORY), (4, 3000), (2100, 150_000)];
         let (most_words, memory_limit) = choices[usize::try_from(seed % 4).unwrap()];
-        let mut run = Run::new(seed, memory_limit, 6 * (16 * most_words + 200));
-        Rc::get_mut(&mut run.stage).unwrap().tally = std::mem::take(&mut tally);
+        let mut run = Run::new(
+            seed,
+            Cluster { memory_limit, ..Cluster::default() },
+            6 * (16 * most_words + 200),
+        );
         let (serial, has_deaths) = (Rc::new(Cell::new(0)), run.below(2) == 0);
         for _ in 0..2 + run.below(5) {
             let serial = serial.clone();
@@ -132,13 +138,10 @@ fn random_programs_never_lose_double_hide_or_revive_a_tuple() {
         }
         run.play();
         run.finish();
-        tally = run.stage.tally.clone();
-        waits_for_room += run.waits_for_room;
+        tally.merge(&run.stage.tally);
     });
-    println!("{tally:?}, {waits_for_room} waits for room");
-    let Tally { copied_reads, lent_reads, puts_without_room, deaths_in_the_store } = tally;
-    let counts = [copied_reads, lent_reads, puts_without_room, deaths_in_the_store];
-    assert!(waits_for_room > 0 && counts.iter().all(|it| it.get() > 0));
+    use Event::*;
+    tally.assert_has(&[CopiedRead, LentRead, PutWithoutRoom, DeathInTheStore, WaitForRoom]);
 }
 
 #[test]
@@ -146,7 +149,11 @@ fn results_that_fit_get_past_a_master_that_has_filled_the_memory() {
     for_seeds(4, |seed| {
         const COUNT: usize = 1200;
         // The results take two thirds of the memory, and the tasks would take twice as much.
-        let mut run = Run::new(seed, 128 * COUNT * 3 / 2, 1000);
+        let mut run = Run::new(
+            seed,
+            Cluster { memory_limit: 128 * COUNT * 3 / 2, ..Cluster::default() },
+            1000,
+        );
         run.spawn(async |mut module| {
             for task in 0..COUNT {
                 module.put(TASKS, &format!("t{task}"), 16).await;

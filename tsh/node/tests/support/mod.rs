@@ -1,30 +1,25 @@
 //! What every test of a node needs: its setup, frames, and the seeds to try.
 
-use std::time::Instant;
+use std::net::SocketAddr;
 
 use sng_wire::control::{Kind, Object, Setup};
 use sng_wire::frame::{Header, Op, Outcome};
 use sng_wire::request::Request;
-use tsh_node::Node;
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
 pub const SECRET: [u8; 32] = [7; 32];
 
 pub const AMPLE_MEMORY: usize = 1 << 30;
 
-pub fn node(identity: u32, objects: &[(&str, Kind)], memory_limit: usize, now: Instant) -> Node {
+/// That of a daemon with no links.
+pub fn setup(identity: u32, objects: &[(&str, Kind)]) -> Setup {
     let object = |(name, kind): &(&str, Kind)| Object { name: (*name).into(), kind: kind.clone() };
-    let setup = Setup {
-        copies: Vec::new(),
-        secret: SECRET.into(),
-        identity,
-        tcp: None,
-        io: None,
-        memory_limit: None,
-        processors: 1,
-        objects: objects.iter().map(object).collect(),
-    };
-    Node::new(&setup, memory_limit, now).unwrap()
+    Setup { objects: objects.iter().map(object).collect(), ..Setup::new(SECRET.into(), identity) }
+}
+
+/// A made-up one, whose port is the daemon's number.
+pub fn address(identity: u32) -> SocketAddr {
+    ([192, 0, 2, 1], identity.try_into().unwrap()).into()
 }
 
 pub fn bytes_of(request: Request<'_>) -> Vec<u8> {
@@ -43,12 +38,18 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-/// Moves past the first reply, if that is whole.
-pub fn next_reply(bytes: &mut &[u8]) -> Option<Reply> {
+/// Moves past the first frame, if that is whole, and gives its header, name and body.
+pub fn split_frame<'a>(bytes: &mut &'a [u8]) -> Option<(Header, &'a [u8], &'a [u8])> {
     let (header, rest) = Header::read_from_prefix(bytes).ok()?;
     let (name, rest) = rest.split_at_checked(header.name_len.into())?;
     let (body, rest) = rest.split_at_checked(header.body_bytes())?;
     *bytes = rest;
+    Some((header, name, body))
+}
+
+/// The same for a reply.
+pub fn next_reply(bytes: &mut &[u8]) -> Option<Reply> {
+    let (header, name, body) = split_frame(bytes)?;
     let outcome = Outcome::try_read_from_bytes(&[header.code]).unwrap();
     Some(Reply { outcome, flags: header.flags, name: name.into(), body: body.into() })
 }

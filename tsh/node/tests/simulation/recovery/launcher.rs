@@ -9,10 +9,8 @@ use sng_wire::journal::{Order, Report, Standing};
 use super::fault::Fault;
 use super::program::Program;
 use super::thread::{Start, Thread};
+use crate::cluster::{HOMES, HOSTS};
 use crate::network::Network;
-use crate::shared::HOSTS;
-
-const HOMES: [usize; 2] = [0, 1];
 
 /// The host that has no objects, and so may be lost.
 const MORTAL: usize = 2;

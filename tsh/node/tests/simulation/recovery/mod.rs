@@ -11,13 +11,14 @@ use fault::Fault;
 use launcher::{Launcher, Tally};
 use program::Program;
 
+use crate::cluster::Cluster;
 use crate::network::Network;
-use crate::support::{AMPLE_MEMORY, for_seeds};
+use crate::support::for_seeds;
 
 /// Says what went wrong, if anything did.
 fn play(seed: u64, fault: Option<Fault>, tally: &mut Tally) -> Result<(), String> {
     let program = Rc::new(Program::new(seed));
-    let mut network = Network::new(seed, AMPLE_MEMORY);
+    let mut network = Network::new(seed, Cluster::default());
     let mut launcher = Launcher::new(program.clone(), fault, &mut network);
     let verdict = launcher.run(&mut network, tally);
     verdict.map_err(|problem| format!("{problem}\n{program:?}"))

@@ -1,0 +1,145 @@
+//! A branch and its home, where the order of events matters.
+
+use std::time::Duration;
+
+use sng_store::{Ahead, Ask, Error, Locked, Patience, Room, Value};
+use sng_wire::control::Report;
+use sng_wire::frame::{Op, Outcome, flag};
+use tsh_node::connection::Peer;
+
+use crate::pair::{self, Pair, REPORT_TIME};
+use crate::support::{AMPLE_MEMORY, frame};
+use crate::world::{Member, OTHER_SPACE, SPACE, get, put};
+
+/// A home with the tasks `t0` to `t99`, and a worker on the host that has taken the first few.
+struct Farm {
+    pair: Pair,
+    master: Peer,
+    worker: Member,
+    /// The number of its next task, which is dealt.
+    next: usize,
+}
+
+fn branch(member: &mut Member, space: u32) -> Ahead<'_> {
+    let (.., branch) = pair::links().branches(3).find(|it| it.1 == space).unwrap();
+    Ahead { port: &mut member.port, space, branch }
+}
+
+impl Farm {
+    fn new() -> Self {
+        let mut pair = Pair::new();
+        let (master, door, mut worker) = (pair.home.join(0), pair.join(1), pair.host.member(1));
+        let tasks = Vec::from_iter((0..100).flat_map(|it| put(&format!("t{it}"), b"old")));
+        pair.home.call(master, &tasks);
+        branch(&mut worker, SPACE).asks_home(b"t*").unwrap();
+        let request = frame(Op::Get, flag::DEAL, SPACE, b"t*", b"");
+        let next = (0..20).position(|_| pair.call(door, &request)[0].outcome == Outcome::Dealt);
+        Self { pair, master, worker, next: next.unwrap() }
+    }
+
+    /// Returns the task's name.
+    fn take(&mut self) -> String {
+        assert_eq!(branch(&mut self.worker, SPACE).take(b"t*", Ask::GET, Patience::None), Ok(true));
+        self.next += 1;
+        let name = format!("t{}", self.next - 1);
+        assert_eq!(self.worker.port.found.name(), name.as_bytes());
+        name
+    }
+
+    fn assert_has_the_rest(&mut self, others: &[&str]) {
+        let rest = (self.next..100).map(|it| format!("t{it}"));
+        let expected = Vec::from_iter(rest.chain(others.iter().map(|&it| it.into())));
+        assert_eq!(self.pair.home.empty_space(), expected);
+    }
+}
+
+#[test]
+fn a_logged_put_replaces_a_dealt_tuple_unless_that_was_taken() {
+    let mut farm = Farm::new();
+    let (taken, dealt) = (farm.take(), format!("t{}", farm.next));
+    for name in [&taken, &dealt] {
+        branch(&mut farm.worker, SPACE).put(name.as_bytes(), b"new").unwrap();
+    }
+    farm.pair.pass(Duration::from_millis(1));
+    assert_eq!(farm.pair.home.call(farm.master, &get("t*"))[0].body, b"new");
+    farm.next += 1;
+    farm.assert_has_the_rest(&[&taken]);
+}
+
+#[test]
+fn a_take_does_not_show_before_an_earlier_put_that_waits_for_a_lock() {
+    let mut farm = Farm::new();
+    branch(&mut farm.worker, OTHER_SPACE).put(b"result", b"").unwrap();
+    let (task, store) = (farm.take(), farm.pair.home.member(2).store());
+    let locked = Locked::new(&store, OTHER_SPACE).unwrap();
+    farm.pair.home.feed(farm.master, &frame(Op::Read, flag::NO_WAIT, SPACE, task.as_bytes(), b""));
+    farm.pair.carry();
+    assert_eq!(farm.pair.home.answers(farm.master), []);
+    drop(locked);
+    farm.pair.home.settle();
+    assert_eq!(farm.pair.home.answers(farm.master), [Outcome::Miss]);
+    assert_eq!(farm.pair.home.status(OTHER_SPACE).items, 1);
+}
+
+#[test]
+fn what_a_lost_host_has_not_taken_comes_back_even_in_the_middle_of_a_recall() {
+    let mut farm = Farm::new();
+    farm.take();
+    farm.pair.pass(Duration::from_millis(1));
+    let (home, name) = (&mut farm.pair.home, format!("t{}", farm.next));
+    assert_eq!(home.outcomes(farm.master, &put(&name, b"new")), []);
+    home.close(farm.pair.called);
+    home.pass(REPORT_TIME);
+    assert_eq!(home.answers(farm.master), [Outcome::Replaced]);
+    farm.assert_has_the_rest(&[]);
+}
+
+#[test]
+fn an_audit_waits_for_puts_that_wait_for_a_lock_at_either_end() {
+    let mut pair = Pair::new();
+    let (mut worker, home_store) = (pair.host.member(1), pair.home.member(2).store());
+    branch(&mut worker, SPACE).put(b"t", b"").unwrap();
+    let (log, store) = (branch(&mut worker, SPACE).branch.log, worker.store());
+    let locks = [Locked::new(&store, log).unwrap(), Locked::new(&home_store, SPACE).unwrap()];
+    pair.host.node.audit(1);
+    for lock in locks {
+        pair.pass(Duration::from_secs(1));
+        assert!(pair.host.node.take_reports().is_empty());
+        drop(lock);
+    }
+    pair.pass(Duration::ZERO);
+    assert!(matches!(pair.host.node.take_reports()[..], [Report::Audited(1)]));
+    assert_eq!(pair.home.empty_space(), ["t"]);
+}
+
+#[test]
+fn a_put_that_waits_on_the_host_gets_the_room_of_a_log_that_is_shipped() {
+    for len in [1000, 20_000] {
+        let mut pair = Pair::with([AMPLE_MEMORY, 200_000], |_| {});
+        let (mut member, socket) = (pair.host.member(1), pair.host.join(2));
+        let mut names = (0..).map(|it| format!("t{it}"));
+        let mut log = |name: String| branch(&mut member, SPACE).put(name.as_bytes(), &vec![0; len]);
+        assert_eq!(names.find_map(|name| log(name).err()), Some(Error::NoRoom));
+        assert_eq!(pair.host.outcomes(socket, &put("own", &[0; 50_000])), []);
+        pair.host.pass(Duration::from_millis(1));
+        assert_eq!(pair.host.answers(socket), [Outcome::Done]);
+    }
+}
+
+#[test]
+fn a_full_home_gives_no_more_credit_until_it_has_room() {
+    let mut pair = Pair::with([1 << 20, AMPLE_MEMORY], |_| {});
+    let (mut worker, mut local) = (pair.host.member(1), pair.home.member(2));
+    let mut names = (0..).map(|it| format!("t{it}").into_bytes());
+    let mut fill =
+        |name: Vec<u8>| local.port.put(SPACE, &name, Value::Bytes(&[0; 1000]), Room::Ordinary);
+    assert_eq!(names.find_map(|name| fill(name).err()), Some(Error::NoRoom));
+    let mut log = |pair: &mut Pair| {
+        pair.pass(Duration::from_millis(1));
+        branch(&mut worker, SPACE).put(&names.next().unwrap(), &[0; 1000])
+    };
+    assert_eq!((0..40).find_map(|_| log(&mut pair).err()), Some(Error::Declined));
+    while local.take(SPACE).is_some() {}
+    pair.home.node.measure_store();
+    assert_eq!(log(&mut pair), Ok(()));
+}
