@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sng_shm::futex;
-use sng_shm::waiting::{Collecting, Crowding, POLL_TIME, Poll};
+use sng_shm::waiting::{Collecting, Crowding, Poll};
 use sng_wire::net::POLL_MARK;
 
 use crate::account::Room;
@@ -349,8 +349,11 @@ impl Port {
             match self.attempt(object, pattern, ask, true) {
                 Ok(Fetched::Missed) if !patience.is_over() => {}
                 // The daemon moves the fence, if it can. If not, it is asked.
-                Err(Error::Dealt) if poll.since().elapsed() < POLL_TIME => {
+                Err(Error::Dealt) => {
                     self.store.memory.notify_daemon();
+                    if !poll.pause() {
+                        return Err(Error::Dealt);
+                    }
                 }
                 fetched => return fetched,
             }
