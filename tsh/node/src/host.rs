@@ -11,7 +11,7 @@ use crate::branch::{Branches, Values};
 use crate::connection::{Gate, Peer, Peers, Start};
 use crate::home::Home;
 use crate::limits::CACHE_SHARE;
-use crate::link::{Frame, Garbled, Sender, Tenant};
+use crate::link::{Frame, Garbled, Sender, Tenant, Unhandled};
 
 /// The module number of a neighbour's own connection.
 pub(crate) const NEIGHBOUR: u32 = u32::MAX;
@@ -108,11 +108,17 @@ impl Tenant for Host {
 
     #[inline]
     fn handle(&mut self, frame: Frame<'_>, sender: &mut Sender) -> Result<bool, Garbled> {
-        if frame.lane != Lane::FromHome {
-            return self.home.handle(&frame);
-        }
         self.home.hear_of_room();
-        self.branches.handle(&frame, sender).map(|result| self.home.is_done(result))
+        let handled = match frame.lane {
+            Lane::FromHome => self.branches.handle(&frame, sender),
+            Lane::ToHome | Lane::Urgent => self.home.handle(&frame),
+        };
+        match handled {
+            Ok(()) => Ok(true),
+            Err(Unhandled::Garbled) => Err(Garbled),
+            Err(Unhandled::HeldUp) => Ok(false),
+            Err(Unhandled::Store(error)) => Ok(self.home.is_done(Err(error))),
+        }
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use sng_wire::control::Links;
 use sng_wire::link::{Kind, Lane};
 
 use crate::limits::{GATHER_TIME, GATHERED_TUPLES, LINGER_TIME};
-use crate::link::{Frame, Garbled, Sender, frame};
+use crate::link::{Frame, Garbled, Sender, Unhandled, frame};
 
 struct Space {
     /// Its number at its home, and that of its dealt tuples here.
@@ -68,44 +68,40 @@ impl Branches {
         &mut self,
         frame: &Frame<'_>,
         sender: &mut Sender,
-    ) -> std::result::Result<Result<()>, Garbled> {
+    ) -> std::result::Result<(), Unhandled> {
         let (store, tag) = (&self.store, frame.header.tag.get());
-        let Some(home) = &mut self.homes[frame.link] else {
-            return if frame.kind == Kind::Credit { Ok(Ok(())) } else { Err(Garbled) };
-        };
+        let home = self.homes[frame.link].as_mut();
         if frame.kind == Kind::Credit {
-            return Ok(Outgoing::lock(store, home.log).map(|log| log.grant(tag.into())));
+            // A host with no branches is given credit too.
+            let log = home.map(|home| Outgoing::lock(store, home.log)).transpose()?;
+            log.into_iter().for_each(|log| log.grant(tag.into()));
+            return Ok(());
         }
-        let at = home
-            .spaces
-            .binary_search_by_key(&frame.header.object.get(), |it| it.number)
-            .map_err(|_| Garbled)?;
-        let (space, mut hand) = match Hand::lock(store, home.spaces[at].dealt) {
-            Ok(hand) => (&mut home.spaces[at], hand),
-            Err(error) => return Ok(Err(error)),
-        };
+        let (home, number) = (home.ok_or(Garbled)?, frame.header.object.get());
+        let at = home.spaces.binary_search_by_key(&number, |it| it.number).map_err(|_| Garbled)?;
+        let space = &mut home.spaces[at];
+        let mut hand = Hand::lock(store, space.dealt)?;
         match frame.kind {
             Kind::Pattern => hand.set_pattern(frame.name),
             Kind::Deal => {
                 for tuple in frame.tuples() {
                     let (name, value) = tuple?;
-                    if let Err(error) = hand.add(name, value) {
-                        return Ok(Err(error));
-                    }
+                    hand.add(name, value)?;
                     space.left += 1;
                 }
                 home.moved = Some(self.now);
             }
             Kind::Recall => {
-                let cleared = hand.clear().and_then(|()| space.count_takes(&mut hand));
+                hand.clear()?;
+                space.count_takes(&mut hand)?;
                 drop(hand);
                 // A thread's puts come before its takes, so they reach the home first.
-                let shipped = cleared.and_then(|()| home.ship_log(store, &mut self.block, sender));
-                return Ok(shipped.map(|_| home.spaces[at].answer(tag, sender)));
+                home.ship_log(store, &mut self.block, sender)?;
+                home.spaces[at].answer(tag, sender);
             }
-            _ => return Err(Garbled),
+            _ => return Err(Unhandled::Garbled),
         }
-        Ok(Ok(()))
+        Ok(())
     }
 
     /// Sends a home the puts that have been logged, and then tells it of the takes before those.

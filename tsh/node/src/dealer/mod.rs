@@ -3,19 +3,20 @@
 
 mod hand;
 mod kind;
+mod recall;
 mod table;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sng_store::{Block, Error, Locked, Result, Store};
+use sng_store::{Block, Error, Locked, Store};
 
 use self::hand::Answer;
-pub(crate) use self::table::Need;
+pub(crate) use self::recall::Need;
 use self::table::{Means, Table};
 use crate::limits::UNDEALT_GETS;
-use crate::link::Sender;
+use crate::link::{Sender, Unhandled};
 
 pub(crate) struct Dealer {
     store: Arc<Store>,
@@ -91,20 +92,18 @@ impl Dealer {
         self.means.are_held_up[link] = is_held_up;
     }
 
-    /// A host has taken so many tuples in all, perhaps in answer to a recall. `None` if that cannot be.
+    /// A host has taken so many tuples in all, perhaps in answer to a recall.
     pub(crate) fn confirm(
         &mut self,
         (space, link): (u32, usize),
         total: u32,
         recall: Option<u32>,
-    ) -> Option<Result<()>> {
-        let table = self.tables.get_mut(&space)?;
-        let mut locked = match Locked::new(&self.store, space) {
-            Ok(locked) => locked,
-            Err(error) => return Some(Err(error)),
-        };
+    ) -> Result<(), Unhandled> {
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        let mut locked = Locked::new(&self.store, space)?;
         recall.into_iter().for_each(|number| table.hear_answer(link, number, Answer::Given));
-        table.confirm(&mut locked, link, total, &mut self.means)
+        let is_possible = table.confirm(&mut locked, link, total, &mut self.means)?;
+        is_possible.then_some(()).ok_or(Unhandled::Garbled)
     }
 
     /// The same for the copy of an answer.
@@ -113,10 +112,10 @@ impl Dealer {
         (space, link): (u32, usize),
         total: u32,
         recall: u32,
-    ) -> Option<()> {
-        self.tables
-            .get_mut(&space)
-            .map(|table| table.hear_answer(link, recall, Answer::Early(total)))
+    ) -> Result<(), Unhandled> {
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        table.hear_answer(link, recall, Answer::Early(total));
+        Ok(())
     }
 
     pub(crate) fn lose(&mut self, link: usize) {
@@ -131,7 +130,7 @@ impl Dealer {
         now: Instant,
         has_news: bool,
         senders: &mut [Sender],
-    ) -> Result<Round> {
+    ) -> sng_store::Result<Round> {
         let mut round = Round::default();
         (self.now, self.deadline) = (now, None);
         for (&space, table) in &mut self.tables {

@@ -7,7 +7,8 @@ use sng_wire::link::{self, Lane};
 
 use super::hand::{Answer, Hand};
 use super::kind::{Kind, Sample};
-use crate::limits::{DEAL_PAUSE, DEAL_TIME, GATHER_TIME, GATHERED_TUPLES, RECALL_TIME};
+use super::recall::{Need, Recalls};
+use crate::limits::{DEAL_TIME, GATHER_TIME, GATHERED_TUPLES, RECALL_TIME};
 use crate::link::{Sender, frame};
 
 /// How far the fence is kept ahead for this host's own takers, and the entries that a sample may span.
@@ -18,16 +19,6 @@ const LEAST_SHARE: u64 = 64;
 
 /// A pattern that has not been asked for in this time gives way to another.
 const IDLE_TIME: Duration = Duration::from_millis(50);
-
-/// What calls that are held up by dealt tuples need.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
-    #[default]
-    Nothing,
-    /// Any tuple of the dealt pattern.
-    Turn,
-    Recall,
-}
 
 /// What all tables share.
 pub(super) struct Means {
@@ -43,7 +34,7 @@ pub(super) struct Table {
     space: u32,
     pub(super) deck: Deck,
     /// By link.
-    pub(super) hands: Vec<Hand>,
+    hands: Vec<Hand>,
     /// The links whose modules have asked for the pattern, the next to be dealt first.
     players: Vec<usize>,
     /// It is taken by on more than one host, so only tuples of one kind are dealt.
@@ -52,15 +43,7 @@ pub(super) struct Table {
     kind: Option<Kind>,
     /// Recalled tuples that have not been dealt again.
     returned: usize,
-    need: Need,
-    /// Since when no get has had its turn.
-    need_since: Option<Instant>,
-    recalls: u32,
-    is_recalling: bool,
-    /// Dealt tuples that were taken since the last recall.
-    gain: usize,
-    pause: Duration,
-    paused_until: Option<Instant>,
+    recalls: Recalls,
     /// A get or a take has been heard of since the last look.
     is_stirred: bool,
     last_used: Option<Instant>,
@@ -81,13 +64,7 @@ impl Table {
             has_rivals: false,
             kind: None,
             returned: 0,
-            need: Need::Nothing,
-            need_since: None,
-            recalls: 0,
-            is_recalling: false,
-            gain: 0,
-            pause: Duration::ZERO,
-            paused_until: None,
+            recalls: Recalls::default(),
             is_stirred: true,
             last_used: None,
             looked: None,
@@ -99,16 +76,17 @@ impl Table {
     /// Goes over to another pattern, if its own is no longer used.
     pub(super) fn offer(&mut self, pattern: &[u8], now: Instant) {
         let is_idle = !self.is_stirred && self.last_used.is_none_or(|it| now >= it + IDLE_TIME);
-        if is_idle && self.deck.held() == 0 && !self.is_recalling {
+        if is_idle && self.deck.held() == 0 && !self.recalls.is_under_way {
             let mut new = Self::new(self.space, pattern, self.hands.len());
             new.hands.iter_mut().zip(&self.hands).for_each(|(new, old)| new.taken = old.taken);
-            *self = Self { recalls: self.recalls, ..new };
+            new.recalls.number = self.recalls.number;
+            *self = new;
         }
     }
 
     /// A get of its pattern has been given a tuple. One that has a link takes what is dealt to that.
     pub(super) fn served(&mut self, link: Option<usize>) {
-        (self.is_stirred, self.need_since) = (true, None);
+        (self.is_stirred, self.recalls.need_since) = (true, None);
         let Some(link) = link else { return };
         if !self.players.contains(&link) {
             self.players.push(link);
@@ -121,33 +99,35 @@ impl Table {
     /// To be said again each time that the call is tried in vain.
     pub(super) fn hold_up(&mut self, need: Need) {
         self.has_rivals |= need == Need::Turn;
-        self.need = self.need.max(need);
+        self.recalls.need = self.recalls.need.max(need);
     }
 
-    /// So many of a host's tuples have been taken in all. `None` if that cannot be.
+    /// So many of a host's tuples have been taken in all. False if it never had so many.
     pub(super) fn confirm(
         &mut self,
         space: &mut Locked<'_>,
         link: usize,
         total: u32,
         means: &mut Means,
-    ) -> Option<Result<()>> {
+    ) -> Result<bool> {
         let hand = &mut self.hands[link];
         // A count that is out of date has been overtaken by an early answer.
         let count = u32::try_from(total.wrapping_sub(hand.taken).cast_signed()).unwrap_or(0);
-        (count as usize <= self.deck.held_by(link)).then(|| {
-            let cost = self.deck.confirm(space, link, count as usize)?.min(hand.cost);
-            hand.note_takes(count);
-            (hand.taken, hand.cost) = (hand.taken.wrapping_add(count), hand.cost - cost);
-            means.budgets[link] += cost;
-            (self.gain, self.is_stirred) = (self.gain + count as usize, true);
-            Ok(())
-        })
+        if count as usize > self.deck.held_by(link) {
+            return Ok(false);
+        }
+        let cost = self.deck.confirm(space, link, count as usize)?.min(hand.cost);
+        hand.note_takes(count);
+        (hand.taken, hand.cost) = (hand.taken.wrapping_add(count), hand.cost - cost);
+        means.budgets[link] += cost;
+        self.recalls.gain += count as usize;
+        self.is_stirred = true;
+        Ok(true)
     }
 
     /// A host has answered the recall of this number.
     pub(super) fn hear_answer(&mut self, link: usize, recall: u32, answer: Answer) {
-        if recall == self.recalls && self.hands[link].recall != Answer::Given {
+        if recall == self.recalls.number && self.hands[link].recall != Answer::Given {
             self.hands[link].recall = answer;
         }
     }
@@ -191,17 +171,17 @@ impl Table {
             now >= time
         };
         let (looked, seen) = self.looked.unwrap_or((now, puts));
-        if self.is_recalling {
+        if self.recalls.is_under_way {
             return self.hands.iter().enumerate().all(|(link, it)| {
                 it.has_answered(means.are_held_up[link]) || self.deck.held_by(link) == 0
             });
         }
-        if self.need != Need::Nothing {
-            let is_overdue = is_after(self.need_since.unwrap_or(now) + RECALL_TIME);
+        if self.recalls.need != Need::Nothing {
+            let is_overdue = is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME);
             return is_overdue
-                || self.need == Need::Recall
+                || self.recalls.need == Need::Recall
                 || self.is_stirred
-                || self.need_since.is_none()
+                || self.recalls.need_since.is_none()
                 || puts != seen && is_after(looked + GATHER_TIME);
         }
         let is_fenced_in = has_news && self.kind.is_some() && self.deck.held() > 0;
@@ -226,18 +206,18 @@ impl Table {
         if was_stirred {
             self.last_used = Some(now);
         }
-        if self.is_recalling {
+        if self.recalls.is_under_way {
             return self.conclude_recall(space, now, means);
         }
         for &link in &self.players {
             self.hands[link]
                 .pass_time(now, DEAL_TIME + 2 * senders[link].round_trip.unwrap_or_default());
         }
-        if self.need != Need::Nothing {
+        if self.recalls.need != Need::Nothing {
             return self.relieve(space, now, means.workers, senders);
         }
-        self.need_since = None;
-        if self.paused_until.is_none_or(|it| now >= it) {
+        self.recalls.need_since = None;
+        if self.recalls.allows_dealing(now) {
             self.deal(space, means, senders)?;
         }
         Ok(false)
@@ -250,24 +230,19 @@ impl Table {
         workers: usize,
         senders: &mut [Sender],
     ) -> Result<bool> {
-        let is_overdue = now >= *self.need_since.get_or_insert(now) + RECALL_TIME;
+        let is_overdue = now >= *self.recalls.need_since.get_or_insert(now) + RECALL_TIME;
         let may_go_on = self.deck.held() == 0
-            || self.need == Need::Turn && !is_overdue && {
+            || self.recalls.need == Need::Turn && !is_overdue && {
                 self.survey(space, workers)?;
                 self.deck.open_entries() > 0
             };
         if may_go_on {
-            self.need = Need::Nothing;
-        } else if is_overdue || self.need == Need::Recall {
-            (self.recalls, self.is_recalling) = (self.recalls.wrapping_add(1), true);
+            self.recalls.need = Need::Nothing;
+        } else if is_overdue || self.recalls.need == Need::Recall {
+            let recall = frame(link::Kind::Recall, self.space, self.recalls.begin());
             for link in (0..self.hands.len()).filter(|&it| self.deck.held_by(it) > 0) {
                 self.hands[link].recall = Answer::Awaited;
-                senders[link].send(
-                    Lane::FromHome,
-                    frame(link::Kind::Recall, self.space, self.recalls),
-                    &[],
-                    &[],
-                );
+                senders[link].send(Lane::FromHome, recall, &[], &[]);
             }
         }
         Ok(may_go_on)
@@ -281,18 +256,11 @@ impl Table {
     ) -> Result<bool> {
         for link in 0..self.hands.len() {
             if let Answer::Early(total) = self.hands[link].recall {
-                self.confirm(space, link, total, means).unwrap_or(Ok(()))?;
+                self.confirm(space, link, total, means)?;
             }
         }
         let returned = self.take_back(space, |_| true, means)?;
-        let was_in_vain = std::mem::take(&mut self.gain) < returned;
-        self.pause = if was_in_vain {
-            (2 * self.pause).clamp(RECALL_TIME, DEAL_PAUSE)
-        } else {
-            Duration::ZERO
-        };
-        self.paused_until = Some(now + self.pause);
-        (self.is_recalling, self.need, self.need_since) = (false, Need::Nothing, None);
+        self.recalls.conclude(returned, now);
         Ok(true)
     }
 

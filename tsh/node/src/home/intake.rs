@@ -9,7 +9,7 @@ use sng_wire::link::{Kind, Lane, SPACE_BYTES};
 use super::state::State;
 use crate::dealer::Need;
 use crate::limits::BATCH_SHARE;
-use crate::link::{Garbled, Sender, Tuples, frame};
+use crate::link::{Garbled, Sender, Tuples, Unhandled, frame};
 
 #[derive(Clone, Copy, Default)]
 struct Account {
@@ -46,16 +46,15 @@ impl Intake {
         }
     }
 
-    /// Stores a frame's tuples. False if the rest must wait, for a lock or a recall.
+    /// Stores a frame's tuples. If the rest must wait, the frame is to be given again.
     pub(super) fn store(
         &mut self,
         link: usize,
         tuples: Tuples<'_>,
         state: &mut State,
-    ) -> Result<bool, Garbled> {
+    ) -> Result<(), Unhandled> {
         let (account, store) = (&mut self.0[link], state.keeper.store().clone());
         let mut space = None;
-        state.shortage.is_worth_trying = true;
         state.dealer.set_held_up(link, false);
         for tuple in tuples.skip(account.stored) {
             let (label, value) = tuple?;
@@ -68,12 +67,11 @@ impl Intake {
                 .filter(|it| it.pipe.is_none())
                 .ok_or(Garbled)?;
             match put(&store, &mut space, number, (name, value)) {
-                Ok(()) => {}
                 Err(Error::Dealt) if state.dealer.hold_up(number, Need::Recall) => {
                     state.dealer.set_held_up(link, true);
-                    return Ok(false);
+                    return Err(Unhandled::HeldUp);
                 }
-                Err(error) => return Ok(state.is_done(Err(error))),
+                put => put?,
             }
             account.credit =
                 account.credit.checked_sub(cost_of(label.len(), value.len())).ok_or(Garbled)?;
@@ -83,7 +81,7 @@ impl Intake {
             }
         }
         account.stored = 0;
-        Ok(true)
+        Ok(())
     }
 }
 

@@ -36,7 +36,7 @@ use crate::connection::{Body, ByPeer, Decoder, Peer, Peers};
 use crate::dealer::{Dealer, Round};
 use crate::journal::Journals;
 use crate::limits::{BACKLOG_BYTES, BATCH_BYTES, BATCH_SHARE, JOURNAL_SHARE};
-use crate::link::{Frame, Garbled, Sender};
+use crate::link::{Frame, Sender, Unhandled};
 
 pub(crate) struct Home {
     store: Arc<Store>,
@@ -285,23 +285,17 @@ impl Home {
         }
     }
 
-    /// Takes a frame from a branch. False if it must wait.
+    /// Takes a frame from a branch.
     #[inline]
-    pub(crate) fn handle(&mut self, frame: &Frame<'_>) -> Result<bool, Garbled> {
+    pub(crate) fn handle(&mut self, frame: &Frame<'_>) -> Result<(), Unhandled> {
         let (state, total) = (&mut self.state, frame.header.tag.get());
         let hand = (frame.header.object.get(), frame.link);
         let recall = <[u8; 4]>::try_from(&*frame.body).ok().map(u32::from_le_bytes);
         match (frame.kind, frame.lane, recall) {
             (Kind::Put, Lane::ToHome, _) => self.intake.store(frame.link, frame.tuples(), state),
-            (Kind::Taken, Lane::ToHome, _) => {
-                let confirmed = state.dealer.confirm(hand, total, recall).ok_or(Garbled)?;
-                state.shortage.is_worth_trying = true;
-                Ok(state.is_done(confirmed))
-            }
-            (Kind::Taken, Lane::Urgent, Some(recall)) => {
-                state.dealer.hear_early(hand, total, recall).map(|()| true).ok_or(Garbled)
-            }
-            _ => Err(Garbled),
+            (Kind::Taken, Lane::ToHome, _) => state.dealer.confirm(hand, total, recall),
+            (Kind::Taken, Lane::Urgent, Some(it)) => state.dealer.hear_early(hand, total, it),
+            _ => Err(Unhandled::Garbled),
         }
     }
 

@@ -28,7 +28,7 @@ use self::frames::Common;
 pub(crate) use self::receiver::Garbled;
 pub(crate) use self::sender::{Sender, frame};
 use self::single::{Context, Link, Stage};
-pub(crate) use self::tenant::{Frame, Tenant, Tuples};
+pub(crate) use self::tenant::{Frame, Tenant, Tuples, Unhandled};
 use crate::connection::{Destination, Peer, Peers};
 use crate::limits::{PING_TIME, REPORT_TIME};
 

@@ -1,6 +1,6 @@
 //! What links ask of the rest of their daemon.
 
-use sng_store::Value;
+use sng_store::{Error, Value};
 use sng_wire::frame::Header;
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::link::{Kind, LARGE, Lane, split_item};
@@ -17,6 +17,26 @@ pub(crate) struct Frame<'a> {
     pub(crate) header: &'a Header,
     pub(crate) name: &'a [u8],
     pub(crate) body: Payload<'a>,
+}
+
+/// Why such a frame has not been carried out, or not all of it.
+pub(crate) enum Unhandled {
+    Garbled,
+    /// It waits for a recall.
+    HeldUp,
+    Store(Error),
+}
+
+impl From<Garbled> for Unhandled {
+    fn from(Garbled: Garbled) -> Self {
+        Self::Garbled
+    }
+}
+
+impl From<Error> for Unhandled {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
 }
 
 /// Those of a put or a deal, each a name and a value.
