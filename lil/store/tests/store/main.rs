@@ -14,6 +14,7 @@ mod probed {
     mod complexity;
     mod coroutine;
     mod damage;
+    mod dealing;
     mod farms;
     mod faults;
     mod histories;

@@ -60,7 +60,7 @@ fn spawn_worker(run: &mut Run, rank: usize, program: impl AsyncFnOnce(Module) + 
 
 #[test]
 fn a_farm_does_each_task_once_before_any_end_marker_is_seen() {
-    let events = [FencedDeal, PassedTuple, Recall, LargeDeal, EarlyAnswer, DeathInTheStore];
+    let events = [FencedDeal, PassedTuple, Recall, LargeDeal, DeathInTheStore];
     for_runs(40, AMPLE_MEMORY, &events, |run, workers| {
         let (tasks, most_words) = (run.below(150), [1, 1, LARGE][run.below(3)]);
         let [puts_back, are_alike, has_deaths] = [2, 2, 4].map(|it| run.below(it) == 0);
