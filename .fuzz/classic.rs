@@ -34,7 +34,7 @@ fn request(kind: u8, name: &[u8], a: u8, b: u8) -> Vec<u8> {
 libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
     let (service, free) =
         classic::start(if input.0 { Rule::Regex } else { Rule::Wildcard }, MEMORY);
-    let mut space = Sockets::new(service, |_, _| {});
+    let mut space = Sockets::new(service, |_, _, _| {});
     for ([what, a, b], data) in input.1 {
         let place = usize::from(what % 4);
         match what / 4 % 16 {

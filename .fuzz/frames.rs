@@ -15,8 +15,7 @@ use sockets::{PLACES, Sockets};
 use tsh_node::Node;
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
-/// The place of the module that may ask for the store, and is then sent more than frames.
-const LOCAL: usize = 3;
+const MODULES: usize = 4;
 
 fn join(daemon: &mut Sockets<Node>, place: usize) {
     let hello = daemon::connect(daemon, place, place as u32);
@@ -34,16 +33,20 @@ fn obey(daemon: &mut Sockets<Node>, order: &Order) {
     daemon.pass(Duration::ZERO);
 }
 
+/// An attach is answered by a zero byte, or else by a member's number, which ends the replies.
 fn check_replies(mut bytes: &[u8]) {
     while let Ok((header, rest)) = Header::read_from_prefix(bytes) {
+        if header.code == 0 {
+            bytes = &bytes[1..];
+            continue;
+        }
         assert!(Outcome::try_read_from_bytes(&[header.code]).is_ok(), "{header:?}");
         bytes = rest.get(usize::from(header.name_len) + header.body_bytes()..).unwrap_or_default();
     }
 }
 
 libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
-    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; LOCAL + 1]);
-    daemon.local = Some(LOCAL);
+    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; MODULES]);
     for ([what, a, b, c, d], data) in script {
         let (place, number) = (usize::from(what % 4), u16::from_le_bytes([c, d]));
         if !daemon.is_open(place) {
@@ -88,7 +91,7 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
                 match a % 4 {
                     0 => daemon.service.give_up(),
                     1 => daemon.service.module_ended((b % 4).into()),
-                    2 => daemon.service.audit(Some((b % 4).into())),
+                    2 => daemon.service.audit((b % 4).into()),
                     _ => _ = daemon.service.status(Instant::now()),
                 }
                 daemon.pass(Duration::ZERO);
@@ -109,7 +112,7 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
             daemon.feed(place, piece);
         }
     }
-    replies[..LOCAL].iter().for_each(|bytes| check_replies(bytes));
+    replies.iter().for_each(|bytes| check_replies(bytes));
 
     // Whatever they did, the daemon serves the next client, and gives back all its memory.
     daemon.service.module_ended(1);

@@ -1,6 +1,6 @@
 //! A driver with no sockets, whose connections have fixed places for a script to name.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
@@ -10,40 +10,36 @@ pub const PLACES: usize = 5;
 /// The place of the connection that the service dialled last.
 pub const DIALLED: usize = PLACES - 1;
 
+/// Where it listens.
+pub const OURS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 1);
+
 pub struct Sockets<S> {
     pub service: S,
     /// What the service needs besides [`Service::idle`].
-    turn: fn(&mut S, &mut Peers),
+    turn: fn(&mut S, Instant, &mut Peers),
     pub peers: Peers,
-    /// The place whose connections are on a Unix socket.
-    pub local: Option<usize>,
     places: [Option<Peer>; PLACES],
     now: Instant,
 }
 
 impl<S: Service> Sockets<S> {
-    pub fn new(service: S, turn: fn(&mut S, &mut Peers)) -> Self {
-        Self {
-            service,
-            turn,
-            peers: Peers::default(),
-            local: None,
-            places: [None; PLACES],
-            now: Instant::now(),
-        }
+    pub fn new(service: S, turn: fn(&mut S, Instant, &mut Peers)) -> Self {
+        Self { service, turn, peers: Peers::default(), places: [None; PLACES], now: Instant::now() }
     }
 
     pub fn is_open(&self, place: usize) -> bool {
         self.places[place].is_some()
     }
 
+    /// Over TCP.
+    #[allow(dead_code, reason = "not every target has such clients")]
     pub fn open(&mut self, place: usize) {
+        self.open_from(place, Origin::Remote { from: (Ipv4Addr::LOCALHOST, 2).into(), to: OURS });
+    }
+
+    pub fn open_from(&mut self, place: usize, origin: Origin) {
         self.close(place);
-        let remote = Origin::Remote { from: (Ipv4Addr::LOCALHOST, 2).into(), to: (Ipv4Addr::LOCALHOST, 1).into() };
-        let (peer, origin) = (
-            self.peers.add(),
-            self.local.filter(|&it| it == place).map_or(remote, |_| Origin::Local),
-        );
+        let peer = self.peers.add();
         self.places[place] = Some(peer);
         self.service.opened(peer, origin, self.now, &mut self.peers);
     }
@@ -87,7 +83,7 @@ impl<S: Service> Sockets<S> {
     pub fn pass(&mut self, time: Duration) {
         self.now += time;
         loop {
-            (self.turn)(&mut self.service, &mut self.peers);
+            (self.turn)(&mut self.service, self.now, &mut self.peers);
             self.service.idle(self.now, &mut self.peers);
             let Some((peer, dial)) = self.peers.next_changed() else { return };
             if dial.is_some() {
