@@ -15,6 +15,7 @@ use crate::world::{Member, OTHER_SPACE, SPACE, get, put};
 struct Farm {
     pair: Pair,
     master: Peer,
+    door: Peer,
     worker: Member,
     /// The number of its next task, which is dealt.
     next: usize,
@@ -32,9 +33,25 @@ impl Farm {
         let tasks = Vec::from_iter((0..100).flat_map(|it| put(&format!("t{it}"), b"old")));
         pair.home.call(master, &tasks);
         branch(&mut worker, SPACE).asks_home(b"t*").unwrap();
+        let mut farm = Self { pair, master, door, worker, next: 0 };
+        farm.ask_until_dealt();
+        farm
+    }
+
+    /// Gets tasks from the home, until that says that the branch has the next.
+    fn ask_until_dealt(&mut self) {
         let request = frame(Op::Get, flag::DEAL, SPACE, b"t*", b"");
-        let next = (0..20).position(|_| pair.call(door, &request)[0].outcome == Outcome::Dealt);
-        Self { pair, master, worker, next: next.unwrap() }
+        let is_dealt = |_| self.pair.call(self.door, &request)[0].outcome == Outcome::Dealt;
+        self.next += (0..20).position(is_dealt).unwrap();
+    }
+
+    /// A get on the home has all that is dealt recalled, and takes the oldest.
+    fn lose_task_to_rival(&mut self) {
+        assert_eq!(self.pair.home.outcomes(self.master, &get("t*")), []);
+        self.pair.pass(Duration::from_millis(1));
+        let task = self.pair.home.call(self.master, b"").remove(0).name;
+        assert_eq!(task, format!("t{}", self.next).as_bytes());
+        self.next += 1;
     }
 
     /// Returns the task's name.
@@ -79,6 +96,37 @@ fn a_take_does_not_show_before_an_earlier_put_that_waits_for_a_lock() {
     farm.pair.home.settle();
     assert_eq!(farm.pair.home.answers(farm.master), [Outcome::Miss]);
     assert_eq!(farm.pair.home.status(OTHER_SPACE).items, 1);
+}
+
+#[test]
+fn recalled_tasks_go_only_to_a_host_where_a_worker_has_just_asked() {
+    let mut farm = Farm::new();
+    for _ in 0..30 {
+        farm.take();
+        farm.pair.pass(Duration::from_micros(100));
+    }
+    farm.lose_task_to_rival();
+    // Its workers may all be waiting for the result of the oldest.
+    for name in ["t100", "t101"] {
+        farm.pair.home.call(farm.master, &put(name, b""));
+        farm.pair.pass(Duration::from_millis(1));
+    }
+    assert_eq!(branch(&mut farm.worker, SPACE).take(b"t*", Ask::GET, Patience::None), Ok(false));
+    let before = farm.next;
+    farm.ask_until_dealt();
+    assert_eq!(farm.next, before + 1);
+    farm.take();
+}
+
+#[test]
+fn a_get_does_not_pass_the_tasks_that_its_own_host_holds() {
+    let mut farm = Farm::new();
+    farm.lose_task_to_rival();
+    farm.pair.pass(Duration::from_millis(1));
+    farm.ask_until_dealt();
+    let oldest = format!("t{}", farm.next).into_bytes();
+    assert_ne!(farm.pair.home.call(farm.master, &get("t*"))[0].name, oldest);
+    assert_eq!(farm.pair.call(farm.door, &get("t*"))[0].name, oldest);
 }
 
 #[test]
