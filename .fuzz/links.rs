@@ -32,6 +32,8 @@ const GROWTH: u64 = 64;
 /// Each lane may have begun a large tuple of the greatest size.
 const RESERVED: u64 = 3 * (16 << 20);
 
+type Step<'a> = ([u8; 5], &'a [u8]);
+
 struct Link {
     daemon: Sockets<Node>,
     key: Key,
@@ -113,7 +115,7 @@ fn block(label: &[u8], numbers: &[u8]) -> Vec<u8> {
     numbers.iter().flat_map(item).collect()
 }
 
-libfuzzer_sys::fuzz_target!(|input: (bool, Vec<([u8; 5], &[u8])>)| {
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
     let (mut link, mut is_damaged) = (Link::open(input.0), false);
     let [to_home, from_home] = [Lane::ToHome as u8, Lane::FromHome as u8];
     for ([what, a, b, c, d], data) in input.1 {

@@ -9,7 +9,7 @@ use sng_wire::frame::{Op, flag};
 use crate::cluster::{Cluster, FAR_SPACE, HOME, HOSTS};
 use crate::module::{Module, Route};
 use crate::run::Run;
-use crate::spaces::{RESULTS, TASKS, improvise, some_words, work};
+use crate::spaces::{RESULTS, TASKS, play_at_random, some_words, work};
 use crate::support::{AMPLE_MEMORY, for_seeds};
 use crate::tally::Event::{self, *};
 use crate::tally::Tally;
@@ -116,21 +116,28 @@ fn spawn_onlooker(run: &mut Run) {
 #[test]
 fn tasks_that_each_need_an_earlier_result_never_deadlock() {
     for_runs(30, AMPLE_MEMORY, &[FencedDeal, PassedTuple, Recall], |run, workers| {
-        let (tasks, distance) = (40 + run.below(80), 1 << run.below(4));
+        // The first need nothing, so that every host comes to be dealt many at a time.
+        let (free, distance) = (20 + run.below(30), 1 << run.below(3));
+        let tasks = free + 40 + run.below(60);
         spawn_master(run, async move |mut module| {
             put_tasks(&mut module, "t", tasks, 1).await;
             module.put(TASKS, "end", 1).await;
         });
-        spawn_onlooker(run);
         for rank in 0..workers {
             spawn_worker(run, rank, async move |mut module| {
                 while let name = module.get(TASKS, "*").await
                     && name != "end"
                 {
-                    if let Some(earlier) = number_of(&name).checked_sub(distance) {
+                    if let Some(earlier) = number_of(&name).checked_sub(distance)
+                        && earlier >= free
+                    {
                         module.fetch(Op::Read, 0, RESULTS, &format!("t{earlier}")).await;
                     }
                     module.put(RESULTS, &name, 1).await;
+                    // This has what is dealt recalled, while others wait for results.
+                    if number_of(&name) > free && module.shared.below(10) == 0 {
+                        module.count(TASKS, "*").await;
+                    }
                 }
                 module.put(TASKS, "end", 1).await;
             });
@@ -227,14 +234,7 @@ fn random_programs_on_two_homes_never_lose_double_hide_or_revive_a_tuple() {
         // With one worker, kinds that take turns never count as one.
         let cluster = Cluster { memory_limit, is_batch: true, is_plain: true, workers: 1 };
         let mut run = Run::new(seed, cluster, 6 * (16 * most_words + 200));
-        let (serial, has_deaths) = (Rc::new(Cell::new(0)), run.below(2) == 0);
-        for _ in 0..2 + run.below(5) {
-            let serial = serial.clone();
-            let module = run.spawn(async move |it| improvise(it, most_words, serial).await);
-            run.mortals.extend((has_deaths && run.below(2) == 0).then_some(module));
-        }
-        run.play();
-        run.finish();
+        play_at_random(&mut run, most_words);
         tally.merge(&run.stage.tally);
     });
     tally.assert_has(&[Deal, Recall, CatchUp, LargePut, PutWithoutCredit, DeathInTheStore]);

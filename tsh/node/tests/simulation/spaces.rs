@@ -82,7 +82,7 @@ fn a_farm_does_each_task_once_before_any_end_marker_is_seen() {
     });
 }
 
-pub async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>>) {
+async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<usize>>) {
     let shared = module.shared.clone();
     let pick = |choices: &[&'static str]| choices[shared.below(choices.len())];
     let (mut habit, mut object) = (pick(&["*", "a*", "b*"]), 0);
@@ -119,6 +119,17 @@ pub async fn improvise(mut module: Module, most_words: usize, serial: Rc<Cell<us
     }
 }
 
+pub fn play_at_random(run: &mut Run, most_words: usize) {
+    let (serial, has_deaths) = (Rc::new(Cell::new(0)), run.below(2) == 0);
+    for _ in 0..2 + run.below(5) {
+        let serial = serial.clone();
+        let module = run.spawn(async move |it| improvise(it, most_words, serial).await);
+        run.mortals.extend((has_deaths && run.below(2) == 0).then_some(module));
+    }
+    run.play();
+    run.finish();
+}
+
 #[test]
 fn random_programs_never_lose_double_hide_or_revive_a_tuple() {
     let tally = Tally::default();
@@ -130,14 +141,7 @@ fn random_programs_never_lose_double_hide_or_revive_a_tuple() {
             Cluster { memory_limit, ..Cluster::default() },
             6 * (16 * most_words + 200),
         );
-        let (serial, has_deaths) = (Rc::new(Cell::new(0)), run.below(2) == 0);
-        for _ in 0..2 + run.below(5) {
-            let serial = serial.clone();
-            let module = run.spawn(async move |it| improvise(it, most_words, serial).await);
-            run.mortals.extend((has_deaths && run.below(2) == 0).then_some(module));
-        }
-        run.play();
-        run.finish();
+        play_at_random(&mut run, most_words);
         tally.merge(&run.stage.tally);
     });
     use Event::*;
