@@ -11,7 +11,7 @@ use crate::branch::{Branches, Values};
 use crate::connection::{Gate, Peer, Peers, Start};
 use crate::home::Home;
 use crate::limits::CACHE_SHARE;
-use crate::link::{Frame, Garbled, Sender, Tenant};
+use crate::link::{Frame, Garbled, Sender, Tenant, Unhandled};
 
 /// The module number of a neighbour's own connection.
 pub(crate) const NEIGHBOUR: u32 = u32::MAX;
@@ -37,6 +37,17 @@ impl Host {
             ),
             home,
         })
+    }
+
+    /// Whether puts that wait for memory are worth trying again. Copies give way to them.
+    #[inline]
+    pub(crate) fn find_room(&mut self) -> bool {
+        let has_shipped = std::mem::take(&mut self.branches.has_made_room);
+        let has_room = self.home.is_short() && (self.values.cache.clear() || has_shipped);
+        if has_room {
+            self.home.hear_of_room();
+        }
+        has_room
     }
 
     fn admit(&mut self, peer: Peer, admission: Admission, link: Option<usize>, peers: &mut Peers) {
@@ -97,11 +108,17 @@ impl Tenant for Host {
 
     #[inline]
     fn handle(&mut self, frame: Frame<'_>, sender: &mut Sender) -> Result<bool, Garbled> {
-        if frame.lane != Lane::FromHome {
-            return self.home.handle(&frame);
-        }
         self.home.hear_of_room();
-        self.branches.handle(&frame, sender).map(|result| self.home.is_done(result))
+        let handled = match frame.lane {
+            Lane::FromHome => self.branches.handle(&frame, sender),
+            Lane::ToHome | Lane::Urgent => self.home.handle(&frame),
+        };
+        match handled {
+            Ok(()) => Ok(true),
+            Err(Unhandled::Garbled) => Err(Garbled),
+            Err(Unhandled::HeldUp) => Ok(false),
+            Err(Unhandled::Store(error)) => Ok(self.home.is_done(Err(error))),
+        }
     }
 
     #[inline]

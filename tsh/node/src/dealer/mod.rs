@@ -3,19 +3,20 @@
 
 mod hand;
 mod kind;
+mod recall;
 mod table;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sng_store::{Block, Error, Locked, Result, Store};
+use sng_store::{Block, Error, Locked, Store};
 
 use self::hand::Answer;
-pub(crate) use self::table::Need;
+pub(crate) use self::recall::Need;
 use self::table::{Means, Table};
 use crate::limits::UNDEALT_GETS;
-use crate::link::Sender;
+use crate::link::{Sender, Unhandled};
 
 pub(crate) struct Dealer {
     store: Arc<Store>,
@@ -45,7 +46,8 @@ impl Dealer {
     /// `budgets` has what each link's dealt tuples may cost.
     pub(crate) fn new(store: Arc<Store>, workers: usize, budgets: Vec<u64>, now: Instant) -> Self {
         let (tables, lost, deadline, has_warned) = Default::default();
-        let means = Means { workers, budgets, block: Block::default() };
+        let are_held_up = vec![false; budgets.len()];
+        let means = Means { workers, budgets, are_held_up, block: Block::default() };
         Self { store, tables, means, lost, now, deadline, has_warned }
     }
 
@@ -85,20 +87,23 @@ impl Dealer {
         self.tables.get_mut(&space).map(|table| table.hold_up(need)).is_some()
     }
 
-    /// A host has taken so many tuples in all, perhaps in answer to a recall. `None` if that cannot be.
+    /// Says whether such a call is the next put of this link.
+    pub(crate) fn set_held_up(&mut self, link: usize, is_held_up: bool) {
+        self.means.are_held_up[link] = is_held_up;
+    }
+
+    /// A host has taken so many tuples in all, perhaps in answer to a recall.
     pub(crate) fn confirm(
         &mut self,
         (space, link): (u32, usize),
         total: u32,
         recall: Option<u32>,
-    ) -> Option<Result<()>> {
-        let table = self.tables.get_mut(&space)?;
-        let mut locked = match Locked::new(&self.store, space) {
-            Ok(locked) => locked,
-            Err(error) => return Some(Err(error)),
-        };
+    ) -> Result<(), Unhandled> {
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        let mut locked = Locked::new(&self.store, space)?;
         recall.into_iter().for_each(|number| table.hear_answer(link, number, Answer::Given));
-        table.confirm(&mut locked, link, total, &mut self.means)
+        let is_possible = table.confirm(&mut locked, link, total, &mut self.means)?;
+        is_possible.then_some(()).ok_or(Unhandled::Garbled)
     }
 
     /// The same for the copy of an answer.
@@ -107,10 +112,10 @@ impl Dealer {
         (space, link): (u32, usize),
         total: u32,
         recall: u32,
-    ) -> Option<()> {
-        self.tables
-            .get_mut(&space)
-            .map(|table| table.hear_answer(link, recall, Answer::Early(total)))
+    ) -> Result<(), Unhandled> {
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        table.hear_answer(link, recall, Answer::Early(total));
+        Ok(())
     }
 
     pub(crate) fn lose(&mut self, link: usize) {
@@ -125,12 +130,14 @@ impl Dealer {
         now: Instant,
         has_news: bool,
         senders: &mut [Sender],
-    ) -> Result<Round> {
+    ) -> sng_store::Result<Round> {
         let mut round = Round::default();
         (self.now, self.deadline) = (now, None);
         for (&space, table) in &mut self.tables {
             let puts = self.store.puts(space);
-            if self.lost.is_empty() && !table.is_due(now, (puts, has_news), &mut self.deadline) {
+            if self.lost.is_empty()
+                && !table.is_due(now, (puts, has_news), &self.means, &mut self.deadline)
+            {
                 continue;
             }
             let mut locked = match Locked::new(&self.store, space) {
@@ -147,7 +154,8 @@ impl Dealer {
             }
             round.has_released |= table.play(&mut locked, (now, puts), &mut self.means, senders)?;
             // What it has done may leave something to wait for.
-            round.is_unfinished |= table.is_due(now, (puts, false), &mut self.deadline);
+            round.is_unfinished |=
+                table.is_due(now, (puts, false), &self.means, &mut self.deadline);
             if table.undealt > UNDEALT_GETS.max(table.dealt)
                 && !std::mem::replace(&mut self.has_warned, true)
             {
