@@ -1,8 +1,7 @@
-//! The calls on another host's space under `--batch`. They are made in its branch on this host, and
-//! go to the home only where that will not do.
+//! A get from another host's space under `--batch`: of a tuple that has been dealt to this host, and
+//! otherwise of the home.
 
 use sng_store::Ahead;
-use sng_store::Error::{Declined, Exhausted, NoRoom};
 use sng_store::pattern::is_exact;
 use sng_wire::control::Branch;
 use sng_wire::frame::Op;
@@ -13,18 +12,6 @@ use crate::far::{self, Answer};
 use crate::fetch::Fetch;
 use crate::incoming::Incoming;
 use crate::record::Call;
-
-/// Logs a put. False if the home must be asked.
-pub(crate) fn put(space: &Location, branch: Branch, name: &[u8], bytes: &[u8]) -> Result<bool> {
-    let Some(mut port) = space.daemon.branches()? else { return Ok(false) };
-    let put = Ahead { port: &mut port, space: space.object, branch }.put(name, bytes);
-    match put {
-        Ok(()) => space.daemon.note_put_ahead(),
-        Err(NoRoom | Declined | Exhausted(_)) => return Ok(false),
-        Err(error) => return Err(port.fail(error)),
-    }
-    Ok(true)
-}
 
 pub(crate) fn find(
     space: &Location,

@@ -1,14 +1,15 @@
 //! A put: into the store if that can take it now, and otherwise by way of the daemon.
 
 use sng_store::Error::{Dealt, Declined, Exhausted, NoRoom};
-use sng_store::{Draft, Room, Value};
+use sng_store::{Ahead, Draft, Room, Value};
+use sng_wire::control::Branch;
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::request::{Request, TooLong};
 
-use crate::batch;
 use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::record::Operation;
+use crate::thread::Local;
 
 /// What a put did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,31 @@ pub(crate) enum Unput {
     Failed(Error),
 }
 
+impl Unput {
+    #[cold]
+    fn after(error: sng_store::Error, port: Local, room: Room) -> Self {
+        match error {
+            NoRoom | Dealt | Declined | Exhausted(_) => {
+                Self::Declined(if room == Room::Reserve { flag::RESERVE } else { 0 })
+            }
+            error => Self::Failed(port.fail(error)),
+        }
+    }
+}
+
+/// The port for a put, and how much of the memory limit that may fill.
+#[inline]
+fn begin_put(
+    name: &[u8],
+    bytes: &[u8],
+    enter: impl FnOnce() -> Result<Option<Local>>,
+) -> std::result::Result<(Local, Room), Unput> {
+    TooLong::check(name, bytes).map_err(|part| Unput::Failed(part.into()))?;
+    let mut port = enter().map_err(Unput::Failed)?.ok_or(Unput::Declined(0))?;
+    let room = port.next_room();
+    Ok((port, room))
+}
+
 /// Puts into the store on this host, and never waits for room. `draft` is given if the bytes are
 /// the start of one.
 #[inline]
@@ -46,9 +72,7 @@ pub(crate) fn put_locally(
     bytes: &[u8],
     draft: Option<&Draft>,
 ) -> std::result::Result<Put, Unput> {
-    TooLong::check(name, bytes).map_err(|part| Unput::Failed(part.into()))?;
-    let mut port = space.daemon.local().map_err(Unput::Failed)?.ok_or(Unput::Declined(0))?;
-    let room = port.next_room();
+    let (mut port, room) = begin_put(name, bytes, || space.daemon.local())?;
     // A draft of another store is one from before the daemon took this process for dead.
     let (value, granted) = match draft.filter(|it| it.is_in(port.store())) {
         Some(draft) => (Value::Large(draft.value(bytes.len())), Room::Granted),
@@ -56,11 +80,23 @@ pub(crate) fn put_locally(
     };
     match port.put(space.object, name, value, granted) {
         Ok(replaced) => Ok(if replaced { Put::Replaced } else { Put::Stored }),
-        Err(NoRoom | Dealt | Declined | Exhausted(_)) => {
-            Err(Unput::Declined(if room == Room::Reserve { flag::RESERVE } else { 0 }))
-        }
-        Err(error) => Err(Unput::Failed(port.fail(error))),
+        Err(error) => Err(Unput::after(error, port, room)),
     }
+}
+
+/// The same into the log of a space's branch.
+fn put_ahead(
+    space: &Location,
+    branch: Branch,
+    name: &[u8],
+    bytes: &[u8],
+) -> std::result::Result<Put, Unput> {
+    let (mut port, room) = begin_put(name, bytes, || space.daemon.branches())?;
+    match (Ahead { port: &mut port, space: space.object, branch }).put(name, bytes) {
+        Ok(()) => space.daemon.note_put_ahead(),
+        Err(error) => return Err(Unput::after(error, port, room)),
+    }
+    Ok(Put::Stored)
 }
 
 #[inline(never)]
@@ -74,14 +110,7 @@ pub(crate) fn put(
     call.named(name);
     let put = match space.branch {
         None => put_locally(space, name, bytes, draft),
-        Some(branch) => match TooLong::check(name, bytes)
-            .map_err(Error::from)
-            .and_then(|()| batch::put(space, branch, name, bytes))
-        {
-            Ok(true) => Ok(Put::Stored),
-            Ok(false) => Err(Unput::Declined(0)),
-            Err(error) => Err(Unput::Failed(error)),
-        },
+        Some(branch) => put_ahead(space, branch, name, bytes),
     };
     let put = match put {
         Ok(put) => put,

@@ -64,6 +64,9 @@ pub struct Keys {
     pub receiving: Key,
 }
 
+/// A caller's number, and the keys of its link.
+pub type Admitted = (u32, Keys);
+
 /// Why a call has failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -152,7 +155,7 @@ pub fn answer(
     terms: Terms<'_>,
     offered: &[u8],
     is_ours: impl FnOnce(SocketAddr) -> bool,
-) -> Option<([u8; ANSWER_BYTES], Option<(u32, Keys)>)> {
+) -> Option<([u8; ANSWER_BYTES], Option<Admitted>)> {
     let (mut noise, mut offer) = (terms.begin(false).ok()?, Offer::new_zeroed());
     noise.read_message(offered.strip_prefix(&MAGIC)?, offer.as_mut_bytes()).ok()?;
     let dialled = SocketAddr::new(Ipv6Addr::from(offer.ip).to_canonical(), offer.port.get());

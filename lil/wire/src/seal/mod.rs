@@ -4,6 +4,6 @@ mod handshake;
 mod record;
 
 pub use handshake::{
-    ANSWER_BYTES, Call, Error, Keys, MAGIC, OFFER_BYTES, Terms, answer, noise, probe,
+    ANSWER_BYTES, Admitted, Call, Error, Keys, MAGIC, OFFER_BYTES, Terms, answer, noise, probe,
 };
 pub use record::{Key, LENGTH_BYTES, TAG_BYTES};

@@ -163,7 +163,7 @@ fn time_to_report(world: &mut World) -> Duration {
         };
         world.pass(deadline - world.now);
         if let [report] = &world.node.take_reports()[..] {
-            assert!(matches!(report, Report::Unlinked(_, it) if it.contains("silent")));
+            assert!(matches!(report, Report::Unlinked(_, it) if it.contains("no answer")));
             return world.now - start;
         }
         assert!(world.now < start + 100 * TIMEOUT, "silence is never reported");
