@@ -84,9 +84,8 @@ impl Thread {
 }
 
 /// Makes a call that never waits on the port that this thread used last, if that is to this daemon.
-/// It is told whether the thread is [ahead](order::get_ahead) of that.
 #[inline(always)]
-pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port, bool) -> Option<T>) -> Option<T> {
+pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
     let result = THREAD.try_with(
         #[inline(always)]
         move |thread| {
@@ -94,7 +93,7 @@ pub(crate) fn at_once<T>(key: Key, call: impl FnOnce(&mut Port, bool) -> Option<
                 return None;
             }
             let result = match thread.port.try_borrow_mut().as_deref_mut() {
-                Ok(Some((its, port))) if *its == key => call(port, order::is_ahead()),
+                Ok(Some((its, port))) if *its == key => call(port),
                 _ => None,
             };
             thread.leave();

@@ -156,7 +156,8 @@ impl Table {
     }
 
     pub(crate) fn take_flagged(&self) -> impl Iterator<Item = WaiterId> {
-        let words = (0..).zip(&self.summary).flat_map(|(number, word)| take_bits(number, word));
+        let used = self.summary.iter().take(low(self.end.acquire()).div_ceil(64 * 64) as usize);
+        let words = (0..).zip(used).flat_map(|(number, word)| take_bits(number, word));
         words.flat_map(|number| take_bits(number, &self.served[number as usize])).map(WaiterId)
     }
 }

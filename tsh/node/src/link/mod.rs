@@ -277,7 +277,7 @@ impl Links {
             if may_call && link.pulse.is_due {
                 link.pulse.ping(now, sender);
             }
-            if sender.is_ready() {
+            if sender.is_ready(peers.outbox(socket)) {
                 sender.flush(peers.to(socket));
             }
             is_done &= may_call == calls;
