@@ -90,7 +90,7 @@ impl Link {
 
 /// It may nap, since a put can wait for a recall that is never answered.
 fn settle(node: &mut Node, now: Instant, peers: &mut Peers) {
-    assert!((0..8).any(|_| (node.settle(now, peers), node.may_sleep()).1), "it spins");
+    assert!((0..8).any(|_| (node.settle(now, peers), node.may_sleep(peers)).1), "it spins");
 }
 
 fn frame([code, flags, object]: [u8; 3], tag: u32, name: &[u8], body: &[u8]) -> Vec<u8> {

@@ -1,6 +1,8 @@
 //! A get from another host's space under `--batch`: of a tuple that has been dealt to this host, and
 //! otherwise of the home.
 
+use std::time::Instant;
+
 use sng_store::Ahead;
 use sng_store::pattern::is_exact;
 use sng_wire::control::Branch;
@@ -19,12 +21,13 @@ pub(crate) fn find(
     (pattern, how): (&[u8], Fetch),
     mut call: Call,
 ) -> Result<Option<Incoming<'static>>> {
-    let (ask, patience) = (how.ask(), how.patience());
+    let (ask, patience, mut asked) = (how.ask(), how.patience(), None::<Instant>);
     loop {
         let port = space.daemon.branches()?.filter(|_| how.op == Op::Get && !is_exact(pattern));
         let mut is_repeat = false;
         if let Some(mut port) = port {
             let mut ahead = Ahead { port: &mut port, space: space.object, branch };
+            asked.into_iter().for_each(|it| ahead.asked_in_vain(it.elapsed()));
             let looked = ahead.take(pattern, ask, patience).and_then(|is_found| {
                 is_repeat = !is_found && ahead.asks_home(pattern)?;
                 Ok(is_found)
@@ -36,6 +39,7 @@ pub(crate) fn find(
             }
         }
         let how = if is_repeat { how.taking_dealt() } else { how };
+        asked = Some(Instant::now());
         match far::ask(space, (pattern, how), patience, call)? {
             Answer::Final(found) => return Ok(found),
             Answer::Dealt(same) if is_repeat => call = same,

@@ -1,6 +1,7 @@
 //! Reaching one daemon: through its store if that is on this host, and otherwise by a socket, which
 //! this host's `tsh` carries on if need be.
 
+use std::io::{self, Read, Write};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
@@ -19,7 +20,7 @@ use crate::fork::{self, PerProcess};
 use crate::member::Membership;
 use crate::order::{self, Behind};
 use crate::record::{self, Label};
-use crate::remote::{Connection, Home, Journal, role};
+use crate::remote::{Connection, Home, Journal, Line, role};
 use crate::signals;
 use crate::socket::Socket;
 use crate::thread::{self, Key, Lease, Local};
@@ -176,14 +177,27 @@ impl Daemon {
 
     /// A new socket, past its handshake.
     pub(crate) fn connect(&self) -> Result<Socket> {
+        self.join(|| Socket::connect(&self.endpoint.address))
+    }
+
+    /// The same for a connection to `tsh`, by the fastest way there is.
+    pub(crate) fn open_line(&self) -> Result<Line> {
+        self.join(|| {
+            let relay = self.relay().filter(|it| it.may_share()).and_then(|it| it.connect().ok());
+            let line = relay.map(|it| Line::through(it, self.identity())).transpose()?.flatten();
+            line.map_or_else(|| Socket::connect(&self.endpoint.address).map(Line::from), Ok)
+        })
+    }
+
+    fn join<T: Read + Write>(&self, connect: impl Fn() -> io::Result<T>) -> Result<T> {
         let Endpoint { identity, address, .. } = &self.endpoint;
         let mut attempts = 1;
         loop {
-            let attempt = Socket::connect(address).map_err(Into::into).and_then(|mut socket| {
-                handshake::join(&mut socket, &self.secret, *identity, self.module).map(|_| socket)
+            let attempt = connect().map_err(Into::into).and_then(|mut stream| {
+                handshake::join(&mut stream, &self.secret, *identity, self.module).map(|_| stream)
             });
             match attempt {
-                Ok(socket) => return Ok(socket),
+                Ok(stream) => return Ok(stream),
                 Err(handshake::Error::Refused) if attempts < HANDSHAKE_ATTEMPTS => attempts += 1,
                 Err(error) => return Err(Error::Join(format!("daemon at {address}: {error}"))),
             }
@@ -275,11 +289,11 @@ impl Daemon {
 
     #[cold]
     fn open(&self) -> Result<Box<Connection>> {
-        let socket = self.connect();
-        if let (Err(error), Some(home)) = (&socket, &self.home) {
+        let line = self.open_line();
+        if let (Err(error), Some(home)) = (&line, &self.home) {
             home.give_up(error);
         }
-        Ok(Connection::new((socket?, self.number), self.home.clone().map(Journal::new)).into())
+        Ok(Connection::new((line?, self.number), self.home.clone().map(Journal::new)).into())
     }
 
     /// Has the run stop, rather than replace this worker, should it die. `reason` begins with a verb.

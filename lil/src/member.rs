@@ -1,16 +1,14 @@
 //! Joining the store of a daemon on this host. The socket that does so stays open, since its end
 //! tells the daemon of this process's.
 
-use std::io::{IoSlice, Read};
-use std::os::fd::AsFd;
+use std::io::Read;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, OnceLock};
 
 use sng_shm::Region;
 use sng_store::limits::LAYOUT;
 use sng_store::{Process, Store};
 use sng_wire::frame::Op;
-use sng_wire::request::Request;
-use zerocopy::IntoBytes;
 
 use crate::error::{Error, Result};
 use crate::signals;
@@ -20,7 +18,7 @@ struct Member(Socket);
 
 impl Process for Member {
     fn ring(&self) {
-        self.0.ring();
+        let _ = self.0.ring();
     }
 
     fn is_interrupted(&self) -> bool {
@@ -68,16 +66,11 @@ fn join(mut socket: Socket) -> Result<Option<Arc<Store>>> {
     if is_under_memcheck() {
         return Ok(None);
     }
-    let (layout, mut number) = (LAYOUT.to_le_bytes(), [0; size_of::<u32>()]);
-    let header = Request { body: &layout, ..Request::new(Op::Attach, 0) }.header()?;
-    socket
-        .send_all(&mut [IoSlice::new(header.as_bytes()), IoSlice::new(&layout)])
-        .map_err(Error::Lost)?;
-    let Some(region) =
-        socket.receive_descriptor(|fd| Region::open(fd.as_fd())).map_err(Error::Lost)?
-    else {
+    let open = |fd: OwnedFd| Region::open(fd.as_fd());
+    let Some(region) = socket.ask_for_memory(Op::Attach, LAYOUT, open).map_err(Error::Lost)? else {
         return Ok(None);
     };
+    let mut number = [0; size_of::<u32>()];
     socket.read_exact(&mut number).map_err(Error::Lost)?;
     Ok(Some(Store::join(region.into(), u32::from_le_bytes(number), Box::new(Member(socket)))?))
 }

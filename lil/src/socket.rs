@@ -2,19 +2,21 @@
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::socket::{
     self, AddressFamily, ControlMessageOwned, MsgFlags, SockFlag, SockType, UnixAddr,
 };
-use nix::sys::time::TimeSpec;
+use sng_wire::frame::{Header, Op};
 use sng_wire::net::{Address, WAITING_FLAGS};
+use zerocopy::IntoBytes;
 
 use crate::fork::Descriptor;
 
 /// How long a daemon may take to begin reading.
-const ROOM_TIME: TimeSpec = TimeSpec::new(1, 0);
+pub(crate) const ROOM_TIME: Duration = Duration::from_secs(1);
 
 /// With the flags of all its sends and receives.
 pub(crate) struct Socket(Descriptor, MsgFlags);
@@ -79,15 +81,30 @@ impl Socket {
 
     /// Whether three quarters of a Unix socket's buffer are free, or become so in a moment.
     pub(crate) fn has_room(&self) -> bool {
-        let ready = |fd| ppoll(&mut [PollFd::new(fd, PollFlags::POLLOUT)], Some(ROOM_TIME), None);
+        let ready =
+            |fd| ppoll(&mut [PollFd::new(fd, PollFlags::POLLOUT)], Some(ROOM_TIME.into()), None);
         !self.0.get().is_ok_and(|fd| ready(fd) == Ok(0))
     }
 
     /// Sends a byte, unless so many are unread that it would add nothing.
-    pub(crate) fn ring(&self) {
+    pub(crate) fn ring(&self) -> io::Result<()> {
         let flags = self.1 | MsgFlags::MSG_DONTWAIT;
-        let _ =
-            self.raw().map(|fd| socket::sendmsg::<()>(fd, &[IoSlice::new(&[0])], &[], flags, None));
+        match socket::sendmsg::<()>(self.raw()?, &[IoSlice::new(&[0])], &[], flags, None) {
+            Ok(_) | Err(Errno::EAGAIN) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Makes a request whose reply is for [`Self::receive_descriptor`].
+    pub(crate) fn ask_for_memory<T>(
+        &self,
+        op: Op,
+        number: u32,
+        open: impl FnOnce(OwnedFd) -> io::Result<T>,
+    ) -> io::Result<Option<T>> {
+        let (header, body) = (Header::new(op as u8, 0, 0, size_of::<u32>()), number.to_le_bytes());
+        self.send_all(&mut [IoSlice::new(header.as_bytes()), IoSlice::new(&body)])?;
+        self.receive_descriptor(open)
     }
 
     /// Reads one byte, and gives the descriptor that comes with it to `open`.

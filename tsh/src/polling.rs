@@ -32,7 +32,7 @@ impl Poller {
         if rest == Rest::Sleep {
             self.nap = Duration::ZERO;
         }
-        if std::mem::take(&mut self.has_heard) {
+        if std::mem::take(&mut self.has_heard) | node.has_heard() {
             self.poll = Some(Poll::start());
             return Idle::Poll;
         }
@@ -41,7 +41,7 @@ impl Poller {
         }
         self.poll = None;
         match rest {
-            _ if !node.may_sleep() => Idle::Poll,
+            _ if !node.may_sleep(peers) => Idle::Poll,
             Rest::Sleep => Idle::Wait,
             Rest::Nap => {
                 self.nap = (2 * self.nap).clamp(NAPS[0], NAPS[1]);

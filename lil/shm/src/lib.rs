@@ -6,6 +6,7 @@
 //! This crate is internal to Synergy, and may change in any release.
 
 pub mod copy;
+mod duplex;
 pub mod futex;
 pub mod memfd;
 pub mod page;
@@ -13,6 +14,7 @@ mod region;
 pub mod waiting;
 mod word;
 
+pub use duplex::{Duplex, Wish};
 pub use region::{Part, Region, Span};
 #[cfg(debug_assertions)]
 pub use word::probe;

@@ -184,6 +184,13 @@ impl Span<'_> {
         });
     }
 
+    /// The same through the caches, for bytes that are about to be read.
+    #[inline]
+    pub(crate) fn write_near(self, bytes: &[u8]) {
+        // SAFETY: both are that long.
+        unsafe { self.start.copy_from(bytes.as_ptr(), self.len.min(bytes.len())) };
+    }
+
     /// Copies in a short `head` and then `body`, if both fit.
     #[inline(always)]
     pub fn write_both(self, head: &[u8], body: &[u8]) {

@@ -14,6 +14,9 @@ use crate::word::probed;
 /// How long to poll: a round trip on a fast local network.
 pub const POLL_TIME: Duration = Duration::from_micros(100);
 
+/// The longest round trip that is polled for.
+const ROUND_TRIP_TIME: Duration = Duration::from_millis(4);
+
 /// A yield that lasts this long went to a process that was computing.
 const LONG_YIELD: Duration = Duration::from_micros(500);
 
@@ -54,6 +57,8 @@ const NAPS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(2
 pub struct Poll {
     start: Instant,
     now: Instant,
+    /// How long it polls.
+    time: Duration,
     spins: u32,
     /// The least that its first pause lasts.
     gather: Duration,
@@ -64,7 +69,7 @@ impl Poll {
     #[inline]
     pub fn start() -> Self {
         let start = Instant::now();
-        Self { start, now: start, spins: 0, gather: Duration::ZERO }
+        Self { start, now: start, time: POLL_TIME, spins: 0, gather: Duration::ZERO }
     }
 
     /// The same for a thread that has just put something, whose answer may come at once. One that
@@ -72,6 +77,13 @@ impl Poll {
     #[inline]
     pub fn for_answer() -> Self {
         Self { spins: SPINS, ..Self::start() }
+    }
+
+    /// The same for an answer from another host, if the last one took so long.
+    #[inline]
+    pub fn for_round_trip(last: Duration) -> Self {
+        let time = if last < ROUND_TRIP_TIME { POLL_TIME.max(2 * last) } else { POLL_TIME };
+        Self { time, ..Self::start() }
     }
 
     /// When it began.
@@ -82,7 +94,7 @@ impl Poll {
     /// Yields the processor. False, and at once, if it is time to sleep.
     #[inline]
     pub fn pause(&mut self) -> bool {
-        self.pause_within(POLL_TIME)
+        self.pause_within(self.time)
     }
 
     #[inline]

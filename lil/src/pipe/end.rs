@@ -84,7 +84,7 @@ impl<T: Default> End<T> {
             None => {
                 let daemon = &self.location.daemon;
                 daemon.spoil("has opened a pipe")?;
-                let connection = Connection::new((daemon.connect()?, daemon.number()), None);
+                let connection = Connection::new((daemon.open_line()?, daemon.number()), None);
                 link.insert(Link { connection, state: T::default() })
             }
         })

@@ -8,9 +8,9 @@ use sng_wire::request::Request;
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
 use super::journal::{self, Journal, Stamp};
+use super::line::Line;
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::socket::Socket;
 use crate::{order, record};
 
 /// A reply whose name and body the connection still holds.
@@ -34,10 +34,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new((socket, daemon): (Socket, u32), journal: Option<Box<Journal>>) -> Self {
+    pub(crate) fn new((line, daemon): (Line, u32), journal: Option<Box<Journal>>) -> Self {
         let (unanswered, name, unread, broken) = Default::default();
         let mut connection =
-            Self { stream: Stream::new(socket), daemon, journal, unanswered, name, unread, broken };
+            Self { stream: Stream::new(line), daemon, journal, unanswered, name, unread, broken };
         if record::is_on() {
             // If the connection is lost, the first real call says so.
             let _ = connection.call(&Request::new(Op::Time, 0));
@@ -48,7 +48,7 @@ impl Connection {
     /// Whether the next reply will belong to the next request.
     #[inline]
     pub(crate) fn is_reusable(&self) -> bool {
-        !self.broken && self.unanswered == 0 && !self.stream.socket().is_inherited()
+        !self.broken && self.unanswered == 0 && !self.stream.line().socket.is_inherited()
     }
 
     #[inline]
@@ -73,7 +73,7 @@ impl Connection {
 
     /// Whether its socket is nearly empty, or becomes so as the daemon reads what it can.
     pub(crate) fn has_room(&self) -> bool {
-        self.stream.socket().has_room()
+        self.stream.line().has_room()
     }
 
     /// Has the connection closed after this call, with its reply unread.
@@ -270,7 +270,9 @@ impl Connection {
     fn lose(&mut self, error: io::Error) -> Error {
         self.broken = true;
         match &self.journal {
-            Some(journal) if !self.stream.socket().is_inherited() => journal.home.give_up(&error),
+            Some(journal) if !self.stream.line().socket.is_inherited() => {
+                journal.home.give_up(&error)
+            }
             _ => Error::Lost(error),
         }
     }

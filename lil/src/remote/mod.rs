@@ -2,9 +2,11 @@
 
 mod connection;
 mod journal;
+mod line;
 mod stream;
 mod waiting;
 
 pub(crate) use connection::Connection;
 pub(crate) use journal::{Home, Journal, role};
+pub(crate) use line::Line;
 pub(crate) use waiting::{Woken, await_reply, call_until, deadline_after};

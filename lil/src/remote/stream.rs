@@ -1,12 +1,11 @@
-//! The bytes of a connection to `tsh`: gathered on their way out, and polled for on their way in.
+//! The bytes of a connection to `tsh`: gathered on their way out, and buffered on their way in.
 
 use std::io::{self, BufRead, BufReader, IoSlice, Read};
 
-use sng_shm::waiting::SocketWait;
 use sng_wire::frame::{HEADER_BYTES, Header, Op};
 use zerocopy::IntoBytes;
 
-use crate::socket::Socket;
+use super::line::Line;
 
 /// A socket is read this many bytes at a time; larger bodies go straight to the caller's buffer.
 const READ_BYTES: usize = 32 * 1024;
@@ -16,28 +15,19 @@ const GATHER_BYTES: usize = 16 * 1024;
 
 const CACHE_LINE: usize = 64;
 
-struct Polled(Socket, SocketWait);
-
-impl Read for Polled {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.read(|flags| self.0.receive(buffer, flags))
-    }
-}
-
 pub(super) struct Stream {
-    input: BufReader<Polled>,
+    input: BufReader<Line>,
     gathered: Vec<u8>,
 }
 
 impl Stream {
-    pub(super) fn new(socket: Socket) -> Self {
-        let polled = Polled(socket.leading_to_tsh(), SocketWait::default());
-        Self { input: BufReader::with_capacity(READ_BYTES, polled), gathered: Vec::new() }
+    pub(super) fn new(line: Line) -> Self {
+        Self { input: BufReader::with_capacity(READ_BYTES, line), gathered: Vec::new() }
     }
 
     #[inline]
-    pub(super) fn socket(&self) -> &Socket {
-        &self.input.get_ref().0
+    pub(super) fn line(&self) -> &Line {
+        self.input.get_ref()
     }
 
     /// Adds a frame to those that the next flush sends.
@@ -61,7 +51,8 @@ impl Stream {
     }
 
     fn send(&mut self, tail: &[u8]) -> io::Result<()> {
-        let sent = self.socket().send_all(&mut [IoSlice::new(&self.gathered), IoSlice::new(tail)]);
+        let sent =
+            self.input.get_mut().send_all(&mut [IoSlice::new(&self.gathered), IoSlice::new(tail)]);
         self.gathered.clear();
         sent
     }

@@ -85,8 +85,12 @@ pub(crate) fn await_reply(
 
 /// False if a signal has woken it.
 fn sleep(connections: &mut [&mut Connection], time: Option<Duration>) -> Result<bool> {
+    if let Some(connection) = connections.iter_mut().find(|it| !it.stream.line().may_sleep()) {
+        let heard = connection.stream.await_input();
+        return connection.check(heard).map(|()| true);
+    }
     let entry = |connection: &mut &mut Connection| {
-        let fd = connection.stream.socket().raw();
+        let fd = connection.stream.line().socket.raw();
         connection.check(fd).map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 })
     };
     let mut entries: Vec<_> = connections.iter_mut().map(entry).collect::<Result<_>>()?;
@@ -94,7 +98,8 @@ fn sleep(connections: &mut [&mut Connection], time: Option<Duration>) -> Result<
         Err(Errno::EINTR) => return Ok(false),
         result => result.map_err(|error| Error::Lost(error.into()))?,
     }
-    for (connection, _) in connections.iter_mut().zip(entries).filter(|(_, it)| it.revents != 0) {
+    let woken = connections.iter_mut().zip(entries).filter(|(_, it)| it.revents != 0);
+    for (connection, _) in woken.filter(|(connection, _)| connection.stream.line().hear()) {
         let heard = connection.stream.await_input();
         connection.check(heard)?;
     }

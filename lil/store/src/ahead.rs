@@ -1,6 +1,8 @@
 //! A thread's calls on a space of another host, which it makes in that space's branch on its own.
 
 use sng_shm::Word;
+use std::time::Duration;
+
 use sng_shm::waiting::Poll;
 use sng_wire::control::Branch;
 use sng_wire::limits::NAME_BYTES;
@@ -119,6 +121,7 @@ impl Ahead<'_> {
         let bookmark = self.port.bookmark(dealt)?;
         bookmark.stopwatch.asks(sampler);
         let (habit, mut poll) = (&mut bookmark.habit, None);
+        let round_trip = habit.round_trip;
         let was_fed = std::mem::take(&mut habit.is_fed);
         if !habit.is_trusted || !habit.pattern.as_ref().is_some_and(|it| it.is(pattern)) {
             return Ok(false);
@@ -130,7 +133,7 @@ impl Ahead<'_> {
             let poll = poll.get_or_insert_with(|| {
                 // The home deals more once it hears of the takes.
                 store.memory.notify_daemon();
-                Poll::start()
+                Poll::for_round_trip(round_trip)
             });
             if !self.port.pause(poll) {
                 return Ok(false);
@@ -158,6 +161,12 @@ impl Ahead<'_> {
             && hand.fetch_and_point(b"*", ask, found, &mut finger)?;
         finger.into_iter().for_each(|it| bookmark.keep(pattern, it));
         Ok(is_found)
+    }
+
+    /// The home has taken so long to say that tuples were on their way. The thread could not take them
+    /// meanwhile, so the next time it polls for about as long before it asks.
+    pub fn asked_in_vain(&mut self, round_trip: Duration) {
+        self.habit().into_iter().for_each(|it| it.round_trip = round_trip);
     }
 
     /// The thread is about to ask the home, which by its answer has all its puts. True if it asked

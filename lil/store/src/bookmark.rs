@@ -1,6 +1,7 @@
 //! What a thread remembers of one object, so that its next get needs no lock.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sng_shm::waiting::{Crowding, Poll, Traffic};
 
@@ -31,6 +32,8 @@ pub(crate) struct Habit {
     pub(crate) is_trusted: bool,
     /// Its last get was of a dealt tuple.
     pub(crate) is_fed: bool,
+    /// How long the home last took to say that more had been dealt.
+    pub(crate) round_trip: Duration,
 }
 
 impl Bookmark {

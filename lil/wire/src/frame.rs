@@ -105,6 +105,9 @@ pub enum Op {
     Name = 24,
     /// Wait until another connection's sends to a pipe have arrived. The body is its [`Progress`].
     Follow = 25,
+    /// Carry this connection on to the daemon whose number is the 4-byte body, through shared memory.
+    /// The reply is one byte. If that carries a descriptor, the connection is a bell from then on.
+    Carry = 26,
     /// Skip the body, and do not answer. It only shifts what follows in the stream.
     Filler = 127,
 }

@@ -64,6 +64,7 @@ impl Op {
             Self::Receive => (ReadingEnd, false, 0, OneOf(&[0, 4, 8])),
             Self::Sync | Self::Time | Self::Name => (Connection, false, 0, NONE),
             Self::Attach => (Connection, false, 0, OneOf(&[0, 4])),
+            Self::Carry => (Connection, false, 0, OneOf(&[4])),
             Self::CachedValue => {
                 (Connection, false, flag::MAP, OneOf(&[size_of::<Reference>() + 4]))
             }

@@ -12,6 +12,7 @@ mod limits;
 mod link;
 mod node;
 mod pipe;
+mod rings;
 mod tuple;
 
 pub use node::{Node, Rest};

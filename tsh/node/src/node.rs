@@ -10,6 +10,7 @@ use crate::connection::{Body, ByPeer, Idle, Origin, Peer, Peers, Service};
 use crate::home::Handoff;
 use crate::host::{Host, NEIGHBOUR};
 use crate::link::{Barrier, Links, Tenant};
+use crate::rings::Rings;
 
 /// How long the store can be left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,7 @@ pub enum Rest {
 pub struct Node {
     host: Host,
     links: Links,
+    rings: Rings,
     /// The modules that are audited once their puts have arrived.
     audits: Vec<(u32, Barrier)>,
     /// The sockets that stand for members of the store. A byte on one only wakes us.
@@ -37,6 +39,7 @@ impl Node {
         Ok(Self {
             host: Host::new(setup, memory_limit, now)?,
             links: Links::new(setup, now),
+            rings: Rings::new(now),
             audits: Vec::new(),
             members: ByPeer::default(),
             has_warned: false,
@@ -119,6 +122,7 @@ impl Node {
             let tended = host.branches.tend(now, std::mem::take(&mut has_news), &mut links.senders);
             is_done &= host.home.is_done(tended) && !round.is_unfinished;
             let has_handed_off = self.follow_handoffs(peers);
+            self.rings.exchange(now, &mut self.links, peers);
             let (has_sent_all, has_ended_one) = self.links.pump(now, &mut self.host, peers);
             let has_freed = self.host.find_room();
             if !(has_freed || round.has_released || has_handed_off || has_ended_one) {
@@ -130,8 +134,14 @@ impl Node {
     }
 
     /// Has modules wake us from now on. False if there is more to settle first.
-    pub fn may_sleep(&self) -> bool {
-        self.host.home.keeper().may_sleep()
+    pub fn may_sleep(&mut self, peers: &mut Peers) -> bool {
+        self.rings.may_sleep(peers) && self.host.home.keeper().may_sleep()
+    }
+
+    /// Whether a module has made a request without its socket, since the last call.
+    #[inline]
+    pub fn has_heard(&mut self) -> bool {
+        std::mem::take(&mut self.rings.has_heard)
     }
 
     /// False if there were none.
@@ -146,6 +156,11 @@ impl Node {
                     *self.members.place(peer) = Some(member);
                     // A request that followed may have stalled, and the bell must be heard.
                     peers.set_paused(peer, false);
+                }
+                Handoff::Carry(peer, daemon) => {
+                    self.host.closed(peer, peers);
+                    peers.set_paused(peer, false);
+                    self.rings.add(peer, daemon, &mut self.links, peers);
                 }
                 Handoff::Value(wanted) if self.host.home.has_client(wanted.reader.caller.peer) => {
                     self.host.values.ask(wanted, self.host.home.keeper(), &mut self.links, peers);
@@ -168,6 +183,7 @@ impl Service for Node {
 
     fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
         if self.members.get(peer).is_none()
+            && !self.rings.hear_bell(peer, peers)
             && !self.links.received(peer, bytes, &mut self.host, peers)
         {
             self.host.received(peer, bytes, peers);
@@ -196,6 +212,7 @@ impl Service for Node {
     }
 
     fn closed(&mut self, peer: Peer, peers: &mut Peers) {
+        self.rings.closed(peer, &mut self.links, peers);
         self.links.closed(peer, peers);
         self.host.closed(peer, peers);
         if let Some(member) = self.members.place(peer).take() {

@@ -17,6 +17,7 @@ pub(crate) use decoder::{Decoder, Handler, Payload, Start};
 pub(crate) use gate::Gate;
 pub use outbox::Outbox;
 pub use peer::Peer;
+pub(crate) use peers::Carrier;
 pub use peers::{Destination, Intent, Peers};
 pub(crate) use reply::Caller;
 pub use service::{Idle, Origin, Service};

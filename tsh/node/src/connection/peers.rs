@@ -30,12 +30,18 @@ pub enum Destination {
     Remote(SocketAddr),
 }
 
+/// What moves the bytes of a connection that has no socket.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    Link,
+    Rings,
+}
+
 struct Entry {
     outbox: Outbox,
     intent: Intent,
     dial: Option<Destination>,
-    /// It has no socket: a link carries its bytes.
-    is_carried: bool,
+    carrier: Option<Carrier>,
     descriptors: Vec<OwnedFd>,
     is_changed: bool,
     is_paused: bool,
@@ -47,8 +53,8 @@ struct Entry {
 pub struct Peers {
     entries: Slab<Entry>,
     changed: VecDeque<Peer>,
-    /// The same for those that links carry.
-    changed_carried: Vec<Peer>,
+    /// The same for those of each carrier.
+    changed_carried: [Vec<Peer>; 2],
 }
 
 impl Peers {
@@ -84,18 +90,20 @@ impl Peers {
         peer
     }
 
-    /// Numbers a connection that a link carries. No driver hears of it.
-    pub(crate) fn add_carried(&mut self) -> Peer {
+    /// Numbers a connection that has no socket. No driver hears of it.
+    pub(crate) fn add_carried(&mut self, carrier: Carrier) -> Peer {
         let peer = self.add();
-        self.entries[peer.0].is_carried = true;
+        self.entries[peer.0].carrier = Some(carrier);
         peer
     }
 
     /// The next of those that needs attention.
     #[inline]
-    pub(crate) fn next_changed_carried(&mut self) -> Option<Peer> {
-        let is_due = |entry: &mut Entry| entry.is_carried && std::mem::take(&mut entry.is_changed);
-        std::iter::from_fn(|| self.changed_carried.pop())
+    pub(crate) fn next_changed_of(&mut self, carrier: Carrier) -> Option<Peer> {
+        let is_due = |entry: &mut Entry| {
+            entry.carrier == Some(carrier) && std::mem::take(&mut entry.is_changed)
+        };
+        std::iter::from_fn(|| self.changed_carried[carrier as usize].pop())
             .find(|peer| self.entries.get_mut(peer.0).is_some_and(is_due))
     }
 
@@ -135,7 +143,7 @@ impl Peers {
             outbox: Outbox::default(),
             intent: Intent::Keep,
             dial: None,
-            is_carried: false,
+            carrier: None,
             descriptors: Vec::new(),
             is_changed: false,
             is_paused: false,
@@ -163,7 +171,7 @@ impl Peers {
         loop {
             let peer = self.changed.pop_front()?;
             if let Some(entry) =
-                self.entries.get_mut(peer.0).filter(|it| it.is_changed && !it.is_carried)
+                self.entries.get_mut(peer.0).filter(|it| it.is_changed && it.carrier.is_none())
             {
                 entry.is_changed = false;
                 return Some((peer, entry.dial.take()));
@@ -188,10 +196,9 @@ impl Peers {
         let entry = &mut self.entries[peer.0];
         if !entry.is_changed {
             entry.is_changed = true;
-            if entry.is_carried {
-                self.changed_carried.push(peer)
-            } else {
-                self.changed.push_back(peer)
+            match entry.carrier {
+                Some(carrier) => self.changed_carried[carrier as usize].push(peer),
+                None => self.changed.push_back(peer),
             }
         }
         entry

@@ -55,7 +55,7 @@ pub(super) struct Client {
     pub(super) module: u32,
     /// That which carries it, if it is from another host.
     pub(super) link: Option<usize>,
-    /// It is on this host, and has not asked for the store yet.
+    /// It is on this host, and has not asked for shared memory yet.
     pub(super) may_attach: bool,
     /// Requests that wait for a tuple, a message or room in a pipe.
     pub(super) waiting: usize,

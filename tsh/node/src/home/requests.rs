@@ -193,6 +193,10 @@ impl<'a> Requests<'a> {
                     None => self.peers.to(self.peer).push(&[0]),
                 }
             }
+            Op::Carry => match request.cap().filter(|_| std::mem::take(&mut client.may_attach)) {
+                Some(daemon) => handoffs.push(Handoff::Carry(self.peer, daemon)),
+                None => self.peers.to(self.peer).push(&[0]),
+            },
             // It is not journaled: asking again gives the same answer.
             Op::Name => {
                 let number = objects.number_of(request.name, reports)? as u64;

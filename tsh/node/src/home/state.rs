@@ -16,6 +16,8 @@ use crate::tuple::Tuple;
 pub(crate) enum Handoff {
     /// This socket now stands for this member of the store.
     Member(Peer, u32),
+    /// This socket now wakes either side of a connection to this daemon of another host.
+    Carry(Peer, u32),
     /// Answer from the host's cache.
     Value(Wanted),
 }

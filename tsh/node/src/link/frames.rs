@@ -13,7 +13,7 @@ use super::pulse::Pulse;
 use super::receiver::Garbled;
 use super::sender::{Sender, frame};
 use super::tenant::{Frame, Tenant};
-use crate::connection::{Destination, Handler, Payload, Peers, Start};
+use crate::connection::{Carrier, Destination, Handler, Payload, Peers, Start};
 use crate::limits::BATCH_BYTES;
 
 /// What all links of a daemon share.
@@ -94,7 +94,7 @@ impl<T: Tenant> Frames<'_, T> {
             return Err(Garbled);
         }
         let (peer, channel) = if daemon == self.common.identity {
-            let peer = self.peers.add_carried();
+            let peer = self.peers.add_carried(Carrier::Link);
             self.tenant.opened(peer, self.link, header.flags == OWN, self.peers);
             (peer, Channel::of_daemon(peer))
         } else {

@@ -29,7 +29,7 @@ pub(crate) use self::receiver::Garbled;
 pub(crate) use self::sender::{Sender, frame};
 use self::single::{Context, Link, Stage};
 pub(crate) use self::tenant::{Frame, Tenant, Tuples, Unhandled};
-use crate::connection::{Destination, Peer, Peers};
+use crate::connection::{Carrier, Destination, Peer, Peers};
 use crate::limits::{PING_TIME, REPORT_TIME};
 
 /// A timeout spans at least so many beats.
@@ -105,7 +105,7 @@ impl Links {
     /// Opens a connection of this daemon's own to a home, unless no link leads there.
     pub(crate) fn connect(&mut self, home: u32, peers: &mut Peers) -> Option<Peer> {
         let (peer, header) =
-            (peers.add_carried(), Header { flags: OWN, ..frame(Kind::Open, home, 0) });
+            (peers.add_carried(Carrier::Link), Header { flags: OWN, ..frame(Kind::Open, home, 0) });
         if self.open(peer, Channel::of_daemon(peer), header) {
             return Some(peer);
         }
@@ -124,6 +124,17 @@ impl Links {
         true
     }
 
+    /// More bytes of a connection that it carries.
+    #[inline]
+    pub(crate) fn read(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        if let Some(&Role::Channel(at, id)) = self.common.roles.get(peer) {
+            self.all[at].channels.change(id, |channel| {
+                channel.read(bytes, peers);
+                true
+            });
+        }
+    }
+
     /// False if the socket is no link's, channel's or caller's.
     #[inline]
     pub(crate) fn received(
@@ -138,10 +149,7 @@ impl Links {
                 let (common, sender) = (&mut self.common, &mut self.senders[at]);
                 self.all[at].received(bytes, &mut Context { common, sender, tenant, peers });
             }
-            Some(Role::Channel(at, id)) => self.all[at].channels.change(id, |channel| {
-                channel.read(bytes, peers);
-                true
-            }),
+            Some(Role::Channel(..)) => self.read(peer, bytes, peers),
             None => return self.hear_caller(peer, bytes, tenant, peers),
         }
         true
@@ -262,7 +270,7 @@ impl Links {
         tenant: &mut impl Tenant,
         peers: &mut Peers,
     ) -> (bool, bool) {
-        while let Some(peer) = peers.next_changed_carried() {
+        while let Some(peer) = peers.next_changed_of(Carrier::Link) {
             if let Some(&Role::Channel(at, id)) = self.common.roles.get(peer) {
                 self.all[at].channels.change(id, |_| true);
             }

@@ -55,7 +55,7 @@ fn a_members_put_rings_only_for_a_sockets_waiter_and_only_a_node_that_sleeps() {
 
         world.node.settle(world.now, &mut world.peers);
         member.put("t2", &value).unwrap();
-        assert!(!world.has_rung() && !world.node.may_sleep());
+        assert!(!world.has_rung() && !world.node.may_sleep(&mut world.peers));
         world.settle();
         let tuples = replies(&world.drain(getter, usize::MAX)).into_iter();
         let expected = [(b"t1".to_vec(), value.clone()), (b"t2".to_vec(), value)];

@@ -107,7 +107,7 @@ impl World {
     pub fn settle(&mut self) {
         let sleeps = (0..8).any(|_| {
             self.rest = self.node.settle(self.now, &mut self.peers);
-            self.node.may_sleep()
+            self.node.may_sleep(&mut self.peers)
         });
         assert!(sleeps, "the node spins");
     }

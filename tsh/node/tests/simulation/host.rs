@@ -75,7 +75,8 @@ impl Host {
     pub fn status(&mut self) -> Vec<ObjectStatus> {
         let (now, objects) = (self.now(), self.node.status(self.now()).objects);
         assert!((0..8).any(|_| {
-            self.node.settle(now, &mut self.peers) == Rest::Sleep && self.node.may_sleep()
+            self.node.settle(now, &mut self.peers) == Rest::Sleep
+                && self.node.may_sleep(&mut self.peers)
         }));
         self.set_alarm();
         objects
@@ -131,7 +132,7 @@ impl Host {
             if is_watched {
                 node.status(now);
             }
-            node.settle(now, peers) == Rest::Sleep && !polls && node.may_sleep()
+            node.settle(now, peers) == Rest::Sleep && !polls && node.may_sleep(peers)
         });
         self.set_alarm();
         while let Some((peer, dial)) = self.peers.next_changed() {
