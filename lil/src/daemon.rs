@@ -18,7 +18,7 @@ use sng_wire::{Secret, handshake};
 use crate::error::{Error, Result};
 use crate::fork::{self, PerProcess};
 use crate::member::Membership;
-use crate::order::{self, Behind};
+use crate::order::{self, Branched};
 use crate::record::{self, Label};
 use crate::remote::{Connection, Home, Journal, Line, role};
 use crate::signals;
@@ -39,14 +39,6 @@ pub(crate) struct Location {
     pub(crate) label: Label,
     /// That of a space on another host, in a run with `--batch`.
     pub(crate) branch: Option<Branch>,
-}
-
-impl Location {
-    /// Whether most calls on it need no socket.
-    pub(crate) fn is_near(&self) -> bool {
-        self.daemon.may_share()
-            || self.branch.is_some() && self.daemon.relay().is_some_and(Daemon::may_share)
-    }
 }
 
 /// The short way of most calls on a host: nothing is recorded, and nothing waits or fails. Where
@@ -122,11 +114,15 @@ pub(crate) struct Daemon {
     lasting: OnceLock<&'static Arc<Self>>,
 }
 
-impl Behind for Arc<Daemon> {
-    /// If this fails then so does the run, whose link is lost.
+impl Branched for Arc<Daemon> {
     #[cold]
-    fn catch_up(&self) {
-        let _ = signals::deferring_signals(|| self.lease()?.call(&Request::new(Op::Sync, 0)));
+    fn catch_up(&self) -> Result<()> {
+        signals::deferring_signals(|| self.lease()?.call(&Request::new(Op::Sync, 0)).map(drop))
+    }
+
+    fn is_mid_call(&self) -> bool {
+        let joined = self.relay().map(|relay| relay.membership.get().store(|| Err(Error::NoRun)));
+        matches!(joined, Some(Ok(Some(store))) if store.is_mid_call())
     }
 }
 
@@ -191,7 +187,7 @@ impl Daemon {
 
     fn join<T: Read + Write>(&self, connect: impl Fn() -> io::Result<T>) -> Result<T> {
         let Endpoint { identity, address, .. } = &self.endpoint;
-        let mut attempts = 1;
+        let mut attempts = order::check_may_wait().map(|()| 1)?;
         loop {
             let attempt = connect().map_err(Into::into).and_then(|mut stream| {
                 handshake::join(&mut stream, &self.secret, *identity, self.module).map(|_| stream)
@@ -237,18 +233,11 @@ impl Daemon {
 
     /// The same for this host's store, which has the branches of its spaces.
     #[inline]
-    pub(crate) fn branches(&self) -> Result<Option<Local>> {
+    pub(crate) fn branches(self: &Arc<Self>) -> Result<Option<Local>> {
         let Some(relay) = self.relay.as_ref().filter(|it| it.may_share()) else { return Ok(None) };
-        Local::enter(Key::new(self.number), |is_nested| relay.open_port(is_nested))
-    }
-
-    /// This thread has logged a put for it, which no call to another daemon may overtake.
-    #[inline]
-    pub(crate) fn note_put_ahead(self: &Arc<Self>) {
-        order::get_ahead(
-            self.number,
-            *fork::get_or_init(&self.lasting, || Box::leak(self.clone().into())),
-        );
+        let port = Local::enter(Key::new(self.number), |is_nested| relay.open_port(is_nested))?;
+        order::use_branches(*fork::get_or_init(&self.lasting, || Box::leak(self.clone().into())));
+        Ok(port)
     }
 
     #[cold]
@@ -277,7 +266,7 @@ impl Daemon {
             lease.leave_behind();
             return Err(Error::MidCall);
         }
-        lease.queue(request)?;
+        lease.queue_behind(request)?;
         lease.flush().map(|()| lease.leave_behind())
     }
 

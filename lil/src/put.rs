@@ -8,6 +8,7 @@ use sng_wire::request::{Request, TooLong};
 
 use crate::daemon::Location;
 use crate::error::{Error, Result};
+use crate::order;
 use crate::record::Operation;
 use crate::thread::Local;
 
@@ -93,7 +94,7 @@ fn put_ahead(
 ) -> std::result::Result<Put, Unput> {
     let (mut port, room) = begin_put(name, bytes, || space.daemon.branches())?;
     match (Ahead { port: &mut port, space: space.object, branch }).put(name, bytes) {
-        Ok(()) => space.daemon.note_put_ahead(),
+        Ok(()) => order::get_ahead(space.daemon.number()),
         Err(error) => return Err(Unput::after(error, port, room)),
     }
     Ok(Put::Stored)

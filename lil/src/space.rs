@@ -231,7 +231,7 @@ impl Space {
     pub fn put_many(&self, tuples: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Result<()> {
         let mut tuples = tuples.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
         tuples.clone().try_for_each(|(name, value)| TooLong::check(name, value))?;
-        if !self.0.is_near() {
+        if !self.0.daemon.may_share() {
             return bulk::put_all(&self.0, tuples);
         }
         tuples.try_for_each(|(name, value)| self.put(name, value).map(drop))
@@ -273,6 +273,11 @@ impl Space {
         if most == 0 {
             return Err(Error::Invalid("the number of tuples to get is 0".into()));
         }
+        if self.0.branch.is_some() {
+            // Its bursts need no dealing, and each would recall what was dealt.
+            return Self(Location { branch: None, ..self.0.clone() })
+                .take_each(pattern, most, room, timeout, keep);
+        }
         let how = Fetch::GET.fitting(room);
         let Some(first) = self.find(pattern, timeout.map_or(how, |it| how.within(it)))? else {
             return Ok(0);
@@ -281,7 +286,7 @@ impl Space {
         deferring_signals(|| {
             keep(first)?;
             // A journal could not tell where the tasks of overlapping gets end.
-            let mut taken = match self.0.is_near() || self.0.daemon.is_journaled() {
+            let mut taken = match self.0.daemon.may_share() || self.0.daemon.is_journaled() {
                 true => 1,
                 false => match bulk::take_more(&self.0, pattern, most, room, &mut keep)? {
                     ControlFlow::Break(taken) => return Ok(taken),

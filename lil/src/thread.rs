@@ -129,7 +129,7 @@ impl Local {
         key: Key,
         open: impl FnOnce(bool) -> Result<Option<Box<Port>>>,
     ) -> Result<Option<Self>> {
-        order::before_call(key.daemon());
+        order::before_call(key.daemon())?;
         let entered = THREAD.try_with(|thread| {
             thread.enter().then(|| match thread.port.take() {
                 Some((its, port)) if its == key => Some(port),

@@ -92,6 +92,10 @@ impl Managed {
                     self.node.journal(&order, peers);
                     continue;
                 }
+                Ok(Order::Suspended(is_suspended)) => {
+                    self.node.set_suspended(is_suspended);
+                    continue;
+                }
                 Ok(Order::GiveUp) => {
                     self.node.give_up();
                     continue;

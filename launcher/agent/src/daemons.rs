@@ -65,9 +65,9 @@ impl Daemons {
         }
     }
 
-    pub fn finish(&mut self) {
+    pub fn order_all(&mut self, order: &control::Order) {
         for daemon in &mut self.0 {
-            daemon.order(&control::Order::Finish);
+            daemon.order(order);
         }
     }
 

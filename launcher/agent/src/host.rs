@@ -11,6 +11,7 @@ use mio::{Events, Interest, Poll};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
+use sng_wire::control;
 use sng_wire::control::Kind;
 use sng_wire::resources::raise_open_files;
 
@@ -180,6 +181,7 @@ impl Host {
             Order::Suspend | Order::Resume => {
                 self.pulse.suspended = matches!(order, Order::Suspend);
                 self.modules.suspend(self.pulse.suspended);
+                self.daemons.order_all(&control::Order::Suspended(self.pulse.suspended));
             }
             Order::Terminate => {
                 self.pulse.suspended = false;
@@ -200,7 +202,7 @@ impl Host {
             Order::Finish => {
                 self.recorder.take().into_iter().for_each(|it| it.finish(&mut self.reports));
                 self.staging.abandon();
-                self.daemons.finish();
+                self.daemons.order_all(&control::Order::Finish);
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);
             }
         }

@@ -41,7 +41,7 @@ impl Channel {
     }
 
     pub(super) fn send(&mut self, headers: &[Header], body: &[u8]) -> Result<()> {
-        order::before_call(FILES);
+        order::check_may_wait().and_then(|()| order::before_call(FILES))?;
         let parts = &mut [IoSlice::new(headers.as_bytes()), IoSlice::new(body)];
         self.attempt(|socket| socket.get_ref().send_all(parts))
     }

@@ -94,6 +94,14 @@ impl Connection {
     /// Adds a request to those that the next [`Self::flush`] or [`Self::answer`] sends.
     #[inline]
     pub(crate) fn queue(&mut self, request: &Request<'_>) -> Result<()> {
+        order::check_may_wait()?;
+        self.queue_behind(request)
+    }
+
+    /// The same for one whose answer a signal handler does not wait for.
+    #[inline]
+    pub(crate) fn queue_behind(&mut self, request: &Request<'_>) -> Result<()> {
+        order::before_call(self.daemon)?;
         let header = request.header()?;
         let stamp = if self.journal.is_some() { self.stamp(request)? } else { 0 };
         self.write(Header { reserved: stamp, ..header }, request)
@@ -101,12 +109,12 @@ impl Connection {
 
     /// The same for a request that is no call of the thread's: it has no stamp.
     pub(crate) fn queue_aside(&mut self, request: &Request<'_>) -> Result<()> {
+        order::check_may_wait().and_then(|()| order::before_call(self.daemon))?;
         self.write(request.header()?, request)
     }
 
     #[inline]
     fn write(&mut self, header: Header, request: &Request<'_>) -> Result<()> {
-        order::before_call(self.daemon);
         self.unanswered += usize::from(request.flags & flag::QUIET == 0);
         let written = self.stream.write(header.as_bytes(), request.name, request.body);
         self.check(written)

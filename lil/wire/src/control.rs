@@ -180,6 +180,8 @@ pub enum Order {
     Audit(u32),
     /// Every module is blocked, so nobody can make room: the puts that wait for it must fail.
     GiveUp,
+    /// Whether the run is suspended.
+    Suspended(bool),
     /// For `--ft`.
     Journal(journal::Order),
     /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.

@@ -59,8 +59,8 @@ pub(crate) const BATCH_SHARE: u64 = 32;
 pub(crate) const BATCH_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Tuples gather for this long before they are sent, unless so many have come or somebody waits.
-pub(crate) const GATHER_TIME: Duration = Duration::from_micros(50);
-pub(crate) const GATHERED_TUPLES: u64 = 512;
+pub(crate) const GATHER_TIME: Duration = Duration::from_micros(200);
+pub(crate) const GATHERED_TUPLES: u64 = 2048;
 
 /// While puts keep coming, a sleeping daemon looks for them this often, so that none must wake it.
 pub(crate) const LINGER_TIME: Duration = Duration::from_micros(500);

@@ -85,6 +85,11 @@ impl Node {
         self.host.home.audit(|_| true);
     }
 
+    /// While the run is suspended, no link is lost for its silence.
+    pub fn set_suspended(&mut self, is_suspended: bool) {
+        self.links.is_suspended = is_suspended;
+    }
+
     /// Opens the link to a neighbour.
     pub fn call(&mut self, neighbour: u32, address: SocketAddr, peers: &mut Peers) {
         self.links.call(neighbour, address, peers);

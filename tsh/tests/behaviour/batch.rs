@@ -110,9 +110,9 @@ fn an_idle_taker_gets_every_task_that_a_busy_host_holds() {
 fn tasks_of_every_size_are_taken_once() {
     on_both_drivers(|mut daemon| {
         let value = |number: usize| {
-            number
-                .to_le_bytes()
-                .repeat([1, 9, 300, 1][number % 4] + usize::from(number % 499 == 0) * 20_000)
+            number.to_le_bytes().repeat(
+                [1, 9, 300, 1][number % 4] + usize::from(number.is_multiple_of(499)) * 20_000,
+            )
         };
         let routes = [Route::Batched, Route::Batched, Route::Local];
         let take_all = |space: Space| {

@@ -9,22 +9,23 @@ use crate::Verdict;
 use crate::limits::ITEMS_LISTED;
 
 /// Processes that have ended, each with the number of daemons that have yet to say what it lost.
-/// They count as running until then.
+/// Further daemons may be asked after those. They count as running until then.
 #[derive(Default)]
-pub struct Audits(BTreeMap<usize, usize>);
+pub struct Audits(BTreeMap<usize, (usize, Vec<usize>)>);
 
 impl Audits {
-    pub fn begin(&mut self, process: usize, daemons: usize) {
-        self.0.insert(process, daemons);
+    pub fn begin(&mut self, process: usize, daemons: usize, later: Vec<usize>) {
+        self.0.insert(process, (daemons, later));
     }
 
-    /// True at the last answer.
-    pub fn answered(&mut self, process: usize) -> bool {
-        let Some(due) = self.0.remove(&process) else { return false };
-        if due > 1 {
-            self.0.insert(process, due - 1);
+    /// At the last answer, returns the daemons to ask next.
+    pub fn answered(&mut self, process: usize) -> Option<Vec<usize>> {
+        let (due, later) = self.0.remove(&process)?;
+        if due == 1 {
+            return Some(later);
         }
-        due == 1
+        self.begin(process, due - 1, later);
+        None
     }
 
     pub fn is_under_way(&self, process: usize) -> bool {

@@ -44,21 +44,27 @@ impl Supervisor {
     /// A process has ended. Before others start on its work, its daemons must vouch for that. And
     /// nobody may hear of its end before its last puts have arrived.
     pub(super) fn conclude(&mut self, process: usize) {
-        let mut daemons =
-            self.layout.daemons_of(process, |_| self.schedule.has_dependents(process));
-        daemons.extend(self.layout.logger_of(process).filter(|it| !daemons.contains(it)));
+        let homes = self.layout.daemons_of(process, |_| self.schedule.has_dependents(process));
+        // A logged put may make good one that its home has refused.
+        match self.layout.logger_of(process) {
+            Some(logger) => self.audit(process, vec![logger], homes),
+            None => self.audit(process, homes, Vec::new()),
+        }
+    }
+
+    fn audit(&mut self, process: usize, daemons: Vec<usize>, later: Vec<usize>) {
         if self.stop.is_some() || daemons.is_empty() {
             return self.let_go(process);
         }
-        self.audits.begin(process, daemons.len());
+        self.audits.begin(process, daemons.len(), later);
         for daemon in daemons {
             self.order_daemon(daemon, control::Order::Audit(number(process)));
         }
     }
 
     pub(super) fn on_audited(&mut self, process: usize) {
-        if self.audits.answered(process) {
-            self.let_go(process);
+        if let Some(later) = self.audits.answered(process) {
+            self.audit(process, later, Vec::new());
         }
     }
 

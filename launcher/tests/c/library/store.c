@@ -106,6 +106,13 @@ static void put_from_a_handler(void) {
     CHECK(sng_count(results, "other") == 1);
 }
 
+/* Under --batch, requests wait for the earlier put, which cannot leave while the log is locked. */
+static void call_behind_the_log(void) {
+    CHECK(cnf_tsput(tasks, "earlier", "", 0) == 400);
+    CHECK(cnf_tsput(tasks, "first", trapped(SMALL, call_under_the_lock), SMALL) == 400);
+    CHECK(sng_count(tasks, "*") == 3 && sng_count(results, "other") == 1);
+}
+
 static int accepted;
 
 /* Nothing can be stored before it returns, so it must be refused rather than wait. */
@@ -238,7 +245,7 @@ int main(int argc, char **argv) {
     if (strstr(argv[1], "too_much") || strstr(argv[1], "descriptor")) signal(SIGTERM, SIG_IGN);
     CASE(has_a_store) CASE(has_no_store) CASE(lock_memory_and_join) CASE(outlive_half_copies)
     CASE(stop_under_the_lock) CASE(put_behind_the_stopped)
-    CASE(put_from_a_handler) CASE(put_too_much_from_a_handler) CASE(farm_under_a_timer) CASE(echo)
+    CASE(put_from_a_handler) CASE(call_behind_the_log) CASE(put_too_much_from_a_handler) CASE(farm_under_a_timer) CASE(echo)
     CASE(put_from_many_handlers) CASE(close_every_descriptor)
     CASE(scribble) CASE(scribble_and_call) CASE(outlive_the_daemon) CASE(nothing)
     return 2;

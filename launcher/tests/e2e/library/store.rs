@@ -69,6 +69,7 @@ fn a_handler_that_interrupts_the_holder_of_a_lock_can_only_put() {
     let alone = |case| app.alone("store", case, Route::Shared, &[]);
     alone("put_from_a_handler").succeeds().says("cnf_tsget: a signal handler cannot make this");
     alone("put_too_much_from_a_handler").exits(5).says("lost what it wrote to \"tasks\"");
+    app.alone("store", "call_behind_the_log", Route::Batch, &[]).succeeds();
 }
 
 #[test]

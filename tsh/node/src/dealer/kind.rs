@@ -6,15 +6,15 @@
 /// The oldest names that a kind is learnt from.
 pub(super) const SAMPLE: usize = 64;
 
-/// Names count in hexadecimal if a sample has so many shapes, which differ only in such digits.
+/// Names count in hexadecimal if they differ only in such digits, and a sample has so many shapes,
+/// which change so often. Phases that are named by letters change less.
 const HEXADECIMAL_SHAPES: usize = 6;
+const HEXADECIMAL_CHANGES: usize = 16;
 
-/// The most shapes that take turns, and how many turns each must have in a sample.
+/// The most shapes that take turns, and how many turns each must have in a sample. A turn is one
+/// tuple, since two alike may be the markers of a barrier.
 const MIXED_SHAPES: usize = 4;
 const TURNS: usize = 4;
-
-/// A turn is shorter than this, and than the number of workers: so many alike may be a barrier.
-const TURN_TUPLES: usize = 8;
 
 /// A hash of what is left of a name without its digits.
 type Shape = u64;
@@ -40,13 +40,8 @@ fn hexadecimal(name: &[u8]) -> Shape {
 pub(super) enum Kind {
     Decimal(Shape),
     Hexadecimal(Shape),
-    /// With the last shape, the tuples of its turn so far, and the most that a turn may have.
-    Mixed {
-        shapes: Vec<Shape>,
-        last: Shape,
-        turn: usize,
-        longest: usize,
-    },
+    /// With the last shape.
+    Mixed(Vec<Shape>, Option<Shape>),
 }
 
 /// The oldest names, as they are shown.
@@ -72,25 +67,22 @@ impl Sample {
         self.shapes.windows(2).all(|pair| pair[0].0 == pair[1].0)
     }
 
-    /// The kind of its first name, in a run with so many workers.
-    pub(super) fn kind(&self, workers: usize) -> Option<Kind> {
+    /// The kind of its first name.
+    pub(super) fn kind(&self) -> Option<Kind> {
         let &(first, in_hexadecimal) = self.shapes.first()?;
-        let turns =
-            Vec::from_iter(self.shapes.chunk_by(|a, b| a.0 == b.0).map(|it| (it[0].0, it.len())));
-        let mut shapes = Vec::from_iter(turns.iter().map(|it| it.0));
+        let changes = self.shapes.windows(2).filter(|pair| pair[0].0 != pair[1].0).count();
+        let mut shapes = Vec::from_iter(self.shapes.iter().map(|it| it.0));
         shapes.sort_unstable();
+        let fewest_turns = shapes.chunk_by(Shape::eq).map(<[_]>::len).min()?;
         shapes.dedup();
-        if shapes.len() >= HEXADECIMAL_SHAPES && self.shapes.iter().all(|it| it.1 == in_hexadecimal)
-        {
-            return Some(Kind::Hexadecimal(in_hexadecimal));
-        }
-        let longest = workers.min(TURN_TUPLES).saturating_sub(1);
-        let is_mixed = self.is_full()
-            && shapes.len() <= MIXED_SHAPES
-            && turns.iter().all(|it| it.1 <= longest)
-            && shapes.iter().all(|&shape| turns.iter().filter(|it| it.0 == shape).count() >= TURNS);
-        Some(if is_mixed {
-            Kind::Mixed { shapes, last: first, turn: 0, longest }
+        let counts_in_hexadecimal = self.is_full()
+            && shapes.len() >= HEXADECIMAL_SHAPES
+            && changes >= HEXADECIMAL_CHANGES
+            && self.shapes.iter().all(|it| it.1 == in_hexadecimal);
+        Some(if counts_in_hexadecimal {
+            Kind::Hexadecimal(in_hexadecimal)
+        } else if changes == SAMPLE - 1 && shapes.len() <= MIXED_SHAPES && fewest_turns >= TURNS {
+            Kind::Mixed(shapes, None)
         } else {
             Kind::Decimal(first)
         })
@@ -104,10 +96,9 @@ impl Kind {
         match self {
             Self::Decimal(shape) => decimal(name) == *shape,
             Self::Hexadecimal(shape) => hexadecimal(name) == *shape,
-            Self::Mixed { shapes, last, turn, longest } => {
+            Self::Mixed(shapes, last) => {
                 let shape = decimal(name);
-                *turn = if std::mem::replace(last, shape) == shape { *turn + 1 } else { 1 };
-                *turn <= *longest && shapes.contains(&shape)
+                last.replace(shape) != Some(shape) && shapes.contains(&shape)
             }
         }
     }
@@ -118,10 +109,10 @@ mod tests {
     use super::*;
 
     /// How many of these names, from the first on, are of one kind.
-    fn run_of(workers: usize, names: impl Iterator<Item = String> + Clone) -> usize {
+    fn run_of(names: impl Iterator<Item = String> + Clone) -> usize {
         let mut sample = Sample::default();
         names.clone().all(|name| sample.add(name.as_bytes()));
-        let mut kind = sample.kind(workers).unwrap();
+        let mut kind = sample.kind().unwrap();
         names.take_while(|name| kind.admits(name.as_bytes())).count()
     }
 
@@ -137,18 +128,19 @@ mod tests {
 
     #[test]
     fn tasks_are_one_kind_however_they_count_and_markers_are_another() {
-        assert_eq!(run_of(4, then_markers(|it| format!("t{}_{it}", it / 100), "mark")), 1000);
-        assert_eq!(run_of(4, then_markers(|it| format!("task{it:x}"), "end")), 1000);
-        assert_eq!(run_of(4, then_markers(|it| format!("{:08X}", it * 40_503), "end")), 1000);
+        assert_eq!(run_of(then_markers(|it| format!("t{}_{it}", it / 100), "mark")), 1000);
+        assert_eq!(run_of(then_markers(|it| format!("task{it:x}"), "end")), 1000);
+        assert_eq!(run_of(then_markers(|it| format!("{:08X}", it * 40_503), "end")), 1000);
         assert_eq!(
-            run_of(2, then_markers(|it| format!("{}{it}", ["row", "col"][it % 2]), "end")),
+            run_of(then_markers(|it| format!("{}{it}", ["row", "col"][it % 2]), "end")),
             1000
         );
     }
 
     #[test]
     fn letters_are_no_digits_unless_the_names_count_in_them() {
-        assert_eq!(run_of(4, then_markers(|it| format!("a{it}"), "b")), 1000);
+        assert_eq!(run_of(then_markers(|it| format!("a{it}"), "b")), 1000);
+        assert_eq!(run_of((0..70).map(|it| format!("t{:X}{}", 10 + it / 11 % 6, it % 11))), 11);
     }
 
     #[test]
@@ -158,10 +150,7 @@ mod tests {
         {
             let name = move |it: usize| if it % (tasks + workers) < tasks { "t" } else { "mark" };
             let alike = (start..).take_while(|&it| name(it) == name(start)).count();
-            assert_eq!(
-                run_of(workers, (start..5000).map(move |it| format!("{}{it}", name(it)))),
-                alike
-            );
+            assert_eq!(run_of((start..5000).map(move |it| format!("{}{it}", name(it)))), alike);
         }
     }
 }

@@ -186,11 +186,15 @@ impl Table {
         }
         let is_fenced_in = has_news && self.kind.is_some() && self.deck.held() > 0;
         let is_wanted = || self.players.iter().any(|&link| self.wants(link) > 0);
+        let is_ripe = || puts.wrapping_sub(seen) >= GATHERED_TUPLES || self.has_starving_host();
         self.is_stirred
             || is_fenced_in
-            || puts != seen
-                && is_wanted()
-                && (puts.wrapping_sub(seen) >= GATHERED_TUPLES || is_after(looked + GATHER_TIME))
+            || puts != seen && is_wanted() && (is_ripe() || is_after(looked + GATHER_TIME))
+    }
+
+    /// With rivals, the newest tuples are not dealt anyway, so there is no hurry.
+    fn has_starving_host(&self) -> bool {
+        !self.has_rivals && self.deck.held() == 0
     }
 
     /// Does that work. True if the calls that are held up are to be tried again.
@@ -286,12 +290,12 @@ impl Table {
     }
 
     /// Starts afresh, with the kind of the oldest match. True if the names after it are of others.
-    fn choose_kind(&mut self, space: &Locked<'_>, workers: usize) -> Result<bool> {
+    fn choose_kind(&mut self, space: &Locked<'_>) -> Result<bool> {
         let mut sample = Sample::default();
         self.deck.survey_anew();
         self.deck.survey(space, (SURVEYED_ENTRIES, usize::MAX), |name| sample.add(name))?;
         self.deck.survey_anew();
-        self.kind = sample.kind(workers);
+        self.kind = sample.kind();
         Ok(sample.is_full() && !sample.is_uniform())
     }
 
@@ -307,7 +311,7 @@ impl Table {
             if self.players.iter().all(|&link| self.wants(link) == 0) {
                 return Ok(());
             }
-            is_motley = is_fenced && self.choose_kind(space, means.workers)?;
+            is_motley = is_fenced && self.choose_kind(space)?;
         }
         if is_fenced && self.kind.is_none() {
             return Ok(());

@@ -39,6 +39,8 @@ pub(crate) struct Links {
     common: Common,
     is_plain: bool,
     timeout: Option<Duration>,
+    /// The run is, so silence does not count.
+    pub(crate) is_suspended: bool,
     callers: Callers,
     all: Vec<Link>,
     /// One for each.
@@ -62,6 +64,7 @@ impl Links {
             },
             is_plain: links.is_plain,
             timeout: links.timeout,
+            is_suspended: false,
             callers: Callers::new(links.alias),
             all: neighbours.map(|(number, it)| Link::new(number, it)).collect(),
             senders: links.neighbours.iter().map(|_| Sender::default()).collect(),
@@ -247,10 +250,16 @@ impl Links {
     fn beat(&mut self, now: Instant, peers: &mut Peers) {
         let gap = self.timeout.map_or(PING_TIME, |it| PING_TIME.min(it / BEATS));
         self.next_beat = Some(now + gap);
-        for link in self.all.iter_mut().filter(|it| it.socket().is_some()) {
+        for (link, sender) in
+            self.all.iter_mut().zip(&mut self.senders).filter(|it| it.0.socket().is_some())
+        {
+            // The last ping is still behind a log whose lock a stopped module holds.
+            if link.pulse.is_due && matches!(link.stage, Stage::Open(..)) {
+                sender.send_nothing();
+            }
             link.channels.settle_up();
             link.pulse.request();
-            link.pulse.silent_beats += 1;
+            link.pulse.silent_beats += u32::from(!self.is_suspended);
             let silence = gap * link.pulse.silent_beats;
             let patience = |timeout: &Duration| match link.neighbour.is_client {
                 true => timeout.saturating_sub(gap + REPORT_TIME),

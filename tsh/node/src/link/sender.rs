@@ -69,9 +69,14 @@ impl Sender {
     /// A caller's first record is empty, and only proves its key.
     pub(super) fn set_key(&mut self, key: Key, is_caller: bool) {
         if is_caller {
-            self.queued.push_front(Queued::Record(whole_record(Lane::Urgent, &[])));
+            self.send_nothing();
         }
         self.key = Some(key);
+    }
+
+    /// Sends an empty record, ahead of all that waits.
+    pub(super) fn send_nothing(&mut self) {
+        self.queued.push_front(Queued::Record(whole_record(Lane::Urgent, &[])));
     }
 
     /// Sends a frame that fits in a record.

@@ -191,6 +191,16 @@ fn a_link_with_nothing_to_carry_is_not_silent() {
 }
 
 #[test]
+fn silence_does_not_count_while_the_run_is_suspended() {
+    let mut pair = pair_with(|links| links.timeout = Some(TIMEOUT));
+    pair.home.node.set_suspended(true);
+    (0..100).for_each(|_| pair.home.pass(TIMEOUT / 10));
+    assert!(pair.home.node.take_reports().is_empty());
+    pair.home.node.set_suspended(false);
+    assert!(time_to_report(&mut pair.home) >= TIMEOUT / 2);
+}
+
+#[test]
 fn daemons_that_were_suspended_blame_nobody() {
     let mut pair = pair_with(|links| links.timeout = Some(TIMEOUT));
     let door = pair.join(1);
