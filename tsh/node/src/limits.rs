@@ -58,6 +58,10 @@ pub(crate) const BATCH_SHARE: u64 = 32;
 /// The most of either for one host. Past it, a put waits for its answer, and nothing more is dealt.
 pub(crate) const BATCH_BYTES: u64 = 16 * 1024 * 1024;
 
+/// Of puts that are all small, a host has credit for about so many. Its other calls queue behind
+/// them, so more would hold those up for more than a few milliseconds.
+pub(crate) const LOGGED_PUTS: u64 = 32_768;
+
 /// Tuples gather for this long before they are sent, unless so many have come or somebody waits.
 pub(crate) const GATHER_TIME: Duration = Duration::from_micros(200);
 pub(crate) const GATHERED_TUPLES: u64 = 2048;

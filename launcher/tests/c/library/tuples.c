@@ -101,6 +101,8 @@ static int small_calls, transfer_is_over;
 static void *keep_calling(void *space) {
     while (!__atomic_load_n(&transfer_is_over, __ATOMIC_RELAXED)) {
         CHECK(cnf_tsput(*(int *)space, "small", "", 0) >= 0);
+        /* With --batch, only this shows that the put has arrived. */
+        CHECK(get(*(int *)space, "small", &(char){0}, 0) == 0);
         __atomic_fetch_add(&small_calls, 1, __ATOMIC_RELAXED);
     }
     return NULL;

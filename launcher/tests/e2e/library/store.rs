@@ -18,7 +18,9 @@ fn app(master: &str, worker: &str) -> App {
 fn each_route_is_what_it_is_meant_to_be() {
     let app = App::new("store", "");
     for route in Route::ALL {
-        let case = if route == Route::Shared { "has_a_store" } else { "has_no_store" };
+        // With `--batch`, the store holds the branch.
+        let has_one = matches!(route, Route::Shared | Route::Batch);
+        let case = if has_one { "has_a_store" } else { "has_no_store" };
         app.alone("store", case, route, &[]).succeeds();
     }
 }

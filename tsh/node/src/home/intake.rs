@@ -8,14 +8,16 @@ use sng_wire::link::{Kind, Lane, SPACE_BYTES};
 
 use super::state::State;
 use crate::dealer::Need;
-use crate::limits::BATCH_SHARE;
+use crate::limits::{BATCH_SHARE, LOGGED_PUTS};
 use crate::link::{Garbled, Sender, Tuples, Unhandled, frame};
 
 #[derive(Clone, Copy, Default)]
 struct Account {
-    /// What the link may bring, if it has all its credit.
-    full: u64,
+    /// The most credit that the link may have.
+    budget: u64,
     credit: u64,
+    /// The cost of its largest tuple since the last grant.
+    largest: u64,
     /// The tuples of its next frame that are stored already.
     stored: usize,
 }
@@ -24,24 +26,28 @@ pub(super) struct Intake(Vec<Account>);
 
 impl Intake {
     pub(super) fn new(budgets: &[u64]) -> Self {
-        Self(budgets.iter().map(|&full| Account { full, ..Account::default() }).collect())
+        Self(
+            budgets
+                .iter()
+                .map(|&budget| Account { budget, largest: budget, ..Account::default() })
+                .collect(),
+        )
     }
 
     /// Grants credit to those that have used a quarter of theirs.
     #[inline]
     pub(super) fn grant(&mut self, store: &Store, senders: &mut [Sender]) {
         for (account, sender) in self.0.iter_mut().zip(senders) {
-            let owed = account.full - account.credit;
-            if owed > account.full / 4
-                && store.allows(2 * store.limit() / BATCH_SHARE, Room::Ordinary)
-            {
+            let full = account.budget.min(account.largest * LOGGED_PUTS);
+            let owed = full.saturating_sub(account.credit);
+            if owed > full / 4 && store.allows(2 * store.limit() / BATCH_SHARE, Room::Ordinary) {
                 sender.send(
                     Lane::FromHome,
                     frame(Kind::Credit, 0, owed.try_into().unwrap_or(0)),
                     &[],
                     &[],
                 );
-                account.credit = account.full;
+                (account.credit, account.largest) = (full, 0);
             }
         }
     }
@@ -73,8 +79,9 @@ impl Intake {
                 }
                 put => put?,
             }
-            account.credit =
-                account.credit.checked_sub(cost_of(label.len(), value.len())).ok_or(Garbled)?;
+            let cost = cost_of(label.len(), value.len());
+            account.credit = account.credit.checked_sub(cost).ok_or(Garbled)?;
+            account.largest = account.largest.max(cost);
             account.stored += 1;
             if object.refused.stored(name) {
                 state.route_puts();

@@ -191,3 +191,15 @@ fn a_full_home_gives_no_more_credit_until_it_has_room() {
     pair.home.node.measure_store();
     assert_eq!(log(&mut pair), Ok(()));
 }
+
+#[test]
+fn a_flood_of_small_puts_is_given_credit_for_only_a_short_queue() {
+    let mut pair = Pair::with([1 << 30; 2], |_| {});
+    let mut worker = pair.host.member(1);
+    let mut flood = || {
+        pair.pass(Duration::from_millis(1));
+        (0..).take_while(|_| branch(&mut worker, SPACE).put(b"small", b"").is_ok()).count()
+    };
+    assert!(flood() > 100_000);
+    (0..2).for_each(|_| assert!((24_576..=32_768).contains(&flood())));
+}

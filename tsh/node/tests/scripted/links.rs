@@ -25,8 +25,8 @@ fn unlinked_pair() -> Pair {
 }
 
 #[track_caller]
-fn assert_reports_loss(world: &mut World, words: &str) {
-    world.pass(REPORT_TIME);
+fn assert_reports_loss(world: &mut World, after: Duration, words: &str) {
+    world.pass(after);
     let reports = world.node.take_reports();
     assert!(matches!(&reports[..], [Report::Unlinked(_, it)] if it.contains(words)), "{reports:?}");
 }
@@ -72,19 +72,19 @@ fn a_record_that_is_altered_repeated_or_dropped_ends_the_link() {
         pair.home.feed(pair.called, &tamper(records).concat());
         assert!(pair.home.has_aborted(pair.called));
         pair.home.close(pair.called);
-        assert_reports_loss(&mut pair.home, "altered or repeated");
+        assert_reports_loss(&mut pair.home, REPORT_TIME, "altered or repeated");
         assert_eq!(pair.home.empty_space(), ["first"]);
     }
 }
 
 #[test]
-fn a_link_that_breaks_is_reported_before_its_modules_find_out() {
+fn a_client_leaves_its_home_time_to_report_a_broken_link_before_its_modules_find_out() {
     let mut pair = Pair::new();
     let door = pair.join(1);
     pair.host.close(pair.calling);
-    assert_reports_loss(&mut pair.host, "broke");
-    assert!(!pair.host.has_aborted(door));
-    pair.host.pass(HANG_UP_TIME);
+    pair.host.pass(REPORT_TIME);
+    assert!(pair.host.node.take_reports().is_empty() && !pair.host.has_aborted(door));
+    assert_reports_loss(&mut pair.host, HANG_UP_TIME, "broke");
     let late = pair.host.open(Origin::Door(0));
     assert!(pair.host.has_aborted(door) && pair.host.has_aborted(late));
 }
@@ -114,7 +114,7 @@ fn a_call_that_is_passed_on_from_another_address_fails_unless_that_is_an_alias()
     let mut pair = Pair::dial(dialled, [AMPLE_MEMORY; 2], |_| {});
     pair.carry();
     assert!(pair.host.has_aborted(pair.calling));
-    assert_reports_loss(&mut pair.host, "passes connections on");
+    assert_reports_loss(&mut pair.host, HANG_UP_TIME, "passes connections on");
 
     let mut pair = Pair::dial(dialled, [AMPLE_MEMORY; 2], |it| it.alias = Some(dialled.ip()));
     pair.carry();

@@ -11,7 +11,7 @@ use zerocopy::{FromBytes, IntoBytes};
 use crate::support::{AMPLE_MEMORY, Reply, SECRET, address};
 use crate::world::{OTHER_SPACE, SPACE, World, replies};
 
-/// How long a lost link takes to be reported, and to close what it has carried.
+/// How long a lost link takes to be reported by a home, and by its client.
 pub const REPORT_TIME: Duration = Duration::from_millis(200);
 pub const HANG_UP_TIME: Duration = Duration::from_secs(1);
 
