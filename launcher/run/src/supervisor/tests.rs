@@ -13,8 +13,10 @@ use super::*;
 use crate::Job;
 use crate::limits::*;
 
-/// Process 0 and the daemon are on host 0; processes 1 and 2 are on hosts 1 and 2.
+/// Each host has the process and the `tsh` of its own number. The space is on host 0.
 const FARM: &str = "m: master -> f: tasks (type = ts) -> m: worker (type = slave);";
+
+const SURVEY: &str = "0 Status to 0; 1 Status to 1; 2 Status to 2";
 
 struct Rig {
     supervisor: Supervisor,
@@ -43,12 +45,17 @@ impl Rig {
     }
 
     fn running(csl: &str) -> Self {
-        let mut rig = Self::new(csl);
+        Self::new(csl).started()
+    }
+
+    fn started(mut self) -> Self {
         for host in 0..3 {
-            rig.report(host, Report::Prepared(Vec::new()));
+            self.report(host, Report::Prepared(Vec::new()));
         }
-        rig.daemon(ready(None));
-        rig
+        for daemon in 0..self.supervisor.layout.daemons.len() {
+            self.hear(daemon, ready(None));
+        }
+        self
     }
 
     fn event(&mut self, event: Event) -> String {
@@ -60,8 +67,20 @@ impl Rig {
         self.event(Event::Report(host, report))
     }
 
+    fn hear(&mut self, daemon: usize, report: control::Report) -> String {
+        let host = self.supervisor.layout.daemons[daemon].host;
+        self.report(host, Report::Daemon(daemon.try_into().unwrap(), report))
+    }
+
+    /// A report of the first daemon, which holds the objects.
     fn daemon(&mut self, report: control::Report) -> String {
-        self.report(0, Report::Daemon(0, report))
+        self.hear(0, report)
+    }
+
+    /// Ends a survey in which only that daemon has anything to say.
+    fn answer(&mut self, status: Status) -> String {
+        [1, 2].map(|it| self.hear(it, control::Report::Status(Status::default()))).concat()
+            + &self.daemon(control::Report::Status(status))
     }
 
     fn exit(&mut self, module: u32, status: i32, asked: bool) -> String {
@@ -93,16 +112,12 @@ impl Rig {
     fn warnings(&mut self, blocked: &[u32], joined: &[u32], puts_per_second: u64) -> Vec<String> {
         let mut said = Vec::new();
         for second in 0..60 {
-            assert_eq!(self.wait(STATUS_TIME), "0 Status to 0");
+            assert_eq!(self.wait(STATUS_TIME), SURVEY);
             let call = |&module| Waiting { module, wait: Wait::Get("t*".into()) };
             let (waiting, puts) = (blocked.iter().map(call).collect(), second * puts_per_second);
             let objects = vec![ObjectStatus { waiting, puts, ..ObjectStatus::default() }];
-            let answer = control::Report::Status(Status {
-                objects,
-                joined: joined.to_vec(),
-                ..Status::default()
-            });
-            said.extend(self.daemon(answer).rsplit_once("; ").map(|parts| parts.0.to_owned()));
+            let status = Status { objects, joined: joined.to_vec(), ..Status::default() };
+            said.extend(self.answer(status).rsplit_once("; ").map(|parts| parts.0.to_owned()));
         }
         said.retain(|line| !line.contains("Inspect"));
         said
@@ -134,6 +149,7 @@ fn modules_start_when_all_is_ready_and_the_run_ends_when_all_is_shown() {
     let mut rig = Rig::new(FARM);
     assert_eq!(rig.report(0, Report::Prepared(Vec::new())), "");
     assert_eq!(rig.daemon(ready(Some("no"))), "");
+    assert_eq!([1, 2].map(|it| rig.hear(it, ready(None))), [""; 2]);
     assert_eq!(rig.report(2, Report::Prepared(Vec::new())), "");
     assert_eq!(
         rig.report(1, Report::Prepared(Vec::new())),
@@ -225,6 +241,15 @@ fn a_lost_host_is_not_waited_for() {
 }
 
 #[test]
+fn whichever_end_reports_a_lost_link_its_client_is_the_host_that_is_lost() {
+    for (daemon, other) in [(0, 1), (1, 0)] {
+        let said =
+            Rig::running(FARM).hear(daemon, control::Report::Unlinked(other, "silence".into()));
+        assert!(said.starts_with("lost the host b: silence on its link to a; "), "{said}");
+    }
+}
+
+#[test]
 fn an_interrupted_run_returns_even_if_no_agent_answers() {
     let mut rig = Rig::running(FARM);
     assert!(rig.event(Event::Interrupt(2)).ends_with("2 Terminate"));
@@ -280,7 +305,7 @@ fn a_suspended_run_and_a_silent_daemon_are_not_surveyed() {
     let mut rig = Rig::running(FARM);
     assert_eq!(rig.event(Event::Suspend), "0 Suspend; 1 Suspend; 2 Suspend; Show(Suspended)");
     assert_eq!(rig.wait(JOIN_TIME), "");
-    assert!(rig.event(Event::Resume).ends_with("2 Resume; 0 Status to 0"));
+    assert!(rig.event(Event::Resume).ends_with(&format!("2 Resume; {SURVEY}")));
     assert_eq!(rig.wait(JOIN_TIME), "");
 }
 

@@ -7,6 +7,7 @@ use super::*;
 /// What the daemon and the three hosts answer in one second.
 struct Second {
     status: ObjectStatus,
+    is_sending: bool,
     hosts: Vec<Option<Stillness>>,
 }
 
@@ -14,7 +15,7 @@ fn stuck() -> Second {
     let waiting = (0..3).map(|module| Waiting { module, wait: Wait::Get("t*".into()) }).collect();
     let host = |module| Some(Stillness { fingerprint: 0, threads: Some(vec![(module, 1)]) });
     let status = ObjectStatus { waiting, items: 3, names: vec!["T1".into()], ..Default::default() };
-    Second { status, hosts: (0..3).map(host).collect() }
+    Second { status, is_sending: false, hosts: (0..3).map(host).collect() }
 }
 
 /// The first second in which the supervisor does more than ask or warn, and what it does.
@@ -24,9 +25,9 @@ fn first_act(mut change: impl FnMut(u64, &mut Second, &mut Rig)) -> Option<(u64,
         let mut second = stuck();
         change(count, &mut second, &mut rig);
         rig.wait(STATUS_TIME);
-        let status =
-            Status { objects: vec![second.status], joined: vec![0, 1, 2], ..Status::default() };
-        let said = rig.daemon(control::Report::Status(status));
+        let (objects, is_sending) = (vec![second.status], second.is_sending);
+        let said =
+            rig.answer(Status { objects, joined: vec![0, 1, 2], is_sending, ..Status::default() });
         for (host, answer) in second.hosts.into_iter().enumerate() {
             rig.report(host, Report::Inspected(answer));
         }
@@ -48,7 +49,8 @@ fn two_matching_rounds_of_every_host_fail_the_run() {
 
 #[test]
 fn any_doubt_lets_the_run_go_on() {
-    let doubts: [fn(u64, &mut Second, &mut Rig); 10] = [
+    let doubts: [fn(u64, &mut Second, &mut Rig); 11] = [
+        |count, second, _| second.is_sending = count % 2 == 0,
         |count, second, _| second.status.puts = count / 3,
         |_, second, _| drop(second.status.waiting.pop()),
         |_, second, _| drop(second.hosts.pop()),
@@ -72,18 +74,16 @@ fn puts_fail_for_want_of_memory_only_once_all_hosts_are_still() {
         host(second).threads = None;
         second.hosts[1].take_if(|_| count < 30);
     });
-    assert_eq!(said, Some((32, "0 GiveUp to 0".into())));
+    assert_eq!(said, Some((32, "0 GiveUp to 0; 1 GiveUp to 1; 2 GiveUp to 2".into())));
 }
 
 #[test]
 fn a_debug_run_is_exempt() {
-    let mut rig = Rig::with(FARM, |job| job.debug = true);
-    (0..3).for_each(|host| drop(rig.report(host, Report::Prepared(Vec::new()))));
-    rig.daemon(ready(None));
+    let mut rig = Rig::with(FARM, |job| job.debug = true).started();
     for _ in 0..10 {
-        assert_eq!(rig.wait(STATUS_TIME), "0 Status to 0");
+        assert_eq!(rig.wait(STATUS_TIME), SURVEY);
         let status =
             Status { objects: vec![stuck().status], joined: vec![0, 1, 2], ..Status::default() };
-        assert_eq!(rig.daemon(control::Report::Status(status)), "0 of 2 busy");
+        assert_eq!(rig.answer(status), "0 of 2 busy");
     }
 }
