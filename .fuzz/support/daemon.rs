@@ -29,7 +29,10 @@ pub fn node(links: Links, memory_limit: usize) -> Node {
 
 /// No module holds a lock, so nothing can keep it awake for long.
 fn settle(node: &mut Node, now: Instant, peers: &mut Peers) {
-    assert!((0..8).any(|_| node.settle(now, peers) == Rest::Sleep && node.may_sleep(peers)), "it spins");
+    assert!(
+        (0..8).any(|_| node.settle(now, peers) == Rest::Sleep && node.may_sleep(peers)),
+        "it spins"
+    );
 }
 
 /// Connects, and returns the right answer to the greeting.
