@@ -1,5 +1,6 @@
 //! The io_uring driver. Small frames arrive by multishot receive, and large bodies in place.
 
+mod pace;
 mod pool;
 mod ring;
 
@@ -8,16 +9,13 @@ use std::os::fd::OwnedFd;
 use std::time::Instant;
 
 use nix::libc::{ECANCELED, ENOBUFS};
+use pace::Pace;
 use ring::Event;
 pub(super) use ring::Ring;
 use tsh_node::connection::{ByPeer, Idle, Intent, Origin, Peer, Peers, Service};
 
 use super::limits::{ACCEPT_PAUSE, IN_PLACE_BYTES, SEND_CHUNKS};
 use super::sockets::{self, Listener, Sockets};
-
-/// After a large body, this many receives are made singly in case another follows: a multishot
-/// receive would pull it through the pool before it could be cancelled.
-const SINGLE_RECEIVES: u8 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -32,8 +30,7 @@ enum Phase {
 
 struct Connection {
     phase: Phase,
-    /// Zero while the receives are multishot.
-    singles_left: u8,
+    pace: Pace,
 }
 
 struct Loop<'a, S> {
@@ -106,6 +103,7 @@ impl<S: Service> Loop<'_, S> {
                 let has_more = bytes.map(|filled| {
                     let Some(filled) = filled else { return false };
                     self.ring.pool.consume(filled, |bytes| {
+                        self.connections[peer].pace.received(bytes.len(), None);
                         if is_heard {
                             self.service.received(peer, bytes, &mut self.peers);
                         }
@@ -113,6 +111,14 @@ impl<S: Service> Loop<'_, S> {
                     true
                 });
                 self.after_receive(peer, has_more)
+            }
+            Event::Streamed { peer, buffer, count } => {
+                let len = *count.as_ref().unwrap_or(&0);
+                if len > 0 && self.is_heard(peer) {
+                    self.service.received(peer, &buffer[..len], &mut self.peers);
+                }
+                self.connections[peer].pace.received(len, Some(buffer));
+                self.after_receive(peer, count.map(|count| count > 0))
             }
             Event::ReceivedInPlace { peer, body, count } => {
                 if self.is_heard(peer) {
@@ -168,9 +174,10 @@ impl<S: Service> Loop<'_, S> {
     }
 
     fn attach(&mut self, peer: Peer, socket: OwnedFd) -> io::Result<()> {
-        *self.connections.place(peer) = Some(Connection { phase: Phase::Open, singles_left: 0 });
+        *self.connections.place(peer) =
+            Some(Connection { phase: Phase::Open, pace: Pace::default() });
         self.ring.attach(peer, socket);
-        self.ring.receive(peer, true)
+        self.ring.receive(peer, self.connections[peer].pace.next())
     }
 
     fn is_heard(&mut self, peer: Peer) -> bool {
@@ -205,22 +212,17 @@ impl<S: Service> Loop<'_, S> {
             };
         }
         let is_large = self.service.missing_body(peer) >= IN_PLACE_BYTES && self.is_heard(peer);
-        let singles_left = self.connections[peer].singles_left;
+        let pace = &mut self.connections[peer].pace;
         if is_large {
-            self.connections[peer].singles_left = SINGLE_RECEIVES;
+            pace.expect_body();
         }
         if self.ring.is_receiving(peer) {
-            return if is_large && singles_left == 0 {
-                self.ring.cancel_receive(peer)
-            } else {
-                Ok(())
-            };
+            return if pace.must_cancel() { self.ring.cancel_receive(peer) } else { Ok(()) };
         }
         if let Some(body) = is_large.then(|| self.service.lend_body(peer)).flatten() {
             return self.ring.receive_in_place(peer, body);
         }
-        self.connections[peer].singles_left = singles_left.saturating_sub(1);
-        self.ring.receive(peer, singles_left <= 1)
+        self.ring.receive(peer, pace.next())
     }
 
     /// Carries out what the service has asked for.

@@ -11,6 +11,7 @@ use io_uring::{IoUring, cqueue, opcode, squeue};
 use nix::libc;
 use tsh_node::connection::{Body, ByPeer, Peer};
 
+use super::pace::Receive;
 use super::pool::{BUFFER_BYTES, Filled, GROUP, Pool};
 
 /// Small, since older kernels count the rings against the locked-memory limit.
@@ -36,6 +37,11 @@ pub(super) enum Event {
         peer: Peer,
         bytes: io::Result<Option<Filled>>,
     },
+    Streamed {
+        peer: Peer,
+        buffer: Box<[u8]>,
+        count: io::Result<usize>,
+    },
     ReceivedInPlace {
         peer: Peer,
         body: Body,
@@ -51,7 +57,9 @@ pub(super) enum Event {
 struct Socket {
     fd: OwnedFd,
     is_receiving: bool,
+    /// What the receive in flight fills, unless that is the pool.
     body: Option<Body>,
+    buffer: Option<Box<[u8]>>,
     /// Not empty while a send is in flight.
     chunks: Vec<Bytes>,
     slices: Vec<libc::iovec>,
@@ -97,6 +105,7 @@ impl Ring {
             fd,
             is_receiving: false,
             body: None,
+            buffer: None,
             chunks: Vec::new(),
             slices: Vec::new(),
             message,
@@ -135,16 +144,22 @@ impl Ring {
         unsafe { self.push(accept.build(), label(number, ACCEPT)) }
     }
 
-    /// Receives into the pool, once or until cancelled.
-    pub(super) fn receive(&mut self, peer: Peer, multishot: bool) -> io::Result<()> {
+    pub(super) fn receive(&mut self, peer: Peer, how: Receive) -> io::Result<()> {
         let fd = self.start_receiving(peer);
-        let receive = if multishot {
-            opcode::RecvMulti::new(fd, GROUP).build()
-        } else {
-            let once = opcode::Recv::new(fd, std::ptr::null_mut(), BUFFER_BYTES).buf_group(GROUP);
-            once.build().flags(squeue::Flags::BUFFER_SELECT)
+        let receive = match how {
+            Receive::Multishot => opcode::RecvMulti::new(fd, GROUP).build(),
+            Receive::Single => {
+                let once =
+                    opcode::Recv::new(fd, std::ptr::null_mut(), BUFFER_BYTES).buf_group(GROUP);
+                once.build().flags(squeue::Flags::BUFFER_SELECT)
+            }
+            Receive::Stream(buffer) => {
+                let buffer = self.socket(peer).buffer.insert(buffer);
+                opcode::Recv::new(fd, buffer.as_mut_ptr(), clamp(buffer.len())).build()
+            }
         };
-        // SAFETY: the pool lasts until every operation has been cancelled.
+        // SAFETY: the pool lasts until every operation has been cancelled, and the socket holds its
+        // buffer, untouched, until the completion.
         unsafe { self.push(receive, label(peer.number(), RECEIVE)) }
     }
 
@@ -253,6 +268,9 @@ impl Ring {
                 if let Some(mut body) = socket.body.take() {
                     body.advance(len);
                     return Some(Event::ReceivedInPlace { peer, body, count });
+                }
+                if let Some(buffer) = socket.buffer.take() {
+                    return Some(Event::Streamed { peer, buffer, count });
                 }
                 // SAFETY: this is that completion.
                 let mut filled =
