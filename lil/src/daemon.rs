@@ -52,47 +52,44 @@ impl Location {
         longest: usize,
         receive: impl FnOnce(&[u8], &[u8]) -> T,
     ) -> Option<T> {
-        let show = |port: &Port| receive(port.found.name(), port.found.value());
-        match self.branch {
-            None => self.at_once(move |port| {
-                port.take_at_once(self.object, pattern, longest).then(|| show(port))
-            }),
-            Some(branch) => self.ahead_at_once(branch, move |it| {
-                it.take_at_once(pattern, longest).then(|| show(it.port))
-            }),
-        }
+        self.at_once(move |port| {
+            let is_taken = match self.branch {
+                None => port.take_at_once(self.object, pattern, longest),
+                Some(branch) => {
+                    self.ahead(port, branch, move |it| it.take_at_once(pattern, longest))
+                }
+            };
+            is_taken.then(|| receive(port.found.name(), port.found.value()))
+        })
     }
 
     #[inline(always)]
     pub(crate) fn put_at_once(&self, name: &[u8], value: &[u8]) -> bool {
-        let put = match self.branch {
-            _ if name.len() > NAME_BYTES => None,
-            None => {
-                self.at_once(move |port| port.put_at_once(self.object, name, value).then_some(()))
+        let put = move |port: &mut Port| match self.branch {
+            None => port.put_at_once(self.object, name, value),
+            Some(branch) => {
+                self.ahead(port, branch, move |it| order::is_ahead() && it.put_at_once(name, value))
             }
-            Some(branch) => self.ahead_at_once(branch, move |it| {
-                (order::is_ahead() && it.put_at_once(name, value)).then_some(())
-            }),
         };
-        put.is_some()
+        name.len() <= NAME_BYTES && self.at_once(move |port| put(port).then_some(())).is_some()
     }
 
     #[inline(always)]
     fn at_once<T>(&self, call: impl FnOnce(&mut Port) -> Option<T>) -> Option<T> {
         // A port to another host's daemon leads to branches, and its pipes have none.
-        let is_open = !record::is_on() && self.daemon.relay.is_none();
+        let is_open = !record::is_on() && (self.daemon.relay.is_none() || self.branch.is_some());
         if is_open { thread::at_once(Key::new(self.daemon.number), call) } else { None }
     }
 
     /// Apart, so that the calls on a space's own host stay short.
     #[inline(never)]
-    fn ahead_at_once<T>(
+    fn ahead(
         &self,
+        port: &mut Port,
         branch: Branch,
-        call: impl FnOnce(&mut Ahead<'_>) -> Option<T>,
-    ) -> Option<T> {
-        let call = move |port: &mut Port| call(&mut Ahead { port, space: self.object, branch });
-        if record::is_on() { None } else { thread::at_once(Key::new(self.daemon.number), call) }
+        call: impl FnOnce(&mut Ahead<'_>) -> bool,
+    ) -> bool {
+        call(&mut Ahead { port, space: self.object, branch })
     }
 }
 
