@@ -14,6 +14,9 @@ pub(crate) const KILL_TIME: Duration = Duration::from_secs(20);
 /// From hanging up until the launcher no longer waits for its agents.
 pub(crate) const HANG_UP_TIME: Duration = Duration::from_secs(10);
 
+/// How long a run that has ended keeps its links for `fah`, which itself gives a far module 10 s.
+pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(15);
+
 /// Between two looks at the daemons' counters.
 pub(crate) const STATUS_TIME: Duration = Duration::from_secs(1);
 

@@ -28,6 +28,10 @@ impl Audits {
         None
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn is_under_way(&self, process: usize) -> bool {
         self.0.contains_key(&process)
     }

@@ -44,6 +44,7 @@ use self::schedule::Schedule;
 use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
 use crate::layout::Layout;
+use crate::limits::DRAIN_TIME;
 use crate::{Outcome, Verdict};
 
 /// How the module that takes standard input is served.
@@ -59,6 +60,8 @@ enum Phase {
     Running,
     /// No module is left, and the daemons still serve what they have left behind.
     Vacating,
+    /// Only daemons are left. Their links last until all output to files has crossed, or until then.
+    Draining(Instant),
     /// Only daemons are left, and the agents are closing down.
     Finishing,
     /// No process is left, after this long, and the observer is catching up.
@@ -154,7 +157,11 @@ impl Supervisor {
 
     /// When [`Event::Timer`] is due, if no other event comes first.
     pub fn deadline(&self) -> Option<Instant> {
-        self.stop.as_ref().map_or(self.next_survey(), |stop| stop.deadline)
+        match (&self.stop, self.phase) {
+            (Some(stop), _) => stop.deadline,
+            (None, Phase::Draining(until)) => Some(until),
+            (None, _) => self.next_survey(),
+        }
     }
 
     pub fn handle(&mut self, event: Event, now: Instant) {
@@ -207,6 +214,12 @@ impl Supervisor {
             self.broadcast(|| Order::Vacate);
         }
         if self.phase == Phase::Vacating && self.agents.values().all(|agent| agent.is_vacant) {
+            self.phase = Phase::Draining(self.now + DRAIN_TIME);
+            self.audit_far_files();
+        }
+        if let Phase::Draining(until) = self.phase
+            && (self.audits.is_empty() || self.stop.is_some() || self.now >= until)
+        {
             self.phase = Phase::Finishing;
             self.broadcast(|| Order::Finish);
         }

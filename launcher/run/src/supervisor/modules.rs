@@ -52,6 +52,16 @@ impl Supervisor {
         }
     }
 
+    /// A process's last words to a file may still be on a link, which would end with the run.
+    pub(super) fn audit_far_files(&mut self) {
+        for process in 0..self.layout.job.plan.processes.len() {
+            let host = self.layout.job.plan.processes[process].host;
+            let mut daemons = self.layout.daemons_of(process, |access| access == Access::File);
+            daemons.retain(|&daemon| self.layout.links.far_end(host, daemon).is_some());
+            self.audit(process, daemons, Vec::new());
+        }
+    }
+
     fn audit(&mut self, process: usize, daemons: Vec<usize>, later: Vec<usize>) {
         if self.stop.is_some() || daemons.is_empty() {
             return self.let_go(process);

@@ -101,9 +101,11 @@ impl Supervisor {
     fn state(&self) -> RunState {
         match self.phase {
             _ if self.stop.is_some() => RunState::Ending,
-            Phase::Vacating | Phase::Finishing | Phase::Showing(_) | Phase::Ended(_) => {
-                RunState::Ending
-            }
+            Phase::Vacating
+            | Phase::Draining(_)
+            | Phase::Finishing
+            | Phase::Showing(_)
+            | Phase::Ended(_) => RunState::Ending,
             _ if self.suspended => RunState::Suspended,
             _ if self.is_debugging() => RunState::Debugging,
             Phase::Running => RunState::Running,

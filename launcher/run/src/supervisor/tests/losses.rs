@@ -18,6 +18,21 @@ fn a_loss_that_an_audit_finds_keeps_the_reader_from_starting() {
 }
 
 #[test]
+fn links_outlast_what_modules_have_sent_to_far_files_unless_their_daemon_is_stuck() {
+    let drained = || {
+        let mut rig = Rig::running("m: writer -> f: data; m: idler;");
+        rig.exit(0, 0, false);
+        rig.exit(1, 0, false);
+        let said = rig.vacate_all();
+        assert!(said.starts_with("0 Audit(0) to ") && !said.contains("Finish"), "{said}");
+        (said.rsplit(' ').next().unwrap().parse().unwrap(), rig)
+    };
+    let (fah, mut rig) = drained();
+    assert!(rig.hear(fah, control::Report::Audited(0)).ends_with("2 Finish"));
+    assert!(drained().1.wait(DRAIN_TIME).ends_with("2 Finish"));
+}
+
+#[test]
 fn a_module_that_has_failed_by_itself_keeps_its_status() {
     let mut rig = Rig::running(FARM);
     (0..3).for_each(|module| drop(rig.exit(module, 1, module > 0)));
