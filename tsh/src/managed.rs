@@ -140,7 +140,6 @@ impl Service for Managed {
         if self.parent == Some(peer) {
             self.obey(peer, bytes, peers);
         } else {
-            self.poller.heard();
             self.node.received(peer, bytes, peers);
         }
     }
@@ -154,7 +153,6 @@ impl Service for Managed {
     }
 
     fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {
-        self.poller.heard();
         self.node.return_body(peer, body, peers);
     }
 

@@ -11,20 +11,13 @@ const NAPS: [Duration; 2] = [Duration::from_micros(100), Duration::from_millis(2
 
 #[derive(Default)]
 pub(crate) struct Poller {
-    /// A module has used a socket since the last pass.
-    has_heard: bool,
-    /// Present while its next request may come at once.
+    /// Present while a next request may come at once.
     poll: Option<Poll>,
     crowding: Crowding,
     nap: Duration,
 }
 
 impl Poller {
-    #[inline]
-    pub(crate) fn heard(&mut self) {
-        self.has_heard = true;
-    }
-
     /// Settles the node, and says how long the driver may wait on the sockets.
     #[inline]
     pub(crate) fn serve(&mut self, node: &mut Node, now: Instant, peers: &mut Peers) -> Idle {
@@ -32,7 +25,7 @@ impl Poller {
         if rest == Rest::Sleep {
             self.nap = Duration::ZERO;
         }
-        if std::mem::take(&mut self.has_heard) | node.has_heard() {
+        if node.has_heard() {
             self.poll = Some(Poll::start());
             return Idle::Poll;
         }

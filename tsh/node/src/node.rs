@@ -1,5 +1,6 @@
 //! The whole of one host's `tsh`, as a state machine: its objects, its branches and its links.
 
+use std::mem::take;
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -30,6 +31,8 @@ pub struct Node {
     audits: Vec<(u32, Barrier)>,
     /// The sockets that stand for members of the store. A byte on one only wakes us.
     members: ByPeer<u32>,
+    /// A module has used a socket.
+    has_heard: bool,
     has_warned: bool,
 }
 
@@ -42,6 +45,7 @@ impl Node {
             rings: Rings::new(now),
             audits: Vec::new(),
             members: ByPeer::default(),
+            has_heard: false,
             has_warned: false,
         })
     }
@@ -108,7 +112,7 @@ impl Node {
     /// What the user should be told since the last call.
     #[inline]
     pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(self.host.home.reports())
+        take(self.host.home.reports())
     }
 
     /// Does all that follows from the last events, and from what modules have done in the store.
@@ -124,7 +128,7 @@ impl Node {
             let Self { host, links, .. } = self;
             let mut is_done = links.resume(host, peers) & host.home.settle(peers);
             let round = host.home.supply(now, has_news, &mut links.senders);
-            let tended = host.branches.tend(now, std::mem::take(&mut has_news), &mut links.senders);
+            let tended = host.branches.tend(now, take(&mut has_news), &mut links.senders);
             is_done &= host.home.is_done(tended) && !round.is_unfinished;
             let has_handed_off = self.follow_handoffs(peers);
             self.rings.exchange(now, &mut self.links, peers);
@@ -143,10 +147,10 @@ impl Node {
         self.rings.may_sleep(peers) && self.host.home.keeper().may_sleep()
     }
 
-    /// Whether a module has made a request without its socket, since the last call.
+    /// Whether anything has come since the last call that more may follow at once.
     #[inline]
     pub fn has_heard(&mut self) -> bool {
-        std::mem::take(&mut self.rings.has_heard)
+        take(&mut self.has_heard) | take(&mut self.rings.has_heard) | self.links.has_heard()
     }
 
     /// False if there were none.
@@ -187,6 +191,7 @@ impl Service for Node {
     }
 
     fn received(&mut self, peer: Peer, bytes: &[u8], peers: &mut Peers) {
+        self.has_heard |= !self.links.is_link(peer);
         if self.members.get(peer).is_none()
             && !self.rings.hear_bell(peer, peers)
             && !self.links.received(peer, bytes, &mut self.host, peers)
@@ -201,7 +206,7 @@ impl Service for Node {
     }
 
     fn lend_body(&mut self, peer: Peer) -> Option<Body> {
-        self.host.home.body(peer).map(std::mem::take)
+        self.host.home.body(peer).map(take)
     }
 
     fn return_body(&mut self, peer: Peer, body: Body, peers: &mut Peers) {

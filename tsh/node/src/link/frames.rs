@@ -21,6 +21,7 @@ pub(super) struct Common {
     pub(super) secret: Secret,
     pub(super) identity: u32,
     pub(super) roles: Roles,
+    pub(super) has_opened_record: bool,
 }
 
 pub(super) struct Frames<'a, T> {

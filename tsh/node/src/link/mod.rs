@@ -61,6 +61,7 @@ impl Links {
                 secret: secret.clone(),
                 identity: *identity,
                 roles: Default::default(),
+                has_opened_record: false,
             },
             is_plain: links.is_plain,
             timeout: links.timeout,
@@ -156,6 +157,18 @@ impl Links {
             None => return self.hear_caller(peer, bytes, tenant, peers),
         }
         true
+    }
+
+    #[inline]
+    pub(crate) fn is_link(&self, peer: Peer) -> bool {
+        matches!(self.common.roles.get(peer), Some(Role::Link(_)))
+    }
+
+    /// Whether a whole record has come since the last call. To poll after each packet of one would
+    /// keep a core busy for as long as a slow link is.
+    #[inline]
+    pub(crate) fn has_heard(&mut self) -> bool {
+        std::mem::take(&mut self.common.has_opened_record)
     }
 
     fn hear_caller(

@@ -107,6 +107,7 @@ impl Link {
             return Ok(());
         };
         while let Some((lane, bytes)) = receiver.next(&mut input)? {
+            with.common.has_opened_record = true;
             with.decode((*number, lane), channels, pulse, |frames| {
                 lanes[lane as usize].feed(bytes, frames)
             })?;

@@ -54,6 +54,21 @@ fn only_a_plain_link_shows_what_it_carries() {
 }
 
 #[test]
+fn a_request_or_a_whole_record_is_worth_polling_after_and_a_part_of_one_is_not() {
+    let mut pair = Pair::new();
+    let door = pair.join(1);
+    assert!(pair.home.node.has_heard() && pair.host.node.has_heard());
+    pair.host.feed(door, &put("t", b"v"));
+    assert!(pair.host.node.has_heard());
+    let record = pair.intercept();
+    let (start, end) = record.split_at(10);
+    pair.home.feed(pair.called, start);
+    assert!(!pair.home.node.has_heard());
+    pair.home.feed(pair.called, end);
+    assert!(pair.home.node.has_heard());
+}
+
+#[test]
 fn a_record_that_is_altered_repeated_or_dropped_ends_the_link() {
     type Tamper = fn([Vec<u8>; 3]) -> [Vec<u8>; 3];
     let ways: [Tamper; 4] = [
