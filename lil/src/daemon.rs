@@ -184,7 +184,8 @@ impl Daemon {
 
     fn join<T: Read + Write>(&self, connect: impl Fn() -> io::Result<T>) -> Result<T> {
         let Endpoint { identity, address, .. } = &self.endpoint;
-        let mut attempts = order::check_may_wait().map(|()| 1)?;
+        order::check_may_wait()?;
+        let mut attempts = 1;
         loop {
             let attempt = connect().map_err(Into::into).and_then(|mut stream| {
                 handshake::join(&mut stream, &self.secret, *identity, self.module).map(|_| stream)

@@ -82,6 +82,17 @@ impl Duplex {
         self.sides[writer].written.acquire().wrapping_sub(self.sides[1 - writer].read.acquire())
     }
 
+    /// The same, checked.
+    #[inline]
+    fn checked(&self, writer: usize) -> io::Result<usize> {
+        let held = Some(self.held(writer))
+            .filter(|&it| it <= RING_BYTES)
+            .and_then(|it| it.try_into().ok());
+        held.ok_or_else(|| {
+            io::Error::new(ErrorKind::InvalidData, "its shared memory has been overwritten")
+        })
+    }
+
     /// Calls `copy` for the one or two parts of a ring that so many bytes take from this count on.
     #[inline]
     fn parts(
@@ -101,21 +112,10 @@ impl Duplex {
         Ok(())
     }
 
-    /// The same, checked.
-    #[inline]
-    fn checked(&self, writer: usize) -> io::Result<usize> {
-        let held = Some(self.held(writer))
-            .filter(|&it| it <= RING_BYTES)
-            .and_then(|it| it.try_into().ok());
-        held.ok_or_else(|| {
-            io::Error::new(ErrorKind::InvalidData, "its shared memory has been overwritten")
-        })
-    }
-
     /// The bytes that can be written now.
     #[inline]
     pub fn room(&self) -> io::Result<usize> {
-        Ok(Self::BYTES - self.checked(self.ours)?)
+        Ok(Self::BYTES - self.unread()?)
     }
 
     /// The bytes that have been written, and that the other side has yet to read.

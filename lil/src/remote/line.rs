@@ -86,8 +86,10 @@ fn attempt(
     flags: MsgFlags,
     mut transfer: impl FnMut() -> io::Result<usize>,
 ) -> io::Result<usize> {
-    let mut heard = socket.raw().map(|_| Ok(0))?;
+    let mut heard = Ok(0);
     loop {
+        // A signal handler may have forked.
+        socket.raw()?;
         match (transfer()?, heard) {
             // The daemon's last bytes count, though it has hung up.
             (0, Err(error)) => return Err(error),
@@ -101,8 +103,6 @@ fn attempt(
         if heard.as_ref().is_err_and(|it| it.raw_os_error() == Some(nix::libc::ECANCELED)) {
             return heard;
         }
-        // A signal handler may have forked.
-        socket.raw()?;
     }
 }
 

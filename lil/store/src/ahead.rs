@@ -1,8 +1,8 @@
 //! A thread's calls on a space of another host, which it makes in that space's branch on its own.
 
-use sng_shm::Word;
 use std::time::Duration;
 
+use sng_shm::Word;
 use sng_shm::waiting::Poll;
 use sng_wire::control::Branch;
 use sng_wire::limits::NAME_BYTES;

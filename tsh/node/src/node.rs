@@ -31,7 +31,7 @@ pub struct Node {
     audits: Vec<(u32, Barrier)>,
     /// The sockets that stand for members of the store. A byte on one only wakes us.
     members: ByPeer<u32>,
-    /// A module has used a socket.
+    /// A module has used a socket or its rings.
     has_heard: bool,
     has_warned: bool,
 }
@@ -131,7 +131,7 @@ impl Node {
             let tended = host.branches.tend(now, take(&mut has_news), &mut links.senders);
             is_done &= host.home.is_done(tended) && !round.is_unfinished;
             let has_handed_off = self.follow_handoffs(peers);
-            self.rings.exchange(now, &mut self.links, peers);
+            self.has_heard |= self.rings.exchange(now, &mut self.links, peers);
             let (has_sent_all, has_ended_one) = self.links.pump(now, &mut self.host, peers);
             let has_freed = self.host.find_room();
             if !(has_freed || round.has_released || has_handed_off || has_ended_one) {
@@ -150,7 +150,7 @@ impl Node {
     /// Whether anything has come since the last call that more may follow at once.
     #[inline]
     pub fn has_heard(&mut self) -> bool {
-        take(&mut self.has_heard) | take(&mut self.rings.has_heard) | self.links.has_heard()
+        take(&mut self.has_heard) | self.links.has_heard()
     }
 
     /// False if there were none.

@@ -28,21 +28,12 @@ pub(crate) struct Rings {
     buffer: Box<[u8]>,
     /// When to look how far modules have read, since homes keep their tuples until then.
     next_sweep: Instant,
-    /// A module has written since this was last cleared.
-    pub(crate) has_heard: bool,
 }
 
 impl Rings {
     pub(crate) fn new(now: Instant) -> Self {
-        let (ends, by_bell, watched, has_heard) = Default::default();
-        Self {
-            ends,
-            by_bell,
-            watched,
-            buffer: vec![0; Duplex::BYTES].into(),
-            next_sweep: now,
-            has_heard,
-        }
+        let (ends, by_bell, watched) = Default::default();
+        Self { ends, by_bell, watched, buffer: vec![0; Duplex::BYTES].into(), next_sweep: now }
     }
 
     /// Makes a socket the bell of a new connection to this daemon, or tells its module that it cannot.
@@ -81,9 +72,9 @@ impl Rings {
         peers.remove(peer);
     }
 
-    /// Moves bytes both ways.
+    /// Moves bytes both ways. True if a module has written.
     #[inline]
-    pub(crate) fn exchange(&mut self, now: Instant, links: &mut Links, peers: &mut Peers) {
+    pub(crate) fn exchange(&mut self, now: Instant, links: &mut Links, peers: &mut Peers) -> bool {
         if now >= self.next_sweep {
             self.next_sweep = now + PING_TIME / 2;
             self.ends
@@ -92,13 +83,15 @@ impl Rings {
                 .for_each(|it| peers.touch(it.0));
         }
         self.watch_changed(peers);
+        let mut has_heard = false;
         for &peer in &self.watched {
             let end = &mut self.ends[peer];
             match end.exchange(peer, &mut self.buffer, links, peers) {
-                Ok(has_heard) => self.has_heard |= has_heard,
+                Ok(has_written) => has_heard |= has_written,
                 Err(_) => peers.abort(end.bell),
             }
         }
+        has_heard
     }
 
     #[inline]
@@ -115,11 +108,10 @@ impl Rings {
         self.watch_changed(peers);
         self.watched.retain(|&peer| {
             let (end, room) = (&mut self.ends[peer], !peers.outbox(peer).is_empty());
-            let is_ending =
-                peers.intent(peer) != Intent::Keep && peers.intent(end.bell) == Intent::Keep;
             let is_open = peers.intent(end.bell) == Intent::Keep;
-            end.is_watched = is_ending
-                || is_open && !end.duplex.may_sleep(Wish { input: !peers.is_paused(peer), room });
+            let is_ending = peers.intent(peer) != Intent::Keep;
+            let wish = Wish { input: !peers.is_paused(peer), room };
+            end.is_watched = is_open && (is_ending || !end.duplex.may_sleep(wish));
             end.is_watched
         });
         self.watched.is_empty()
