@@ -44,13 +44,16 @@ pub struct Setup {
     pub copies: Vec<Vec<u32>>,
     /// Requests name an object by its index here.
     pub objects: Vec<Object>,
+    /// Present for the home, and for each `fah`, of a run that recovers.
+    pub journaling: Option<journal::Journaling>,
 }
 
 impl Setup {
     /// That of a daemon which holds nothing and has no link.
     pub fn new(secret: Secret, identity: u32) -> Self {
-        let (links, io, memory_limit, copies, objects) = Default::default();
-        Self { secret, identity, links, io, memory_limit, processors: 1, copies, objects }
+        let (links, io, memory_limit, copies, objects, journaling) = Default::default();
+        let processors = 1;
+        Self { secret, identity, links, io, memory_limit, processors, copies, objects, journaling }
     }
 }
 
@@ -162,6 +165,8 @@ pub enum Kind {
     File {
         /// Its absolute path on the daemon's host.
         path: OsString,
+        /// Its [`Receipt::file`](journal::Receipt::file). Objects with one path share it.
+        number: u32,
     },
 }
 
@@ -184,6 +189,9 @@ pub enum Order {
     Suspended(bool),
     /// For `--ft`.
     Journal(journal::Order),
+    /// For `fah` in a resumed run: cuts those of these files that it has back to these lengths. Asks
+    /// for [`Report::RolledBack`], or else [`Report::Fault`].
+    RollBack(Vec<(u32, u64)>),
     /// Every module has ended. The daemon completes its writes, sends [`Report::Finished`] and exits.
     Finish,
 }
@@ -224,6 +232,8 @@ pub enum Report {
     Audited(u32),
     /// For `--ft`.
     Journal(journal::Report),
+    /// The answer to [`Order::RollBack`].
+    RolledBack,
     /// The answer to [`Order::Finish`], with the final counts.
     Finished(Status),
 }

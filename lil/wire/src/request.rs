@@ -3,7 +3,6 @@
 use zerocopy::TryFromBytes;
 
 use crate::frame::{Header, Op, Reference, flag};
-use crate::journal::{Enlist, Mark, REASON_BYTES};
 use crate::limits::{NAME_BYTES, VALUE_BYTES};
 
 /// What an operation is about.
@@ -70,9 +69,7 @@ impl Op {
             }
             Self::Release => (Connection, false, flag::QUIET, UpTo(16)),
             Self::Filler => (Connection, false, 0, UpTo(usize::MAX)),
-            Self::Enlist => (Journal, false, 0, OneOf(&[size_of::<Enlist>()])),
-            Self::Mark => (Journal, false, flag::QUIET, OneOf(&[size_of::<Mark>()])),
-            Self::Spoil => (Journal, false, flag::QUIET, UpTo(REASON_BYTES)),
+            Self::Enlist | Self::Mark | Self::Spoil => (Journal, false, 0, NONE),
         };
         Properties { subject, is_journaled, flags, body }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Secret;
 use crate::control::Branch;
+use crate::journal::Role;
 use crate::limits::TICKET_BYTES;
 use crate::net::Endpoint;
 
@@ -15,8 +16,8 @@ pub const VARIABLE: &str = "SNG_TICKET";
 /// The version of the ticket's format.
 pub const FORMAT: u32 = 1;
 
-/// That of a ticket with an [`attempt`](Ticket::attempt), which a library must not ignore.
-pub const RECOVERY_FORMAT: u32 = 2;
+/// That of a ticket whose [`Recovery`] a library must not ignore.
+pub const RECOVERY_FORMAT: u32 = 3;
 
 /// One module's view of its run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,9 +52,24 @@ pub struct Ticket {
     pub batch: bool,
     /// The run has no CSL file: its objects are spare spaces, which [`Op::Name`](crate::frame::Op::Name) names.
     pub spare_spaces: bool,
-    /// For a worker of a run with `--ft`: how many times it has been replaced.
+    /// Present in a run with `--ft`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub attempt: Option<u32>,
+    pub recovery: Option<Recovery>,
+}
+
+/// A module's part in a run that recovers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Recovery {
+    /// How many times it has been replaced since `prun` started.
+    pub attempt: u32,
+    /// The daemon that has all spaces, pipes and journals, as an index into [`Ticket::daemons`].
+    pub home: usize,
+    /// What is asked of a replacement.
+    pub role: Role,
+    /// Whether what it puts, sends or writes again must have the same bytes.
+    pub compares_values: bool,
+    /// Whether the run is kept on disk.
+    pub is_durable: bool,
 }
 
 /// An object under the name that one module knows it by.
@@ -158,7 +174,7 @@ mod tests {
 
     #[test]
     fn newer_damaged_and_oversized_tickets_are_told_apart() {
-        assert!(matches!(Ticket::decode(br#"{"format":3}"#), Err(Error::Newer(3))));
+        assert!(matches!(Ticket::decode(br#"{"format":4}"#), Err(Error::Newer(4))));
         assert!(matches!(Ticket::decode(b"{"), Err(Error::Damaged(_))));
         let mut ticket = Ticket::decode(FORMAT_1.as_bytes()).unwrap();
         ticket.args.push("x".repeat(TICKET_BYTES));
