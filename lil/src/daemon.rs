@@ -17,10 +17,11 @@ use sng_wire::{Secret, handshake};
 
 use crate::error::{Error, Result};
 use crate::fork::{self, PerProcess};
+use crate::journal::Journal;
 use crate::member::Membership;
 use crate::order::{self, Branched};
 use crate::record::{self, Label};
-use crate::remote::{Connection, Home, Journal, Line, role};
+use crate::remote::{Connection, Line};
 use crate::signals;
 use crate::socket::Socket;
 use crate::thread::{self, Key, Lease, Local};
@@ -36,6 +37,8 @@ const UNREAD_BYTES: usize = 64 * 1024;
 pub(crate) struct Location {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) object: u32,
+    /// Its index in the ticket.
+    pub(crate) binding: u32,
     pub(crate) label: Label,
     /// That of a space on another host, in a run with `--batch`.
     pub(crate) branch: Option<Branch>,
@@ -100,10 +103,8 @@ pub(crate) struct Daemon {
     module: u32,
     /// This host's `tsh`, if the daemon is on another.
     relay: Option<Arc<Self>>,
-    /// Present in a worker that can be replaced.
-    home: Option<Arc<Home>>,
-    /// The daemon that numbers that worker's threads, unless it is this one.
-    registrar: Option<Arc<Self>>,
+    /// Present in a run that recovers, where every `tsh` but the relay is the home.
+    journal: Option<&'static Journal>,
     /// Its store may be within reach.
     may_share: AtomicBool,
     membership: PerProcess<Membership>,
@@ -125,31 +126,19 @@ impl Branched for Arc<Daemon> {
 
 impl Daemon {
     /// One for each of the ticket's.
-    pub(crate) fn all(ticket: &Ticket) -> Vec<Arc<Self>> {
-        let relay = ticket.relay.as_ref().map(|relay| Self::new(relay, ticket, None, None, None));
-        let new = |at: usize, home, registrar| {
-            Self::new(&ticket.daemons[at], ticket, relay.as_ref(), home, registrar)
-        };
-        let first = Home::registrar_of(ticket).filter(|&at| at < ticket.daemons.len());
-        let first = first.map(|at| (at, new(at, Some(Home::new(ticket, at, None)), None)));
-        let daemon = |at| match first.clone() {
-            None => new(at, None, None),
-            Some((its, registrar)) if its == at => registrar,
-            Some((_, registrar)) => {
-                let asked = registrar.clone();
-                let enlist = Box::new(move |role| asked.lease().ok()?.enlist(role));
-                new(at, Some(Home::new(ticket, at, Some(enlist))), Some(registrar))
-            }
-        };
-        (0..ticket.daemons.len()).map(daemon).collect()
+    pub(crate) fn all(ticket: &Ticket, journal: Option<&'static Journal>) -> Vec<Arc<Self>> {
+        let relay = ticket.relay.as_ref().map(|relay| Self::new(relay, ticket, None, None));
+        let new = |endpoint| Self::new(endpoint, ticket, relay.as_ref(), journal);
+        let daemons = Vec::from_iter(ticket.daemons.iter().map(new));
+        journal.into_iter().for_each(|it| it.set_home(&daemons));
+        daemons
     }
 
     fn new(
         endpoint: &Endpoint,
         ticket: &Ticket,
         relay: Option<&Arc<Self>>,
-        home: Option<Arc<Home>>,
-        registrar: Option<Arc<Self>>,
+        journal: Option<&'static Journal>,
     ) -> Arc<Self> {
         static NUMBERS: AtomicU32 = AtomicU32::new(0);
         let is_local = endpoint.host.is_none();
@@ -159,10 +148,8 @@ impl Daemon {
             secret: ticket.secret.clone(),
             module: ticket.module,
             relay: relay.filter(|_| !is_local).cloned(),
-            // The daemon keeps the journals, so it must see every call that is journaled.
-            may_share: (is_local && home.is_none()).into(),
-            home,
-            registrar,
+            may_share: is_local.into(),
+            journal,
             membership: PerProcess::default(),
             lasting: OnceLock::new(),
         })
@@ -207,8 +194,9 @@ impl Daemon {
         self.relay.as_deref()
     }
 
-    pub(crate) fn is_journaled(&self) -> bool {
-        self.home.is_some()
+    #[inline]
+    pub(crate) fn journal(&self) -> Option<&'static Journal> {
+        self.journal
     }
 
     pub(crate) fn identity(&self) -> u32 {
@@ -223,7 +211,7 @@ impl Daemon {
     /// This thread's way into the daemon's store, unless only a socket leads there.
     #[inline]
     pub(crate) fn local(&self) -> Result<Option<Local>> {
-        if !self.may_share() {
+        if !self.may_share() || self.journal.is_some_and(|it| !it.may_share()) {
             return Ok(None);
         }
         Local::enter(Key::new(self.number), |is_nested| self.open_port(is_nested))
@@ -248,7 +236,10 @@ impl Daemon {
             return Err(Error::MidCall);
         }
         thread::catch_up();
-        Ok(Some(Port::new(store.clone(), self.module)))
+        let mut port = Port::new(store.clone(), self.module);
+        // A thread has one tape, so a call from a handler goes by a socket.
+        let may_call = self.journal.map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port)?))?;
+        Ok(may_call.then_some(port))
     }
 
     /// Sends a put that the daemon cannot carry out before the handler which makes it has returned.
@@ -277,20 +268,9 @@ impl Daemon {
     #[cold]
     fn open(&self) -> Result<Box<Connection>> {
         let line = self.open_line();
-        if let (Err(error), Some(home)) = (&line, &self.home) {
-            home.give_up(error);
+        if let (Err(error), Some(journal)) = (&line, self.journal) {
+            journal.give_up(error);
         }
-        Ok(Connection::new((line?, self.number), self.home.clone().map(Journal::new)).into())
-    }
-
-    /// Has the run stop, rather than replace this worker, should it die. `reason` begins with a verb.
-    pub(crate) fn spoil(&self, reason: &str) -> Result<()> {
-        if self.home.is_none() {
-            return Ok(());
-        }
-        let mut connection = self.registrar.as_deref().unwrap_or(self).lease()?;
-        let request = Request { body: reason.as_bytes(), ..Request::new(Op::Spoil, 0) };
-        connection.enlist(role(&request));
-        connection.call(&request).map(drop)
+        Ok(Connection::new((line?, self.number), self.journal).into())
     }
 }

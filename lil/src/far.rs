@@ -87,7 +87,7 @@ fn follow(space: &Location, mut home: Lease, name: &[u8], relay: &Daemon) -> Res
     if let Ok(value) = ask_cache(relay, Request { op: Op::CachedValue, body, ..request }) {
         // If this fails, so does the next call. The tuple is ours either way.
         let release = Request { flags: flag::QUIET, ..Request::new(Op::Release, 0) };
-        let _ = home.queue_aside(&release).and_then(|()| home.flush());
+        let _ = home.queue(&release).and_then(|()| home.flush());
         return Ok(value);
     }
     let is_sent = home.call(&request)? == Outcome::Tuple;

@@ -45,6 +45,8 @@ mod fetch;
 mod file;
 mod fork;
 mod incoming;
+mod journal;
+mod marks;
 mod member;
 mod memory;
 mod messages;

@@ -13,6 +13,7 @@ use crate::daemon::{Daemon, Location};
 use crate::error::{Error, Result};
 use crate::file::{File, is_for_writing};
 use crate::fork;
+use crate::journal::Journal;
 use crate::messages::say;
 use crate::names::{Match, Names, first_binding};
 use crate::pipe::{PipeReader, PipeWriter};
@@ -31,6 +32,7 @@ pub struct Module {
     /// With no CSL file, those bindings under the names that this process has opened them by.
     opened: Vec<OnceLock<Binding>>,
     names: Names,
+    journal: Option<&'static Journal>,
     #[cfg(feature = "c-abi")]
     page: Option<&'static Page>,
 }
@@ -67,12 +69,14 @@ impl Module {
     }
 
     fn new(ticket: Ticket, page: Option<&'static Page>) -> Result<Self> {
-        let daemons = Daemon::all(&ticket);
+        let journal = Journal::new(&ticket);
+        let daemons = Daemon::all(&ticket, journal);
         let object = |(index, binding): (usize, &Binding)| {
             let daemon = daemons.get(binding.daemon)?.clone();
             // A process that uses the store would not see what another has sent behind or read ahead.
+            let has_windows = binding.access.is_pipe() && !daemon.may_share() && journal.is_none();
             let shared =
-                page.filter(|_| binding.access.is_pipe() && !daemon.may_share()).and_then(|page| {
+                page.filter(|_| has_windows).and_then(|page| {
                     // Synonyms for one end share its words.
                     let first = first_binding(&ticket.objects, index);
                     page.pipe_end(
@@ -82,6 +86,7 @@ impl Module {
             let location = Location {
                 daemon,
                 object: binding.object,
+                binding: index.try_into().ok()?,
                 label: Label::new(index),
                 branch: binding.branch,
             };
@@ -102,6 +107,7 @@ impl Module {
             objects,
             opened,
             names,
+            journal,
             #[cfg(feature = "c-abi")]
             page,
         })
@@ -169,6 +175,11 @@ impl Module {
         }
     }
 
+    /// Present in a run that recovers.
+    pub(crate) fn journal(&self) -> Option<&'static Journal> {
+        self.journal
+    }
+
     #[cfg(feature = "c-abi")]
     pub(crate) fn trace_level(&self) -> u8 {
         self.ticket.debug
@@ -209,8 +220,8 @@ impl Module {
         let at = match known {
             Some(at) => at,
             None => {
-                let number = any.ask_daemon(Op::Name, name.as_bytes(), &[])?;
-                let at = bindings.iter().position(|it| Some(it.object.into()) == number);
+                let number = any.ask_daemon(Op::Name, name.as_bytes())?;
+                let at = bindings.iter().position(|it| u64::from(it.object) == number);
                 at.ok_or_else(Error::bad_reply)?
             }
         };

@@ -109,6 +109,13 @@ pub(crate) fn put(
 ) -> Result<Put> {
     let mut call = space.label.call();
     call.named(name);
+    if let Some(journal) = space.daemon.journal() {
+        TooLong::check(name, bytes)?;
+        if let Some(put) = journal.put(space.object, name, bytes)? {
+            call.did(Operation::Put, bytes.len());
+            return Ok(put);
+        }
+    }
     let put = match space.branch {
         None => put_locally(space, name, bytes, draft),
         Some(branch) => put_ahead(space, branch, name, bytes),

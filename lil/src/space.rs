@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use sng_store::Error::Dealt;
+use sng_store::Error::{Dealt, Declined};
 use sng_store::{Fetched, Locked};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::request::{Request, TooLong};
@@ -14,6 +14,7 @@ use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::fetch::Fetch;
 use crate::incoming::{Incoming, Tuple};
+use crate::journal::Journal;
 use crate::pipeline::Pipeline;
 use crate::put::{Put, put};
 use crate::record::Operation;
@@ -170,12 +171,21 @@ impl Space {
             return batch::find(&self.0, branch, (pattern, how), call);
         }
         let patience = how.patience();
+        if let Some(journal) = self.0.daemon.journal()
+            && let Some(found) = journal.fetch(self.0.object, (pattern, how), patience)?
+        {
+            match &found {
+                Some(tuple) => call.fetched(tuple.name(), tuple.size()),
+                None => call.did(Operation::Miss, 0),
+            }
+            return Ok(found);
+        }
         let Some(mut port) = self.0.daemon.local()? else {
             return far::find(&self.0, (pattern, how), patience, call);
         };
         match port.fetch(self.0.object, pattern, how.ask(), patience) {
             Ok(Fetched::Found) => Incoming::deliver(port, how.ask(), call).map(Some),
-            Err(Dealt) => {
+            Err(Dealt | Declined) => {
                 drop(port);
                 far::find(&self.0, (pattern, how), patience, call)
             }
@@ -231,7 +241,7 @@ impl Space {
     pub fn put_many(&self, tuples: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Result<()> {
         let mut tuples = tuples.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
         tuples.clone().try_for_each(|(name, value)| TooLong::check(name, value))?;
-        if !self.0.daemon.may_share() {
+        if !self.0.daemon.may_share() && self.0.daemon.journal().is_none_or(Journal::is_live) {
             return bulk::put_all(&self.0, tuples);
         }
         tuples.try_for_each(|(name, value)| self.put(name, value).map(drop))
@@ -285,8 +295,8 @@ impl Space {
         // A signal that ended the call now would lose what it has taken.
         deferring_signals(|| {
             keep(first)?;
-            // A journal could not tell where the tasks of overlapping gets end.
-            let mut taken = match self.0.daemon.may_share() || self.0.daemon.is_journaled() {
+            // A burst may take a tuple after a miss, where a replay would stop.
+            let mut taken = match self.0.daemon.may_share() || self.0.daemon.journal().is_some() {
                 true => 1,
                 false => match bulk::take_more(&self.0, pattern, most, room, &mut keep)? {
                     ControlFlow::Break(taken) => return Ok(taken),
@@ -353,25 +363,28 @@ impl Space {
         call: impl FnOnce(&mut Locked<'_>) -> sng_store::Result<u64>,
     ) -> Result<u64> {
         TooLong::check(name, &[])?;
-        if let Some(port) = self.0.daemon.local()? {
+        if let Some(journal) = self.0.daemon.journal() {
+            if let Some(number) = journal.inquire(op, self.0.object, name)? {
+                return Ok(number);
+            }
+        } else if let Some(port) = self.0.daemon.local()? {
             let _call = self.0.label.call();
             match port.locked(self.0.object, call) {
                 Err(Dealt) => {}
                 result => return result.map_err(|error| port.fail(error)),
             }
         }
-        self.ask_daemon(op, name, &[])?.ok_or_else(Error::bad_reply)
+        self.ask_daemon(op, name)
     }
 
-    /// Makes a request whose answer is a number, or a miss.
-    pub(crate) fn ask_daemon(&self, op: Op, name: &[u8], body: &[u8]) -> Result<Option<u64>> {
+    /// Makes a request whose answer is nothing, or a number.
+    pub(crate) fn ask_daemon(&self, op: Op, name: &[u8]) -> Result<u64> {
         let _call = self.0.label.call();
         let (mut lease, mut number) = (self.0.daemon.lease()?, [0; size_of::<u64>()]);
-        match lease.call(&Request { name, body, ..Request::new(op, self.0.object) })? {
+        match lease.call(&Request { name, ..Request::new(op, self.0.object) })? {
             Outcome::Tuple | Outcome::Done => {
-                lease.read_body(&mut number).map(|_| Some(u64::from_le_bytes(number)))
+                lease.read_body(&mut number).map(|_| u64::from_le_bytes(number))
             }
-            Outcome::Miss => Ok(None),
             _ => Err(Error::bad_reply()),
         }
     }

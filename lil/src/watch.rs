@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use sng_shm::waiting::Poll;
 use sng_store::{Ask, Fetched, Patience, Port};
 use sng_wire::frame::{Op, Outcome};
+use sng_wire::journal::{Call, Question};
 use sng_wire::request::Request;
+use sng_wire::tasks::hash;
 
 use crate::daemon::{Daemon, Location};
 use crate::error::{Error, Result};
@@ -17,7 +19,7 @@ use crate::space::Space;
 use crate::thread::Lease;
 
 /// The most that one wait may watch.
-const WATCHES: usize = 1024;
+pub(crate) const WATCHES: usize = 1024;
 
 /// Something to [`wait`] for.
 #[derive(Clone, Copy, Debug)]
@@ -81,17 +83,17 @@ pub fn wait(watches: &[Watch<'_>], timeout: Option<Duration>) -> Result<Option<u
     watches.iter().try_for_each(|watch| watch.request(0).header().map(drop))?;
     let deadline = deadline_after(timeout);
     // Watches are not journaled, since they overlap. The choice that they lead to is.
-    let journal = watches.iter().find_map(|watch| match watch.0 {
-        Target::Space(space, _) => space.0.daemon.is_journaled().then_some(space),
-        Target::Pipe(_) => None,
-    });
-    let Some(space) = journal else { return wait_until(watches, deadline) };
-    if let Some(noted) = space.ask_daemon(Op::Note, b"", &[])? {
-        return Ok(usize::try_from(noted).ok().filter(|&index| index < watches.len()));
-    }
-    let ready = wait_until(watches, deadline)?;
-    space.ask_daemon(Op::Note, b"", &ready.map_or(u64::MAX, |index| index as u64).to_le_bytes())?;
-    Ok(ready)
+    let Some(journal) = watches[0].location().daemon.journal() else {
+        return wait_until(watches, deadline);
+    };
+    let asked = watches.iter().map(|it| it.request(0));
+    let text = asked.fold(0, |sum: u64, it| sum.rotate_left(7) ^ hash(it.name) ^ u64::from(it.object));
+    let text = &[&text.to_le_bytes()[..], &[deadline.is_some().into()]].concat();
+    let ready = journal.observe(Question { call: Call::Wait, object: 0, text }, || {
+        Ok(wait_until(watches, deadline)?.map_or(u64::MAX, |it| it as u64).to_le_bytes().into())
+    })?;
+    let ready = ready.try_into().map_or(u64::MAX, u64::from_le_bytes);
+    Ok(usize::try_from(ready).ok().filter(|&index| index < watches.len()))
 }
 
 fn wait_until(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Option<usize>> {
@@ -173,7 +175,7 @@ fn ask_daemons(watches: &[Watch<'_>], deadline: Option<Instant>) -> Result<Optio
         let position = if let Target::Pipe(pipe) = watch.0 { pipe.position() } else { None };
         let position = position.map(u64::to_le_bytes);
         let body = position.as_ref().map_or(&[][..], |it| it);
-        leases[at].1.queue_aside(&Request { body, ..request })?;
+        leases[at].1.queue(&Request { body, ..request })?;
         sent.push((at, request));
     }
     let mut connections: Vec<_> = leases.iter_mut().map(|(_, lease)| &mut **lease).collect();

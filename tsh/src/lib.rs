@@ -3,6 +3,7 @@
 //! This crate is internal to Synergy, and may change in any release.
 
 pub mod classic;
+mod disk;
 mod driver;
 mod heap;
 mod managed;

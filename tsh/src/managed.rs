@@ -9,6 +9,7 @@ use sng_wire::net::Address;
 use tsh_node::Node;
 use tsh_node::connection::{Body, Idle, Origin, Peer, Peers, Service};
 
+use crate::disk::Files;
 use crate::driver::{Driver, Listener, Sockets};
 use crate::heap::{self, Trimmer};
 use crate::polling::Poller;
@@ -37,7 +38,9 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     let memory_limit = (setup.memory_limit).map_or_else(resources::default_memory_limit, |bytes| {
         bytes.try_into().unwrap_or(usize::MAX)
     });
-    let node = Node::new(&setup, memory_limit, Instant::now()).map_err(io::Error::other)?;
+    let disk = setup.journaling.as_ref().map(|it| Files::open(it.directory.as_deref())).transpose()?;
+    let disk = disk.map(|it| Box::new(it) as _);
+    let node = Node::with_disk(&setup, memory_limit, disk, Instant::now()).map_err(io::Error::other)?;
 
     let mut sockets = Sockets { listeners: Vec::new(), parent: Some(parent.try_clone()?.into()) };
     let far = setup.links.neighbours.iter().flat_map(|it| &it.daemons).copied().map(Some);
@@ -89,7 +92,7 @@ impl Managed {
                     continue;
                 }
                 Ok(Order::Journal(order)) => {
-                    self.node.journal(&order, peers);
+                    self.node.journal(order, peers);
                     continue;
                 }
                 Ok(Order::Suspended(is_suspended)) => {
@@ -108,6 +111,7 @@ impl Managed {
                     self.node.call(neighbour, address, peers);
                     continue;
                 }
+                Ok(Order::RollBack(_)) => Report::RolledBack,
                 Ok(Order::Status) => Report::Status(self.node.status(Instant::now())),
                 Ok(Order::Finish) => {
                     self.node.audit_all();

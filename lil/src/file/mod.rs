@@ -46,9 +46,6 @@ pub struct File {
 impl File {
     pub(crate) fn open(location: &Location, module: &str, mode: &[u8]) -> Result<Self> {
         let _call = location.label.call();
-        if is_for_writing(mode) {
-            location.daemon.spoil("has opened a file for writing")?;
-        }
         let mut channel = Channel::new(location.daemon.connect()?);
         let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
         let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();

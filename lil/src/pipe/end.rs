@@ -40,6 +40,9 @@ impl<T: Default> End<T> {
         if self.location.daemon.local()?.is_some() {
             return Ok(());
         }
+        if self.location.daemon.journal().is_some() {
+            return self.location.daemon.lease().map(drop);
+        }
         self.link.get().try_lock().map_or(Ok(()), |mut link| self.connected(&mut link).map(drop))
     }
 
@@ -83,7 +86,6 @@ impl<T: Default> End<T> {
             Some(link) => link,
             None => {
                 let daemon = &self.location.daemon;
-                daemon.spoil("has opened a pipe")?;
                 let connection = Connection::new((daemon.open_line()?, daemon.number()), None);
                 link.insert(Link { connection, state: T::default() })
             }

@@ -6,6 +6,7 @@
 //! writes behind nor reads ahead.
 
 mod end;
+mod journaled;
 mod reader;
 mod writer;
 

@@ -14,6 +14,7 @@ use sng_wire::frame::{Op, Outcome};
 use sng_wire::request::Request;
 
 use super::end::{End, Link, Shared, Turn};
+use super::journaled;
 use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::incoming::Incoming;
@@ -118,7 +119,13 @@ impl PipeReader {
         room: usize,
         read: impl FnOnce(Incoming<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let mut call = self.0.location.label.call();
+        let (mut call, journal) = (self.0.location.label.call(), self.0.location.daemon.journal());
+        if let Some(journal) = journal
+            && let Some(message) = journal.receive(self.0.location.object, (room, deadline.is_some()))?
+        {
+            message.iter().for_each(|it| call.did(Operation::Receive, it.size()));
+            return message.map(read).transpose();
+        }
         if let Some(mut port) = self.0.location.daemon.local()? {
             let ask =
                 Ask { takes: true, form: Form::Part, limit: room.try_into().unwrap_or(u32::MAX) };
@@ -137,7 +144,8 @@ impl PipeReader {
                 Err(error) => return Err(port.fail(error)),
             }
         }
-        self.next_on_socket(deadline, room, read, call)
+        let Some(journal) = journal else { return self.next_on_socket(deadline, room, read, call) };
+        journaled::receive((&self.0.location, journal), (deadline, room), call)?.map(read).transpose()
     }
 
     #[inline(never)]

@@ -13,6 +13,7 @@ use sng_wire::frame::{HEADER_BYTES, Op, PIPE_WINDOW, Progress, flag};
 use sng_wire::request::{Request, TooLong};
 
 use super::end::{End, Link, Shared};
+use super::journaled;
 use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::fork;
@@ -121,6 +122,11 @@ impl PipeWriter {
         let mut call = label.call();
         call.did(Operation::Send, message.len());
         TooLong::check(&[], message)?;
+        if let Some(journal) = daemon.journal()
+            && journal.send(*object, message)?.is_some()
+        {
+            return Ok(());
+        }
         if let Some(mut port) = daemon.local()?
             && self.is_announced()
         {
@@ -133,7 +139,10 @@ impl PipeWriter {
             }
         }
         // A signal may end the wait for an answer, which the next send must then take up.
-        let sent = self.send_on_socket(message);
+        let sent = match daemon.journal() {
+            None => self.send_on_socket(message),
+            Some(_) => journaled::write(&self.end.location, Op::Send, message),
+        };
         self.announced.store(if sent.is_ok() { fork::generation() } else { u32::MAX }, Relaxed);
         sent
     }
@@ -162,6 +171,10 @@ impl PipeWriter {
         let (_call, object) = (self.end.location.label.call(), self.end.location.object);
         // It fails in a signal handler whose own thread has a lock that the daemon would need.
         self.end.location.daemon.local()?;
+        if let Some(journal) = self.end.location.daemon.journal() {
+            let close = || journaled::write(&self.end.location, Op::Close, &[]);
+            return journal.inquire(Op::Close, object, &[])?.map_or_else(close, |_| Ok(()));
+        }
         self.end.with_link(None, |link| {
             link.state.credit = 0;
             link.follow(object, self.end.shared)?;

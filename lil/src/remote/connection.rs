@@ -4,13 +4,13 @@ use std::io;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
 use sng_wire::limits::NAME_BYTES;
-use sng_wire::request::Request;
+use sng_wire::request::{Request, Subject};
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
-use super::journal::{self, Journal, Stamp};
 use super::line::Line;
 use super::stream::Stream;
 use crate::error::{Error, Result};
+use crate::journal::Journal;
 use crate::{order, record};
 
 /// A reply whose name and body the connection still holds.
@@ -24,7 +24,9 @@ pub(crate) struct Connection {
     /// The number that its daemon has in this process.
     daemon: u32,
     /// Present if its calls are journaled.
-    journal: Option<Box<Journal>>,
+    journal: Option<&'static Journal>,
+    /// The home knows whose it is.
+    is_enlisted: bool,
     unanswered: usize,
     /// The last reply's name.
     name: Vec<u8>,
@@ -34,10 +36,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new((line, daemon): (Line, u32), journal: Option<Box<Journal>>) -> Self {
-        let (unanswered, name, unread, broken) = Default::default();
+    pub(crate) fn new((line, daemon): (Line, u32), journal: Option<&'static Journal>) -> Self {
+        let (is_enlisted, unanswered, name, unread, broken) = Default::default();
         let mut connection =
-            Self { stream: Stream::new(line), daemon, journal, unanswered, name, unread, broken };
+            Self { stream: Stream::new(line), daemon, journal, is_enlisted, unanswered, name, unread, broken };
         if record::is_on() {
             // If the connection is lost, the first real call says so.
             let _ = connection.call(&Request::new(Op::Time, 0));
@@ -79,7 +81,7 @@ impl Connection {
     /// Has the connection closed after this call, with its reply unread.
     pub(crate) fn hang_up(&mut self) {
         if let Some(journal) = &self.journal {
-            journal.home.give_up(&"it has no memory for a tuple");
+            journal.give_up(&"it has no memory for a tuple");
         }
         self.broken = true;
     }
@@ -103,18 +105,9 @@ impl Connection {
     pub(crate) fn queue_behind(&mut self, request: &Request<'_>) -> Result<()> {
         order::before_call(self.daemon)?;
         let header = request.header()?;
-        let stamp = if self.journal.is_some() { self.stamp(request)? } else { 0 };
-        self.write(Header { reserved: stamp, ..header }, request)
-    }
-
-    /// The same for a request that is no call of the thread's: it has no stamp.
-    pub(crate) fn queue_aside(&mut self, request: &Request<'_>) -> Result<()> {
-        order::check_may_wait().and_then(|()| order::before_call(self.daemon))?;
-        self.write(request.header()?, request)
-    }
-
-    #[inline]
-    fn write(&mut self, header: Header, request: &Request<'_>) -> Result<()> {
+        if let Some(journal) = self.journal.filter(|_| !self.is_enlisted) {
+            self.introduce(journal, request.op);
+        }
         self.unanswered += usize::from(request.flags & flag::QUIET == 0);
         let written = self.stream.write(header.as_bytes(), request.name, request.body);
         self.check(written)
@@ -143,9 +136,6 @@ impl Connection {
             return Err(Error::bad_reply());
         };
         self.unanswered -= usize::from(header.flags & flag::MORE == 0);
-        if let Some(journal) = &mut self.journal {
-            journal.answered(outcome, header.tag.get(), &self.name, self.unanswered == 0);
-        }
         Ok(Answer { outcome, tag: header.tag.get() })
     }
 
@@ -189,44 +179,16 @@ impl Connection {
 
     /// Gives up a request that waits. It then has one answer, whichever side wins the race.
     pub(crate) fn cancel(&mut self, request: &Request<'_>) -> Result<()> {
-        self.queue_aside(&Request { op: Op::Cancel, flags: flag::QUIET, body: &[], ..*request })
+        self.queue(&Request { op: Op::Cancel, flags: flag::QUIET, body: &[], ..*request })
     }
 
-    /// Tells the journal of a request that is about to be queued, and returns its stamp.
-    #[inline(never)]
-    fn stamp(&mut self, request: &Request<'_>) -> Result<u8> {
-        if request.op.properties().is_journaled
-            && self.journal.as_ref().is_some_and(|it| it.thread.is_none())
-        {
-            self.enlist(journal::role(request));
-        }
-        let stamp = self.journal.as_mut().map_or(Stamp::Byte(0), |journal| journal.stamp(request));
-        let mut tell = |op, body: &[u8]| {
-            self.queue_aside(&Request { flags: flag::QUIET, body, ..Request::new(op, 0) })
-                .map(|()| 0)
-        };
-        match stamp {
-            Stamp::Byte(stamp) => Ok(stamp),
-            Stamp::Mark(mark) => tell(Op::Mark, mark.as_bytes()),
-            // It reaches this home ahead of the call that it is about.
-            Stamp::Overlap => tell(Op::Spoil, b"has overlapped two calls in one thread"),
-        }
-    }
-
-    /// Has the home journal this thread's calls, and returns the thread's number.
+    /// Enlists before the first request that needs that.
     #[cold]
-    pub(crate) fn enlist(&mut self, role: u64) -> Option<u32> {
-        let journal = self.journal.as_ref()?;
-        if journal.thread.is_some() {
-            return journal.thread;
+    fn introduce(&mut self, journal: &Journal, op: Op) {
+        if op.call().is_some() || op.properties().subject == Subject::Journal {
+            self.is_enlisted = true;
+            (op != Op::Enlist).then(|| journal.enlist(self, 0));
         }
-        let (home, mut number) = (journal.home.clone(), [0; size_of::<u32>()]);
-        let enlist = home.enlistment(role);
-        let request = Request { body: enlist.as_bytes(), ..Request::new(Op::Enlist, 0) };
-        if let Err(error) = self.call(&request).and_then(|_| self.read_body(&mut number)) {
-            home.give_up(&error);
-        }
-        self.journal.as_mut().map(|journal| journal.enlisted(u32::from_le_bytes(number)))
     }
 
     /// Sends what is queued and skips the rest of the last reply, so that the next comes next.
@@ -279,7 +241,7 @@ impl Connection {
         self.broken = true;
         match &self.journal {
             Some(journal) if !self.stream.line().socket.is_inherited() => {
-                journal.home.give_up(&error)
+                journal.give_up(&error)
             }
             _ => Error::Lost(error),
         }

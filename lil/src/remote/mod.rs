@@ -1,12 +1,10 @@
 //! Calls to a `tsh` over a socket: for a home on another host, and for what only the daemon can do.
 
 mod connection;
-mod journal;
 mod line;
 mod stream;
 mod waiting;
 
 pub(crate) use connection::Connection;
-pub(crate) use journal::{Home, Journal, role};
 pub(crate) use line::Line;
 pub(crate) use waiting::{Woken, await_reply, call_until, deadline_after};

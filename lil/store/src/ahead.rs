@@ -152,13 +152,13 @@ impl Ahead<'_> {
         let (Port { store, bookmarks, found, .. }, dealt) = (&mut *self.port, self.branch.dealt);
         store.memory.check()?;
         let bookmark = &mut bookmarks[dealt as usize];
-        match bookmark.take(store, dealt, pattern, |len| ask.removes(len), found) {
+        match bookmark.take(store, dealt, pattern, |len| ask.removes(len), (found, None)) {
             Attempt::Unsure => {}
             attempt => return Ok(attempt == Attempt::Took),
         }
         let (mut hand, mut finger) = (Locked::new(store, dealt)?, None);
         let is_found = hand.contents.object.is_dealt_by(pattern)
-            && hand.fetch_and_point(b"*", ask, found, &mut finger)?;
+            && hand.fetch_and_point(b"*", ask, (found, None), &mut finger)?;
         finger.into_iter().for_each(|it| bookmark.keep(pattern, it));
         Ok(is_found)
     }

@@ -9,8 +9,6 @@ pub enum Form {
     Cut,
     /// All of it or, past the limit, only its name and length. It then stays.
     Whole,
-    /// The same, but one that stays is delivered too. It is for journals.
-    Shown,
     /// Only that there is one.
     Notice,
     /// As much as the limit allows. The rest stays, in its place. It is for pipes.
@@ -38,7 +36,7 @@ impl Ask {
     #[inline]
     pub fn accepts(self, len: usize) -> bool {
         match self.form {
-            Form::Cut | Form::Shown | Form::Part => true,
+            Form::Cut | Form::Part => true,
             Form::Whole => len <= self.limit as usize,
             Form::Notice => false,
         }
@@ -57,8 +55,8 @@ impl Ask {
 
     pub(crate) fn from_word(word: u64) -> Self {
         let (limit, manner) = halves(word);
-        let form = [Form::Cut, Form::Whole, Form::Shown, Form::Notice, Form::Part]
-            [(manner >> 1) as usize % 5];
+        let form = [Form::Cut, Form::Whole, Form::Notice, Form::Part]
+            [(manner >> 1) as usize % 4];
         Self { takes: manner & 1 != 0, form, limit }
     }
 }

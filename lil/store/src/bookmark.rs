@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sng_shm::waiting::{Crowding, Poll, Traffic};
+use sng_wire::journal::{Answer, Entry};
 
+use crate::chunks::Place;
+use crate::error::OrDamaged;
 use crate::latency::Stopwatch;
 use crate::layout::Store;
 use crate::limits::CURSORS;
@@ -12,6 +15,7 @@ use crate::loan::Found;
 use crate::locked::Locked;
 use crate::log::{Attempt, Finger};
 use crate::name::Name;
+use crate::tape::{self, Tape};
 
 #[derive(Default)]
 pub(crate) struct Bookmark {
@@ -71,7 +75,7 @@ impl Bookmark {
         number: u32,
         pattern: &[u8],
         suits: impl Fn(usize) -> bool,
-        found: &mut Found,
+        (found, mut tape): (&mut Found, Option<&mut Tape>),
     ) -> Attempt {
         let (Some((finger, _)), Ok(object)) =
             (self.fingers.iter_mut().find(|it| it.1.is(pattern)), store.object(number))
@@ -80,8 +84,16 @@ impl Bookmark {
         };
         let shared =
             (&store.memory, &object.front, &object.hints[finger.cursor % CURSORS].position);
-        match finger.take(shared, pattern, suits, &mut found.record) {
+        let claim = |place: Place, record: &[u8]| {
+            let Some(tape) = &mut tape else { return Ok(0) };
+            let (name, rest) = record.split_at_checked(place.name_len()).or_damaged()?;
+            let value = rest.get(..place.body_len()).or_damaged()?;
+            let asked = Entry::new(tape::question(store, number, (pattern, true))?, Answer::Done);
+            tape.write(store, &Entry { name, value, ..asked })
+        };
+        match finger.take(shared, pattern, suits, &mut found.record, claim) {
             Ok(place) => {
+                tape.into_iter().for_each(|it| it.confirm(store));
                 (found.name_len, found.len, found.version, found.loan) =
                     (place.name_len(), place.body_len(), 0, None)
             }

@@ -14,6 +14,7 @@ use crate::log::{Entry, Kind, Log, Ring, State};
 use crate::memory::low;
 use crate::names::{self, Names, hash_of};
 use crate::ordered::{Node, Ordered, Side};
+use crate::tape::honour;
 
 /// A ring is worth shrinking once it takes one part in so many of the memory limit.
 const RING_SHARE: u64 = 64;
@@ -248,6 +249,17 @@ impl<'a> Contents<'a> {
         self.erase(old).map(|()| value.len)
     }
 
+    /// Makes an entry dead, without forgetting who has taken it.
+    #[inline(always)]
+    pub(crate) fn bury(&self, entry: &Entry) -> Result<()> {
+        let state = entry.state();
+        if state.kind() == Kind::Taken {
+            honour(self.store, state.detail())?;
+        }
+        entry.set(State::new(Kind::Dead, 0));
+        Ok(())
+    }
+
     /// Ends an entry that getters can no longer take.
     pub(crate) fn remove(&self, position: u64, was_taken: bool) -> Result<()> {
         for side in [Side::Prefix, Side::Suffix] {
@@ -258,7 +270,7 @@ impl<'a> Contents<'a> {
         let entry = self.log.entry(position);
         let place = entry.place();
         let value = place.value(&self.store.memory)?;
-        entry.set(State::new(Kind::Dead, 0));
+        self.bury(entry)?;
         self.object.counts.took(1, value.len.into());
         if !was_taken {
             self.object.counts.dropped(value.len.into());
@@ -293,7 +305,7 @@ impl<'a> Contents<'a> {
             if kind != Kind::Taken || place.is_large() || place.page() != first.page() {
                 break;
             }
-            entry.set(State::new(Kind::Dead, 0));
+            self.bury(entry)?;
             (end, bytes) = (end + 1, bytes + place.body_len() as u64);
             (size, cost) = (size + place.size(), cost + record_cost(place.counted_len()));
         }

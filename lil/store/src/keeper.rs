@@ -53,10 +53,10 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// A store with one object for each of `are_pipes`.
-    pub fn new(are_pipes: &[bool], memory_limit: u64) -> io::Result<Self> {
+    /// A store with one object for each of `are_pipes`, and so many tapes.
+    pub fn new(are_pipes: &[bool], tapes: u64, memory_limit: u64) -> io::Result<Self> {
         let objects = u32::try_from(are_pipes.len()).map_err(io::Error::other)?;
-        let len = usize::try_from(Store::region_bytes(objects, memory_limit))
+        let len = usize::try_from(Store::region_bytes(objects, tapes, memory_limit))
             .map_err(io::Error::other)?;
         let (region, descriptor) = match Region::create(NAME, len) {
             Ok((region, descriptor)) => (Arc::new(region), Some(descriptor)),
@@ -64,6 +64,7 @@ impl Keeper {
         };
         region.at::<Vitals>(0).inspect(|vitals| {
             vitals.objects.set(objects.into());
+            vitals.tapes.set(tapes);
             vitals.memory_limit.set(memory_limit.min(MEMORY_BYTES));
         });
         let _lifeline = Lifeline::hold(region.clone(), 0);
@@ -107,6 +108,16 @@ impl Keeper {
         let word = nth(&self.store.memory.vitals.members, member);
         word.into_iter().for_each(|word| word.add(1));
         self.dead.push(member);
+    }
+
+    /// Whether every member that has ended has been cleared up after.
+    pub fn is_clear(&self) -> bool {
+        self.dead.is_empty()
+    }
+
+    /// Counts every take, so that each tape has all that its thread has done.
+    pub fn reap(&self) -> Result<()> {
+        (0..self.store.objects).try_for_each(|it| Locked::new(&self.store, it)?.reap())
     }
 
     /// Frees what the dead have held, and gives back the daemon's own loans.

@@ -12,13 +12,14 @@ use crate::cursors::{Cursors, Hint};
 use crate::error::{OrDamaged, Result, ensure};
 use crate::heap::{Heap, HeapHeader, Pin};
 use crate::latency::{Odds, Sampler, Samples};
-use crate::limits::{CURSORS, MEMORY_BYTES, MESSAGE_BYTES, PAGE_BYTES, PINS, PIPE_BYTES};
+use crate::limits::{CURSORS, MEMORY_BYTES, MESSAGE_BYTES, PAGE_BYTES, PINS, PIPE_BYTES, TAPES};
 use crate::lock::{Guard, Lock};
 use crate::log::Front;
 use crate::memory::{Memory, Process, Vitals, low, nth};
 use crate::name::SharedName;
 use crate::ordered::OrderedHeader;
 use crate::runs::{Run, Runs};
+use crate::tape::{self, Reel};
 use crate::waiters::{QueuesHeader, Table};
 
 shared! {
@@ -114,6 +115,9 @@ shared! {
         pub(crate) serial: Word,
         /// In a branch's log: what further puts may cost.
         pub(crate) credit: Word,
+        /// The [claim](tape) of the last journaled put, which has happened if the tail is past `claimed`.
+        pub(crate) claim: Word,
+        pub(crate) claimed: Word,
         pub(crate) ledger: Ledger,
         pub(crate) chunks: Chunks,
         pub(crate) counts: Counts,
@@ -137,6 +141,13 @@ pub enum Stage {
 }
 
 impl Object {
+    /// To come just before a put's entry is appended, under the lock.
+    #[inline(always)]
+    pub(crate) fn stake(&self, claim: u64) {
+        self.claimed.publish(self.tail.get());
+        self.claim.publish(claim);
+    }
+
     #[inline]
     pub(crate) fn has_dealt(&self) -> bool {
         self.front.fence.get() != 0
@@ -190,6 +201,8 @@ pub struct Store {
     tables: Part<Tables>,
     waiters: Part<Table>,
     all_objects: Part<[ObjectPages]>,
+    reels: Part<[Reel]>,
+    tapes_at: u64,
     runs: Part<[Run]>,
     first_page: u32,
     /// Loans that were dropped when the heap's lock could not be waited for.
@@ -201,9 +214,9 @@ pub struct Store {
 impl Store {
     /// The size of a region for so many objects. Most of it never takes memory: the rest is for
     /// what may pass the limit, and so that the free pages are not all in small runs.
-    pub fn region_bytes(objects: u32, memory_limit: u64) -> u64 {
+    pub fn region_bytes(objects: u32, tapes: u64, memory_limit: u64) -> u64 {
         let for_each_object = OBJECT_BYTES + 3 * PIPE_BYTES as u64;
-        let heap = 3 * memory_limit.min(MEMORY_BYTES) + (16 << 20);
+        let heap = 3 * memory_limit.min(MEMORY_BYTES) + (16 << 20) + tapes * tape::STRIDE;
         (OBJECTS_AT + u64::from(objects) * for_each_object + heap).next_multiple_of(1 << 20)
     }
 
@@ -212,7 +225,10 @@ impl Store {
         let memory = Memory::new(region, member, process)?;
         let (region, vitals) = (&memory.region, &memory.vitals);
         let (objects, limit) = (low(vitals.objects.get()), vitals.memory_limit.get());
-        let runs_at = OBJECTS_AT + u64::from(objects) * OBJECT_BYTES;
+        let tapes = vitals.tapes.get().min(TAPES);
+        let reels_at = OBJECTS_AT + u64::from(objects) * OBJECT_BYTES;
+        let tapes_at = (reels_at + tapes * size_of::<Reel>() as u64).next_multiple_of(PAGE_BYTES);
+        let runs_at = tapes_at + tapes * tape::STRIDE;
         let pages = memory.region.size() / PAGE_BYTES;
         let first_page = (runs_at + pages * size_of::<Run>() as u64).div_ceil(PAGE_BYTES);
         ensure(first_page < pages && pages <= 1 << 30 && limit <= MEMORY_BYTES)?;
@@ -223,6 +239,8 @@ impl Store {
             waiters: Part::new(region, |it| it.at(WAITERS_AT)).or_damaged()?,
             all_objects: Part::new(region, |it| it.array(OBJECTS_AT, objects.into()))
                 .or_damaged()?,
+            reels: Part::new(region, |it| it.array(reels_at, tapes)).or_damaged()?,
+            tapes_at,
             runs: Part::new(region, |it| it.array(runs_at, pages)).or_damaged()?,
             first_page: low(first_page),
             unreturned: Mutex::default(),
@@ -291,6 +309,19 @@ impl Store {
     #[inline]
     pub(crate) fn object(&self, number: u32) -> Result<&Object> {
         Ok(&nth(&self.all_objects, number)?.object)
+    }
+
+    pub(crate) fn tapes(&self) -> u64 {
+        self.reels.len() as u64
+    }
+
+    #[inline(always)]
+    pub(crate) fn reel(&self, tape: u64) -> Result<&Reel> {
+        nth(&self.reels, low(tape))
+    }
+
+    pub(crate) fn tape_start(&self, tape: u64) -> u64 {
+        self.tapes_at + tape * tape::STRIDE
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! else takes the object's lock, and is a method of [`Locked`]. The daemon makes the same calls for
 //! modules that have only a socket, and looks after the region through a [`Keeper`].
 //! For `--batch`, a home deals from a [`Deck`], and threads on other hosts call [`Ahead`] of it.
+//! For `--ft`, a thread journals its calls on a tape, which a [`TapeReader`] collects.
 //! `docs/store.md` gives the rules.
 //!
 //! This crate is internal to Synergy, and may change in any release.
@@ -37,6 +38,8 @@ mod port;
 mod repair;
 mod runs;
 mod search;
+mod survey;
+mod tape;
 mod waiters;
 
 pub use account::{Room, cost_of};
@@ -53,4 +56,6 @@ pub use loan::{Draft, Found, Large, Loan};
 pub use locked::{Locked, Value};
 pub use memory::Process;
 pub use port::{Fetched, Patience, Port};
+pub use survey::Item;
+pub use tape::TapeReader;
 pub use waiters::WaiterId;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// The version of the layout. A library that knows another uses its socket.
-pub const LAYOUT: u32 = 2;
+pub const LAYOUT: u32 = 3;
 
 /// A value of this length or more is *large*: it has pages of its own, outside the log.
 pub const LARGE_BYTES: usize = 8 * 1024;
@@ -34,6 +34,15 @@ pub const WAITERS: u32 = 131_072;
 
 /// Large values that are being copied, sent or borrowed at once. A further call fails.
 pub(crate) const PINS: u32 = 1 << 20;
+
+/// Threads that journal their own calls in one store. Further ones use their sockets.
+pub const TAPES: u64 = 1024;
+
+/// What one of them may have journaled that the daemon has not collected. It then uses its socket.
+pub const TAPE_BYTES: u64 = 512 * 1024;
+
+/// The longest entry on a tape. A call that finds more goes by a socket.
+pub const TAPED_BYTES: usize = 64 * 1024;
 
 /// The entries of the smallest ring.
 pub(crate) const LEAST_ENTRIES: u64 = 256;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use sng_shm::{Word, futex};
+use sng_wire::journal::{Answer, Entry};
 
 use crate::account::{Room, cost_of};
 use crate::ask::{Ask, Form};
@@ -18,6 +19,7 @@ use crate::lock::Guard;
 use crate::log::{Finger, Kind, State};
 use crate::memory::{DAEMON, low};
 use crate::names::hash_of;
+use crate::tape::{self, Tape};
 use crate::waiters::{IDLE, Queues, SERVED, WaiterId};
 use crate::{repair, search};
 
@@ -30,14 +32,20 @@ pub enum Value<'a> {
     Large(Large<'a>),
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    /// Its bytes.
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Bytes(bytes) | Self::Large(Large { bytes, .. }) => bytes,
+        }
+    }
+
     /// Its length.
     #[inline]
     #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
     pub fn len(self) -> usize {
-        match self {
-            Self::Bytes(bytes) | Self::Large(Large { bytes, .. }) => bytes.len(),
-        }
+        self.bytes().len()
     }
 }
 
@@ -91,12 +99,27 @@ impl<'a> Locked<'a> {
     /// Stores a tuple or, with no name, a message. True if it has replaced one.
     #[inline]
     pub fn put(&mut self, name: &[u8], value: Value<'_>, room: Room) -> Result<bool> {
+        self.put_with_claim(name, value, room, 0)
+    }
+
+    /// The same. With a tape's claim it replaces nothing, since the entry could not say so.
+    #[inline]
+    pub(crate) fn put_with_claim(
+        &mut self,
+        name: &[u8],
+        value: Value<'_>,
+        room: Room,
+        claim: u64,
+    ) -> Result<bool> {
         let mut draft = None;
         let body = self.body(value, room, &mut draft)?;
         self.contents.prepare(name, body, room)?;
         let (contents, hash) = (&self.contents, hash_of(name));
         let same = contents.position_of(name, hash)?;
         same.map_or(Ok(()), |it| contents.check_is_here(it))?;
+        if claim != 0 && same.is_some() {
+            return Err(Error::Declined);
+        }
         if contents.object.is_awaited.get() != 0 {
             contents.object.is_awaited.set(0);
             self.has_news = true;
@@ -109,12 +132,13 @@ impl<'a> Locked<'a> {
             counts.dropped(old_len);
             return Ok(true);
         }
-        if contents.object.queues.count.get() == 0 {
-            contents.append(place, hash, contents.live())?;
-        } else {
-            self.offer(name, place, hash)?;
-        }
-        Ok(false)
+        let object = contents.object;
+        object.stake(claim);
+        let appended = match object.queues.count.get() {
+            0 => contents.append(place, hash, contents.live()).map(drop),
+            _ => self.offer(name, place, hash),
+        };
+        appended.map(|()| false).inspect_err(|_| object.claim.publish(0))
     }
 
     /// The same for one of many that need no room granted, most of which are small and new.
@@ -204,7 +228,7 @@ impl<'a> Locked<'a> {
         takes.then(|| self.contents.remove(position, true)).transpose().map(|_| takes)
     }
 
-    fn version(&self, place: Place, value: Extent) -> Result<u64> {
+    pub(crate) fn version(&self, place: Place, value: Extent) -> Result<u64> {
         Ok(if place.is_large() { self.store.runs().get(value.page)?.note.get() } else { 0 })
     }
 
@@ -246,7 +270,7 @@ impl<'a> Locked<'a> {
     /// Gets or reads the oldest match. False if there is none.
     #[inline]
     pub fn fetch(&mut self, pattern: &[u8], ask: Ask, found: &mut Found) -> Result<bool> {
-        self.fetch_and_point(pattern, ask, found, &mut None)
+        self.fetch_and_point(pattern, ask, (found, None), &mut None)
     }
 
     /// The same, and sets `finger` if the pattern can be taken by with no lock.
@@ -254,7 +278,7 @@ impl<'a> Locked<'a> {
         &mut self,
         pattern: &[u8],
         ask: Ask,
-        found: &mut Found,
+        (found, mut tape): (&mut Found, Option<&mut Tape>),
         finger: &mut Option<Finger>,
     ) -> Result<bool> {
         loop {
@@ -263,7 +287,7 @@ impl<'a> Locked<'a> {
                 self.check_may_deliver(pattern, ask, position)?;
             }
             let Some(position) = position else { break };
-            if self.deliver(position, ask, found)? {
+            if self.deliver(position, (pattern, ask), found, tape.as_deref_mut())? {
                 if self.contents.is_untidy() {
                     self.contents.tidy()?;
                 }
@@ -285,24 +309,44 @@ impl<'a> Locked<'a> {
         position.map_or(Ok(()), |it| self.contents.check_is_here(it))
     }
 
-    /// False if a getter was faster.
-    fn deliver(&self, position: u64, ask: Ask, found: &mut Found) -> Result<bool> {
-        let (contents, memory) = (&self.contents, &self.store.memory);
-        let place = contents.log.entry(position).place();
-        let value = place.value(memory)?;
+    /// Gives a record's name and length, and returns where its value lies.
+    pub(crate) fn describe(&self, place: Place, found: &mut Found) -> Result<Extent> {
+        let (memory, value) = (&self.store.memory, place.value(&self.store.memory)?);
         found.describe(&place.name(memory)?, value.len, self.version(place, value)?);
+        Ok(value)
+    }
+
+    /// Then gives that value.
+    pub(crate) fn hand_over(&self, place: Place, value: Extent, found: &mut Found) -> Result<()> {
+        if !place.is_large() {
+            return found.copy(self.store, value);
+        }
+        let pin = self.store.heap()?.pin(value.page, self.store.member())?;
+        found.loan = Some(Loan::new(self.store, pin, value)?);
+        Ok(())
+    }
+
+    /// False if a getter was faster. A tape is given only what is removed.
+    fn deliver(
+        &self,
+        position: u64,
+        (pattern, ask): (&[u8], Ask),
+        found: &mut Found,
+        tape: Option<&mut Tape>,
+    ) -> Result<bool> {
+        let contents = &self.contents;
+        let place = contents.log.entry(position).place();
+        let value = self.describe(place, found)?;
         if !ask.accepts(found.len) {
             return Ok(true);
         }
-        if place.is_large() {
-            let pin = self.store.heap()?.pin(value.page, memory.member)?;
-            found.loan = Some(Loan::new(self.store, pin, value)?);
-        } else {
-            found.copy(self.store, value)?;
-        }
+        self.hand_over(place, value, found)?;
         if !ask.removes(found.len) && ask.form != Form::Part {
             contents.object.counts.read(value.len.into());
             return Ok(true);
+        }
+        if let Some(tape) = tape {
+            return self.take_on_tape(position, (pattern, ask), found, tape);
         }
         if !contents.seize(position)? {
             return Ok(false);
@@ -313,6 +357,27 @@ impl<'a> Locked<'a> {
             self.leave_rest(position, ask.limit, found)?;
         }
         Ok(true)
+    }
+
+    fn take_on_tape(
+        &self,
+        position: u64,
+        (pattern, ask): (&[u8], Ask),
+        found: &Found,
+        tape: &mut Tape,
+    ) -> Result<bool> {
+        if !ask.removes(found.len) {
+            return Err(Error::Declined);
+        }
+        let (store, contents) = (self.store, &self.contents);
+        let asked = Entry::new(tape::question(store, contents.number, (pattern, true))?, Answer::Done);
+        let claim = tape.write(store, &Entry { name: found.name(), value: found.value(), ..asked })?;
+        if !contents.seize(position)? {
+            return Ok(false);
+        }
+        contents.log.entry(position).set(State::new(Kind::Taken, claim));
+        tape.confirm(store);
+        contents.remove(position, true).map(|()| true)
     }
 
     /// Cuts the first `count` bytes off a frozen message.

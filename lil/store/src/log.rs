@@ -17,14 +17,14 @@ use crate::memory::{Memory, halves, join};
 /// Getters tell each other how far they are at one position in this many.
 const HINT_SPACING: u64 = 8;
 
-/// The lowest bits of a state word. The rest is a serial number, a member, a waiter or a deal.
+/// The lowest bits of a state word. The rest is a serial number, a claim, a waiter or a deal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Empty,
     Live,
     /// Live, but only for the lock's holder.
     Frozen,
-    /// By this member. The lock's holder has yet to count that, and to free its record.
+    /// By a getter, which may have left its tape's claim. The lock's holder has yet to count that, and to free its record.
     Taken,
     /// The same, by this waiter, which may not know yet.
     Given,
@@ -228,7 +228,7 @@ impl From<Error> for Attempt {
 
 impl Finger {
     /// Takes the oldest match, if it is small and its length `suits`. `hint` is its cursor's.
-    /// The buffer then holds its record.
+    /// The buffer then holds its record, which `claim` is shown first.
     #[inline(always)]
     pub(crate) fn take(
         &mut self,
@@ -236,6 +236,7 @@ impl Finger {
         pattern: &[u8],
         suits: impl Fn(usize) -> bool,
         buffer: &mut [u8],
+        mut claim: impl FnMut(Place, &[u8]) -> Result<u64>,
     ) -> std::result::Result<Place, Attempt> {
         let log = Log::open(memory, self.ring)?;
         let start = self.position;
@@ -276,7 +277,7 @@ impl Finger {
                 return Err(Attempt::Unsure);
             }
             place.record(memory)?.read(buffer);
-            if entry.state.swap_if(state.0, State::new(Kind::Taken, memory.member.into()).0) {
+            if entry.state.swap_if(state.0, State::new(Kind::Taken, claim(place, buffer)?).0) {
                 self.position += 1;
                 if self.position / HINT_SPACING != start / HINT_SPACING {
                     hint.publish(self.position.wrapping_add(self.generation));

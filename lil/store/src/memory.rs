@@ -19,7 +19,8 @@ shared! {
         pub(crate) is_damaged: Word,
         pub(crate) objects: Word,
         pub(crate) memory_limit: Word,
-        _apart: [Word; 12],
+        pub(crate) tapes: Word,
+        _apart: [Word; 11],
         /// There is something for the daemon to do.
         pub(crate) has_news: Word,
         /// The number of the daemon's sleep, or zero once it is awake or has been rung.

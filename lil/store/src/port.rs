@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use sng_shm::futex;
 use sng_shm::waiting::{Collecting, Crowding, Poll};
+use sng_wire::journal::{Answer, Entry};
 use sng_wire::net::POLL_MARK;
 
 use crate::account::Room;
@@ -18,6 +19,7 @@ use crate::loan::{Draft, Found};
 use crate::locked::{Locked, Value};
 use crate::log::Attempt;
 use crate::memory::low;
+use crate::tape::{self, Tape};
 use crate::waiters::{WAITING, WaiterId};
 
 /// How long a call may wait.
@@ -62,6 +64,8 @@ pub struct Port {
     /// How many more of its puts count as the results of a task.
     reserved_puts: u8,
     collecting: Option<Collecting>,
+    /// With one, it [declines](Error::Declined) whatever that cannot hold, and any sleep for a match.
+    tape: Option<Tape>,
     /// What the last get or read has found.
     pub found: Found,
     /// When the last call began to wait, if it did.
@@ -79,9 +83,16 @@ impl Port {
             crowding,
             reserved_puts: 0,
             collecting: None,
+            tape: None,
             found,
             waited_since: None,
         })
+    }
+
+    /// Has it journal its puts and fetches on the tape of this number, which the daemon has lent it.
+    pub fn journal_on(&mut self, tape: u64, has_checksums: bool) -> Result<()> {
+        self.tape = Some(Tape::new(&self.store, tape, has_checksums)?);
+        Ok(())
     }
 
     /// Its store.
@@ -136,11 +147,11 @@ impl Port {
     }
 
     #[inline(always)]
-    fn push(&self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
-        let pushed = if bytes.len() < LARGE_BYTES {
-            push(&self.store, number, name, bytes)
-        } else {
-            Ok(false)
+    fn push(&mut self, number: u32, name: &[u8], bytes: &[u8]) -> bool {
+        let pushed = match &mut self.tape {
+            _ if bytes.len() >= LARGE_BYTES => Ok(false),
+            None => push(&self.store, number, (name, bytes), None),
+            Some(tape) => push_on_tape(&self.store, number, (name, bytes), tape),
         };
         pushed.map_err(|error| self.store.memory.spread(error)) == Ok(true)
     }
@@ -156,7 +167,29 @@ impl Port {
         }
         let mut draft = None;
         let value = self.place_value(value, room, &mut draft)?;
-        self.locked(object, |locked| locked.put(name, value, room))
+        self.append(object, (name, value), |locked, claim| {
+            locked.put_with_claim(name, value, room, claim)
+        })
+    }
+
+    /// Makes a put under the lock. It is given any tape's claim, and must fail unless it has appended.
+    #[inline]
+    fn append<T>(
+        &mut self,
+        object: u32,
+        (name, value): (&[u8], Value<'_>),
+        put: impl FnOnce(&mut Locked<'_>, u64) -> Result<T>,
+    ) -> Result<T> {
+        let Self { store, tape: Some(tape), .. } = self else {
+            return self.locked(object, |locked| put(locked, 0));
+        };
+        let result = tape.write_put(store, object, (name, value.bytes())).and_then(|claim| {
+            let mut locked = Locked::new(store, object)?;
+            tape.check(store)?;
+            put(&mut locked, claim).inspect(|_| tape.confirm(store))
+        });
+        tape.ring_if_due(store);
+        result.map_err(|error| store.memory.spread(error))
     }
 
     /// Copies a large value into the store, so that no lock is held meanwhile.
@@ -187,8 +220,10 @@ impl Port {
         let room = if message.len() > PIPE_BYTES { Room::Ordinary } else { Room::Granted };
         let mut draft = None;
         let value = self.place_value(Value::Bytes(message), room, &mut draft)?;
-        let is_full = self.locked(object, |pipe| match pipe.stage() {
-            Stage::Open => pipe.put(&[], value, Room::Granted).and_then(|_| pipe.holds(PIPE_BYTES)),
+        let is_full = self.append(object, (&[], value), |pipe, claim| match pipe.stage() {
+            Stage::Open => pipe
+                .put_with_claim(&[], value, Room::Granted, claim)
+                .and_then(|_| pipe.holds(PIPE_BYTES)),
             _ => Err(Error::Declined),
         })?;
         drop(draft);
@@ -226,9 +261,12 @@ impl Port {
             return false;
         };
         bookmark.stopwatch.asks(sampler);
-        let has_taken =
-            bookmark.take(&self.store, number, pattern, |len| len <= longest, &mut self.found)
-                == Attempt::Took;
+        let (store, found, suits) = (&self.store, &mut self.found, |len| len <= longest);
+        let has_taken = Attempt::Took
+            == match &mut self.tape {
+                None => bookmark.take(store, number, pattern, suits, (found, None)),
+                Some(tape) => take_on_tape(bookmark, store, (number, pattern, longest), found, tape),
+            };
         if has_taken {
             bookmark.stopwatch.took(sampler, 1, None);
             self.has_taken();
@@ -268,12 +306,37 @@ impl Port {
             }
             fetched => fetched,
         }?;
+        if self.tape.is_some() {
+            self.note(object, (pattern, ask), fetched)?;
+        }
         if fetched == Fetched::Found && ask.removes(self.found.len) {
             self.has_taken();
             let sampler = self.store.sampler(object, self.module)?;
             self.bookmarks[at].stopwatch.took(sampler, 1, self.waited_since);
         }
         Ok(fetched)
+    }
+
+    /// Journals a fetch, unless it has taken something and so is journaled already.
+    #[inline(never)]
+    fn note(&mut self, object: u32, (pattern, ask): (&[u8], Ask), fetched: Fetched) -> Result<()> {
+        let Self { store, found, tape: Some(tape), .. } = self else { return Ok(()) };
+        let (answer, name, value) = match fetched {
+            _ if ask.form == Form::Notice => return Ok(()),
+            Fetched::Found if ask.removes(found.len) => {
+                tape.ring_if_due(store);
+                return Ok(());
+            }
+            Fetched::Found if !ask.accepts(found.len) => return Err(Error::Declined),
+            Fetched::Found => (Answer::Done, found.name(), found.value()),
+            Fetched::Missed => (Answer::Missed, &[][..], &[][..]),
+            Fetched::Ended => (Answer::Ended, &[][..], &[][..]),
+        };
+        let asked = Entry::new(tape::question(store, object, (pattern, ask.takes))?, answer);
+        tape.write(store, &Entry { name, value, ..asked })?;
+        tape.confirm(store);
+        tape.ring_if_due(store);
+        Ok(())
     }
 
     /// One look. If it `is_repeat` of one that missed, the lock is taken only if something has come.
@@ -285,17 +348,20 @@ impl Port {
         ask: Ask,
         is_repeat: bool,
     ) -> Result<Fetched> {
-        let Self { store, bookmarks, found, .. } = self;
+        let Self { store, bookmarks, found, tape, .. } = self;
         store.memory.check()?;
         let (object, bookmark) = (store.object(number)?, &mut bookmarks[number as usize]);
         // A pipe's last message comes before its end, so the end is looked at first.
         let stage = object.stage();
-        let attempt =
-            ask.takes.then(|| bookmark.take(store, number, pattern, |len| ask.removes(len), found));
+        let (suits, receivers) = (|len| ask.removes(len), (&mut *found, tape.as_mut()));
+        let attempt = ask.takes.then(|| bookmark.take(store, number, pattern, suits, receivers));
         match attempt.unwrap_or(Attempt::Unsure) {
             Attempt::Took => Ok(Fetched::Found),
             Attempt::Missed => stage.after_miss(),
             Attempt::Fenced => Err(Error::Dealt),
+            Attempt::Unsure if tape.as_ref().is_some_and(|it| it.check(store).is_err()) => {
+                Err(Error::Declined)
+            }
             Attempt::Unsure
                 if is_repeat && object.tail.get() == bookmark.missed_at && stage == Stage::Open =>
             {
@@ -314,11 +380,11 @@ impl Port {
         ask: Ask,
         enlists: bool,
     ) -> Result<(Fetched, Option<WaiterId>)> {
-        let Self { store, bookmarks, found, module, .. } = self;
+        let Self { store, bookmarks, found, module, tape, .. } = self;
         let (bookmark, mut finger) = (&mut bookmarks[number as usize], None);
         let mut attempt = || {
             let mut locked = Locked::new(store, number)?;
-            if locked.fetch_and_point(pattern, ask, found, &mut finger)? {
+            if locked.fetch_and_point(pattern, ask, (found, tape.as_mut()), &mut finger)? {
                 return Ok((Fetched::Found, None));
             }
             bookmark.missed_at = store.object(number)?.tail.get();
@@ -361,6 +427,11 @@ impl Port {
         let nap = self.collecting.as_mut().and_then(|it| it.nap(&self.crowding, &poll));
         if let Some(nap) = nap.filter(|_| ask.takes && matches!(patience, Patience::Endless)) {
             std::thread::sleep(nap);
+        }
+        // The daemon journals what it gives a sleeper in the same step.
+        if self.tape.is_some() {
+            let fetched = self.attempt(object, pattern, ask, true)?;
+            return Some(fetched).filter(|&it| it != Fetched::Missed).ok_or(Error::Declined);
         }
         loop {
             // A signal may have come during the polling, or just as a notice did.
@@ -416,8 +487,41 @@ impl Port {
     }
 }
 
+impl Drop for Port {
+    fn drop(&mut self) {
+        self.tape.iter().for_each(|tape| tape.finish(&self.store));
+    }
+}
+
+/// Apart, like the next, so that calls with no tape stay short.
+#[inline(never)]
+fn take_on_tape(
+    bookmark: &mut Bookmark,
+    store: &Arc<Store>,
+    (number, pattern, longest): (u32, &[u8], usize),
+    found: &mut Found,
+    tape: &mut Tape,
+) -> Attempt {
+    let attempt = bookmark.take(store, number, pattern, |len| len <= longest, (found, Some(tape)));
+    tape.ring_if_due(store);
+    attempt
+}
+
+#[inline(never)]
+fn push_on_tape(store: &Store, number: u32, tuple: (&[u8], &[u8]), tape: &mut Tape) -> Result<bool> {
+    let claim = tape.write_put(store, number, tuple)?;
+    let is_put = push(store, number, tuple, Some((tape, claim)));
+    tape.ring_if_due(store);
+    is_put
+}
+
 #[inline(always)]
-fn push(store: &Store, number: u32, name: &[u8], bytes: &[u8]) -> Result<bool> {
+fn push(
+    store: &Store,
+    number: u32,
+    (name, bytes): (&[u8], &[u8]),
+    tape: Option<(&mut Tape, u64)>,
+) -> Result<bool> {
     store.memory.check()?;
     let object = store.object(number)?;
     let Some(_guard) = object.lock.acquire_soon(&store.memory) else { return Ok(false) };
@@ -428,7 +532,16 @@ fn push(store: &Store, number: u32, name: &[u8], bytes: &[u8]) -> Result<bool> {
     let fits = object.is_pipe.get() == 0
         || object.stage() == Stage::Open
             && object.counts.weight() < (PIPE_BYTES - 2 * LARGE_BYTES) as u64;
-    Ok(concerns == 0 && fits && Contents::open(store, number, object)?.push(name, bytes)?)
+    if concerns != 0 || !fits {
+        return Ok(false);
+    }
+    let contents = Contents::open(store, number, object)?;
+    let Some((tape, claim)) = tape else { return contents.push(name, bytes) };
+    tape.check(store)?;
+    object.stake(claim);
+    let is_put = contents.push(name, bytes);
+    if is_put == Ok(true) { tape.confirm(store) } else { object.claim.publish(0) }
+    is_put
 }
 
 impl Stage {

@@ -8,8 +8,9 @@ use std::collections::HashSet;
 use crate::account::{Room, record_cost};
 use crate::contents::Contents;
 use crate::error::{Error, Result};
-use crate::log::{Kind, State};
+use crate::log::Kind;
 use crate::memory::low;
+use crate::tape::honour;
 use crate::waiters::{Queues, SERVED, WaiterId};
 
 /// The caller holds the heap's lock too, and must then match the waiters that are left.
@@ -18,6 +19,10 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
     let (heap, mut places, mut bytes) = (store.heap()?, Vec::new(), 0_u64);
     let floor = object.front.floor.get().max(heap.runs.get(log.ring.page())?.note.get());
     let tail = log.find_tail(floor)?;
+    if tail > object.claimed.get() {
+        honour(store, object.claim.get())?;
+    }
+    object.claim.publish(0);
     let mut kept = HashSet::from([log.ring.page()]);
     for entry in (floor..tail).map(|position| log.entry(position)) {
         entry.freeze();
@@ -40,7 +45,7 @@ pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<
             Kind::Taken => {}
             Kind::Empty | Kind::Live => return Err(Error::Damaged),
         }
-        entry.set(State::new(Kind::Dead, 0));
+        contents.bury(entry)?;
     }
     // A getter that is still in an older ring must see that before it sees the floor.
     object.front.renew(1);

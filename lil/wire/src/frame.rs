@@ -13,7 +13,7 @@ pub struct Header {
     pub flags: u8,
     /// Bytes of name or pattern that follow.
     pub name_len: u8,
-    /// Zero, or on a connection that has enlisted a [`stamp`](crate::journal::stamp).
+    /// Zero.
     pub reserved: u8,
     /// The object's index in its daemon. Zero in a reply.
     pub object: U32,
@@ -84,10 +84,10 @@ pub enum Op {
     /// From now on, send [`Outcome::Held`] before the answer to a request that had to wait.
     Time = 15,
     /// Journal this connection's calls. The body is an [`Enlist`](crate::journal::Enlist), and that
-    /// of the answer the thread's number.
+    /// of the answer an [`Enlisted`](crate::journal::Enlisted).
     Enlist = 16,
-    /// The body is a [`Mark`](crate::journal::Mark). It is always quiet.
-    Mark = 17,
+    /// Send some of the thread's journal, from the 8-byte position in the body.
+    Excerpt = 17,
     /// This module cannot be replaced, for the reason in the body.
     Spoil = 18,
     /// Give up the waiting request with this tag and pattern, which then misses. It is always quiet.
@@ -95,11 +95,11 @@ pub enum Op {
     /// Wait until a tuple matches, or a receive would not wait. It takes nothing. On a pipe, the
     /// body may be the reading module's position.
     Watch = 20,
-    /// Count the tuples that match. This and the next two answer with a tuple of 8 bytes.
+    /// Count the tuples that match. This and the next answer with a tuple of 8 bytes.
     Count = 21,
     /// Count the waiting gets that would take a tuple of this name.
     Waiters = 22,
-    /// Journal the 8-byte body. With none, ask what a predecessor journaled here.
+    /// Journal the [`Entry`](crate::journal::Entry) in the body, of a call that the home has not seen.
     Note = 23,
     /// Find the space of this name, or give that name to a spare one. It answers as a count does.
     Name = 24,
@@ -108,6 +108,16 @@ pub enum Op {
     /// Carry this connection on to the daemon whose number is the 4-byte body, through shared memory.
     /// The reply is one byte. If that carries a descriptor, the connection is a bell from then on.
     Carry = 26,
+    /// The thread has yet to repeat the 8-byte body's bytes of its journal. With no body, its replay
+    /// is over.
+    Replaying = 27,
+    /// The thread has departed from its journal, as the body says.
+    Depart = 28,
+    /// Answer once a checkpoint has all that has happened so far.
+    Secure = 29,
+    /// Give the thread a tape in the store, of which the 4-byte body says that its process is a member.
+    /// It answers as a count does, or misses.
+    Tape = 30,
     /// Skip the body, and do not answer. It only shifts what follows in the stream.
     Filler = 127,
 }

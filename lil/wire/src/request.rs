@@ -3,6 +3,7 @@
 use zerocopy::TryFromBytes;
 
 use crate::frame::{Header, Op, Reference, flag};
+use crate::journal::{Call, Enlist, REASON_BYTES};
 use crate::limits::{NAME_BYTES, VALUE_BYTES};
 
 /// What an operation is about.
@@ -34,8 +35,6 @@ enum Lengths {
 pub struct Properties {
     /// What it is about.
     pub subject: Subject,
-    /// Whether a journal records it.
-    pub is_journaled: bool,
     flags: u8,
     body: Lengths,
 }
@@ -48,30 +47,52 @@ impl Op {
         use Subject::{Connection, Journal, ReadingEnd, Source, Space, WritingEnd};
         const NONE: Lengths = OneOf(&[0]);
         const FETCH: u8 = flag::NO_WAIT | flag::WHOLE;
-        let (subject, is_journaled, flags, body) = match self {
-            Self::Put => (Space, true, flag::RESERVE, UpTo(VALUE_BYTES)),
-            Self::Get => (Space, true, FETCH | flag::DEAL, OneOf(&[0, 4])),
-            Self::Read => (Space, true, FETCH | flag::REFER, OneOf(&[0, 4])),
-            Self::Clear | Self::Count | Self::Waiters => (Space, true, 0, NONE),
-            Self::Note => (Space, true, 0, OneOf(&[0, 8])),
-            Self::Value => (Space, false, 0, OneOf(&[size_of::<Reference>()])),
-            Self::Watch => (Source, false, 0, OneOf(&[0, 8])),
-            Self::Cancel => (Source, false, flag::QUIET, NONE),
-            Self::Send => (WritingEnd, false, flag::QUIET, UpTo(VALUE_BYTES)),
-            Self::Follow => (WritingEnd, false, 0, OneOf(&[8])),
-            Self::Close => (WritingEnd, false, 0, NONE),
-            Self::Receive => (ReadingEnd, false, 0, OneOf(&[0, 4, 8])),
-            Self::Sync | Self::Time | Self::Name => (Connection, false, 0, NONE),
-            Self::Attach => (Connection, false, 0, OneOf(&[0, 4])),
-            Self::Carry => (Connection, false, 0, OneOf(&[4])),
+        let (subject, flags, body) = match self {
+            Self::Put => (Space, flag::RESERVE, UpTo(VALUE_BYTES)),
+            Self::Get => (Space, FETCH | flag::DEAL, OneOf(&[0, 4])),
+            Self::Read => (Space, FETCH | flag::REFER, OneOf(&[0, 4])),
+            Self::Clear | Self::Count | Self::Waiters => (Space, 0, NONE),
+            Self::Value => (Space, 0, OneOf(&[size_of::<Reference>()])),
+            Self::Watch => (Source, 0, OneOf(&[0, 8])),
+            Self::Cancel => (Source, flag::QUIET, NONE),
+            Self::Send => (WritingEnd, flag::QUIET, UpTo(VALUE_BYTES)),
+            Self::Follow => (WritingEnd, 0, OneOf(&[8])),
+            Self::Close => (WritingEnd, 0, NONE),
+            Self::Receive => (ReadingEnd, 0, OneOf(&[0, 4, 8])),
+            Self::Sync | Self::Time | Self::Name => (Connection, 0, NONE),
+            Self::Attach => (Connection, 0, OneOf(&[0, 4])),
+            Self::Carry => (Connection, 0, OneOf(&[4])),
             Self::CachedValue => {
-                (Connection, false, flag::MAP, OneOf(&[size_of::<Reference>() + 4]))
+                (Connection, flag::MAP, OneOf(&[size_of::<Reference>() + 4]))
             }
-            Self::Release => (Connection, false, flag::QUIET, UpTo(16)),
-            Self::Filler => (Connection, false, 0, UpTo(usize::MAX)),
-            Self::Enlist | Self::Mark | Self::Spoil => (Journal, false, 0, NONE),
+            Self::Release => (Connection, flag::QUIET, UpTo(16)),
+            Self::Filler => (Connection, 0, UpTo(usize::MAX)),
+            Self::Enlist => (Journal, 0, OneOf(&[size_of::<Enlist>()])),
+            Self::Excerpt => (Journal, 0, OneOf(&[8])),
+            Self::Replaying => (Journal, 0, OneOf(&[0, 8])),
+            Self::Note => (Journal, 0, UpTo(VALUE_BYTES)),
+            Self::Spoil | Self::Depart => (Journal, 0, UpTo(REASON_BYTES)),
+            Self::Secure => (Journal, 0, NONE),
+            Self::Tape => (Journal, 0, OneOf(&[4])),
         };
-        Properties { subject, is_journaled, flags, body }
+        Properties { subject, flags, body }
+    }
+
+    /// What a journal records it as, if at all.
+    #[inline]
+    pub fn call(self) -> Option<Call> {
+        Some(match self {
+            Self::Put => Call::Put,
+            Self::Get => Call::Get,
+            Self::Read => Call::Read,
+            Self::Clear => Call::Clear,
+            Self::Count => Call::Count,
+            Self::Waiters => Call::Waiters,
+            Self::Send => Call::Send,
+            Self::Receive => Call::Receive,
+            Self::Close => Call::Close,
+            _ => return None,
+        })
     }
 }
 

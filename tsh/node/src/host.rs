@@ -9,7 +9,7 @@ use sng_wire::link::Lane;
 
 use crate::branch::{Branches, Values};
 use crate::connection::{Gate, Peer, Peers, Start};
-use crate::home::Home;
+use crate::home::{Home, Means};
 use crate::limits::CACHE_SHARE;
 use crate::link::{Frame, Garbled, Sender, Tenant, Unhandled};
 
@@ -24,8 +24,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
-        let home = Home::new(setup, memory_limit, now)?;
+    pub(crate) fn new(setup: &Setup, (memory_limit, disk): Means, now: Instant) -> Result<Self, String> {
+        let home = Home::new(setup, (memory_limit, disk), now)?;
         Ok(Self {
             gate: Gate::new(setup.secret.clone(), setup.identity),
             values: Values::new(memory_limit / CACHE_SHARE),

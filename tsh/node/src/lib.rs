@@ -3,8 +3,10 @@
 //! This crate is internal to Synergy, and may change in any release.
 
 mod branch;
+mod checkpoint;
 pub mod connection;
 mod dealer;
+pub mod disk;
 mod home;
 mod host;
 mod journal;

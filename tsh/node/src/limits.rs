@@ -30,12 +30,32 @@ pub(crate) const CACHE_SHARE: usize = 4;
 /// Values in that cache.
 pub(crate) const CACHED_VALUES: usize = 4096;
 
-/// The journals of `--ft` take one part in this many of the memory limit, on top of it. Past that,
-/// the largest is dropped, and its worker can no longer be replaced.
-pub(crate) const JOURNAL_SHARE: usize = 2;
+/// What a thread's journal keeps in memory. With more, all of that goes to disk.
+pub(crate) const JOURNAL_BYTES: usize = 256 * 1024;
 
-/// Threads and children of one worker that make calls. With one more, it cannot be replaced.
-pub(crate) const JOURNALED_THREADS: u32 = 4096;
+/// The same for a stateless worker's, most of which is dropped again with its task.
+pub(crate) const TASK_BYTES: usize = 4 * 1024 * 1024;
+
+/// Threads and children of one module that make calls. With one more, it cannot be replaced.
+pub(crate) const JOURNALED_THREADS: usize = 4096;
+
+/// What a replacement is sent of its journal at a time.
+pub(crate) const EXCERPT_BYTES: usize = 256 * 1024;
+
+/// A value this large is journaled once for all who read it, while it is among the last so many.
+/// Such values share files of about that size.
+pub(crate) const SHARED_READ_BYTES: usize = 64 * 1024;
+pub(crate) const SHARED_READS: usize = 16;
+pub(crate) const SHARED_READS_BYTES: u64 = 16 * 1024 * 1024;
+
+/// The time between checkpoints. With the time to write one, it bounds the work that a kill loses.
+pub(crate) const CHECKPOINT_TIME: Duration = Duration::from_millis(400);
+
+/// How often the daemon looks whether one is on disk.
+pub(crate) const SAVING_TIME: Duration = Duration::from_millis(2);
+
+/// The file of checkpoints is written anew once it has this much more than twice what they need.
+pub(crate) const STALE_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Bytes that one connection may have on a link in each direction, before the other side has
 /// delivered them. Its sender then waits. It covers 1 ms at 10 Gbit/s.

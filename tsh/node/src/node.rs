@@ -8,6 +8,7 @@ use sng_wire::control::{Report, Setup, Status};
 use sng_wire::journal;
 
 use crate::connection::{Body, ByPeer, Idle, Origin, Peer, Peers, Service};
+use crate::disk::Disk;
 use crate::home::Handoff;
 use crate::host::{Host, NEIGHBOUR};
 use crate::link::{Barrier, Links, Tenant};
@@ -39,8 +40,18 @@ pub struct Node {
 impl Node {
     /// A daemon that holds the objects of `setup` in at most `memory_limit` bytes.
     pub fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
+        Self::with_disk(setup, memory_limit, None, now)
+    }
+
+    /// The same, with the disk that the home of a run that recovers needs.
+    pub fn with_disk(
+        setup: &Setup,
+        memory_limit: usize,
+        disk: Option<Box<dyn Disk>>,
+        now: Instant,
+    ) -> Result<Self, String> {
         Ok(Self {
-            host: Host::new(setup, memory_limit, now)?,
+            host: Host::new(setup, (memory_limit, disk), now)?,
             links: Links::new(setup, now),
             rings: Rings::new(now),
             audits: Vec::new(),
@@ -99,8 +110,8 @@ impl Node {
         self.links.call(neighbour, address, peers);
     }
 
-    /// Carries out an order about the journals of `--ft`. A report follows.
-    pub fn journal(&mut self, order: &journal::Order, peers: &mut Peers) {
+    /// Carries out an order about the journals of `--ft`.
+    pub fn journal(&mut self, order: journal::Order, peers: &mut Peers) {
         self.host.home.obey(order, peers);
     }
 
@@ -127,6 +138,7 @@ impl Node {
         loop {
             let Self { host, links, .. } = self;
             let mut is_done = links.resume(host, peers) & host.home.settle(peers);
+            is_done &= host.home.tend_journals((now, has_news), peers);
             let round = host.home.supply(now, has_news, &mut links.senders);
             let tended = host.branches.tend(now, take(&mut has_news), &mut links.senders);
             is_done &= host.home.is_done(tended) && !round.is_unfinished;
@@ -242,7 +254,7 @@ impl Service for Node {
         let deadlines = [
             gate.expire(now, peers),
             self.links.deadline(now, peers),
-            home.deadline(),
+            home.deadline(now),
             branches.deadline,
         ];
         deadlines.into_iter().fold(Idle::Wait, Idle::no_later_than)

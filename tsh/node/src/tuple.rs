@@ -1,4 +1,4 @@
-//! A tuple outside the store: on its way to a socket, or in a journal.
+//! A tuple outside the store, on its way to a socket.
 
 use bytes::Bytes;
 use sng_store::Found;

@@ -51,7 +51,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(limit: u64) -> Self {
-        let mut keeper = Keeper::new(&[false, true], limit).unwrap();
+        let mut keeper = Keeper::new(&[false, true], 2, limit).unwrap();
         let region = Arc::new(Region::open(keeper.admit(0).unwrap().1.as_fd()).unwrap());
         Self {
             pristine: keeper.store().occupied(),

@@ -3,10 +3,16 @@
 //! Such a run has one home, which keeps a journal of each thread's calls. `docs/journals.md` gives
 //! the rules.
 
+mod enlisting;
+mod entry;
 mod files;
 mod orders;
+mod replay;
 mod standing;
 
+pub use enlisting::{Enlist, Enlisted, REASON_BYTES};
+pub use entry::{Answer, Call, DETAIL_AT, Entry, Garbled, HEAD_BYTES, Head, Question, checksum};
 pub use files::{Receipt, Token};
 pub use orders::{Journaling, Order, Past, Report, Resumption, Role};
+pub use replay::{Asked, Replay, Step};
 pub use standing::{Held, Named, Standing, ThreadStanding};

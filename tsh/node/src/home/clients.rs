@@ -7,11 +7,12 @@ use hashbrown::HashMap;
 use sng_store::limits::RESERVED_PUTS;
 use sng_store::{Ask, Form, Found};
 use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::journal::{self, Answer};
 use sng_wire::request::Request;
 
+use super::journaling::{Ending, Enlistment, Journaling};
 use super::timing::{Hold, Latencies};
 use crate::connection::{ByPeer, Caller, Peer, Peers};
-use crate::journal::{Event, JournalId, Journals};
 use crate::limits::SHARED_VALUE_BYTES;
 use crate::tuple::Tuple;
 
@@ -70,8 +71,7 @@ pub(super) struct Client {
     pub(super) latencies: Latencies,
     /// The version of the value that it has been sent a reference to.
     pin: Option<u64>,
-    /// Its thread's, once it has enlisted.
-    pub(super) journal: Option<JournalId>,
+    pub(super) enlistment: Option<Box<Enlistment>>,
 }
 
 impl Client {
@@ -96,18 +96,16 @@ impl Client {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Clients {
     pub(super) all: ByPeer<Client>,
     /// Values that references name, by version, and how many references there are.
     pins: HashMap<u64, (Bytes, usize)>,
-    pub(super) journals: Journals,
+    /// Present in a run that recovers.
+    pub(super) journaling: Option<Box<Journaling>>,
 }
 
 impl Clients {
-    pub(super) fn new(journals: Journals) -> Self {
-        Self { all: ByPeer::default(), pins: HashMap::new(), journals }
-    }
-
     pub(super) fn add(&mut self, peer: Peer, module: u32, link: Option<usize>) {
         let client = Client { module, link, may_attach: link.is_none(), ..Client::default() };
         let client = self.all.place(peer).insert(client);
@@ -116,14 +114,34 @@ impl Clients {
 
     pub(super) fn remove(&mut self, peer: Peer) -> Client {
         self.unpin(peer);
+        let checkpoints = self.journaling.as_mut().and_then(|it| it.checkpoints.as_mut());
+        checkpoints.into_iter().for_each(|it| it.forget(peer));
         self.all.place(peer).take().unwrap_or_default()
     }
 
-    /// Journals what the client's call has done, if its calls are journaled.
+    /// To come before each try of a request on an object.
     #[inline]
-    pub(super) fn record(&mut self, peer: Peer, event: Event) {
-        if let Some(id) = self.all[peer].journal {
-            self.journals.record(id, event);
+    pub(super) fn begin(&mut self, peer: Peer, request: &Request<'_>) {
+        if let Some(journaling) = &mut self.journaling {
+            let client = &mut self.all[peer];
+            journaling.begin((client.module, client.enlistment.as_deref_mut()), request);
+        }
+    }
+
+    /// Journals how that call has ended, if the client's calls are journaled.
+    #[inline]
+    pub(super) fn record(&mut self, peer: Peer, ending: Ending<'_>) {
+        if let Some(journaling) = &mut self.journaling
+            && let Some(enlistment) = &self.all[peer].enlistment
+        {
+            journaling.end(enlistment, ending);
+        }
+    }
+
+    /// Tells the launcher something of the journals, after all that they have said themselves.
+    pub(super) fn tell(&mut self, report: journal::Report) {
+        if let Some(journaling) = &mut self.journaling {
+            journaling.journals.reports.push(report);
         }
     }
 
@@ -140,29 +158,18 @@ impl Clients {
         }
     }
 
-    /// What to ask of the store. A journal needs even a tuple that is too large to be sent.
-    #[inline]
-    pub(super) fn ask_of(&self, asker: &Asker) -> Ask {
-        let is_journaled = self.all[asker.caller.peer].journal.is_some();
-        let form = if is_journaled && asker.ask.form == Form::Whole {
-            Form::Shown
-        } else {
-            asker.ask.form
-        };
-        Ask { form, ..asker.ask }
-    }
-
     /// Answers with what the store has found.
     #[inline]
     pub(super) fn send_found(&mut self, asker: Asker, found: &mut Found, peers: &mut Peers) {
-        if !self.ask_of(&asker).accepts(found.len) {
-            return tell_of(asker, found.name(), found.len, peers);
+        if asker.ask.accepts(found.len) {
+            self.send_tuple(asker, Tuple::of(found), peers);
+        } else if asker.ask.form == Form::Notice {
+            asker.caller.answer(Outcome::Done, peers);
+        } else {
+            let (name, len) = (found.name(), u32::try_from(found.len).unwrap_or(u32::MAX).to_le_bytes());
+            self.record(asker.caller.peer, Ending::Got(Answer::TooLarge, name, &len, 0));
+            asker.caller.reply(Outcome::TooLarge, name, &len, peers);
         }
-        let mut tuple = Tuple::of(found);
-        if self.all[asker.caller.peer].journal.is_some() {
-            self.journals.copy_out(&mut tuple);
-        }
-        self.send_tuple(asker, tuple, peers);
     }
 
     #[inline]
@@ -171,7 +178,6 @@ impl Clients {
         let (name, whole) = (tuple.name(), tuple.value().len());
         let len = whole.min(ask.limit as usize);
         match &tuple {
-            _ if !ask.accepts(whole) => tell_of(asker, name, whole, peers),
             Tuple::Inline { .. } => {
                 caller.reply(Outcome::Tuple, name, &tuple.value()[..len], peers)
             }
@@ -185,31 +191,16 @@ impl Clients {
             }
             Tuple::Spilled { value, .. } => caller.send_value(name, value, len, peers),
         }
+        let version = if let Tuple::Spilled { version, .. } = tuple { version } else { 0 };
+        self.record(caller.peer, Ending::Got(Answer::Done, name, tuple.value(), version));
         if !ask.removes(whole) {
-            return self.record(caller.peer, Event::Saw(Some(tuple)));
+            return;
         }
         let client = &mut self.all[caller.peer];
         client.reserved_puts = RESERVED_PUTS;
-        match client.journal {
-            Some(id) => self.journals.record(id, Event::Took(tuple)),
-            None => client.unsent.push_back(Unsent {
-                end: peers.to(caller.peer).queued(),
-                object,
-                tuple,
-            }),
+        // A tuple that a journal has never goes back.
+        if client.enlistment.is_none() {
+            client.unsent.push_back(Unsent { end: peers.to(caller.peer).queued(), object, tuple });
         }
-    }
-}
-
-/// Answers an asker that is not sent the tuple itself.
-fn tell_of(Asker { caller, ask, .. }: Asker, name: &[u8], len: usize, peers: &mut Peers) {
-    match ask.form {
-        Form::Notice => caller.answer(Outcome::Done, peers),
-        _ => caller.reply(
-            Outcome::TooLarge,
-            name,
-            &u32::try_from(len).unwrap_or(u32::MAX).to_le_bytes(),
-            peers,
-        ),
     }
 }

@@ -3,7 +3,6 @@
 use sng_store::Error;
 
 use crate::dealer::Need;
-use crate::journal::Garbled;
 
 pub(super) type Result<T> = std::result::Result<T, Failure>;
 
@@ -39,11 +38,5 @@ impl From<String> for Failure {
 impl From<&str> for Failure {
     fn from(reason: &str) -> Self {
         Self::Refused(reason.into())
-    }
-}
-
-impl From<Garbled> for Failure {
-    fn from(_: Garbled) -> Self {
-        "the journal's mark makes no sense".into()
     }
 }

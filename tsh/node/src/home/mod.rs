@@ -5,10 +5,11 @@ mod clients;
 mod failure;
 mod holdups;
 mod intake;
+mod journaling;
 mod objects;
 mod pipes;
+mod recovery;
 mod refused;
-mod replay;
 mod requests;
 mod room;
 mod spaces;
@@ -20,23 +21,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use clients::Clients;
 use holdups::Holdups;
 use intake::Intake;
 use objects::Objects;
 use requests::Requests;
+use sng_store::limits::TAPES;
 use sng_store::{Keeper, Store};
 use sng_wire::control::{ObjectStatus, Report, Setup, Status, Wait, Waiting};
-use sng_wire::journal::{self, Order};
+use sng_wire::journal::{self, Order, Role};
 use sng_wire::link::{Kind, Lane};
 pub(crate) use state::Handoff;
 use state::{Chore, State};
 
 use crate::connection::{Body, ByPeer, Decoder, Peer, Peers};
 use crate::dealer::{Dealer, Round};
-use crate::journal::Journals;
-use crate::limits::{BACKLOG_BYTES, BATCH_BYTES, BATCH_SHARE, JOURNAL_SHARE};
+use crate::disk::Disk;
+use crate::limits::{BACKLOG_BYTES, BATCH_BYTES, BATCH_SHARE};
 use crate::link::{Frame, Sender, Unhandled};
+
+/// A memory limit, and a disk for any journals.
+pub(crate) type Means = (usize, Option<Box<dyn Disk>>);
 
 pub(crate) struct Home {
     store: Arc<Store>,
@@ -51,13 +55,15 @@ pub(crate) struct Home {
 }
 
 impl Home {
-    pub(crate) fn new(setup: &Setup, memory_limit: usize, now: Instant) -> Result<Self, String> {
+    pub(crate) fn new(setup: &Setup, (memory_limit, disk): Means, now: Instant) -> Result<Self, String> {
         let objects = Objects::new(&setup.objects)?;
         // The objects of branches follow. Like pipes, they need no index of names.
         let mut are_pipes = Vec::from_iter(objects.all.iter().map(|it| it.pipe.is_some()));
         let last = setup.links.branches(objects.count()).last();
         are_pipes.resize(last.map_or(are_pipes.len(), |it| it.2.dealt as usize + 1), true);
-        let keeper = Keeper::new(&are_pipes, memory_limit as u64).map_err(|error| {
+        // Enough for a few threads of each module.
+        let tapes = setup.journaling.as_ref().map_or(0, |it| TAPES.min(64 + 2 * it.roles.len() as u64));
+        let keeper = Keeper::new(&are_pipes, tapes, memory_limit as u64).map_err(|error| {
             format!("cannot map memory for spaces of {memory_limit} bytes: {error}; `--memory` sets less")
         })?;
         let neighbours = setup.links.neighbours.iter();
@@ -66,11 +72,10 @@ impl Home {
         let budgets = Vec::from_iter(neighbours.map(|it| if it.is_client { budget } else { 0 }));
         let intake = Intake::new(&budgets);
         let dealer = Dealer::new(keeper.store().clone(), setup.processors, budgets, now);
-        let (store, clients) =
-            (keeper.store().clone(), Clients::new(Journals::new(memory_limit / JOURNAL_SHARE)));
-        let (waits, shortage, blocked, held_up, chores, found, handoffs, reports, has_failed) =
+        let store = keeper.store().clone();
+        let (clients, waits, shortage, blocked, held_up, chores, found, handoffs, reports, has_failed) =
             Default::default();
-        let state = State {
+        let mut state = State {
             keeper,
             objects,
             clients,
@@ -85,6 +90,9 @@ impl Home {
             reports,
             has_failed,
         };
+        if let Some(journaling) = &setup.journaling {
+            recovery::open(&mut state, journaling, disk.ok_or("there is no disk for journals")?, now)?;
+        }
         let (decoders, joined, holdups) = Default::default();
         Ok(Self { store, decoders, state, intake, joined, holdups, reported: now })
     }
@@ -111,7 +119,7 @@ impl Home {
 
     /// The bytes of the journals, which are all that it keeps outside the store.
     pub(crate) fn journal_memory(&self) -> usize {
-        self.state.clients.journals.memory()
+        self.state.clients.journaling.as_ref().map_or(0, |it| it.journals.memory())
     }
 
     /// Has the takes that needed no lock counted.
@@ -129,6 +137,7 @@ impl Home {
 
     pub(crate) fn status(&mut self, now: Instant) -> Status {
         let (state, elapsed) = (&mut self.state, now - std::mem::replace(&mut self.reported, now));
+        recovery::pass_time(state, elapsed);
         let seen =
             state.keeper.status().and_then(|all| Ok((all, state.keeper.take_times(elapsed)?)));
         let (mut objects, times) = seen.unwrap_or_else(|error| {
@@ -155,10 +164,12 @@ impl Home {
 
     pub(crate) fn module_ended(&mut self, module: u32) {
         self.state.objects.module_ended(module);
+        self.state.clients.journaling.iter_mut().for_each(|it| it.journals.module_ended(module));
     }
 
     pub(crate) fn member_ended(&mut self, member: u32) {
         self.state.keeper.dismiss(member);
+        self.state.clients.journaling.iter_mut().for_each(|it| it.journals.member_ended(member));
         // The others may need its locks.
         self.state.chores.insert(0, Chore::Bury);
     }
@@ -176,8 +187,8 @@ impl Home {
 
     pub(crate) fn reports(&mut self) -> &mut Vec<Report> {
         let State { reports, clients, .. } = &mut self.state;
-        if !clients.journals.reports.is_empty() {
-            reports.extend(clients.journals.reports.drain(..).map(Report::Journal));
+        if let Some(journaling) = &mut clients.journaling {
+            reports.extend(journaling.journals.reports.drain(..).map(Report::Journal));
         }
         reports
     }
@@ -236,7 +247,8 @@ impl Home {
         state.shortage.waiting.retain(|&(other, _)| other != peer);
         state.chores.extend(state.waits.remove_all(peer).into_iter().map(Chore::Withdraw));
         for number in client.pipes {
-            let loss = state.objects.disconnect(number, peer, peers.has_failed(peer));
+            let has_failed = peers.has_failed(peer) && client.enlistment.is_none();
+            let loss = state.objects.disconnect(number, peer, has_failed);
             state.reports.extend(loss.map(|text| Report::Lost(client.module, text)));
         }
         let mut unsent = BTreeMap::<_, Vec<_>>::new();
@@ -323,38 +335,40 @@ impl Home {
         round
     }
 
-    /// When there will be more of that to do.
-    pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.state.dealer.deadline
+    /// When there will be more of that to do, or a checkpoint.
+    pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
+        let checkpoints = self.state.clients.journaling.as_ref().and_then(|it| it.checkpoints.as_ref());
+        checkpoints.and_then(|it| it.deadline(now)).into_iter().chain(self.state.dealer.deadline).min()
     }
 
-    /// Carries out an order about the journals of `--ft`, and reports.
-    pub(crate) fn obey(&mut self, order: &Order, peers: &mut Peers) {
-        let journals = &mut self.state.clients.journals;
-        let modules = match *order {
-            Order::Inspect => journals.modules().collect(),
-            Order::Fence(module) => {
-                journals.fence(module);
-                self.cut_off(module, peers);
-                vec![module]
-            }
-            Order::Rewind { module, attempt, ref cuts } => {
-                journals.rewind(module, attempt, cuts);
-                vec![module]
-            }
-            Order::Retire(module) => vec![module],
-        };
-        let State { clients, objects, shortage, .. } = &mut self.state;
-        let standings = replay::standings(modules, (clients, objects), &shortage.waiting);
-        let reports = &mut clients.journals.reports;
-        match *order {
-            Order::Inspect => reports.push(journal::Report::Inspected(standings)),
-            _ => reports.extend(
-                standings.into_iter().map(|(module, it)| journal::Report::Standing(module, it)),
-            ),
+    /// Does what any journals need, given the time and whether modules have news. False if that must
+    /// be tried again.
+    #[inline]
+    pub(crate) fn tend_journals(&mut self, moment: (Instant, bool), peers: &mut Peers) -> bool {
+        self.state.clients.journaling.is_none() || {
+            let tended = recovery::tend(&mut self.state, moment, peers);
+            self.state.is_done(tended)
         }
-        if let Order::Retire(module) = *order {
-            clients.journals.retire(module);
+    }
+
+    /// Carries out an order about the journals.
+    pub(crate) fn obey(&mut self, order: Order, peers: &mut Peers) {
+        let Some(journaling) = self.state.clients.journaling.as_deref_mut() else { return };
+        match order {
+            Order::Replace { module, attempt } => {
+                journaling.journals.fence(module, attempt);
+                self.cut_off(module, peers);
+            }
+            Order::Review(module) => recovery::report_standing(&mut self.state, module),
+            Order::Inspect => {
+                let standings = recovery::standings(&mut self.state, |_, role| role != Role::Master);
+                self.state.clients.tell(journal::Report::Inspected(standings));
+            }
+            Order::Seal(note) => {
+                if let Some(checkpoints) = &mut journaling.checkpoints {
+                    checkpoints.seal(note, &mut journaling.journals);
+                }
+            }
         }
     }
 

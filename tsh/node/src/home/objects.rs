@@ -25,6 +25,8 @@ pub(super) struct Objects {
     pub(super) all: Vec<Object>,
     /// In a run with no CSL file, how many of them have been given their names.
     named: usize,
+    /// An audit has found a loss.
+    pub(super) has_lost: bool,
     /// The pipes that each module has an end of.
     pipes_of: BTreeMap<u32, Vec<u32>>,
     /// Pipes to settle once the bytes in hand are handled, so that messages go in batches.
@@ -102,10 +104,16 @@ impl Objects {
         Ok(number)
     }
 
+    pub(super) fn names_given(&self) -> Vec<String> {
+        self.all[..self.named].iter().map(|it| it.name.clone()).collect()
+    }
+
     /// The data that was refused to the chosen modules, and has not been stored since.
     pub(super) fn audit(&mut self, chosen: impl Fn(u32) -> bool) -> Vec<Report> {
         let losses = self.all.iter_mut().flat_map(|it| it.refused.take(it.pipe.is_some(), &chosen));
-        losses.map(|(module, text)| Report::Lost(module, text)).collect()
+        let losses = Vec::from_iter(losses.map(|(module, text)| Report::Lost(module, text)));
+        self.has_lost |= !losses.is_empty();
+        losses
     }
 
     fn stir(&mut self, number: u32) -> Option<(&str, &mut Pipe)> {
@@ -153,6 +161,7 @@ impl Objects {
         };
         let settled =
             pipe.settle(&mut Locked::new(keeper.store(), number)?, found, |caller, event| {
+                pipes::journal(caller, &event, clients);
                 let client = &mut clients.all[caller.peer];
                 client.stop_waiting(caller.peer, peers);
                 if let Ok(taken @ 1..) = pipes::answer(caller, &event, name, peers).try_into() {

@@ -3,11 +3,13 @@
 use sng_store::{Locked, Room, Store, Value};
 use sng_wire::control::Report;
 use sng_wire::frame::{Header, Op, Outcome, flag};
+use sng_wire::journal::Answer;
 use sng_wire::request::Request;
 use zerocopy::IntoBytes;
 
-use super::clients::Client;
+use super::clients::Clients;
 use super::failure::Result;
+use super::journaling::Ending;
 use crate::connection::{Caller, Peers};
 use crate::pipe::{Event, Pipe, Portion, Rejection};
 
@@ -16,7 +18,7 @@ pub(super) struct PipeCall<'a> {
     pub(super) store: &'a Store,
     pub(super) name: &'a str,
     pub(super) pipe: &'a mut Pipe,
-    pub(super) client: &'a mut Client,
+    pub(super) clients: &'a mut Clients,
     pub(super) reports: &'a mut Vec<Report>,
     pub(super) peers: &'a mut Peers,
 }
@@ -30,8 +32,9 @@ impl PipeCall<'_> {
         value: Value<'_>,
     ) -> Result<()> {
         let (caller, object) = (self.caller, request.object);
-        if !self.client.pipes.contains(&object) {
-            self.client.pipes.push(object);
+        let client = &mut self.clients.all[caller.peer];
+        if !client.pipes.contains(&object) {
+            client.pipes.push(object);
         }
         match request.op {
             Op::Send => return self.send(locked, request, value),
@@ -41,9 +44,9 @@ impl PipeCall<'_> {
                 return Err(format!("pipe {:?} has not come to that position", self.name).into());
             }
             Op::Receive | Op::Watch => {
-                self.client.latencies.asks(self.store, object);
-                self.client.latencies.waits(object);
-                self.client.start_waiting();
+                client.latencies.asks(self.store, object);
+                client.latencies.waits(object);
+                client.start_waiting();
                 let portion =
                     request.word().map(Portion::From).or(request.cap().map(Portion::UpTo));
                 match request.op {
@@ -52,16 +55,17 @@ impl PipeCall<'_> {
                 }
             }
             Op::Follow => {
-                self.client.start_waiting();
+                client.start_waiting();
                 self.pipe.follow(caller, request.word().unwrap_or(0).into());
             }
             Op::Close => {
-                self.pipe.close(caller.peer, locked)?;
+                self.pipe.close(Some(caller.peer), locked)?;
+                self.clients.record(caller.peer, Ending::Plain(Answer::Done));
                 caller.answer(Outcome::Done, self.peers);
             }
             _ if self.pipe.withdraw(caller, locked)? => {
-                self.client.latencies.gives_up(object);
-                self.client.stop_waiting(caller.peer, self.peers);
+                client.latencies.gives_up(object);
+                client.stop_waiting(caller.peer, self.peers);
                 caller.answer(Outcome::Miss, self.peers);
             }
             _ => {}
@@ -74,9 +78,10 @@ impl PipeCall<'_> {
         let reason = match self.pipe.send(self.caller, request.body.len(), quiet) {
             Ok(()) => {
                 locked.put(&[], value, Room::Granted)?;
+                self.clients.record(self.caller.peer, Ending::Wrote(Answer::Done, value.bytes()));
                 if !quiet {
                     self.pipe.await_room(self.caller);
-                    self.client.start_waiting();
+                    self.clients.all[self.caller.peer].start_waiting();
                 }
                 return Ok(());
             }
@@ -90,13 +95,25 @@ impl PipeCall<'_> {
                 let reason = format!(
                     "a process wrote to pipe {name:?} after another had closed it, or its module had ended"
                 );
-                if !std::mem::replace(&mut self.client.has_lost_data, true) {
+                if !std::mem::replace(&mut self.clients.all[self.caller.peer].has_lost_data, true) {
                     self.reports.push(Report::Fault(reason.clone()));
                 }
                 reason
             }
         };
         Err(reason.into())
+    }
+}
+
+/// Journals a receive that is about to be answered. A thread with a journal asks for one message.
+#[inline]
+pub(super) fn journal(caller: Caller, event: &Event<'_>, clients: &mut Clients) {
+    match *event {
+        Event::End => clients.record(caller.peer, Ending::Plain(Answer::Ended)),
+        Event::Messages { all, .. } => all.iter().for_each(|message| {
+            clients.record(caller.peer, Ending::Got(Answer::Done, &[], message, 0));
+        }),
+        Event::Proceed | Event::Overtaken | Event::ReaderEnded => {}
     }
 }
 

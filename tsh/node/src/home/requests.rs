@@ -6,15 +6,15 @@ use sng_store::limits::{LARGE_BYTES, LAYOUT};
 use sng_store::{Draft, Error, Locked, Room, Store, Value};
 use sng_wire::control::Report;
 use sng_wire::frame::{Header, Op, Outcome, flag};
+use sng_wire::journal::Answer;
 use sng_wire::limits::WAITING_REQUESTS;
 use sng_wire::request::{Request, Subject};
 
 use super::clients::Asker;
 use super::failure::{Failure, Result};
+use super::journaling::Ending;
 use super::objects::Object;
 use super::pipes::PipeCall;
-use super::replay;
-use super::room::Claim;
 use super::spaces::SpaceCall;
 use super::state::{Handoff, State};
 use super::timing::Hold;
@@ -65,14 +65,10 @@ impl<'a> Requests<'a> {
         if self.peers.intent(self.peer) != Intent::Keep {
             return Ok(None);
         }
-        let (client, journals) =
-            (&self.state.clients.all[self.peer], &mut self.state.clients.journals);
         if header.reserved != 0 {
-            journals.stamp(
-                client.journal.ok_or("the header's fourth byte is not zero")?,
-                header.reserved,
-            )?;
+            return Err("the header's fourth byte is not zero".into());
         }
+        let client = &self.state.clients.all[self.peer];
         let request = Request::parse(header, name, body)?;
         if client.waiting >= WAITING_REQUESTS
             && !matches!(request.op, Op::Put | Op::Cancel | Op::Filler)
@@ -97,12 +93,8 @@ impl<'a> Requests<'a> {
     #[inline]
     fn admit(&mut self, locked: &Locked<'_>, request: &Request<'_>, len: usize) -> Result<()> {
         let State { shortage, clients, objects, .. } = &mut *self.state;
-        let client = &clients.all[self.peer];
-        let claim = || Claim {
-            is_result: client.reserved_puts > 0 || request.has(flag::RESERVE),
-            is_repeat: client.journal.is_some_and(|id| clients.journals.owes_effects(id)),
-        };
-        shortage.admit((self.store, locked, objects.name(request.object)), (request, len), claim)
+        let is_result = clients.all[self.peer].reserved_puts > 0 || request.has(flag::RESERVE);
+        shortage.admit((self.store, locked, objects.name(request.object)), (request, len), is_result)
     }
 
     /// Admits a request whose body is yet to come, and finds memory for that.
@@ -130,12 +122,7 @@ impl<'a> Requests<'a> {
         if let Payload::Whole(bytes) = body {
             self.admit(&locked, &request, bytes.len())?;
         }
-        let State { clients, objects, .. } = &mut *self.state;
-        if let Some(id) = clients.all[self.peer].journal
-            && !replay::is_live((id, self.peer), &request, (clients, objects), self.peers)
-        {
-            return Ok(());
-        }
+        self.state.clients.begin(self.peer, &request);
         let answer = self.on_object(&mut locked, &request, body.value())?;
         drop(locked);
         self.state.shortage.is_worth_trying = true;
@@ -160,8 +147,7 @@ impl<'a> Requests<'a> {
         let Object { name, pipe, refused } = &mut objects.all[request.object as usize];
         if let Some(pipe) = pipe {
             objects.stirred.insert(request.object);
-            let (caller, client) = (asker.caller, &mut clients.all[self.peer]);
-            return PipeCall { caller, store, name, pipe, client, reports, peers }
+            return PipeCall { caller: asker.caller, store, name, pipe, clients, reports, peers }
                 .make(locked, request, value)
                 .map(|()| None);
         }
@@ -178,8 +164,14 @@ impl<'a> Requests<'a> {
         let (caller, client) =
             (Caller { peer: self.peer, tag: request.tag }, &mut clients.all[self.peer]);
         match request.op {
-            Op::Enlist | Op::Mark | Op::Spoil => {
-                replay::on_journal(caller, request, clients, self.peers)?
+            op if op.properties().subject == Subject::Journal => {
+                let journaling = clients.journaling.as_mut().ok_or("this daemon keeps no journals")?;
+                // No checkpoint is cut until the loss is made good, which may be never.
+                if op == Op::Secure && objects.all.iter().any(|it| !it.refused.is_empty()) {
+                    return Err("a put has failed, so the run cannot be saved".into());
+                }
+                let enlistment = (client.module, &mut client.enlistment);
+                journaling.serve(enlistment, (caller, request), self.peers)?;
             }
             Op::Attach => {
                 let may_attach =
@@ -239,6 +231,12 @@ impl<'a> Requests<'a> {
             }
         };
         self.note_loss(header, name, &reason);
+        let request = Request::parse(header, name, &[]).ok();
+        if let Some(request) = request.filter(|it| matches!(it.op, Op::Put | Op::Send)) {
+            self.state.clients.begin(self.peer, &request);
+            let ending = Ending::Got(Answer::Refused, &[], reason.as_bytes(), 0);
+            self.state.clients.record(self.peer, ending);
+        }
         if header.flags & flag::QUIET == 0 {
             self.state.clients.all[self.peer].hold.end(self.peer, self.peers);
             Caller { peer: self.peer, tag: header.tag.get() }.refuse(&reason, self.peers);

@@ -10,15 +10,6 @@ use sng_wire::request::Request;
 use super::failure::{Failure, Result};
 use crate::connection::Peer;
 
-/// What a put has in its favour.
-#[derive(Clone, Copy)]
-pub(super) struct Claim {
-    /// It is among the results of a task in hand.
-    pub(super) is_result: bool,
-    /// A journal will drop it.
-    pub(super) is_repeat: bool,
-}
-
 #[derive(Default)]
 pub(super) struct Shortage {
     /// Each with the object that it puts in, longest waiting first.
@@ -43,7 +34,7 @@ impl Shortage {
         &mut self,
         (store, locked, name): (&Store, &Locked<'_>, &str),
         (request, len): (&Request<'_>, usize),
-        claim: impl FnOnce() -> Claim,
+        is_result: bool,
     ) -> Result<()> {
         // A pipe bounds itself, except for the size of one message.
         if !(request.op == Op::Put || request.op == Op::Send && len > PIPE_BYTES) {
@@ -55,13 +46,12 @@ impl Shortage {
             return Ok(());
         }
         let growth = if request.op == Op::Put { locked.growth(request.name, len)? } else { needs };
-        let Claim { is_result, is_repeat } = claim();
         // Takes that are not counted yet may have ended the give-up.
         let is_hopeless = self.has_given_up && self.is_measured;
         let may_use_reserve = is_result || needs > limit - limit / RESERVE_SHARE || is_hopeless;
         let cause = if needs > limit {
             "it can never fit"
-        } else if growth == 0 || is_repeat || may_use_reserve && store.allows(growth, Room::Reserve)
+        } else if growth == 0 || may_use_reserve && store.allows(growth, Room::Reserve)
         {
             return Ok(());
         } else if is_hopeless {

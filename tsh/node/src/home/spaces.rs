@@ -2,14 +2,15 @@
 
 use sng_store::{Error, Form, Found, Locked, Room, Store, Value};
 use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::journal::Answer;
 use sng_wire::request::Request;
 
 use super::clients::{Asker, Clients};
 use super::failure::{Failure, Result};
+use super::journaling::Ending;
 use super::waits::Waits;
 use crate::connection::Peers;
 use crate::dealer::{Dealer, Need};
-use crate::journal::Event;
 use crate::tuple::Tuple;
 
 pub(super) struct SpaceCall<'a> {
@@ -38,13 +39,9 @@ impl SpaceCall<'_> {
             Op::Cancel => self.cancel(space, name)?,
             Op::Count => self.send_number(space.count(name)?),
             Op::Waiters => self.send_number(space.waiters(name, |ask| ask.takes)?),
-            Op::Note => match request.word() {
-                Some(note) => self.send_number(note),
-                None => caller.answer(Outcome::Miss, self.peers),
-            },
             Op::Clear => {
                 space.clear()?;
-                self.clients.record(caller.peer, Event::Cleared);
+                self.clients.record(caller.peer, Ending::Plain(Answer::Done));
                 caller.answer(Outcome::Done, self.peers);
             }
             _ => {
@@ -68,9 +65,8 @@ impl SpaceCall<'_> {
             (self.asker.caller, space.put(request.name, value, Room::Granted)?);
         let client = &mut self.clients.all[caller.peer];
         client.reserved_puts = client.reserved_puts.saturating_sub(1);
-        if let Some(id) = client.journal {
-            self.clients.journals.put(id, request.name, request.body, replaced);
-        }
+        let answer = if replaced { Answer::Replaced } else { Answer::Done };
+        self.clients.record(caller.peer, Ending::Wrote(answer, value.bytes()));
         Ok(if replaced { Outcome::Replaced } else { Outcome::Done })
     }
 
@@ -78,7 +74,7 @@ impl SpaceCall<'_> {
     fn fetch(self, space: &mut Locked<'_>, request: &Request<'_>) -> Result<()> {
         let Self { mut asker, clients, found, dealer, peers, .. } = self;
         let (Asker { caller, object, .. }, pattern) = (asker, request.name);
-        let (ask, client) = (clients.ask_of(&asker), &mut clients.all[caller.peer]);
+        let (ask, client) = (asker.ask, &mut clients.all[caller.peer]);
         if let Some(link) = client.link.filter(|_| ask.takes) {
             if request.has(flag::DEAL) && dealer.has_dealt(object, pattern, link) {
                 client.latencies.lose_track(object);
@@ -111,7 +107,7 @@ impl SpaceCall<'_> {
             clients.send_found(asker, found, peers);
         } else if request.has(flag::NO_WAIT) {
             client.hold.end(caller.peer, peers);
-            clients.record(caller.peer, Event::Saw(None));
+            clients.record(caller.peer, Ending::Plain(Answer::Missed));
             caller.answer(Outcome::Miss, peers);
         } else {
             self.waits.add(space.enlist(request.name, ask, client.module)?, asker, request.name);
@@ -130,7 +126,7 @@ impl SpaceCall<'_> {
             && let Some(Asker { caller, object, ask, .. }) = self.waits.remove(id)
         {
             if ask.form != Form::Notice {
-                self.clients.record(caller.peer, Event::Saw(None));
+                self.clients.record(caller.peer, Ending::Plain(Answer::Missed));
             }
             let client = &mut self.clients.all[caller.peer];
             client.latencies.gives_up(object);
@@ -140,7 +136,7 @@ impl SpaceCall<'_> {
         Ok(())
     }
 
-    /// It goes as a nameless tuple, so that it is journaled and replayed as a read is.
+    /// It goes as a nameless tuple, and is journaled as one.
     fn send_number(self, number: u64) {
         self.clients.send_tuple(self.asker, Tuple::copy(b"", &number.to_le_bytes()), self.peers);
     }

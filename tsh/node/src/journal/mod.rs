@@ -1,249 +1,316 @@
-//! The journals of `--ft`: what each thread of each worker has done at this home, in its prologue
-//! and its open task. They know nothing of connections or spaces.
+//! The journals of a run that recovers: what each thread of each module has asked, and was told.
+//! They know nothing of connections, and the library replays them.
 
-mod entry;
-mod replay;
-#[cfg(test)]
-mod tests;
+mod files;
+mod holdings;
+mod module;
+mod refresh;
+mod rope;
+mod shelf;
+mod tapes;
 mod thread;
+mod tracker;
 
-use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
-use entry::Account;
-pub(crate) use entry::{Event, Question};
-pub(crate) use replay::{Call, Replay};
-use sng_wire::journal::{Cut, Enlist, Mark, Named, Report, Standing};
-pub(crate) use thread::Garbled;
-use thread::Journal;
+pub(crate) use files::Files;
+pub(crate) use module::Module;
+pub(crate) use rope::Rope;
+pub(crate) use shelf::{Extent, Shelf};
+use sng_store::limits::TAPE_BYTES;
+use sng_store::{Keeper, Store};
+use sng_wire::journal::{Call, Enlist, Enlisted, Entry, Question, Receipt, Report, Role, Standing};
+use tapes::{Lent, Tapes};
+pub(crate) use thread::{Outline, Thread};
+use zerocopy::FromBytes;
 
-use crate::limits::JOURNALED_THREADS;
-use crate::tuple::Tuple;
+use crate::limits::{EXCERPT_BYTES, JOURNALED_THREADS};
 
-/// Names one thread's journal, for as long as the daemon runs.
+/// Names the journal of one thread.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct JournalId(u32);
-
-#[derive(Default)]
-struct Worker {
-    attempt: u32,
-    is_fenced: bool,
-    threads: BTreeMap<u32, JournalId>,
-    /// If this home numbers its threads: the role of each, and the last attempt that had it.
-    roles: Vec<(u64, u32)>,
-    spoiled: Option<String>,
-    /// The names that it put as a predecessor, where it has put others now.
-    renamed: Vec<Question>,
-    /// A predecessor finished tasks, of which it knows nothing.
-    has_skipped_tasks: bool,
-    is_dropped: bool,
+pub(crate) struct JournalId {
+    pub(crate) module: u32,
+    pub(crate) thread: u32,
 }
 
-#[derive(Default)]
 pub(crate) struct Journals {
-    workers: BTreeMap<u32, Worker>,
-    journals: Vec<Journal>,
-    account: Account,
-    limit: usize,
+    store: Arc<Store>,
+    pub(crate) modules: Vec<Module>,
+    pub(crate) shelf: Shelf,
+    pub(crate) files: Files,
+    tapes: Tapes,
+    /// The modules whose dead attempts may still have tapes.
+    fenced: Vec<u32>,
+    /// Something has happened since the last checkpoint.
+    pub(crate) has_news: bool,
+    pub(crate) is_spoiled: bool,
     pub(crate) reports: Vec<Report>,
 }
 
 impl Journals {
-    pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, ..Self::default() }
+    pub(crate) fn new(store: Arc<Store>, roles: &[Role], shelf: Shelf) -> Self {
+        let (modules, tapes) = (roles.iter().copied().map(Module::new).collect(), Tapes::new(&store));
+        let (files, fenced, has_news, is_spoiled, reports) = Default::default();
+        Self { store, modules, shelf, files, tapes, fenced, has_news, is_spoiled, reports }
     }
 
     pub(crate) fn memory(&self) -> usize {
-        self.account.bytes
+        self.modules.iter().flat_map(|it| &it.threads).map(|it| it.rope.tail().len()).sum()
     }
 
-    /// The thread's number and journal, or `None` if its attempt has been fenced.
-    pub(crate) fn enlist(&mut self, module: u32, enlist: Enlist) -> Option<(u32, JournalId)> {
-        let worker = self.workers.entry(module).or_default();
-        let (attempt, role) = (enlist.attempt.get(), enlist.role.get());
-        if worker.is_fenced || worker.attempt != attempt {
+    /// Does something to a journal that is still kept. A failure of the disk ends that.
+    #[inline]
+    fn write(
+        &mut self,
+        id: JournalId,
+        change: impl FnOnce(&mut Thread, &mut Shelf) -> io::Result<()>,
+    ) {
+        let module = self.modules.get_mut(id.module as usize);
+        let thread = module.and_then(|it| it.threads.get_mut(id.thread as usize));
+        // A read that a replay adds is left out.
+        if let Some(thread) = thread.filter(|it| it.owed.is_none()) {
+            self.has_news = true;
+            let result = change(thread, &mut self.shelf);
+            self.check(id.module, result);
+        }
+    }
+
+    #[inline]
+    fn check(&mut self, module: u32, result: io::Result<()>) {
+        if let Err(error) = result {
+            self.spoil(module, format!("has lost its journal: {error}"));
+        }
+    }
+
+    /// `None` if that attempt is over.
+    pub(crate) fn enlist(&mut self, number: u32, enlist: Enlist) -> Option<Enlisted> {
+        // A newcomer's elders must be seen as they are now.
+        self.collect(|it| it.journal.module == number);
+        let module = self.modules.get_mut(number as usize)?;
+        if module.is_fenced || module.attempt != enlist.attempt.get() {
             return None;
         }
-        let mut thread = enlist.thread.get();
-        if thread == Enlist::NEW {
-            let roles = &mut worker.roles;
-            let vacant = roles.iter().position(|it| it.0 == role && it.1 != attempt);
-            thread = u32::try_from(vacant.unwrap_or(roles.len())).unwrap_or(JOURNALED_THREADS);
-            match vacant {
-                Some(vacant) => roles[vacant].1 = attempt,
-                None if thread < JOURNALED_THREADS => roles.push((role, attempt)),
-                None => {}
+        let thread = match enlist.thread.get() {
+            Enlist::NEW if module.spoiled.is_none() && !module.has_ended => {
+                module.seat(enlist.origin.get()).and_then(|it| it.try_into().ok())
+            }
+            Enlist::NEW => Some(Enlist::NEW - 1),
+            known => Some(known),
+        };
+        if thread.is_none() {
+            self.spoil(number, format!("has called from more than {JOURNALED_THREADS} threads"));
+        }
+        Some(self.modules[number as usize].describe(thread.unwrap_or(Enlist::NEW - 1)))
+    }
+
+    /// To come before each call that the daemon makes for a thread.
+    #[inline]
+    pub(crate) fn begin(&mut self, id: JournalId, question: &Question<'_>) {
+        self.collect(|it| it.journal == id);
+        if question.call == Call::Get {
+            self.write(id, |thread, shelf| thread.asks(question, shelf));
+        }
+    }
+
+    /// That call has ended thus. `version` is any large value's.
+    #[inline]
+    pub(crate) fn record(&mut self, id: JournalId, entry: &Entry<'_>, version: u64) {
+        self.check_is_kept(id);
+        self.write(id, |thread, shelf| thread.add(entry, (None, version), shelf));
+    }
+
+    /// False if the thread's calls are not journaled.
+    fn check_is_kept(&mut self, id: JournalId) -> bool {
+        let Some(module) = self.modules.get(id.module as usize) else { return false };
+        let is_kept = module.threads.len() > id.thread as usize;
+        if !is_kept && !module.has_ended {
+            self.spoil(id.module, "has had a process that made calls across a commit".into());
+        }
+        is_kept
+    }
+
+    /// Journals a call that the daemon has not seen.
+    pub(crate) fn note(&mut self, id: JournalId, bytes: &[u8]) -> Result<(), &'static str> {
+        let entry = Entry::parse(bytes).ok().flatten().filter(|it| it.size() == bytes.len());
+        let entry = entry.ok_or("the note makes no sense")?;
+        self.collect(|it| it.journal.module == id.module);
+        if !self.check_is_kept(id) {
+            return Ok(());
+        }
+        let module = &mut self.modules[id.module as usize];
+        if module.threads[id.thread as usize].owed.is_some() {
+            return Ok(());
+        }
+        let added = module.note(id.thread as usize, &entry, &mut self.shelf)?;
+        let threads = module.threads.len();
+        self.tapes.revoke(&self.store, |it| it.module == id.module && it.thread as usize >= threads);
+        if entry.question.call.has_receipt() {
+            self.files.note(Receipt::read_from_prefix(entry.value).map_err(|_| "no receipt")?.0);
+        }
+        self.has_news = true;
+        self.check(id.module, added);
+        Ok(())
+    }
+
+    fn thread(&mut self, id: JournalId) -> Option<&mut Thread> {
+        self.modules.get_mut(id.module as usize)?.threads.get_mut(id.thread as usize)
+    }
+
+    /// Some of a journal's bytes, from a position on.
+    pub(crate) fn excerpt(&mut self, id: JournalId, position: u64) -> Result<Vec<u8>, String> {
+        let module = self.modules.get(id.module as usize);
+        let thread = module.and_then(|it| it.threads.get(id.thread as usize));
+        let rope = &thread.ok_or("its journal is no longer kept")?.rope;
+        let left = rope.len().saturating_sub(position).try_into().unwrap_or(usize::MAX);
+        let mut bytes = vec![0; left.min(EXCERPT_BYTES)];
+        rope.read(position, &mut bytes, &mut self.shelf).map_err(|it| it.to_string())?;
+        Ok(bytes)
+    }
+
+    /// A thread has so much of its journal yet to repeat, or has ended its replay.
+    pub(crate) fn replaying(&mut self, id: JournalId, owed: Option<u64>) {
+        self.thread(id).into_iter().for_each(|it| it.owed = it.owed.and(owed));
+    }
+
+    pub(crate) fn lend_tape(&mut self, id: JournalId, member: u32) -> Option<u64> {
+        self.thread(id).filter(|it| it.owed.is_none())?;
+        self.tapes.revoke(&self.store, |it| it == id);
+        self.collect_all();
+        self.tapes.lend(id, member, &self.store)
+    }
+
+    /// Moves the entries of the chosen tapes to their journals.
+    #[inline]
+    fn collect(&mut self, chosen: impl Fn(&Lent) -> bool) {
+        for at in 0..self.tapes.lent.len() {
+            let lent = &self.tapes.lent[at];
+            if chosen(lent) && lent.reader.unread(&self.store) > 0 {
+                self.collect_one(at);
             }
         }
-        let id = *worker.threads.entry(thread.min(JOURNALED_THREADS)).or_insert_with(|| {
-            let mut journal = Journal::default();
-            (journal.module, journal.is_child) = (module, role == Enlist::CHILD);
-            journal.is_dropped = worker.is_dropped;
-            self.journals.push(journal);
-            JournalId(u32::try_from(self.journals.len() - 1).unwrap_or(u32::MAX))
+    }
+
+    fn collect_one(&mut self, at: usize) {
+        let Self { store, modules, shelf, tapes: Tapes { lent, buffer, .. }, .. } = self;
+        let (id, mut result) = (lent[at].journal, Ok(()));
+        let mut thread = modules[id.module as usize].threads.get_mut(id.thread as usize);
+        let collected = lent[at].reader.collect(store, buffer, |entry, bytes| {
+            let Some(its) = &mut thread else { return };
+            let is_get = entry.question.call == Call::Get;
+            let asked = if is_get { its.asks(&entry.question, shelf) } else { Ok(()) };
+            if let Err(error) = asked.and_then(|()| its.add(entry, (Some(bytes), 0), shelf)) {
+                (thread, result) = (None, Err(error));
+            }
         });
-        if thread >= JOURNALED_THREADS && !worker.is_dropped {
-            let reason = format!("has called from more than {JOURNALED_THREADS} threads");
-            self.abandon(module, reason);
-        }
-        Some((thread, id))
+        self.has_news = true;
+        self.check(id.module, result.and(collected.map_err(io::Error::other)));
     }
 
-    pub(crate) fn spoil(&mut self, module: u32, reason: String) {
-        self.workers.entry(module).or_default().spoiled.get_or_insert(reason);
+    /// The same for all. It also takes back the tapes of threads that have ended.
+    pub(crate) fn collect_all(&mut self) {
+        self.collect(|_| true);
+        self.tapes.take_back(&self.store, |it| it.reader.is_finished(&self.store));
     }
 
+    pub(crate) fn has_uncollected(&self) -> bool {
+        self.tapes.lent.iter().any(|it| it.reader.unread(&self.store) > 0)
+    }
+
+    pub(crate) fn set_tapes_shut(&mut self, are_shut: bool) {
+        self.tapes.set_shut(&self.store, are_shut);
+    }
+
+    pub(crate) fn member_ended(&mut self, member: u32) {
+        self.tapes.member_ended(member);
+    }
+
+    /// Collects the tapes that are filling up, and those of the dead. Returns the modules that can
+    /// now be replaced.
     #[inline]
-    fn get(&mut self, id: JournalId) -> (&mut Journal, &mut Account) {
-        (&mut self.journals[id.0 as usize], &mut self.account)
-    }
-
-    #[inline(never)]
-    pub(crate) fn stamp(&mut self, id: JournalId, byte: u8) -> Result<(), Garbled> {
-        let (journal, account) = self.get(id);
-        journal.stamp(byte, account)
-    }
-
-    pub(crate) fn mark(&mut self, id: JournalId, mark: Mark) -> Result<(), Garbled> {
-        let (journal, account) = self.get(id);
-        let cut = Cut { first: mark.first.get(), open: mark.open.get() };
-        journal.mark(mark.takes.get(), cut, account)
-    }
-
-    /// Whether the thread's next put, if it is faithful, will be dropped.
-    pub(crate) fn owes_effects(&self, id: JournalId) -> bool {
-        self.journals[id.0 as usize].pending.iter().any(|entry| entry.is_effect())
-    }
-
-    /// To come before each call is carried out.
-    #[inline]
-    pub(crate) fn consult(&mut self, id: JournalId, call: Call, question: Question) -> Replay {
-        let (journal, _) = self.get(id);
-        journal.asking = question;
-        if journal.is_replaying() || journal.has_renamed {
-            return self.replay(id, call, question);
+    pub(crate) fn tend(&mut self, keeper: &Keeper, has_news: bool) -> sng_store::Result<Vec<u32>> {
+        if has_news {
+            let store = keeper.store();
+            self.collect(|it| it.reader.unread(store) >= TAPE_BYTES / 4);
         }
-        Replay::Live
+        self.shelf.sweep();
+        if self.tapes.lent.iter().any(|it| it.is_orphan) {
+            keeper.is_clear().then_some(()).ok_or(sng_store::Error::Busy)?;
+            keeper.reap()?;
+            self.collect(|it| it.is_orphan);
+            self.tapes.take_back(&self.store, |it| it.is_orphan);
+        }
+        if self.fenced.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.collect_all();
+        let has_tape = |module| self.tapes.lent.iter().any(|it| it.journal.module == module);
+        Ok(self.fenced.extract_if(.., |module| !has_tape(*module)).collect())
     }
 
+    /// Nothing more that the module's present attempt does is to count.
+    pub(crate) fn fence(&mut self, number: u32, attempt: u32) {
+        let Some(module) = self.modules.get_mut(number as usize) else { return };
+        (module.attempt, module.is_fenced) = (attempt, true);
+        self.tapes.revoke(&self.store, |it| it.module == number);
+        self.fenced.push(number);
+    }
+
+    /// Readies a module's journals for its next attempt.
+    pub(crate) fn rewind(&mut self, number: u32) {
+        let module = &mut self.modules[number as usize];
+        module.is_fenced = false;
+        let result = module.threads.iter_mut().try_for_each(|it| it.rewind(&mut self.shelf));
+        self.check(number, result);
+    }
+
+    /// Drops a module's journals. `reason` begins with a verb.
     #[cold]
-    fn replay(&mut self, id: JournalId, call: Call, question: Question) -> Replay {
-        let journal = &mut self.journals[id.0 as usize];
-        let worker = self.workers.entry(journal.module).or_default();
-        // Then the names were not changed but reordered, and a result has been dropped.
-        if call == Call::Put && worker.renamed.contains(&question) {
-            return Replay::Departs(Some((question.object, Event::Put { replaced: false })));
-        }
-        // Threads that share their work could do the same between them.
-        let renamed = (worker.threads.len() == 1).then_some(&mut worker.renamed);
-        let replay = journal.replay(call, question, renamed, &mut self.account);
-        journal.has_renamed = !worker.renamed.is_empty();
-        replay
+    pub(crate) fn spoil(&mut self, number: u32, reason: String) {
+        let module = self.modules.get_mut(number as usize);
+        let Some(module) = module.filter(|it| it.spoiled.is_none()) else { return };
+        // What it repeats from now on would take effect again.
+        let is_replaying = module.threads.iter().any(|it| it.owed.is_some_and(|it| it > 0));
+        let report = if is_replaying { Report::Departed } else { Report::Spoiled };
+        self.reports.push(report(number, reason.clone()));
+        (module.spoiled, module.threads, self.is_spoiled) = (Some(reason), Vec::new(), true);
     }
 
-    /// The call that was last consulted about has done this.
-    #[inline(never)]
-    pub(crate) fn record(&mut self, id: JournalId, event: Event) {
-        let (journal, account) = self.get(id);
-        journal.record(journal.asking, event, account);
-        self.keep_limit();
-    }
-
-    /// The same for a put.
-    #[inline(never)]
-    pub(crate) fn put(&mut self, id: JournalId, name: &[u8], value: &[u8], replaced: bool) {
-        let (journal, _) = self.get(id);
-        journal.note_kind(journal.asking.object, name, value);
-        self.record(id, Event::Put { replaced });
-    }
-
-    /// Moves a large value out of the store, where a journal would keep it within the memory limit.
-    #[inline]
-    pub(crate) fn copy_out(&self, tuple: &mut Tuple) {
-        if let Tuple::Spilled { value, version: version @ 1.., .. } = tuple {
-            *value =
-                self.account.shared(*version).cloned().unwrap_or_else(|| value.to_vec().into());
+    pub(crate) fn depart(&mut self, number: u32, how: String) {
+        if let Some(module) = self.modules.get_mut(number as usize) {
+            module.spoiled.get_or_insert_with(|| how.clone());
+            self.reports.push(Report::Departed(number, how));
+            self.is_spoiled = true;
         }
     }
 
-    #[inline]
-    fn keep_limit(&mut self) {
-        if self.account.bytes > self.limit {
-            self.shed();
+    pub(crate) fn module_ended(&mut self, number: u32) {
+        if let Some(module) = self.modules.get_mut(number as usize) {
+            (module.has_ended, module.threads, self.has_news) = (true, Vec::new(), true);
         }
     }
 
-    #[cold]
-    fn shed(&mut self) {
-        while self.account.bytes > self.limit
-            && let Some(largest) = self.journals.iter().max_by_key(|it| it.weight())
-        {
-            let reason = format!(
-                "has the largest of journals that outgrew {} bytes, which `--memory` raises",
-                self.limit
-            );
-            self.abandon(largest.module, reason);
-        }
-    }
-
-    fn abandon(&mut self, module: u32, reason: String) {
-        let is_owing = |&id: &JournalId| self.journals[id.0 as usize].is_replaying();
-        self.reports.push(match self.workers.get(&module) {
-            // What it repeats from now on would take effect again.
-            Some(worker) if worker.threads.values().any(is_owing) => {
-                Report::Departed(module, reason.clone())
-            }
-            _ => Report::Dropped(module, reason.clone()),
-        });
-        self.spoil(module, reason);
-        self.retire(module);
-    }
-
-    pub(crate) fn retire(&mut self, module: u32) {
-        let worker = self.workers.entry(module).or_default();
-        worker.is_dropped = true;
-        for id in worker.threads.values() {
-            self.journals[id.0 as usize].discard(&mut self.account);
-        }
-    }
-
-    pub(crate) fn fence(&mut self, module: u32) {
-        self.workers.entry(module).or_default().is_fenced = true;
-    }
-
-    /// `cuts` are in the order of their threads.
-    pub(crate) fn rewind(&mut self, module: u32, attempt: u32, cuts: &[(u32, Cut)]) {
-        let worker = self.workers.entry(module).or_default();
-        (worker.attempt, worker.is_fenced) = (attempt, false);
-        worker.has_skipped_tasks |= !cuts.is_empty();
-        worker.renamed.clear();
-        for (thread, id) in &worker.threads {
-            let at = cuts.binary_search_by_key(thread, |(thread, _)| *thread);
-            let cut = at.map_or(Cut::default(), |at| cuts[at].1);
-            if !self.journals[id.0 as usize].rewind(cut, &mut self.account) {
-                worker.spoiled = Some("has left out calls that its predecessor made".into());
+    /// So much time has passed, in which the threads have computed that are not waiting now.
+    pub(crate) fn pass_time(&mut self, time: Duration, is_waiting: impl Fn(JournalId) -> bool) {
+        for (module, its) in (0..).zip(&mut self.modules) {
+            for (thread, it) in (0..).zip(&mut its.threads) {
+                if it.owed.is_none() && !is_waiting(JournalId { module, thread }) {
+                    it.outline.busy += time;
+                }
             }
         }
     }
 
-    pub(crate) fn modules(&self) -> impl Iterator<Item = u32> {
-        self.workers.iter().filter(|(_, worker)| !worker.is_dropped).map(|(&module, _)| module)
-    }
-
-    /// `named` is given an object and a tuple's name.
+    /// `name_of` is given an object.
     pub(crate) fn standing(
-        &self,
+        &mut self,
         module: u32,
-        named: impl Fn(u32, &[u8]) -> Named,
+        name_of: impl Fn(u32) -> String,
         is_waiting: impl Fn(JournalId) -> bool,
     ) -> Standing {
-        let Some(worker) = self.workers.get(&module) else { return Standing::default() };
-        let thread = |(&number, &id): (&u32, &JournalId)| {
-            let mut standing = self.journals[id.0 as usize].standing(&named);
-            standing.is_waiting = is_waiting(id);
-            standing.farewell.take_if(|_| !worker.has_skipped_tasks);
-            (number, standing)
-        };
-        let threads = worker.threads.iter().map(thread).collect();
-        Standing { threads, spoiled: worker.spoiled.clone() }
+        let is_waiting = |thread| is_waiting(JournalId { module, thread });
+        let its = self.modules.get(module as usize);
+        its.map(|it| it.standing(&mut self.shelf, name_of, is_waiting)).unwrap_or_default()
     }
 }

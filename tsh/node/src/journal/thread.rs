@@ -1,258 +1,234 @@
-//! The journal of one thread at one home: writing it, and dropping the tasks that have ended.
+//! The journal of one thread: adding to it, and dropping what no replacement needs.
 
-use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
 
-use sng_wire::journal::{Cut, Held, Named, ThreadStanding, stamp};
+use serde::{Deserialize, Serialize};
+use sng_wire::journal::{Call, DETAIL_AT, Enlist, Entry, Question, Role};
 
-use super::entry::{Account, Entry, Event, Question};
-use crate::tuple::Tuple;
+use super::holdings::Holdings;
+use super::refresh::{Refresher, Updates};
+use super::rope::Rope;
+use super::shelf::Shelf;
+use super::tracker::Tracker;
+use crate::limits::{JOURNAL_BYTES, SHARED_READ_BYTES, TASK_BYTES};
 
-/// How far back a repeated read is looked for, so that a polling loop takes no memory.
+/// How far back a repeated read is looked for, so that a polling loop takes no room.
 const POLLED_QUESTIONS: usize = 8;
 
-/// How far back the tuple in hand is looked for.
-const RECENT_ENTRIES: usize = 4096;
-
-/// The kinds of names that are remembered. A put of any further kind counts as new each time.
-const KINDS: usize = 16;
-
-#[derive(Default)]
-pub(super) struct Journal {
-    pub(super) module: u32,
-    /// A replacement need not fork again.
-    pub(super) is_child: bool,
-    /// Nothing is kept any more.
-    pub(super) is_dropped: bool,
-    /// A put of this attempt was taken for one of another name.
-    pub(super) has_renamed: bool,
-    /// This attempt's prologue, then its open task.
-    pub(super) entries: Vec<Entry>,
-    /// What earlier attempts did, and this one has yet to repeat.
-    pub(super) pending: VecDeque<Entry>,
-    /// The fetch that awaits its answer.
-    pub(super) asking: Question,
-    pub(super) takes: u64,
-    cut: Cut,
-    /// The place of the first task, once any attempt has ended one.
-    pub(super) first_task: u64,
-    /// The prologue's entries, and a filter of the questions that they found tuples for.
-    prologue: (usize, u64),
+/// What a checkpoint has of a thread, besides its entries.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    /// As it has [enlisted](Enlist::origin).
+    pub(super) origin: u64,
+    /// The effects of all its attempts, each counted once.
     pub(super) effects: u64,
-    /// The kinds of names that it has put: each is a space, and a name up to its first digit.
-    kinds: Vec<Question>,
-    /// The first put of the last new kind, unless its task has ended.
-    novelty: Option<(u32, Box<[u8]>)>,
+    /// Those of them that have changed files.
+    pub(super) changes: u64,
+    pub(super) effects_end: u64,
+    pub(super) has_taken: bool,
+    /// Where its first task begins, once one has been dropped.
+    pub(super) tasks_start: Option<u64>,
+    /// None of its tasks is dropped any more.
+    pub(super) keeps_tasks: bool,
+    /// Where its restore ends, and how many threads its module had then.
+    pub(super) restore: Option<(u64, usize)>,
+    /// About how long it has computed for what is kept.
+    pub(super) busy: Duration,
+    updates: Updates,
 }
 
-/// A mark or a stamp that tells of takes which were never made.
-pub(crate) struct Garbled;
+impl Outline {
+    /// Whether its positions lie within these entries.
+    pub(crate) fn suits(&self, rope: &Rope) -> bool {
+        let positions = [Some(self.effects_end), self.tasks_start, self.restore.map(|it| it.0)];
+        let counts = [self.effects, self.changes, self.busy.as_secs()];
+        positions.into_iter().flatten().all(|it| it <= rope.len())
+            && counts.into_iter().all(|it| it < u64::MAX / 2)
+    }
+}
 
-impl Journal {
-    #[inline]
-    pub(super) fn record(&mut self, question: Question, event: Event, account: &mut Account) {
-        match &event {
-            _ if self.is_dropped => return,
-            Event::Took(_) => self.takes += 1,
-            Event::Saw(seen) if self.has_seen_again(question, seen.as_ref()) => return,
-            _ => {}
-        }
-        let entry = Entry::new(self.takes, question, event);
-        self.effects += u64::from(entry.is_effect());
-        account.charge(&entry);
-        self.entries.push(entry);
+/// How the tasks of a stateless worker are followed.
+#[derive(Default)]
+struct Skipping {
+    tracker: Tracker,
+    refresher: Refresher,
+}
+
+pub(crate) struct Thread {
+    pub(crate) outline: Outline,
+    pub(crate) rope: Rope,
+    /// It differs from the last checkpoint.
+    pub(crate) has_changed: bool,
+    role: Role,
+    /// The present attempt has a thread for it.
+    pub(super) is_enlisted: bool,
+    /// While it is replayed: the bytes of effects that are yet to be repeated.
+    pub(super) owed: Option<u64>,
+    /// Where the latest entries begin that have followed the last effect.
+    polls: Vec<u64>,
+    pub(super) holdings: Holdings,
+    skipping: Option<Box<Skipping>>,
+}
+
+impl Thread {
+    pub(crate) fn new(role: Role, outline: Outline, rope: Rope) -> Self {
+        let skipping = (role == Role::Stateless && !outline.keeps_tasks).then(Box::default);
+        let (is_enlisted, owed, polls, holdings) = Default::default();
+        Self { outline, rope, has_changed: true, role, is_enlisted, owed, polls, holdings, skipping }
     }
 
-    fn has_seen_again(&mut self, question: Question, seen: Option<&Tuple>) -> bool {
-        let takes = self.takes;
-        let recent = self.entries.iter_mut().rev().take(POLLED_QUESTIONS);
-        let mut gap = recent.take_while(|it| !it.is_effect() && it.place == takes);
-        let same = gap.find(|it| it.question == question).filter(|it| it.has_seen(seen));
-        same.map(|entry| entry.times = entry.times.saturating_add(1)).is_some()
+    pub(super) fn born(role: Role, origin: u64) -> Self {
+        Self::new(role, Outline { origin, ..Outline::default() }, Rope::default())
     }
 
-    /// Looks out for a put that is unlike the thread's results, and no end marker passed on.
-    #[inline]
-    pub(super) fn note_kind(&mut self, object: u32, name: &[u8], value: &[u8]) {
-        let stem = name.split(u8::is_ascii_digit).next().unwrap_or(name);
-        let kind = Question::of_name(object, stem);
-        if self.kinds.contains(&kind) || value.is_empty() {
-            return;
-        }
-        let is_echo = |entry: &Entry| {
-            matches!(&entry.event, Event::Took(tuple) if entry.question.object == object
-                && (tuple.value() == value || entry.question.is_wild() && tuple.name() == name))
-        };
-        if !self.entries.iter().rev().take(POLLED_QUESTIONS).any(is_echo) {
-            if self.kinds.len() < KINDS {
-                self.kinds.push(kind);
-            }
-            self.novelty = Some((object, name.into()));
+    /// Another thread has appeared. If a task has started it, then it belongs to that task, and a
+    /// replacement that skipped the task would give its journal to a later one's.
+    pub(super) fn meet(&mut self, origin: u64) {
+        let may_be_parent = self.outline.origin == Enlist::MAIN || origin == Enlist::CHILD;
+        if may_be_parent && self.skipping.as_ref().is_some_and(|it| it.tracker.has_taken()) {
+            self.keep_tasks();
         }
     }
 
-    /// It is harmless to apply a request's stamp again before the request is carried out.
-    #[inline]
-    pub(super) fn stamp(&mut self, byte: u8, account: &mut Account) -> Result<(), Garbled> {
-        let takes = self.takes;
-        if byte.wrapping_sub(takes.to_le_bytes()[0]) & stamp::TAKES != 0 && !self.is_dropped {
-            return Err(Garbled);
-        }
-        let open = match byte & !stamp::TAKES {
-            stamp::LAST_OPENED => takes,
-            stamp::NEXT_OPENS => takes.saturating_add(1),
-            _ => self.cut.open,
-        };
-        self.mark(takes, Cut { open, ..self.cut }, account)
+    fn keep_tasks(&mut self) {
+        (self.outline.keeps_tasks, self.skipping, self.has_changed) = (true, None, true);
     }
 
+    /// To come before each get, whether or not that has to wait.
     #[inline]
-    pub(super) fn mark(
-        &mut self,
-        takes: u64,
-        cut: Cut,
-        account: &mut Account,
-    ) -> Result<(), Garbled> {
-        if self.is_dropped {
+    pub(super) fn asks(&mut self, get: &Question<'_>, shelf: &mut Shelf) -> io::Result<()> {
+        if self.role == Role::Master {
             return Ok(());
         }
-        let is_sound = (self.takes..1 << 62).contains(&takes)
-            && (cut == self.cut || (1..cut.open).contains(&cut.first) && cut.open <= takes + 1);
-        if !is_sound {
-            return Err(Garbled);
+        if let Some(skipping) = &mut self.skipping
+            && let Some(start) = skipping.tracker.ends_task(get)
+        {
+            let outline = &mut self.outline;
+            skipping.refresher.salvage((&self.rope, start), &mut outline.updates, shelf)?;
+            outline.tasks_start = Some(start);
+            self.truncate(start);
+        } else {
+            self.holdings.asks(get);
         }
-        self.takes = takes;
-        self.close(cut, account);
         Ok(())
     }
 
-    /// Drops the tasks that have ended. What follows the get that ended them stays, even if it
-    /// missed and so kept the place, which is why a cut is applied only once.
     #[inline]
-    fn close(&mut self, cut: Cut, account: &mut Account) {
-        if cut.open <= self.cut.open {
-            return;
-        }
-        if cut.first != self.cut.first {
-            self.find_prologue(cut.first, account);
-        }
-        (self.cut, self.novelty) = (cut, None);
-        let (start, asked) = self.prologue;
-        let (prologue, tasks) = self.entries.split_at_mut(start);
-        let count = tasks.iter().take_while(|entry| entry.place < cut.open).count();
-        for entry in &mut tasks[..count] {
-            if asked & entry.question.bit() != 0 {
-                refresh(prologue, entry);
+    fn truncate(&mut self, end: u64) {
+        self.rope.truncate(end);
+        self.polls.clear();
+        self.holdings.clear();
+        // The prologue's last effect ends there or earlier, which `rewind` finds out.
+        (self.outline.effects_end, self.outline.busy) = (end, Duration::ZERO);
+        self.has_changed = true;
+    }
+
+    /// Adds an entry. `bytes` are its own, if they are at hand, and `version` is any large value's.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        entry: &Entry<'_>,
+        (bytes, version): (Option<&[u8]>, u64),
+        shelf: &mut Shelf,
+    ) -> io::Result<()> {
+        let position = self.rope.len();
+        self.has_changed = true;
+        if entry.is_effect() {
+            if self.role != Role::Master {
+                self.holdings.note(entry, position, self.outline.effects);
             }
-            account.refund(entry);
+            self.polls.clear();
+            self.outline.effects += 1;
+            self.outline.effects_end = position + entry.size() as u64;
+            self.outline.has_taken |= entry.is_take();
+        } else if self.has_counted(entry) {
+            return Ok(());
         }
-        self.entries.drain(start..start + count);
+        if let Some(skipping) = &mut self.skipping {
+            skipping.tracker.note(entry, position);
+            skipping.refresher.note(entry);
+        }
+        let most = if self.skipping.is_some() { TASK_BYTES } else { JOURNAL_BYTES };
+        let is_shared = version != 0 && !entry.is_effect() && entry.value.len() >= SHARED_READ_BYTES;
+        if is_shared || self.rope.tail().len() + entry.size() > most {
+            return self.spill(entry, is_shared.then_some(version), shelf);
+        }
+        match bytes {
+            Some(bytes) => self.rope.buffer().extend_from_slice(bytes),
+            None => entry.write(self.rope.buffer()),
+        }
+        Ok(())
     }
 
     #[cold]
-    fn find_prologue(&mut self, first: u64, account: &mut Account) {
-        // The polls for the first task go with it, or a replacement would miss as often again.
-        let take = self.entries.iter().find(|it| it.place == first);
-        if let Some(&Entry { question, event: Event::Took(_), .. }) = take {
-            let is_poll = |it: &mut Entry| {
-                it.place + 1 == first && it.has_seen(None) && it.question.is_like(question)
-            };
-            self.entries.extract_if(.., is_poll).for_each(|poll| account.refund(&poll));
-        }
-        let prologue = &self.entries[..self.entries.partition_point(|it| it.place < first)];
-        let found = prologue.iter().filter(|it| matches!(it.event, Event::Took(_) | Event::Saw(_)));
-        self.prologue = (prologue.len(), found.fold(0, |bits, it| bits | it.question.bit()));
-        self.first_task = first;
+    fn spill(&mut self, entry: &Entry<'_>, version: Option<u64>, shelf: &mut Shelf) -> io::Result<()> {
+        entry.write_start(self.rope.buffer());
+        let Some(version) = version else { return self.rope.spill(entry.value, shelf) };
+        self.rope.spill(&[], shelf)?;
+        self.rope.attach(shelf.share(version, entry.value)?);
+        Ok(())
     }
 
-    /// Makes all that is kept pending, under the places that a replacement will give it.
-    ///
-    /// False if the last attempt went past a call that it should have repeated.
-    pub(super) fn rewind(&mut self, cut: Cut, account: &mut Account) -> bool {
-        self.close(cut, account);
-        let Cut { first, open } = std::mem::take(&mut self.cut);
-        let mut is_faithful = true;
-        self.pending.retain(|entry| {
-            let is_passed = entry.place + 1 < open;
-            if is_passed {
-                is_faithful &= !entry.is_effect();
-                account.refund(entry);
-            }
-            !is_passed
+    /// Counts an entry that is no effect, if it has the last answer to its question.
+    fn has_counted(&mut self, entry: &Entry<'_>) -> bool {
+        let last = self.polls.iter().rev().find_map(|&position| {
+            let earlier = Entry::parse(self.rope.recent(position)?).ok()??;
+            (earlier.question == entry.question).then_some((position, earlier))
         });
-        self.entries.drain(..).rev().for_each(|entry| self.pending.push_front(entry));
-        for entry in self.pending.iter_mut().filter(|entry| entry.place >= first) {
-            entry.place = entry.place.saturating_sub(open - first);
+        let same = last.filter(|(_, it)| Entry { detail: 0, ..*it } == *entry);
+        if let Some((at, times)) = same.and_then(|(at, it)| Some((at, it.detail.checked_add(1)?))) {
+            self.rope.patch(at + DETAIL_AT as u64, &times.to_le_bytes());
+            return true;
         }
-        (self.takes, self.prologue) = (0, (0, 0));
-        is_faithful
-    }
-
-    fn all(&self) -> impl DoubleEndedIterator<Item = &Entry> {
-        self.entries.iter().chain(&self.pending)
-    }
-
-    pub(super) fn weight(&self) -> usize {
-        self.all().map(Entry::weight).sum()
-    }
-
-    pub(super) fn discard(&mut self, account: &mut Account) {
-        self.all().for_each(|entry| account.refund(entry));
-        *self = Self { module: self.module, is_dropped: true, ..Self::default() };
-    }
-
-    /// `named` is given an object and a tuple's name.
-    pub(super) fn standing(&self, named: impl Fn(u32, &[u8]) -> Named) -> ThreadStanding {
-        let owed = || self.pending.iter().filter(|it| it.is_effect());
-        let is_excused = self.is_child
-            && self.entries.is_empty()
-            && !owed().any(|entry| matches!(entry.event, Event::Took(_)));
-        ThreadStanding {
-            cut: self.cut,
-            effects: self.effects,
-            unreplayed: if is_excused { 0 } else { owed().count() as u64 },
-            held: self.held(&named),
-            farewell: self.novelty.as_ref().map(|(object, name)| named(*object, name)),
-            is_waiting: false,
+        if self.polls.len() == POLLED_QUESTIONS {
+            self.polls.remove(0);
         }
+        self.polls.push(self.rope.len());
+        false
     }
 
-    fn held(&self, named: impl Fn(u32, &[u8]) -> Named) -> Option<Held> {
-        let (mut put, mut best) = (hashbrown::HashSet::new(), None);
-        for entry in self.all().rev().take(RECENT_ENTRIES) {
-            let Entry { question, place, .. } = *entry;
-            match &entry.event {
-                Event::Put { .. } => _ = put.insert(question),
-                Event::Took(tuple) => {
-                    let is_back = put.contains(&Question::of_name(question.object, tuple.name()));
-                    if !is_back && place >= self.first_task {
-                        let (tuple, by_wildcard) =
-                            (named(question.object, tuple.name()), question.is_wild());
-                        let held = Held { by_wildcard, place, tuple };
-                        if by_wildcard {
-                            return Some(held);
-                        }
-                        best = best.or(Some(held));
-                    }
-                }
-                Event::Saw(_) | Event::Cleared => {}
+    /// Its last entry is a restore, made when the module had so many threads.
+    pub(super) fn restored(&mut self, threads: usize) {
+        self.outline.restore = Some((self.rope.len(), threads));
+        self.keep_tasks();
+    }
+
+    /// Drops what has followed its restore, and returns how many threads the module had then.
+    pub(super) fn forget_since_restore(&mut self) -> Option<usize> {
+        let (end, threads) = self.outline.restore?;
+        self.truncate(end);
+        Some(threads)
+    }
+
+    /// Readies it for a replacement.
+    pub(super) fn rewind(&mut self, shelf: &mut Shelf) -> io::Result<()> {
+        if self.outline.tasks_start.is_some() || self.skipping.is_some() {
+            self.rewrite(shelf)?;
+        }
+        (self.is_enlisted, self.owed) = (false, Some(self.outline.effects_end));
+        self.polls.clear();
+        Ok(())
+    }
+
+    /// Writes it anew, as the journal of a thread whose first task is the open one.
+    fn rewrite(&mut self, shelf: &mut Shelf) -> io::Result<()> {
+        let old = &self.outline;
+        let (effects_end, restore, updates) = (0, None, Updates::default());
+        let outline = Outline { effects_end, restore, updates, ..old.clone() };
+        let (mut new, mut start) = (Self::new(self.role, outline, Rope::default()), None);
+        self.rope.entries(0, shelf, |position, entry, shelf| {
+            start = start.or((old.tasks_start == Some(position)).then(|| new.rope.len()));
+            new.add(&old.updates.at(position).unwrap_or(*entry), (None, 0), shelf)?;
+            new.polls.clear();
+            if entry.question.call == Call::Restore {
+                new.outline.restore = old.restore.map(|(_, threads)| (new.rope.len(), threads));
             }
-        }
-        best
-    }
-}
-
-/// A fetch that comes before each task's get belongs to the prologue the first time. There it must
-/// give a replacement what it found last.
-#[cold]
-fn refresh(prologue: &mut [Entry], later: &mut Entry) {
-    let is_alike = |entry: &&mut Entry| {
-        entry.question == later.question
-            && matches!(
-                (&entry.event, &later.event),
-                (Event::Took(_), Event::Took(_)) | (Event::Saw(Some(_)), Event::Saw(Some(_)))
-            )
-    };
-    if let Some(entry) = prologue.iter_mut().rfind(is_alike) {
-        std::mem::swap(&mut entry.event, &mut later.event);
+            Ok(true)
+        })?;
+        new.outline.tasks_start = old.tasks_start.map(|_| start.unwrap_or(new.rope.len()));
+        new.outline.effects = old.effects;
+        *self = new;
+        Ok(())
     }
 }

@@ -1,151 +1,156 @@
-//! A worker's side of its journals: which tasks have ended, and telling the homes so.
+//! Finds the finished tasks of a stateless worker's thread, which its journal need not keep.
 
-use super::marks::{Cut, Mark, stamp};
-use crate::tasks::{Key, Name, PATTERNS, Tasks, hash};
+use sng_wire::journal::{Answer, Call, Entry, Question};
+use sng_wire::tasks::{Key, Name, PATTERNS, Tasks, hash};
 
 /// The takes by one of the patterns that [`Tasks`] tells apart.
 #[derive(Clone, Copy, Default)]
 struct Series {
-    /// The place of the first.
-    first: u64,
+    /// Where the first begins in the journal, or the polls before it.
+    start: Option<u64>,
     /// The hashes of the very bytes that the first and the last asked for.
     first_pattern: u64,
     last_pattern: u64,
 }
 
-/// Follows the calls of one thread.
 #[derive(Default)]
-pub struct Tracker {
+pub(super) struct Tracker {
     tasks: Tasks,
     series: [Series; PATTERNS],
-    /// The last get.
-    asked: (Key, u64),
-    takes: u64,
-    cut: Cut,
-    ends_no_tasks: bool,
+    /// The pattern of the gets that have just missed, and where the first of them begins.
+    polls: Option<(u64, u64)>,
+    /// Where the first task begins, once one has ended.
+    start: Option<u64>,
+    /// A replacement would lack their positions, and what their buffers hold.
+    open_files: u32,
+}
+
+/// No task is looked for in further spaces, which share this number.
+const OTHER_SPACES: u8 = u8::MAX;
+
+fn space(question: &Question<'_>) -> u8 {
+    question.object.try_into().unwrap_or(OTHER_SPACES)
 }
 
 impl Tracker {
-    /// The number that all further spaces share. No task is looked for in them.
-    pub const OTHER_SPACES: u8 = u8::MAX;
-
-    /// Keeps the open task open for good.
-    pub fn end_no_tasks(&mut self) {
-        self.ends_no_tasks = true;
+    /// Whether the thread may be in a task.
+    pub(super) fn has_taken(&self) -> bool {
+        self.series.iter().any(|it| it.start.is_some())
     }
 
-    /// A get is about to be made in the space with this number.
+    /// If this get ends a task: where the first one begins. All from there on can go.
     ///
     /// A replacement will skip from its first get with this pattern to this one. So the bytes must
     /// be the same, or it could not know what to ask for. And of nested loops, only the outer one
     /// can be entered anew.
     #[inline]
-    pub fn asks(&mut self, space: u8, pattern: &[u8]) {
-        let (key, exact) = (Key::new(space, pattern), hash(pattern));
-        self.asked = (key, exact);
-        if let Some(series) = self.tasks.answered(key).map(|number| self.series[number])
-            && !self.ends_no_tasks
-            && space != Self::OTHER_SPACES
-            && series.first_pattern == exact
-            && series.last_pattern == exact
-            && (self.cut.first == 0 || series.first <= self.cut.first)
-        {
-            self.cut = Cut { first: series.first, open: self.takes + 1 };
+    pub(super) fn ends_task(&mut self, get: &Question<'_>) -> Option<u64> {
+        let series = self.series[self.tasks.answered(Key::new(space(get), get.text))?];
+        let (exact, start) = (hash(get.text), series.start?);
+        let is_end = space(get) != OTHER_SPACES
+            && self.open_files == 0
+            && [series.first_pattern, series.last_pattern] == [exact; 2]
+            && self.start.is_none_or(|it| start <= it);
+        is_end.then(|| self.forget_from(start))
+    }
+
+    #[inline]
+    fn forget_from(&mut self, start: u64) -> u64 {
+        // An inner loop's first take has gone with the task.
+        for series in self.series.iter_mut().filter(|it| it.start > Some(start)) {
+            series.start = None;
+        }
+        *self.start.insert(start)
+    }
+
+    /// Follows an entry, which begins at this position.
+    #[inline]
+    pub(super) fn note(&mut self, entry: &Entry<'_>, position: u64) {
+        let question = &entry.question;
+        match (question.call, entry.answer) {
+            (Call::Get, Answer::Done) => return self.took(entry, position),
+            (Call::Get, Answer::Missed) => {
+                self.tasks.get(Key::new(space(question), question.text), None);
+                let pattern = hash(question.text) ^ u64::from(question.object);
+                self.polls = self.polls.filter(|it| it.0 == pattern).or(Some((pattern, position)));
+            }
+            _ if !entry.is_effect() => {}
+            (call, _) => {
+                self.polls = None;
+                match call {
+                    Call::Open => self.open_files += 1,
+                    Call::Shut => self.open_files = self.open_files.saturating_sub(1),
+                    Call::Put => self.tasks.put(space(question), Name::new(question.text), |_, _| ()),
+                    Call::Send | Call::Write => self.tasks.put(OTHER_SPACES, Name::new(b""), |_, _| ()),
+                    _ => {}
+                }
+            }
         }
     }
 
-    /// The answer to that get has come: the name of a tuple, or a miss. `told` is its connection's.
     #[inline]
-    pub fn got(&mut self, name: Option<&[u8]>, told: &mut Told) {
-        let (key, exact) = self.asked;
-        let number = self.tasks.get(key, name.map(Name::new)).map(|(number, _)| number);
-        if name.is_none() {
-            return;
-        }
-        self.takes += 1;
-        told.takes += 1;
-        if let Some(series) = number.map(|number| &mut self.series[number]) {
-            if series.first == 0 {
-                (series.first, series.first_pattern) = (self.takes, exact);
+    fn took(&mut self, Entry { question, name, .. }: &Entry<'_>, position: u64) {
+        let (key, exact) = (Key::new(space(question), question.text), hash(question.text));
+        let polls = self.polls.take().filter(|it| it.0 == exact ^ u64::from(question.object));
+        if let Some((number, _)) = self.tasks.get(key, Some(Name::new(name))) {
+            let series = &mut self.series[number];
+            if series.start.is_none() {
+                series.start = Some(polls.map_or(position, |it| it.1));
+                series.first_pattern = exact;
             }
             series.last_pattern = exact;
         }
     }
-
-    /// A put is about to be made.
-    #[inline]
-    pub fn puts(&mut self, space: u8, name: &[u8]) {
-        self.tasks.put(space, Name::new(name), |_, _| ());
-    }
-
-    /// The stamp for the next request on a connection, or else a mark to send ahead of it.
-    #[inline]
-    pub fn tell(&self, told: &mut Told) -> Result<u8, Mark> {
-        let Self { takes, cut, .. } = *self;
-        let before = std::mem::replace(told, Told { takes, cut });
-        let kind = match cut {
-            _ if cut == before.cut => Some(stamp::SAME),
-            _ if cut.first != before.cut.first => None,
-            _ if cut.open == takes => Some(stamp::LAST_OPENED),
-            _ => (cut.open == takes + 1).then_some(stamp::NEXT_OPENS),
-        };
-        match kind.filter(|_| before.takes == takes) {
-            Some(kind) => Ok(kind | takes.to_le_bytes()[0] & stamp::TAKES),
-            None => Err(Mark {
-                takes: takes.into(),
-                reserved: 0.into(),
-                first: cut.first.into(),
-                open: cut.open.into(),
-            }),
-        }
-    }
-}
-
-/// What the home at the end of one connection knows of a thread.
-#[derive(Clone, Copy, Default)]
-pub struct Told {
-    takes: u64,
-    cut: Cut,
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The cut after `calls`: `<pattern=name` is a get, `<pattern=` a miss and `>name` a put.
-    fn cut(calls: &str) -> (u64, u64) {
-        let mut tracker = Tracker::default();
-        for (_, rest) in calls.split(' ').map(|call| call.split_at(1)) {
-            if let Some((pattern, name)) = rest.split_once('=') {
-                tracker.asks(0, pattern.as_bytes());
-                let name = Some(name.as_bytes()).filter(|name| !name.is_empty());
-                tracker.got(name, &mut Told::default());
-            } else {
-                tracker.puts(0, rest.as_bytes());
+    /// What is left of `calls`: `<pattern=name` is a get, `<pattern=` a miss, `>name` a put, and `(`
+    /// and `)` open and close a file.
+    fn kept(calls: &str) -> String {
+        let (mut tracker, mut kept) = (Tracker::default(), Vec::new());
+        for word in calls.split(' ') {
+            let (text, name) = word[1..].split_once('=').unwrap_or((&word[1..], "-"));
+            let kinds = [('<', Call::Get), ('>', Call::Put), ('(', Call::Open), (')', Call::Shut)];
+            let call = kinds.into_iter().find(|it| word.starts_with(it.0)).unwrap().1;
+            let question = Question { call, object: 0, text: text.as_bytes() };
+            if let Some(start) = (call == Call::Get).then(|| tracker.ends_task(&question)).flatten() {
+                kept.truncate(start.try_into().unwrap());
             }
+            let answer = if name.is_empty() { Answer::Missed } else { Answer::Done };
+            let entry = Entry { name: name.as_bytes(), ..Entry::new(question, answer) };
+            tracker.note(&entry, kept.len() as u64);
+            kept.push(word);
         }
-        (tracker.cut.first, tracker.cut.open)
+        kept.join(" ")
     }
 
     #[test]
     fn a_task_ends_when_its_get_is_repeated_after_a_put() {
-        assert_eq!(cut("<t*=t1 >r1"), (0, 0));
-        assert_eq!(cut("<t*=t1 >r1 <t*="), (1, 2));
-        assert_eq!(cut("<probe=probe >speed <t*=t1 >r1 <t*=t2 >r2 <t*=t3"), (2, 4));
-        assert_eq!(cut("<t*=t1 >r1 <t*=t2 <t*=t3 <t*=t4"), (1, 2));
+        assert_eq!(kept("<t*=t1 >r1 <t*="), "<t*=");
+        assert_eq!(kept("<p=p >speed <t*=t1 >r1 <t*=t2 >r2 <t*=t3"), "<p=p >speed <t*=t3");
+        assert_eq!(kept("<t*=t1 >r1 <t*=t2 <t*=t3 <t*=t4"), "<t*=t2 <t*=t3 <t*=t4");
+        assert_eq!(kept("<t*= <t*= <t*=t1 ( >r1 ) <t*=t2"), "<t*=t2");
     }
 
     #[test]
-    fn put_backs_and_varying_patterns_end_nothing() {
-        assert_eq!(cut("<t*=t1 <n=n >n <n=n >n <n=n"), (0, 0));
-        assert_eq!(cut("<t*=t1 <n=n >n <lock=lock >x <n=n"), (0, 0));
-        assert_eq!(cut("<t1=t1 >r1 <t2=t2 >r2 <t3=t3"), (0, 0));
-        assert_eq!(cut("<t1_*=t1_a >r1 <t2_*=t2_a >r2 <t3_*=t3_a"), (0, 0));
+    fn put_backs_varying_patterns_and_open_files_end_nothing() {
+        for calls in [
+            "<t*=t1 <n=n >n <n=n >n <n=n",
+            "<t*=t1 <n=n >n <lock=lock >x <n=n",
+            "<t1=t1 >r1 <t2=t2 >r2 <t3=t3",
+            "<t1_*=t1_a >r1 <t2_*=t2_a >r2 <t3_*=t3_a",
+            "( <t*=t1 >r1 <t*=t2",
+        ] {
+            assert_eq!(kept(calls), calls);
+        }
     }
 
     #[test]
     fn the_outer_of_two_loops_has_the_tasks() {
         let job = "<j*=j1 <p*=p1 >r <p*=p2 >r";
-        assert_eq!(cut(&format!("{job} {job}")), (1, 4));
+        assert_eq!(kept(&format!("{job} {job}")), job);
     }
 }

@@ -66,7 +66,7 @@ pub(crate) struct Pipe {
     watchers: VecDeque<Caller>,
     /// The daemon's waiters in the store, on behalf of those: for a message, and for room.
     pub(crate) waiters: [Option<WaiterId>; 2],
-    is_closed: bool,
+    pub(crate) is_closed: bool,
     /// The open connections that have closed it.
     closers: Vec<Peer>,
     writer_ended: bool,
@@ -126,11 +126,10 @@ impl Pipe {
         Ok(!self.is_readable(pipe)? && self.watchers.remove(at).is_some())
     }
 
-    pub(crate) fn close(&mut self, peer: Peer, pipe: &mut Locked<'_>) -> Result<()> {
+    pub(crate) fn close(&mut self, peer: Option<Peer>, pipe: &mut Locked<'_>) -> Result<()> {
         self.is_closed = true;
-        if !self.closers.contains(&peer) {
-            self.closers.push(peer);
-        }
+        let is_new = peer.is_some_and(|it| !self.closers.contains(&it));
+        self.closers.extend(peer.filter(|_| is_new));
         self.tell_stage(pipe)
     }
 

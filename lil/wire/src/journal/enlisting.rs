@@ -1,0 +1,48 @@
+//! How a thread finds its journal at the home.
+
+use zerocopy::little_endian::{U32, U64};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+/// Bytes in the reason of an [`Op::Spoil`](crate::frame::Op::Spoil) or a departure.
+pub const REASON_BYTES: usize = 2048;
+
+/// The body of [`Op::Enlist`](crate::frame::Op::Enlist).
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Enlist {
+    /// How many times the module has been replaced.
+    pub attempt: U32,
+    /// The thread's number, or [`Self::NEW`] to be given one.
+    pub thread: U32,
+    /// A new thread takes the place of the first dead one that had the same.
+    pub origin: U64,
+}
+
+impl Enlist {
+    /// A thread that has no number yet.
+    pub const NEW: u32 = u32::MAX;
+    /// The origin of a program's first thread.
+    pub const MAIN: u64 = 0;
+    /// That of a forked child's first thread.
+    pub const CHILD: u64 = 1;
+}
+
+/// The body of its answer. Positions count the bytes of the thread's journal.
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Enlisted {
+    /// The thread's number.
+    pub thread: U32,
+    /// Where the journal ends.
+    pub end: U64,
+    /// Where its last effect does.
+    pub effects_end: U64,
+    /// A put before this position may be part of the prologue, and so may change its name.
+    pub prologue_end: U64,
+    /// How many changes to files the thread has made, in all its attempts.
+    pub changes: U64,
+    /// How many commits its module has made.
+    pub commits: U64,
+    /// 1 if tasks are left out, and the module has no other thread.
+    pub skips_tasks: u8,
+}
