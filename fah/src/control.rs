@@ -15,6 +15,7 @@ use tokio::task::{LocalSet, spawn_local};
 
 use crate::accept::Listener;
 use crate::driver::{Driver, Epoll, Uring};
+use crate::rollback::roll_back;
 use crate::state::State;
 
 /// Serves the files that the agent at the other end of `control` names, until it says to finish or
@@ -88,6 +89,7 @@ impl Daemon {
                     Order::Status => state.report(Report::Status(state.status())),
                     Order::Audit(module) => drop(spawn_local(state.clone().audit(module))),
                     Order::Finish => drop(spawn_local(state.clone().finish())),
+                    Order::RollBack(files) => drop(spawn_local(roll_back(state.clone(), files))),
                     _ => {}
                 }
             }

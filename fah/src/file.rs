@@ -156,6 +156,16 @@ impl<D: Driver> OpenFile<D> {
         self.object.off_thread(move || (&*file).seek(SeekFrom::End(0))).await
     }
 
+    pub(crate) async fn cut(&self, length: u64) -> io::Result<()> {
+        let file = self.file.clone();
+        self.object.off_thread(move || file.set_len(length)).await
+    }
+
+    pub(crate) async fn sync(&self) -> io::Result<()> {
+        let file = self.file.clone();
+        self.object.off_thread(move || file.sync_data()).await
+    }
+
     /// NFS may report a full disk or quota only here.
     pub(crate) async fn close(self) -> io::Result<()> {
         let Self { object, file, medium, windows, .. } = self;

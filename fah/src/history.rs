@@ -10,6 +10,8 @@ pub(crate) struct History {
     /// How often it has been emptied, and the last module to do so.
     emptyings: u64,
     emptied_by: (u32, String),
+    /// Each module's latest mark, which its replacement takes over.
+    marks: BTreeMap<u32, u64>,
     losses: BTreeMap<u32, Loss>,
 }
 
@@ -54,8 +56,14 @@ impl History {
     }
 
     /// For [`Self::emptied_since`].
-    pub(crate) fn mark(&self) -> u64 {
+    pub(crate) fn mark(&mut self, module: u32) -> u64 {
+        self.marks.insert(module, self.emptyings);
         self.emptyings
+    }
+
+    /// A module that has made none opened the file before the run was resumed.
+    pub(crate) fn last_mark(&self, module: u32) -> u64 {
+        self.marks.get(&module).copied().unwrap_or(0)
     }
 
     pub(crate) fn closed(&mut self, module: u32) {

@@ -8,6 +8,8 @@ pub(crate) struct Mode {
     letter: u8,
     update: bool,
     exclusive: bool,
+    /// The file was opened like this before, so it is neither created nor emptied.
+    again: bool,
 }
 
 impl Mode {
@@ -18,7 +20,19 @@ impl Mode {
             return Err(io::Error::other(format!("the mode \"{text}\" must start with r, w or a")));
         };
         let exclusive = *letter != b'r' && rest.contains(&b'x');
-        Ok(Self { letter: *letter, update: rest.contains(&b'+'), exclusive })
+        Ok(Self { letter: *letter, update: rest.contains(&b'+'), exclusive, again: false })
+    }
+
+    pub(crate) fn again(self) -> Self {
+        Self { exclusive: false, again: true, ..self }
+    }
+
+    pub(crate) fn is_again(self) -> bool {
+        self.again
+    }
+
+    pub(crate) fn creates(self) -> bool {
+        self.letter != b'r' && !self.again
     }
 
     pub(crate) fn reads(self) -> bool {
@@ -34,7 +48,7 @@ impl Mode {
     }
 
     pub(crate) fn empties(self) -> bool {
-        self.letter == b'w' && !self.exclusive
+        self.letter == b'w' && !self.exclusive && !self.again
     }
 
     pub(crate) fn is_exclusive(self) -> bool {
@@ -44,7 +58,7 @@ impl Mode {
     pub(crate) fn options(self) -> OpenOptions {
         let mut options = OpenOptions::new();
         options.read(self.reads()).write(self.writes()).append(self.appends());
-        options.create(self.letter != b'r').truncate(self.letter == b'w');
+        options.create(self.creates()).truncate(self.empties());
         options.create_new(self.exclusive);
         options
     }

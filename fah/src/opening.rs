@@ -12,6 +12,7 @@ use crate::mode::Mode;
 use crate::state::{Object, State};
 
 /// Who asks.
+#[derive(Clone)]
 pub(crate) struct Module {
     pub(crate) number: u32,
     pub(crate) name: String,
@@ -30,12 +31,16 @@ impl Drop for Claim {
     }
 }
 
+pub(crate) type Opened<D> = (OpenFile<D>, Option<Claim>);
+
 pub(crate) async fn open<D: Driver>(
     state: &State,
     object: &Rc<Object>,
     module: &Module,
     mode: Mode,
-) -> io::Result<(OpenFile<D>, Option<Claim>)> {
+) -> io::Result<Opened<D>> {
+    // If a file took the spare's place, the next client would wait until one is closed.
+    state.spare.keep()?;
     loop {
         let turn = if mode.writes() { Some(object.shared.turn.lock().await) } else { None };
         if mode.empties() {
@@ -44,11 +49,15 @@ pub(crate) async fn open<D: Driver>(
         if let Some(file) = OpenFile::open(object.clone(), mode).await? {
             let claim = (mode.writes() && file.is_regular).then(|| {
                 let is_fresh = mode.empties() || mode.is_exclusive();
-                object.history().opened(module.number, &module.name, is_fresh);
-                let mark = object.history().mark();
+                let mut history = object.history();
+                history.opened(module.number, &module.name, is_fresh);
+                let mark = match mode.is_again() {
+                    true => history.last_mark(module.number),
+                    false => history.mark(module.number),
+                };
                 Claim { object: object.clone(), module: module.number, mark }
             });
-            return Ok((file, claim));
+            return state.spare.keep().map(|()| (file, claim));
         }
         drop(turn);
         tokio::time::sleep(RETRY_TIME).await;

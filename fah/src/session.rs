@@ -6,50 +6,17 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use nix::errno::Errno;
-use sng_wire::file::{Header, Op, Outcome, flag};
-use zerocopy::TryFromBytes;
+use sng_wire::file::{Op, Outcome, Stamp, flag};
 
 use crate::driver::Driver;
+use crate::exchange::{Failure, Made, Refusal, Request, answer, refuse, request};
 use crate::file::OpenFile;
 use crate::link::{Link, header};
 use crate::mode::Mode;
+use crate::once::{self, Asker};
 use crate::opening::{self, Claim, Module};
 use crate::state::{Object, State};
 use crate::writers::Writer;
-
-/// Why a request failed, as its client is told.
-#[derive(Clone)]
-struct Failure {
-    errno: u64,
-    text: String,
-}
-
-impl Failure {
-    fn new(verb: &str, object: &Object, error: &io::Error) -> Self {
-        let errno = error.raw_os_error();
-        let cause = errno.map_or_else(|| error.to_string(), |it| Errno::from_raw(it).desc().into());
-        Self {
-            errno: errno.unwrap_or(0).unsigned_abs().into(),
-            text: format!("cannot {verb} {}: {cause}", object.path.display()),
-        }
-    }
-
-    fn is(&self, errno: Errno) -> bool {
-        self.errno == errno as u64
-    }
-
-    /// A failed write, in words that follow its module's name. A FIFO's reader may choose to leave.
-    fn loss(&self) -> Option<String> {
-        (!self.is(Errno::EPIPE)).then(|| format!("lost output: {}", self.text))
-    }
-}
-
-struct Request {
-    op: Op,
-    flags: u8,
-    length: usize,
-    value: u64,
-}
 
 struct Session<'a, D: Driver> {
     link: &'a mut Link<D>,
@@ -73,9 +40,10 @@ pub(crate) async fn serve<D: Driver>(
     state: &State,
     number: u32,
 ) -> io::Result<()> {
-    let Request { op: Op::Open, length, value, .. } = request(link).await? else {
+    let Request { op, flags, length, value, stamp } = request(link).await?;
+    if !matches!(op, Op::Open | Op::OpenOnce | Op::Reopen | Op::Probe) {
         return Err(io::ErrorKind::InvalidData.into());
-    };
+    }
     let body = link.receive_bytes(length).await?;
     let mut fields = body.split(|&byte| byte == 0);
     let (mode, name) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
@@ -84,46 +52,45 @@ pub(crate) async fn serve<D: Driver>(
         let text = format!("the run has no file numbered {value}");
         return answer(link, Err(Failure { errno: 0, text })).await;
     };
-    let open = async {
-        let mode = Mode::parse(mode)?;
-        // If a file took the spare's place, the next client would wait until one is closed.
-        state.spare.keep()?;
-        let file = opening::open(state, &object, &module, mode).await?;
-        state.spare.keep().map(|()| (mode, file))
+    if op == Op::Probe {
+        let flags = if once::look(&object).await.is_some() { flag::EXISTS } else { 0 };
+        return link.send([header(Outcome::Done, flags, 0, object.number.into())]).await;
+    }
+    let cannot_open = |error| Failure::new("open", &object.path, &error);
+    let mode = match Mode::parse(mode) {
+        Ok(mode) => mode,
+        Err(error) => return answer(link, Err(cannot_open(error))).await,
     };
-    let (mode, (file, claim)) = match link.unless_gone(open).await? {
+    let attempt = stamp.map(|it| it.attempt.get());
+    attempt.inspect(|&attempt| state.writers.enlist(number, attempt));
+    let asker = Asker { state, object: &object, module: &module, flags };
+    let opened = match (op, stamp) {
+        (Op::OpenOnce, Some(stamp)) => {
+            asker.open(link, mode, stamp).await.map(|(opened, made)| (opened, Some(made)))
+        }
+        (Op::Reopen, _) => asker.reopen(link, mode).await.map(|opened| (opened, None)),
+        _ => (link.unless_gone(opening::open(state, &object, &module, mode)).await?)
+            .map(|opened| (opened, None))
+            .map_err(|error| cannot_open(error).into()),
+    };
+    let ((file, claim), made) = match opened {
         Ok(opened) => opened,
-        Err(error) => return answer(link, Err(Failure::new("open", &object, &error))).await,
+        Err(refusal) => return refuse(link, refusal).await,
     };
-    let (writer, has_begun) = (mode.writes().then(|| state.writers.add(number)), mode.empties());
+    let writer = mode.writes().then(|| state.writers.add(number, attempt));
+    let has_begun = mode.empties();
     let mut session =
         Session { link, state, object, module, mode, file, writer, claim, has_begun, untold: None };
-    let asked_to_close = session.converse().await.is_ok();
+    let asked_to_close = session.converse(made).await.is_ok();
     session.end(asked_to_close).await
-}
-
-async fn request<D: Driver>(link: &mut Link<D>) -> io::Result<Request> {
-    let header: Header = link.receive().await?;
-    let op = Op::try_read_from_bytes(&[header.code]).ok();
-    let (op, length) = op.zip(header.length()).ok_or(io::ErrorKind::InvalidData)?;
-    Ok(Request { op, flags: header.flags, length, value: header.value.get() })
-}
-
-async fn answer<D: Driver>(link: &mut Link<D>, result: Result<u64, Failure>) -> io::Result<()> {
-    match result {
-        Ok(value) => link.send([header(Outcome::Done, 0, 0, value)]).await,
-        Err(Failure { errno, text }) => {
-            link.send([header(Outcome::Failed, 0, text.len(), errno), text.into()]).await
-        }
-    }
 }
 
 impl<D: Driver> Session<'_, D> {
     /// Answers the open and all that follows, up to a close.
-    async fn converse(&mut self) -> io::Result<()> {
-        self.confirm_open(self.file.size_at_open).await?;
+    async fn converse(&mut self, made: Option<Made>) -> io::Result<()> {
+        self.confirm_open(made).await?;
         loop {
-            let Request { op, flags, length, value } = request(self.link).await?;
+            let Request { op, flags, length, value, stamp } = request(self.link).await?;
             match op {
                 Op::Read => self.read(value, length).await?,
                 Op::Write => {
@@ -131,11 +98,22 @@ impl<D: Driver> Session<'_, D> {
                     let result = self.write(value, bytes, flags & flag::FLUSH != 0).await;
                     answer(self.link, result).await?;
                 }
+                Op::WriteOnce => {
+                    let stamp = stamp.ok_or(io::ErrorKind::InvalidData)?;
+                    let bytes = self.link.receive_bytes(length).await?;
+                    match self.write_once(stamp, value, bytes, flags).await {
+                        Ok(made) => {
+                            let done = header(Outcome::Done, 0, 0, made.value);
+                            self.link.send([done, made.receipt_bytes()]).await?;
+                        }
+                        Err(refusal) => refuse(self.link, refusal).await?,
+                    }
+                }
                 Op::Size => {
                     let size = self.file.size().await;
                     answer(
                         self.link,
-                        size.map_err(|it| Failure::new("seek in", &self.object, &it)),
+                        size.map_err(|it| Failure::new("seek in", &self.object.path, &it)),
                     )
                     .await?;
                 }
@@ -148,20 +126,24 @@ impl<D: Driver> Session<'_, D> {
                     self.risks(None);
                 }
                 Op::Close => return Ok(()),
-                Op::Open => return Err(io::ErrorKind::InvalidData.into()),
+                Op::Open | Op::OpenOnce | Op::Reopen | Op::Probe => {
+                    return Err(io::ErrorKind::InvalidData.into());
+                }
             }
         }
     }
 
-    async fn confirm_open(&mut self, size: u64) -> io::Result<()> {
-        self.object.counts.borrow_mut().bytes = size;
+    async fn confirm_open(&mut self, made: Option<Made>) -> io::Result<()> {
+        self.object.counts.borrow_mut().bytes = self.file.size_at_open;
+        let size = made.map_or(self.file.size_at_open, |it| it.value);
         let bit = |flag, is_set| if is_set { flag } else { 0 };
         let flags = bit(flag::READABLE, self.mode.reads())
             | bit(flag::WRITABLE, self.mode.writes())
             | bit(flag::SEEKABLE, self.file.is_seekable());
         let position = if self.mode.appends() && !self.mode.reads() { size } else { 0 };
         let path = self.object.path.display().to_string();
-        self.link.send([header(Outcome::Done, flags, path.len(), position), path.into()]).await
+        let done = header(Outcome::Done, flags, path.len(), position);
+        self.link.send([done, path.into(), made.map(Made::receipt_bytes).unwrap_or_default()]).await
     }
 
     async fn read(&mut self, offset: u64, length: usize) -> io::Result<()> {
@@ -195,7 +177,7 @@ impl<D: Driver> Session<'_, D> {
     }
 
     fn cannot_read(&self, error: &io::Error) -> Failure {
-        let failure = Failure::new("read", &self.object, error);
+        let failure = Failure::new("read", &self.object.path, error);
         // These two are the request's own fault.
         if !failure.is(Errno::EINVAL) && !failure.is(Errno::EBADF) && self.file.is_seekable() {
             let mut failed = self.state.failed_reads.borrow_mut();
@@ -210,7 +192,7 @@ impl<D: Driver> Session<'_, D> {
         let mut position = offset.saturating_add(count);
         if self.untold.is_none() {
             let error = self.file.write(offset, bytes).await.err();
-            self.untold = error.map(|error| Failure::new("write", &self.object, &error));
+            self.untold = error.map(|error| Failure::new("write", &self.object.path, &error));
         }
         if count > 0 && self.mode.writes() {
             self.account_for(offset..position);
@@ -228,6 +210,26 @@ impl<D: Driver> Session<'_, D> {
         counts.bytes_in += count;
         counts.bytes = counts.bytes.max(position);
         Ok(position)
+    }
+
+    async fn write_once(
+        &mut self,
+        stamp: Stamp,
+        offset: u64,
+        bytes: Bytes,
+        flags: u8,
+    ) -> Result<Made, Refusal> {
+        let (object, module) = (self.object.clone(), self.module.clone());
+        let asker = Asker { state: self.state, object: &object, module: &module, flags };
+        let turn = asker.turn(stamp).await;
+        if let Some(earlier) = asker.earlier(&turn) {
+            return Ok(earlier?);
+        }
+        let place = (!self.mode.appends()).then_some(offset);
+        let write = asker.begin_write(turn, &self.file, place).await?;
+        self.has_begun |= flags & flag::CONTINUES != 0;
+        let written = self.write(offset, bytes, false).await;
+        Ok(asker.end_write(write, &self.file, written).await?)
     }
 
     /// Enters a write in the file's history, whether or not it has failed.
@@ -253,7 +255,7 @@ impl<D: Driver> Session<'_, D> {
                 format!("left a process behind that wrote to {path} after the readers had started");
             history.lost(module, text, None);
         }
-        self.claim.iter_mut().for_each(|claim| claim.mark = history.mark());
+        self.claim.iter_mut().for_each(|claim| claim.mark = history.mark(module));
         self.has_begun = true;
         history.wrote(module, bytes);
     }
@@ -267,11 +269,12 @@ impl<D: Driver> Session<'_, D> {
     /// Closes the file, and notes any output that has not reached it.
     async fn end(self, asked_to_close: bool) -> io::Result<()> {
         let Self { link, object, module, file, writer, claim, untold, .. } = self;
-        let closed = file.close().await.map_err(|error| Failure::new("write", &object, &error));
+        let closed =
+            file.close().await.map_err(|error| Failure::new("write", &object.path, &error));
         drop(claim);
         if let Some(writer) = writer {
             let failure = untold.or(closed.clone().err());
-            if let Some(text) = failure.map_or(writer.risks(None), |it| it.loss()) {
+            if let Some(text) = failure.map_or_else(|| writer.end(), |it| it.loss()) {
                 object.history().lost(module.number, text, None);
             }
         }

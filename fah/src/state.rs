@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use sng_wire::Secret;
 use sng_wire::control::{Kind, ObjectStatus, Report, Setup, Status};
@@ -12,6 +13,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{Mutex, Semaphore};
 
 use crate::history::History;
+use crate::ledger::{Changes, Ledger};
 use crate::limits::THREADS_PER_FILE;
 use crate::spare::Spare;
 use crate::writers::Writers;
@@ -29,10 +31,15 @@ pub(crate) struct State {
     pub(crate) writers: Writers,
     /// Each module's first read that the disk failed. A program takes that for the end of the file.
     pub(crate) failed_reads: RefCell<BTreeMap<u32, String>>,
+    pub(crate) ledger: Ledger,
+    /// The run is kept on disk, so a change must be there before it is answered.
+    pub(crate) is_durable: bool,
 }
 
 pub(crate) struct Object {
     pub(crate) path: PathBuf,
+    /// The file's number in the run.
+    pub(crate) number: u32,
     pub(crate) counts: RefCell<ObjectStatus>,
     pub(crate) shared: Rc<Shared>,
     threads: Semaphore,
@@ -44,6 +51,8 @@ pub(crate) struct Shared {
     /// Held by an open for writing, so that the history is the file's.
     pub(crate) turn: Mutex<()>,
     history: RefCell<History>,
+    /// Held by a change that has a token, so that each receipt has the length that it left.
+    pub(crate) changes: Arc<Mutex<Changes>>,
 }
 
 impl Object {
@@ -65,9 +74,10 @@ impl State {
     pub(crate) fn new(setup: Setup, reports: UnboundedSender<Report>) -> Self {
         let mut by_path = HashMap::<PathBuf, Rc<Shared>>::new();
         let mut object = |kind| match kind {
-            Kind::File { path } => Some(Rc::new(Object {
+            Kind::File { path, number } => Some(Rc::new(Object {
                 shared: by_path.entry(path.clone().into()).or_default().clone(),
                 path: path.into(),
+                number,
                 counts: RefCell::default(),
                 threads: Semaphore::new(THREADS_PER_FILE),
             })),
@@ -84,11 +94,17 @@ impl State {
             copies: sets.flat_map(|(at, set)| set.into_iter().map(move |it| (it, at))).collect(),
             writers: Writers::default(),
             failed_reads: RefCell::default(),
+            ledger: Ledger::default(),
+            is_durable: setup.journaling.is_some_and(|it| it.directory.is_some()),
         }
     }
 
     pub(crate) fn object(&self, index: u64) -> Option<Rc<Object>> {
         self.objects.get(usize::try_from(index).ok()?)?.clone()
+    }
+
+    pub(crate) fn file_numbered(&self, number: u32) -> Option<Rc<Object>> {
+        self.objects.iter().flatten().find(|it| it.number == number).cloned()
     }
 
     pub(crate) fn report(&self, report: Report) {
@@ -123,6 +139,7 @@ impl State {
     /// Reports these, and all other data of the chosen modules that did not arrive.
     fn report_losses(&self, mut losses: Vec<(u32, String)>, chosen: impl Fn(u32) -> bool) {
         losses.extend(self.failed_reads.borrow_mut().extract_if(.., |&module, _| chosen(module)));
+        losses.extend(self.writers.take_unflushed(&chosen));
         for object in self.objects.iter().flatten() {
             losses.extend(object.history().take_losses(&chosen));
         }

@@ -15,6 +15,15 @@ pub(crate) struct Writers {
     next_number: Cell<u64>,
     one_ended: Notify,
     settled: RefCell<BTreeSet<u32>>,
+    /// Only for the modules that can be replaced.
+    latest: RefCell<BTreeMap<u32, Attempt>>,
+}
+
+#[derive(Default)]
+struct Attempt {
+    number: u32,
+    /// What to say of the output that it held when a connection ended.
+    unflushed: Option<String>,
 }
 
 struct Entry {
@@ -25,11 +34,31 @@ struct Entry {
 }
 
 impl Writers {
-    pub(crate) fn add(&self, module: u32) -> Writer<'_> {
+    /// A replacement writes all that its predecessors held, so they have lost nothing.
+    pub(crate) fn enlist(&self, module: u32, attempt: u32) {
+        let mut latest = self.latest.borrow_mut();
+        let latest = latest.entry(module).or_default();
+        if attempt > latest.number {
+            *latest = Attempt { number: attempt, unflushed: None };
+            self.by_number.borrow_mut().retain(|_, entry| entry.module != module);
+            self.one_ended.notify_waiters();
+        }
+    }
+
+    pub(crate) fn take_unflushed(&self, chosen: impl Fn(u32) -> bool) -> Vec<(u32, String)> {
+        let mut latest = self.latest.borrow_mut();
+        let chosen = latest.iter_mut().filter(|(module, _)| chosen(**module));
+        chosen.filter_map(|(module, it)| Some((*module, it.unflushed.take()?))).collect()
+    }
+
+    /// The connection of an attempt that has been replaced counts for nothing.
+    pub(crate) fn add(&self, module: u32, attempt: Option<u32>) -> Writer<'_> {
         let number = self.next_number.replace(self.next_number.get() + 1);
         let entry = Entry { module, progressed: Instant::now(), at_risk: None };
-        self.by_number.borrow_mut().insert(number, entry);
-        Writer { all: self, number }
+        if attempt.is_none() || attempt == self.latest.borrow().get(&module).map(|it| it.number) {
+            self.by_number.borrow_mut().insert(number, entry);
+        }
+        Writer { all: self, number, module }
     }
 
     /// Waits until every connection has ended or stalled, and returns what the stalled ones have
@@ -72,6 +101,7 @@ impl Writers {
 pub(crate) struct Writer<'a> {
     all: &'a Writers,
     number: u64,
+    module: u32,
 }
 
 impl Writer<'_> {
@@ -79,6 +109,15 @@ impl Writer<'_> {
     pub(crate) fn risks(&self, loss: Option<String>) -> Option<String> {
         let mut all = self.all.by_number.borrow_mut();
         std::mem::replace(&mut all.get_mut(&self.number)?.at_risk, loss)
+    }
+
+    /// Returns what has been lost with the connection, unless a replacement may yet write that.
+    pub(crate) fn end(self) -> Option<String> {
+        let loss = self.risks(None)?;
+        let mut latest = self.all.latest.borrow_mut();
+        let Some(attempt) = latest.get_mut(&self.module) else { return Some(loss) };
+        attempt.unflushed.get_or_insert(loss);
+        None
     }
 
     pub(crate) fn progresses(&self) {
@@ -91,5 +130,27 @@ impl Drop for Writer<'_> {
     fn drop(&mut self) {
         self.all.by_number.borrow_mut().remove(&self.number);
         self.all.one_ended.notify_waiters();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_latest_attempt_loses_what_it_held() {
+        let writers = Writers::default();
+        let holding = |attempt: u32| {
+            writers.enlist(1, attempt);
+            let writer = writers.add(1, Some(attempt));
+            writer.risks(Some(attempt.to_string()));
+            writer
+        };
+        assert_eq!(holding(0).end(), None);
+        let (lingering, last) = (holding(1), holding(2));
+        assert_eq!((lingering.end(), holding(1).end()), (None, None));
+        assert_eq!(writers.take_unflushed(|_| true), []);
+        assert_eq!(last.end(), None);
+        assert_eq!(writers.take_unflushed(|_| true), [(1, "2".into())]);
     }
 }

@@ -5,6 +5,8 @@
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
 
+use crate::journal::Token;
+
 /// The most bytes that one frame carries, or one read asks for.
 pub const TRANSFER_BYTES: usize = 1024 * 1024;
 
@@ -40,7 +42,19 @@ impl Header {
     }
 }
 
-/// What a request asks for.
+/// Internal: comes between the header and the body of the requests that say so.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct Stamp {
+    /// The sender's [`attempt`](crate::ticket::Recovery::attempt).
+    pub attempt: U32,
+    /// Which change this is.
+    pub token: Token,
+    /// Tells a change that is repeated from another with the same token.
+    pub digest: U64,
+}
+
+/// What a request asks for. The codes from 64 are internal, for runs that recover.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, KnownLayout, Immutable)]
 #[repr(u8)]
 pub enum Op {
@@ -58,6 +72,16 @@ pub enum Op {
     Holding = 6,
     /// The program has been told that a write failed, so writing may go on. Not answered.
     Told = 7,
+    /// An open for writing, with a [`Stamp`]. A [`Receipt`](crate::journal::Receipt) follows
+    /// [`Outcome::Done`] and its body.
+    OpenOnce = 64,
+    /// A write, with a [`Stamp`] and a receipt likewise.
+    WriteOnce = 65,
+    /// An open that neither creates nor empties, with a [`Stamp`] of which only the attempt counts.
+    Reopen = 66,
+    /// In place of an open: tell the object's [`Receipt::file`](crate::journal::Receipt::file), and
+    /// whether it [exists](flag::EXISTS).
+    Probe = 67,
 }
 
 /// What a reply says.
@@ -72,6 +96,8 @@ pub enum Outcome {
     Data = 130,
     /// The file changed while those bytes were sent. Ask again.
     Void = 131,
+    /// Internal: a resumed run could not undo this change. Ask again once it is [`flag::SECURED`].
+    Unsecured = 192,
 }
 
 /// The bits of [`Header::flags`].
@@ -84,4 +110,15 @@ pub mod flag {
     pub const WRITABLE: u8 = 4;
     /// On an open's answer: the file has offsets, unlike a FIFO or a terminal.
     pub const SEEKABLE: u8 = 8;
+
+    /// Internal, on a change: all the calls before it are on disk.
+    pub const SECURED: u8 = 16;
+    /// Internal, on an exclusive open: the journal says that the file was missing just before.
+    pub const WAS_MISSING: u8 = 32;
+    /// Internal, on a write: it is not this open's first, though it may be this connection's.
+    pub const CONTINUES: u8 = 32;
+    /// Internal, on a reopen: a read or a write is waiting for it, so a failure loses data.
+    pub const NEEDED: u8 = 32;
+    /// Internal, on a probe's answer: there is something at the path.
+    pub const EXISTS: u8 = 32;
 }
