@@ -41,6 +41,11 @@ module sng_internal_core
             integer(c_int), value :: id, size, count
             type(c_ptr), value :: buffer
         end function
+        integer(c_int) function on_state(state, size) bind(c)
+            import
+            type(c_ptr), value :: state
+            integer(c_int), value :: size
+        end function
     end interface
 
     procedure(setting), bind(c, name="sng_rank") :: c_rank
@@ -57,6 +62,8 @@ module sng_internal_core
     procedure(on_message), bind(c, name="cnf_read") :: c_receive
     procedure(on_file), bind(c, name="cnf_fread") :: c_file_read
     procedure(on_file), bind(c, name="cnf_fwrite") :: c_file_write
+    procedure(on_state), bind(c, name="sng_restore") :: c_restore
+    procedure(on_state), bind(c, name="sng_commit") :: c_commit
 
     interface
         integer(c_int) function c_open(name, mode) bind(c, name="cnf_open")
@@ -265,6 +272,31 @@ contains
         integer(c_size_t), intent(in) :: bytes
         integer, intent(out), optional :: stat
         call check(c_file_write(id, data, 1, whole(bytes)), stat)
+    end subroutine
+
+    subroutine core_restore(data, bytes, length, stat)
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out) :: length
+        integer, intent(out), optional :: stat
+        call flush_output()
+        length = max(checked(c_restore(data, room(bytes)), stat), 0)
+    end subroutine
+
+    subroutine core_commit(data, bytes, stat)
+        type(c_ptr), intent(in) :: data
+        integer(c_size_t), intent(in) :: bytes
+        integer, intent(out), optional :: stat
+        call flush_output()
+        call check(c_commit(data, whole(bytes)), stat)
+    end subroutine
+
+    ! A replacement does not print again what came before the commit. A unit may be closed.
+    subroutine flush_output()
+        use, intrinsic :: iso_fortran_env, only: output_unit, error_unit
+        integer :: ignored
+        flush (output_unit, iostat=ignored)
+        flush (error_unit, iostat=ignored)
     end subroutine
 
     subroutine core_fetch(c_fetch, id, pattern, buffer, bytes, name, length, timeout, stat)

@@ -2,7 +2,7 @@
 ! type. TYPE(*) would be shorter, but gfortran then has the wrong size for many strings.
     private
     public :: sng_put, sng_get, sng_read, sng_put_many, sng_get_many
-    public :: sng_send, sng_receive, sng_file_read, sng_file_write
+    public :: sng_send, sng_receive, sng_file_read, sng_file_write, sng_restore, sng_commit
 
     interface sng_put
         module procedure put
@@ -30,6 +30,12 @@
     end interface
     interface sng_file_write
         module procedure file_write
+    end interface
+    interface sng_restore
+        module procedure restore
+    end interface
+    interface sng_commit
+        module procedure commit
     end interface
 
 contains
@@ -140,6 +146,25 @@ contains
         contiguous :: data
         integer, intent(out), optional :: stat
         call core_file_write(id, c_loc(data), bytes_of(data), stat)
+    end subroutine
+
+    ! Fills data with the state of the last commit. Its length in bytes is 0 in a first life.
+    subroutine restore(data, length, stat)
+        intent(inout) :: data
+        target :: data(..)
+        contiguous :: data
+        integer, intent(out) :: length
+        integer, intent(out), optional :: stat
+        call core_restore(c_loc(data), bytes_of(data), length, stat)
+    end subroutine
+
+    ! Saves the state that sng_restore will give a replacement.
+    subroutine commit(data, stat)
+        intent(in) :: data
+        target :: data(..)
+        contiguous :: data
+        integer, intent(out), optional :: stat
+        call core_commit(c_loc(data), bytes_of(data), stat)
     end subroutine
 
     integer(c_size_t) function bytes_of(data)

@@ -152,6 +152,20 @@ int cnf_fwrite(int /* id */, const void * /* data */, int /* item size */, int /
 int cnf_fseek(int /* id */, int /* whence */, int /* offset */);
 int cnf_fflush(int /* id */);
 
+/* ---- Commits ----
+ * The replacement of a module that died repeats the calls before sng_restore,
+ * and then only those that followed the last commit. In a run that does not
+ * recover, both make their checks and do nothing else. */
+
+/* Fills in the state of the last commit and returns its size, or returns 0 in a
+ * first life. Call it once. Files that are open move to where they were, and
+ * handles on spaces and pipes that were opened since are valid again. */
+int sng_restore(void * /* state */, int /* size */);
+
+/* Flushes all output, saves the state and returns 0. The size is from 1 to that
+ * given to sng_restore. Files that were opened after that must be closed. */
+int sng_commit(const void * /* state */, int /* size */);
+
 /* ---- Chunk schedules ----
  * They cut a loop over 0 to items - 1 into chunks, and need no application. */
 

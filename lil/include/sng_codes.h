@@ -38,6 +38,9 @@
 #define SNG_TIMED_OUT (-120)
 #define SNG_TOO_LARGE (-121)
 
+/* What sng_restore and sng_commit return when they fail. */
+#define SNG_COMMIT_ER (-122)
+
 /* A timeout that never comes. */
 #define SNG_FOREVER (-1)
 

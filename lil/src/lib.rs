@@ -25,6 +25,7 @@
 //! | Pipes | [`PipeWriter`], [`PipeReader`] |
 //! | Files | [`File`], which is `Read`, `BufRead`, `Write` and `Seek` |
 //! | Whichever object is ready first | [`wait`] |
+//! | Saving state for a replacement | [`Module::restore`], [`Module::commit`] |
 //! | Cutting a loop into chunks | [`Schedule`] |
 //!
 //! The library starts no thread and touches no signal. A call that waits holds up no other thread,
@@ -38,6 +39,7 @@ mod borrowed;
 mod bulk;
 #[cfg(feature = "c-abi")]
 mod capi;
+mod checkpoint;
 mod daemon;
 mod error;
 mod far;

@@ -9,6 +9,7 @@ use sng_shm::page::{self, Page};
 use sng_wire::frame::Op;
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
+use crate::checkpoint::Checkpoints;
 use crate::daemon::{Daemon, Location};
 use crate::error::{Error, Result};
 use crate::file::{File, is_for_writing};
@@ -31,6 +32,7 @@ pub struct Module {
     /// With no CSL file, those bindings under the names that this process has opened them by.
     opened: Vec<OnceLock<Binding>>,
     names: Names,
+    checkpoints: fork::PerProcess<Checkpoints>,
     #[cfg(feature = "c-abi")]
     page: Option<&'static Page>,
 }
@@ -102,6 +104,7 @@ impl Module {
             objects,
             opened,
             names,
+            checkpoints: fork::PerProcess::default(),
             #[cfg(feature = "c-abi")]
             page,
         })
@@ -164,9 +167,48 @@ impl Module {
     /// Opens a file object. `mode` is as for C's `fopen`, such as `"r"`, `"w"` or `"a+"`.
     pub fn file(&self, name: &str, mode: &str) -> Result<File> {
         match self.find(name, || is_for_writing(mode.as_bytes()))? {
-            (_, Object::File(location)) => File::open(location, self.name(), mode.as_bytes()),
+            (_, Object::File(location)) => self.open_file(location, mode.as_bytes()),
             (binding, _) => Err(wrong_kind(binding, Access::File)),
         }
+    }
+
+    /// Returns the state of the module's last [`commit`](Self::commit), or `None` in a first life.
+    ///
+    /// Call it once. A replacement repeats the calls before this one, and goes on with those that
+    /// followed the last commit. If a [`File`] is open, use [`Module::restore_with`].
+    pub fn restore(&self) -> Result<Option<Vec<u8>>> {
+        self.restore_with(&mut [])
+    }
+
+    /// Like [`Module::restore`], and moves the files to where they were at the commit.
+    ///
+    /// It fails unless it is given every file that is open, in any order.
+    pub fn restore_with(&self, files: &mut [&mut File]) -> Result<Option<Vec<u8>>> {
+        Ok(self.checkpoints().restore(self.journal(), files)?.map(|saved| saved.state))
+    }
+
+    /// Saves the state that [`Module::restore`] will give a replacement, unless the run does not recover.
+    ///
+    /// It fails without an earlier restore, if the state is empty, or while several threads make
+    /// calls. If a [`File`] is open, use [`Module::commit_with`].
+    pub fn commit(&self, state: &[u8]) -> Result<()> {
+        self.commit_with(state, &mut [])
+    }
+
+    /// Like [`Module::commit`], and flushes the files and saves their positions.
+    ///
+    /// It fails unless it is given every file that is open. Each must have been open at the restore,
+    /// and none that was open for writing then may have been closed.
+    pub fn commit_with(&self, state: &[u8], files: &mut [&mut File]) -> Result<()> {
+        self.checkpoints().commit(self.journal(), state, &[], files)
+    }
+
+    pub(crate) fn checkpoints(&self) -> &Checkpoints {
+        self.checkpoints.get()
+    }
+
+    pub(crate) fn open_file(&self, location: &Location, mode: &[u8]) -> Result<File> {
+        File::open(location, self.name(), mode, &self.checkpoints().census)
     }
 
     #[cfg(feature = "c-abi")]

@@ -25,6 +25,10 @@ fn module() {
     let _: fn(&Module, &str) -> Result<PipeReader> = Module::pipe_reader;
     let _: fn(&Module, &str) -> Result<PipeWriter> = Module::pipe_writer;
     let _: fn(&Module, &str, &str) -> Result<File> = Module::file;
+    let _: fn(&Module) -> Result<Option<Vec<u8>>> = Module::restore;
+    let _: fn(&Module, &mut [&mut File]) -> Result<Option<Vec<u8>>> = Module::restore_with;
+    let _: fn(&Module, &[u8]) -> Result<()> = Module::commit;
+    let _: fn(&Module, &[u8], &mut [&mut File]) -> Result<()> = Module::commit_with;
 }
 
 fn space<N: AsRef<[u8]>, V: AsRef<[u8]>>() {

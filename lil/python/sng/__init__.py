@@ -4,6 +4,7 @@ import io
 import os
 import sys
 
+from ._commits import commit, restore
 from ._files import open
 from ._native import PipeReader, PipeWriter, Space, factor, processors, rank, threshold, wait
 
@@ -11,10 +12,12 @@ __all__ = [
     "PipeReader",
     "PipeWriter",
     "Space",
+    "commit",
     "factor",
     "open",
     "processors",
     "rank",
+    "restore",
     "threshold",
     "wait",
 ]

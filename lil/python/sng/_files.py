@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import io
+import os
+import weakref
 from typing import IO, TYPE_CHECKING, Any, Literal, overload
 
 from . import _native
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from _typeshed import ReadableBuffer, WriteableBuffer
 
 # Each write of the buffer waits for the file's host.
@@ -81,8 +85,51 @@ class _Random(_Accounted, io.BufferedRandom):
     pass
 
 
-class _Text(_Accounted, io.TextIOWrapper):
+class _Lines(io.TextIOWrapper):
+    """Its base loses its position while it is iterated over, and a commit needs that."""
+
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+        return iter(self.readline, "")
+
+    def __next__(self) -> str:  # type: ignore[override]
+        return next(iter(self))
+
+
+class _Text(_Accounted, _Lines):
     pass
+
+
+class Open:
+    """A file that `open` has returned, as a commit sees it."""
+
+    def __init__(self, stream: IO[Any], raw: _Raw) -> None:
+        self._stream, self._raw, self.native = stream, raw, raw._file
+
+    def settle(self) -> None:
+        """Empties the buffers, so that the native file is where the program is."""
+        self._stream.flush()
+        if not self._stream.seekable():
+            return
+        position = self._stream.tell()
+        # A text file's position may hold its decoder's state, above the offset.
+        if position >> 63:
+            raise ValueError(f"the position in {self._raw.name!r} is no offset; open it with b")
+        # A seek to within the buffer would keep what has been read ahead.
+        self._stream.seek(position + 2 * _BUFFER_BYTES)
+        self._stream.seek(position)
+
+    def follow(self) -> None:
+        """Brings the empty buffers to where the native file has been moved."""
+        if self._stream.seekable():
+            self._stream.seek(self._raw.tell())
+
+
+_streams: weakref.WeakKeyDictionary[IO[Any], _Raw] = weakref.WeakKeyDictionary()
+os.register_at_fork(after_in_child=_streams.clear)
+
+
+def still_open() -> list[Open]:
+    return [Open(stream, raw) for stream, raw in list(_streams.items()) if not raw.closed]
 
 
 @overload
@@ -115,13 +162,15 @@ def open(
     # A wrong encoding must fail before a file is emptied.
     io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
     raw = _Raw(_native.File(name, access), name, mode)
+    stream: IO[Any]
     if access == "r":
         reader = io.BufferedReader(raw, _BUFFER_BYTES)
-        return reader if "b" in mode else io.TextIOWrapper(reader, encoding, errors, newline)
-    buffered = (_Random if "+" in access else _Writer)(raw, _BUFFER_BYTES)
-    buffered._raw = raw
-    if "b" in mode:
-        return buffered
-    text = _Text(buffered, encoding, errors, newline)
-    text._raw = raw
-    return text
+        stream = reader if "b" in mode else _Lines(reader, encoding, errors, newline)
+    else:
+        stream = buffered = (_Random if "+" in access else _Writer)(raw, _BUFFER_BYTES)
+        buffered._raw = raw
+        if "b" not in mode:
+            stream = text = _Text(buffered, encoding, errors, newline)
+            text._raw = raw
+    _streams[stream] = raw
+    return stream

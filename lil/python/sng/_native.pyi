@@ -15,13 +15,17 @@ __all__ = [
     "PipeReader",
     "PipeWriter",
     "Space",
+    "commit",
     "factor",
     "processors",
     "rank",
+    "restore",
     "threshold",
     "wait",
 ]
 
+def restore(files: list[File]) -> bytes | None: ...
+def commit(state: _Buffer, files: list[File]) -> None: ...
 def rank() -> int: ...
 def processors() -> int: ...
 def factor() -> int: ...

@@ -15,7 +15,7 @@ pub struct File(Mutex<Option<lil::File>>);
 
 impl File {
     /// Only without the GIL, which the holder may need for a signal.
-    fn lock(&self) -> MutexGuard<'_, Option<lil::File>> {
+    pub fn lock(&self) -> MutexGuard<'_, Option<lil::File>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

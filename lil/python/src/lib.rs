@@ -4,6 +4,7 @@
 
 mod buffers;
 mod calls;
+mod commits;
 mod file;
 mod pipes;
 mod space;
@@ -83,6 +84,8 @@ fn wait(py: Python<'_>, items: &Bound<'_, PyAny>, timeout: Option<f64>) -> PyRes
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::commits::{commit, restore};
     #[pymodule_export]
     use super::file::File;
     #[pymodule_export]

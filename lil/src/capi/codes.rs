@@ -22,3 +22,4 @@ pub(super) const FSEEK_ER: c_int = -115;
 pub(super) const FFLUSH_ER: c_int = -116;
 pub(super) const TIMED_OUT: c_int = -120;
 pub(super) const TOO_LARGE: c_int = -121;
+pub(super) const COMMIT_ER: c_int = -122;

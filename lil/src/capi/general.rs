@@ -1,9 +1,9 @@
 //! Joining, opening, closing and the module's settings.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use sng_wire::limits::TICKET_BYTES;
@@ -13,9 +13,9 @@ use super::handles::Handle;
 use super::open_file::OpenFile;
 use super::report::{OPENS, complain, guard, to_int, trace};
 use super::{losses, pointers};
-use crate::file::{MODE_BYTES, is_for_writing};
+use crate::file::{IS_FAILING, MODE_BYTES, is_for_writing};
 use crate::module::Object;
-use crate::{Error, File, Module, fork};
+use crate::{Error, Module, fork};
 
 const NORMAL_EXIT: c_int = 179;
 const ARGS_MAX: usize = 10;
@@ -36,14 +36,11 @@ unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int
         let (mut failure, module) = (OPEN_ER, Module::join()?);
         let opened = module.find(&name, || is_for_writing(mode())).and_then(|(binding, object)| {
             let mut file = None;
-            match object {
-                Object::Space(space) => space.connect()?,
-                Object::PipeReader(reader) => reader.connect()?,
-                Object::PipeWriter(writer) => writer.connect()?,
-                Object::File(remote) => {
-                    failure = FOPEN_ER;
-                    file = Some(OpenFile::new(File::open(remote, module.name(), mode())?));
-                }
+            Handle::connect(object)?;
+            if let Object::File(location) = object {
+                failure = FOPEN_ER;
+                file = Some(OpenFile::new(module.open_file(location, mode())?));
+                module.journal().inspect(|_| heed_exit_status());
             }
             Ok(Handle { module, binding, object, file })
         });
@@ -63,6 +60,21 @@ unsafe extern "C" fn cnf_open(name: *const c_char, mode: *const c_char) -> c_int
             }
         }
     })
+}
+
+/// A worker that exits with a failure must leave its buffered output to its replacement.
+fn heed_exit_status() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn note(status: c_int, _: *mut c_void) {
+        IS_FAILING.store(!matches!(status & 0xff, 0 | NORMAL_EXIT), Ordering::Relaxed);
+    }
+    static IS_HEEDED: AtomicBool = AtomicBool::new(false);
+    if !IS_HEEDED.swap(true, Ordering::Relaxed) {
+        // SAFETY: the handler ignores its argument, does not unwind, and lives as long as the library.
+        unsafe { on_exit(note, ptr::null_mut()) };
+    }
 }
 
 #[unsafe(no_mangle)]

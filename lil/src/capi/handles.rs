@@ -20,6 +20,16 @@ pub(super) struct Handle {
 }
 
 impl Handle {
+    /// Each open of a file makes a connection of its own instead.
+    pub(super) fn connect(object: &Object) -> Result<()> {
+        match object {
+            Object::Space(space) => space.connect(),
+            Object::PipeReader(reader) => reader.connect(),
+            Object::PipeWriter(writer) => writer.connect(),
+            Object::File(_) => Ok(()),
+        }
+    }
+
     /// Gives the handle its number, counting from 1.
     pub(super) fn register(self) -> Result<c_int> {
         c_int::try_from(HANDLES.push(self) + 1)

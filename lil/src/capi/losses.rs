@@ -24,8 +24,13 @@ pub(super) fn open_failed(code: c_int, error: &Error) {
 
 /// `text` follows the module's name.
 pub(super) fn note(text: fmt::Arguments<'_>) {
-    if let Some(page) = Module::join().ok().and_then(Module::page) {
-        page.note_loss(&text.to_string());
+    let (Ok(module), text) = (Module::join(), text.to_string()) else { return };
+    if let Some(page) = module.page() {
+        page.note_loss(&text);
+    }
+    // The page does not outlive the run, and a resumed one must not get past the loss.
+    if let Some(journal) = module.journal().filter(|it| it.recovery.is_durable) {
+        let _ = journal.spoil(&text);
     }
 }
 

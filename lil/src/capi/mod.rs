@@ -7,6 +7,7 @@
 mod at_once;
 mod bounded;
 mod codes;
+mod commits;
 mod files;
 mod general;
 mod handles;

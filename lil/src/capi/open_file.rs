@@ -23,13 +23,17 @@ pub(super) struct OpenFile {
 
 impl OpenFile {
     pub(super) fn new(file: File) -> Self {
-        let writable = file.is_writable();
-        Self {
-            generation: fork::generation(),
-            writable,
-            disowned_by: AtomicU32::new(0),
-            file: Mutex::new(Some(Box::new(file))),
-        }
+        Self { writable: file.is_writable(), file: Mutex::new(Some(file.into())), ..Self::closed() }
+    }
+
+    pub(super) fn closed() -> Self {
+        let (writable, disowned_by, file) = Default::default();
+        Self { generation: fork::generation(), writable, disowned_by, file }
+    }
+
+    /// In this process.
+    pub(super) fn is_open(&self) -> bool {
+        self.lock().is_ok_and(|slot| slot.is_some())
     }
 
     #[inline]
@@ -57,7 +61,7 @@ impl OpenFile {
     }
 
     #[inline]
-    fn lock(&self) -> Result<MutexGuard<'_, Option<Box<File>>>> {
+    pub(super) fn lock(&self) -> Result<MutexGuard<'_, Option<Box<File>>>> {
         if self.generation != fork::generation() {
             return Err(Error::Inherited);
         }

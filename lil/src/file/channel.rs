@@ -2,7 +2,7 @@
 
 use std::io::{self, BufReader, IoSlice, Read};
 
-use sng_wire::file::{Header, Op, Outcome};
+use sng_wire::file::{Header, Op, Outcome, Stamp, flag};
 use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
 
 use crate::socket::Socket;
@@ -30,6 +30,40 @@ pub(super) fn request(op: Op, length: usize, value: u64) -> Header {
     Header::new(op as u8, length, value)
 }
 
+pub(super) fn open_body(mode: &[u8], module: &str) -> Vec<u8> {
+    [mode, &[0], module.as_bytes()].concat()
+}
+
+fn failure(errno: u64, text: String) -> Error {
+    let kind = io::Error::from_raw_os_error(errno.try_into().unwrap_or(0)).kind();
+    Error::File(io::Error::new(kind, text))
+}
+
+/// The answer to an open.
+pub(super) struct Opened {
+    pub(super) abilities: u8,
+    pub(super) position: u64,
+    /// On the daemon's host, for messages.
+    pub(super) path: String,
+}
+
+impl Opened {
+    /// A failure is an [`Error::File`].
+    pub(super) fn decode(frame: &[u8]) -> Result<Self> {
+        let (header, text) = Header::read_from_prefix(frame).map_err(|_| Error::bad_reply())?;
+        let (value, text) = (header.value.get(), String::from_utf8_lossy(text).into_owned());
+        match Outcome::try_read_from_bytes(&[header.code]) {
+            Ok(Outcome::Done) => Ok(Self { abilities: header.flags, position: value, path: text }),
+            Ok(Outcome::Failed) => Err(failure(value, text)),
+            _ => Err(Error::bad_reply()),
+        }
+    }
+
+    pub(super) fn is_seekable(&self) -> bool {
+        self.abilities & flag::SEEKABLE != 0
+    }
+}
+
 impl Channel {
     pub(super) fn new(socket: Socket) -> Self {
         Self { socket: BufReader::with_capacity(READ_BYTES, socket), broken: false }
@@ -41,9 +75,29 @@ impl Channel {
     }
 
     pub(super) fn send(&mut self, headers: &[Header], body: &[u8]) -> Result<()> {
+        self.send_parts(&mut [headers.as_bytes(), body].map(IoSlice::new))
+    }
+
+    pub(super) fn send_stamped(
+        &mut self,
+        header: Header,
+        stamp: &Stamp,
+        body: &[u8],
+    ) -> Result<()> {
+        self.send_parts(&mut [header.as_bytes(), stamp.as_bytes(), body].map(IoSlice::new))
+    }
+
+    fn send_parts(&mut self, parts: &mut [IoSlice<'_>]) -> Result<()> {
         order::check_may_wait().and_then(|()| order::before_call(FILES))?;
-        let parts = &mut [IoSlice::new(headers.as_bytes()), IoSlice::new(body)];
         self.attempt(|socket| socket.get_ref().send_all(parts))
+    }
+
+    /// The next reply and its body, as they came.
+    pub(super) fn frame(&mut self) -> Result<Vec<u8>> {
+        let header = self.attempt(|socket| Header::read_from_io(socket))?;
+        let mut frame = header.as_bytes().to_vec();
+        frame.resize(frame.len() + header.length().ok_or_else(|| self.confused())?, 0);
+        self.body(&mut frame[size_of::<Header>()..]).map(|()| frame)
     }
 
     /// The next reply, whose body is still to be read. A failure is an [`Error::File`].
@@ -53,24 +107,9 @@ impl Channel {
         let (outcome, length) = outcome.zip(header.length()).ok_or_else(|| self.confused())?;
         let value = header.value.get();
         if outcome == Outcome::Failed {
-            let kind = io::Error::from_raw_os_error(value.try_into().unwrap_or(0)).kind();
-            return Err(Error::File(io::Error::new(kind, self.text(length)?)));
+            return Err(failure(value, self.text(length)?));
         }
         Ok(Reply { outcome, flags: header.flags, length, value })
-    }
-
-    /// The value of the next reply, which has no body.
-    pub(super) fn done(&mut self) -> Result<u64> {
-        match self.reply()? {
-            Reply { outcome: Outcome::Done, length: 0, value, .. } => Ok(value),
-            _ => Err(self.confused()),
-        }
-    }
-
-    /// Sends a request that has no arguments, and returns its answer's value.
-    pub(super) fn call(&mut self, op: Op) -> Result<u64> {
-        self.send(&[request(op, 0, 0)], &[])?;
-        self.done()
     }
 
     pub(super) fn body(&mut self, buffer: &mut [u8]) -> Result<()> {

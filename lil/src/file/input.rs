@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use sng_wire::file::{Op, Outcome, TRANSFER_BYTES};
 
-use super::channel::{Channel, request};
+use super::channel::request;
+use super::route::Route;
 use crate::{Error, Result};
 
 /// The first read after an open or a seek. Later ones grow with the bytes read in sequence.
@@ -50,7 +51,7 @@ impl Input {
     /// used up. Returns how many came, 0 at the end of the file.
     pub(super) fn fetch(
         &mut self,
-        channel: &mut Channel,
+        route: &mut Route,
         offset: u64,
         read_ahead: bool,
         direct: &mut [u8],
@@ -59,11 +60,11 @@ impl Input {
         loop {
             // An end of file that was found ahead of time may have moved since.
             let is_fresh = self.asked.is_empty();
-            self.ask(channel, offset, read_ahead, direct.len())?;
+            self.ask(route, offset, read_ahead, direct.len())?;
             let wanted = self.asked.front().copied();
-            let answer = self.receive(channel, direct, true);
+            let answer = self.receive(route, direct, true);
             if !answer.as_ref().is_ok_and(|count| *count == wanted) {
-                self.cancel(channel)?;
+                self.cancel(route)?;
             }
             if let Some(count) = answer?.filter(|&count| count > 0 || is_fresh) {
                 self.unread = 0..count.saturating_sub(direct.len());
@@ -74,12 +75,12 @@ impl Input {
     }
 
     /// Forgets everything, so that the next read sees the file as it is by then.
-    pub(super) fn discard(&mut self, channel: &mut Channel) -> Result<()> {
+    pub(super) fn discard(&mut self, route: &mut Route) -> Result<()> {
         self.unread = 0..0;
-        self.cancel(channel)
+        self.cancel(route)
     }
 
-    fn ask(&mut self, channel: &mut Channel, offset: u64, ahead: bool, need: usize) -> Result<()> {
+    fn ask(&mut self, route: &mut Route, offset: u64, ahead: bool, need: usize) -> Result<()> {
         let length = need.min(TRANSFER_BYTES).max(self.streak.clamp(FIRST_BYTES, STEADY_BYTES));
         let window = if ahead { self.streak.saturating_add(need) } else { 0 };
         let mut pending: usize = self.asked.iter().sum();
@@ -89,39 +90,39 @@ impl Input {
             self.asked.push_back(length);
             pending += length;
         }
-        if reads.is_empty() { Ok(()) } else { channel.send(&reads, &[]) }
+        if reads.is_empty() { Ok(()) } else { route.send(&reads, &[]) }
     }
 
     /// Takes the oldest read's answer. `None` if its bytes are void.
     fn receive(
         &mut self,
-        channel: &mut Channel,
+        route: &mut Route,
         direct: &mut [u8],
         keep: bool,
     ) -> Result<Option<usize>> {
         let wanted = self.asked.pop_front().unwrap_or(0);
-        let data = channel.reply()?;
+        let data = route.reply()?;
         if data.outcome != Outcome::Data || data.length > wanted {
-            return Err(channel.confused());
+            return Err(route.confused());
         }
         let head = data.length.min(direct.len());
-        channel.body(&mut direct[..head])?;
+        route.body(&mut direct[..head])?;
         let (mut scrap, tail) = (Vec::new(), data.length - head);
         let buffer = if keep { &mut self.buffer } else { &mut scrap };
         buffer.resize(buffer.len().max(tail), 0);
-        channel.body(&mut buffer[..tail])?;
-        match channel.reply()?.outcome {
+        route.body(&mut buffer[..tail])?;
+        match route.reply()?.outcome {
             Outcome::Done => Ok(Some(data.length)),
             Outcome::Void => Ok(None),
-            _ => Err(channel.confused()),
+            _ => Err(route.confused()),
         }
     }
 
     /// Throws away the answers that are on their way.
-    fn cancel(&mut self, channel: &mut Channel) -> Result<()> {
+    fn cancel(&mut self, route: &mut Route) -> Result<()> {
         self.streak = 0;
         while !self.asked.is_empty() {
-            match self.receive(channel, &mut [], false) {
+            match self.receive(route, &mut [], false) {
                 Ok(_) | Err(Error::File(_)) => {}
                 Err(lost) => return Err(lost),
             }

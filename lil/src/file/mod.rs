@@ -1,26 +1,32 @@
 //! An open file object.
 
+mod census;
 mod channel;
 mod input;
+mod journaled;
+mod live;
+mod mode;
 mod output;
+mod route;
 
 use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 
-use sng_wire::file::{Op, Outcome, flag};
+use sng_wire::file::{Op, flag};
 
-use self::channel::{Channel, request};
+pub(crate) use self::census::Census;
+use self::channel::{Opened, request};
 use self::input::Input;
+#[cfg(feature = "c-abi")]
+pub(crate) use self::journaled::IS_FAILING;
+#[cfg(feature = "c-abi")]
+pub(crate) use self::mode::MODE_BYTES;
+pub(crate) use self::mode::is_for_writing;
 use self::output::Output;
+use self::route::Route;
 use crate::daemon::Location;
 use crate::record::{Label, Operation};
 use crate::{Error, Result};
-
-/// More than any mode that means something.
-pub(crate) const MODE_BYTES: usize = 16;
-
-pub(crate) fn is_for_writing(mode: &[u8]) -> bool {
-    matches!(mode, [b'w' | b'a', ..]) || mode.contains(&b'+')
-}
 
 /// An open file object, with a position and buffers of its own.
 ///
@@ -28,7 +34,7 @@ pub(crate) fn is_for_writing(mode: &[u8]) -> bool {
 /// call, at the latest [`flush`](Write::flush) or [`File::close`]. Dropping the file flushes it;
 /// if that fails, or the process ends without it, the run fails.
 pub struct File {
-    channel: Channel,
+    route: Route,
     /// On the daemon's host, for messages.
     path: String,
     /// The flags of the open's answer.
@@ -41,31 +47,29 @@ pub struct File {
     unattended: bool,
     /// Only calls that go beyond the buffers are recorded.
     label: Label,
+    entry: census::Entry,
 }
 
 impl File {
-    pub(crate) fn open(location: &Location, module: &str, mode: &[u8]) -> Result<Self> {
+    pub(crate) fn open(
+        location: &Location,
+        module: &str,
+        mode: &[u8],
+        census: &Arc<Census>,
+    ) -> Result<Self> {
         let _call = location.label.call();
-        if is_for_writing(mode) {
-            location.daemon.spoil("has opened a file for writing")?;
-        }
-        let mut channel = Channel::new(location.daemon.connect()?);
-        let mode = mode.iter().take(MODE_BYTES).take_while(|&&letter| letter != 0);
-        let body: Vec<u8> = mode.chain(&[0]).chain(module.as_bytes()).copied().collect();
-        channel.send(&[request(Op::Open, body.len(), location.object.into())], &body)?;
-        let reply = channel.reply()?;
-        if reply.outcome != Outcome::Done {
-            return Err(channel.confused());
-        }
+        let (route, Opened { abilities, position, path }) =
+            Route::open(location, module, mode::trim(mode))?;
         Ok(Self {
-            path: channel.text(reply.length)?,
-            channel,
-            abilities: reply.flags,
-            offset: reply.value,
+            route,
+            path,
+            abilities,
+            offset: position,
             input: Input::default(),
             output: Output::default(),
             unattended: false,
             label: location.label,
+            entry: census.enter(),
         })
     }
 
@@ -75,9 +79,9 @@ impl File {
         if !self.is_writable() {
             return Ok(());
         }
-        let flushed = self.flush_output().and_then(|()| self.input.discard(&mut self.channel));
+        let flushed = self.flush_output().and_then(|()| self.input.discard(&mut self.route));
         let _call = self.label.call();
-        flushed.and(self.channel.call(Op::Close).map(drop))
+        flushed.and(self.route.call(Op::Close).map(drop))
     }
 
     /// Internal, for a binding that has a buffer of its own: it holds output until the next flush.
@@ -85,7 +89,16 @@ impl File {
     pub fn hold(&mut self) -> Result<()> {
         self.check_process()?;
         self.discard_input()?;
-        self.output.hold(&mut self.channel)
+        self.output.hold(&mut self.route)
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// How many files the module had opened before this one.
+    pub(crate) fn serial(&self) -> u64 {
+        self.entry.serial
     }
 
     pub(crate) fn is_writable(&self) -> bool {
@@ -129,9 +142,9 @@ impl File {
             ));
         }
         self.flush_output()?;
-        let read_ahead = self.is_seekable();
+        let read_ahead = self.is_seekable() && self.route.is_direct();
         let mut call = self.label.call();
-        let count = self.input.fetch(&mut self.channel, self.offset, read_ahead, direct)?;
+        let count = self.input.fetch(&mut self.route, self.offset, read_ahead, direct)?;
         call.did(Operation::Read, count);
         self.offset = self.offset.saturating_add(count as u64);
         Ok(count)
@@ -140,7 +153,7 @@ impl File {
     /// Writes all the bytes.
     #[inline]
     pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.check_process()?;
+        self.route.admit_writer()?;
         if self.output.try_hold(bytes) || bytes.is_empty() {
             Ok(())
         } else {
@@ -159,7 +172,7 @@ impl File {
         self.discard_input()?;
         let write = if self.unattended { Output::write_through } else { Output::write };
         let (mut call, unsent) = (self.label.call(), self.output.held_bytes() + bytes.len());
-        let written = write(&mut self.output, &mut self.channel, &mut self.offset, bytes);
+        let written = write(&mut self.output, &mut self.route, &mut self.offset, bytes);
         call.did(Operation::Write, unsent - self.output.held_bytes());
         written.inspect_err(|_| self.recover())
     }
@@ -169,6 +182,12 @@ impl File {
         self.check_process()?;
         self.flush_output()?;
         self.discard_input()
+    }
+
+    /// Empties the buffers, and returns the position, if the file has positions.
+    pub(crate) fn settle(&mut self) -> Result<Option<u64>> {
+        self.synchronize()?;
+        Ok(self.is_seekable().then_some(self.offset))
     }
 
     /// Flushes, and buffers no more output. From now on a failed write fails the run.
@@ -189,7 +208,7 @@ impl File {
             SeekFrom::Start(position) => Some(position),
             SeekFrom::End(distance) => {
                 self.discard_input()?;
-                self.channel.call(Op::Size)?.checked_add_signed(distance)
+                self.route.call(Op::Size)?.checked_add_signed(distance)
             }
         };
         let position = position.filter(|&position| i64::try_from(position).is_ok());
@@ -213,26 +232,26 @@ impl File {
             return Ok(());
         }
         self.offset = self.position();
-        self.input.discard(&mut self.channel)
+        self.input.discard(&mut self.route)
     }
 
     fn flush_output(&mut self) -> Result<()> {
         let mut call = self.output.is_holding().then(|| self.label.call());
         call.iter_mut().for_each(|call| call.did(Operation::Write, self.output.held_bytes()));
-        self.output.flush(&mut self.channel, &mut self.offset).inspect_err(|_| self.recover())
+        self.output.flush(&mut self.route, &mut self.offset).inspect_err(|_| self.recover())
     }
 
     /// Makes the file usable after a failed write, which the caller is about to be told of.
     fn recover(&mut self) {
-        self.output.abandon(&mut self.channel);
+        self.output.abandon(&mut self.route);
         if !self.unattended {
-            let _ = self.channel.send(&[request(Op::Told, 0, 0)], &[]);
+            let _ = self.route.send(&[request(Op::Told, 0, 0)], &[]);
         }
     }
 
     #[inline]
-    fn check_process(&self) -> Result<()> {
-        if self.channel.is_inherited() { Err(Error::Inherited) } else { Ok(()) }
+    pub(crate) fn check_process(&self) -> Result<()> {
+        self.route.check_process()
     }
 
     #[cold]
