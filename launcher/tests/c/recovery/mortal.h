@@ -52,4 +52,4 @@ static long fetch(int takes, int space, const char *pattern, int how) {
 }
 
 static long get(int space, const char *pattern) { return fetch(1, space, pattern, 0); }
-static long look(int space, const char *pattern) { return fetch(0, space, pattern, 0); }
+static inline long look(int space, const char *pattern) { return fetch(0, space, pattern, 0); }

@@ -1,6 +1,8 @@
 //! `prun --ft`, with real workers that die.
 
 mod added_calls;
+mod commits;
+mod files;
 mod kills;
 mod refusals;
 
