@@ -47,7 +47,7 @@ impl Daemons {
         let (identity, name) = (daemon.setup.identity, daemon.kind.name());
         let (ours, theirs) = UnixStream::pair()?;
         let socket = watch(registry, ours, CONTROL, Interest::READABLE | Interest::WRITABLE)?;
-        let log = outputs.open(registry, Source::Daemon(identity), Stream::Err, false)?;
+        let log = outputs.open(registry, Source::Daemon(identity), Stream::Err, None)?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
         command.stdout(log.try_clone()?).stderr(log);

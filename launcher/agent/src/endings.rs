@@ -1,13 +1,14 @@
 //! From the exit of a module's process to the report of its end.
 //!
 //! Its other processes may be finishing its output, so a module that has succeeded is *held* until
-//! its process group is empty, or the grace period has passed.
+//! its process group is empty, or the grace period has passed. So is one that has died in a run that
+//! recovers, whose group is killed: none of it may work beside the replacement.
 
 use std::collections::{HashMap, HashSet};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::killpg;
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpgid};
 use sng_shm::page::{Pages, Place};
 
@@ -21,6 +22,7 @@ struct Held {
     module: u32,
     ending: Ending,
     deadline: Instant,
+    is_fenced: bool,
 }
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub struct Endings {
     places: HashMap<u32, Place>,
     /// The modules whose files others wait to read.
     awaited: HashSet<u32>,
+    /// The modules that may be replaced.
+    replaceable: HashSet<u32>,
     /// Those of exited modules that still have members, and whose ids are therefore not used again.
     groups: Vec<Pid>,
     held: Vec<Held>,
@@ -44,6 +48,9 @@ impl Endings {
         if launch.has_readers {
             self.awaited.insert(launch.module);
         }
+        if launch.tag.is_some() {
+            self.replaceable.insert(launch.module);
+        }
         if !self.places.contains_key(&launch.module) {
             self.places.insert(launch.module, self.pages.add(launch.pipe_ends, count).ok()?);
         }
@@ -51,30 +58,50 @@ impl Endings {
     }
 
     /// A module's process, which led this group, has exited.
-    pub fn exited(&mut self, group: Pid, module: u32, status: ExitStatus, grace: Duration) {
+    pub fn exited(
+        &mut self,
+        group: Pid,
+        module: u32,
+        status: ExitStatus,
+        grace: Duration,
+        stopping: bool,
+    ) {
         let (ending, deadline) = (Ending::from(status), Instant::now() + grace);
         self.grace_ends = Some(deadline);
         self.groups.push(group);
-        self.held.push(Held { group, module, ending, deadline });
+        let is_fenced = !stopping && !ending.is_success() && self.replaceable.contains(&module);
+        if is_fenced {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
+        self.held.push(Held { group, module, ending, deadline, is_fenced });
     }
 
-    /// Reports the ends that have waited long enough: all of them, if the run is `stopping`.
+    /// Reports the ends that have waited long enough: all of them, if the run is `stopping`. Returns
+    /// the modules among them whose groups were killed.
     pub fn release(
         &mut self,
         now: Instant,
         stopping: bool,
         signs: &Signs<'_>,
         reports: &mut Vec<Report>,
-    ) {
+    ) -> Vec<u32> {
         self.groups.retain(|&group| has_members(group));
         let is_due = |it: &mut Held| {
-            stopping || !it.ending.is_success() || it.deadline <= now || !has_members(it.group)
+            let is_held = it.ending.is_success() || it.is_fenced;
+            stopping || !is_held || it.deadline <= now || !has_members(it.group)
         };
         let due = Vec::from_iter(self.held.extract_if(.., is_due));
         if !stopping {
             reports.extend(self.work_in_hand(&due, signs));
         }
-        for Held { module, ending, .. } in due {
+        let fenced = Vec::from_iter(due.iter().filter(|it| it.is_fenced).map(|it| it.module));
+        for Held { module, ending, is_fenced, .. } in due {
+            // The replacement finds its own places in pipes, and makes good what was lost.
+            if let Some(place) = self.places.get(&module).filter(|_| is_fenced)
+                && place.clear().is_err()
+            {
+                self.places.remove(&module);
+            }
             // A loss must keep a module's readers from starting, but not take the blame for its crash.
             let at = reports.len() + usize::from(!ending.is_success());
             reports.push(Report::Ended { module, ending, asked: stopping });
@@ -82,6 +109,7 @@ impl Endings {
                 reports.insert(at, Report::Lost(module, text));
             }
         }
+        fenced
     }
 
     /// A loss for each process of these modules that is at work as their readers are about to start.

@@ -93,11 +93,11 @@ impl Host {
     pub fn serve(&mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(1024);
         loop {
-            let mut ended = self.collect_children()?;
-            self.modules.report_ends(Instant::now(), &mut ended);
+            let ended = self.collect_children()?;
             // A process's last words go before the news of its end.
             self.outputs.forward(Instant::now(), &mut self.reports);
             self.reports.extend(ended);
+            self.modules.report_ends(Instant::now(), &mut self.outputs, &mut self.reports);
             if !self.take_orders()? {
                 return Ok(());
             }
@@ -106,6 +106,7 @@ impl Host {
                 let result = self.prepare(preparation);
                 self.reports.push(result.map_or_else(Report::Refused, Report::Prepared));
             }
+            self.outputs.report_flush(&mut self.reports);
             self.probes.collect(&mut self.reports);
             self.daemons.exchange(&mut self.reports);
             self.modules.start(self.poll.registry(), &mut self.outputs, &mut self.reports);
@@ -173,6 +174,7 @@ impl Host {
             Order::Start(launch) => self.modules.enqueue(launch),
             Order::Input(bytes) => self.modules.input.give(&bytes),
             Order::Credit(cost) => self.outputs.credit(cost),
+            Order::Flush => self.outputs.flush(),
             Order::Daemon(identity, order) => self.daemons.order(identity, &order),
             Order::Inspect => {
                 let inspect = |modules| stillness::inspect(modules, &self.daemons.pids());
@@ -219,13 +221,14 @@ impl Host {
         }
         preparation.environment.splice(..0, environment::local());
         let programs = programs::check(&preparation, &home, hard)?;
+        let programs = programs::pin(&preparation, programs)?;
         self.modules.binding = Binding::new(&preparation).map_err(|problem| vec![problem])?;
         let Preparation { directory, environment, mut daemons, modules: count, grace, .. } =
             preparation;
         let open_files = Some((soft, hard));
         let mut files = Vec::new();
         for object in daemons.iter_mut().flat_map(|it| &mut it.setup.objects) {
-            if let Kind::File { path } = &mut object.kind {
+            if let Kind::File { path, .. } = &mut object.kind {
                 *path = home.join(&path).into();
                 files.push(path.clone().into());
             }
@@ -242,7 +245,7 @@ impl Host {
             );
             started.map_err(|error| vec![format!("cannot start {name}: {error}")])?;
         }
-        Ok(self.modules.surroundings.programs.iter().map(Into::into).collect())
+        Ok(self.modules.surroundings.programs.iter().map(|it| it.path.clone().into()).collect())
     }
 
     fn next_phase(&mut self, now: Instant) -> Option<Phase> {

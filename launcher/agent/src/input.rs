@@ -19,18 +19,25 @@ pub struct Input {
     asked: bool,
     /// The pipe's, by which it is known in other processes.
     pub inode: Option<u64>,
+    pub module: Option<u32>,
 }
 
 impl Input {
     /// Makes the pipe, and returns the end for the module.
-    pub fn open(&mut self, registry: &Registry) -> io::Result<PipeReader> {
+    pub fn open(&mut self, module: u32, registry: &Registry) -> io::Result<PipeReader> {
         let (reader, writer) = io::pipe()?;
         // A pipe of one page is writable only while it is empty, which tells us when the module
         // has read. So a module that never reads takes only one line from the user's terminal.
         fcntl(&writer, FcntlArg::F_SETPIPE_SZ(1))?;
         let pipe = watch(registry, writer, CONTROL, Interest::WRITABLE)?;
-        *self = Self { inode: Some(pipe.metadata()?.ino()), pipe: Some(pipe), ..Self::default() };
+        let (inode, module) = (Some(pipe.metadata()?.ino()), Some(module));
+        *self = Self { inode, module, pipe: Some(pipe), ..Self::default() };
         Ok(reader)
+    }
+
+    /// The module has died, so nothing more is asked for.
+    pub fn close(&mut self) {
+        *self = Self { inode: self.inode, ..Self::default() };
     }
 
     /// Takes the launcher's answer.
@@ -46,7 +53,7 @@ impl Input {
     pub fn feed(&mut self) -> bool {
         let Some(pipe) = self.pipe.as_ref().filter(|_| !self.asked) else { return false };
         if self.outbox.send(pipe).is_err() {
-            *self = Self { inode: self.inode, ..Self::default() };
+            self.close();
             return false;
         }
         let mut state = [PollFd::new(pipe.as_fd(), PollFlags::POLLOUT)];

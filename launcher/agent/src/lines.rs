@@ -23,6 +23,7 @@ impl Lines {
         std::mem::take(&mut self.0)
     }
 
+    /// Its length.
     pub fn held(&self) -> usize {
         self.0.len()
     }

@@ -3,14 +3,17 @@
 use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use mio::Registry;
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::stat::fstat;
 use nix::unistd::{Pid, getpgid};
 use sng_shm::page;
+use sng_wire::journal::marks;
 use sng_wire::ticket;
 
 use crate::binding::Binding;
@@ -19,13 +22,14 @@ use crate::input::Input;
 use crate::leftovers::Signs;
 use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
+use crate::pinned::Pinned;
 use crate::protocol::{Ending, Launch, Report, Source, Stream};
 use crate::{descendants, sys};
 
 /// What all of a host's modules start with.
 #[derive(Default)]
 pub struct Surroundings {
-    pub programs: Vec<PathBuf>,
+    pub programs: Vec<Pinned>,
     pub directory: OsString,
     pub environment: Vec<(OsString, OsString)>,
     /// The user's limits, not our raised ones: `select` breaks on high descriptors.
@@ -103,27 +107,42 @@ impl Modules {
             return Err(io::Error::other("the run is stopping"));
         }
         let page = self.endings.expect(launch, self.surroundings.count);
-        let Surroundings { programs, directory, environment, open_files, .. } = &self.surroundings;
-        let program = programs.get(launch.program).ok_or(ErrorKind::InvalidInput)?;
-        let stdin =
-            if launch.takes_input { self.input.open(registry)?.into() } else { Stdio::null() };
+        let Surroundings { programs, directory, environment, open_files, .. } =
+            &mut self.surroundings;
+        let pinned = programs.get_mut(launch.program).ok_or(ErrorKind::InvalidInput)?;
+        let program = pinned.file()?;
+        let stdin = if launch.takes_input {
+            self.input.open(launch.module, registry)?.into()
+        } else {
+            Stdio::null()
+        };
         let mut output =
-            |stream| outputs.open(registry, Source::Module(launch.module), stream, launch.prompts);
-        let mut command = Command::new(program);
-        command.args(&launch.args).current_dir(directory);
+            |stream| outputs.open(registry, Source::Module(launch.module), stream, Some(launch));
+        let (out, err) = (output(Stream::Out)?, output(Stream::Err)?);
+        let mut command = Command::new(&program);
+        command.arg0(&pinned.path).args(&launch.args).current_dir(&*directory);
         command.env_clear().envs(environment.iter().cloned());
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
         command.env(page::VARIABLE, page.unwrap_or_default());
-        command.stdin(stdin).stdout(output(Stream::Out)?).stderr(output(Stream::Err)?);
+        match &launch.tag {
+            Some(tag) => {
+                let (out, err) = (fstat(&out)?.st_ino, fstat(&err)?.st_ino);
+                command.env(marks::VARIABLE, format!("{tag} {out} {err}"))
+            }
+            None => command.env_remove(marks::VARIABLE),
+        };
+        command.stdin(stdin).stdout(out).stderr(err);
         sys::pin(&mut command, self.binding.cpu(Source::Module(launch.module)))?;
-        sys::spawn(command, *open_files).map_err(|error| {
+        let pid = sys::spawn(command, *open_files).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",
                 ErrorKind::WouldBlock => "too many processes (ulimit -u): ",
                 _ => "",
             };
             io::Error::other(format!("{}: {hint}{error}", program.display()))
-        })
+        })?;
+        pinned.confirm(&program).inspect_err(|_| _ = descendants::signal(pid, Signal::SIGKILL))?;
+        Ok(pid)
     }
 
     /// Time that is spent suspended is not taken from the grace period.
@@ -163,14 +182,21 @@ impl Modules {
     /// Takes note of a child's end, if it was a module.
     pub fn ended(&mut self, pid: Pid, status: ExitStatus) {
         if let Some(module) = self.running.remove(&pid) {
-            self.endings.exited(pid, module, status, self.surroundings.grace);
+            self.endings.exited(pid, module, status, self.surroundings.grace, self.stopping);
         }
     }
 
     /// Reports the ends that are due. The clock stands still while the modules are suspended.
-    pub fn report_ends(&mut self, now: Instant, reports: &mut Vec<Report>) {
-        let signs = self.surroundings.signs(&self.input);
-        self.endings.release(self.suspended.unwrap_or(now), self.stopping, &signs, reports);
+    pub fn report_ends(&mut self, now: Instant, outputs: &mut Outputs, reports: &mut Vec<Report>) {
+        let (signs, mut ends) = (self.surroundings.signs(&self.input), Vec::new());
+        let clock = self.suspended.unwrap_or(now);
+        for dead in self.endings.release(clock, self.stopping, &signs, &mut ends) {
+            outputs.close(dead, now, reports);
+            if self.input.module == Some(dead) {
+                self.input.close();
+            }
+        }
+        reports.extend(ends);
     }
 
     /// When what the modules have left behind is to be killed. It is `None` while they are suspended.

@@ -9,7 +9,7 @@ use mio::{Interest, Registry, Token};
 
 use crate::limits::{OUTPUT_WINDOW, PROMPT_TIME, READ_BYTES, UNFINISHED_BYTES};
 use crate::lines::Lines;
-use crate::protocol::{Report, Source, Stream, output_cost};
+use crate::protocol::{Launch, Report, Source, Stream, output_cost};
 use crate::watch::watch;
 
 struct Pipe {
@@ -19,6 +19,10 @@ struct Pipe {
     lines: Lines,
     prompts: bool,
     queued: bool,
+    /// The launcher finds its lines, since it must first drop what is repeated.
+    is_raw: bool,
+    /// Bytes that must be read before [`Report::Flushed`].
+    owed: usize,
 }
 
 pub struct Outputs {
@@ -35,6 +39,7 @@ pub struct Outputs {
     has_backlog: bool,
     /// No writer is left, so an empty pipe has ended.
     draining: bool,
+    is_flushing: bool,
     buffer: Vec<u8>,
 }
 
@@ -49,6 +54,7 @@ impl Outputs {
             unfinished: 0,
             has_backlog: false,
             draining: false,
+            is_flushing: false,
             buffer: vec![0; READ_BYTES],
         }
     }
@@ -59,14 +65,16 @@ impl Outputs {
         registry: &Registry,
         source: Source,
         stream: Stream,
-        prompts: bool,
+        launch: Option<&Launch>,
     ) -> io::Result<PipeWriter> {
         let (reader, writer) = io::pipe()?;
         let token = Token(self.opened);
         self.opened += 1;
         let file = watch(registry, reader, token, Interest::READABLE)?;
-        let lines = Lines::default();
-        self.pipes.insert(token, Pipe { file, source, stream, lines, prompts, queued: false });
+        let (prompts, is_raw) = launch.map_or((false, false), |it| (it.prompts, it.tag.is_some()));
+        let (lines, queued, owed) = Default::default();
+        self.pipes
+            .insert(token, Pipe { file, source, stream, lines, prompts, queued, is_raw, owed });
         Ok(writer)
     }
 
@@ -88,6 +96,37 @@ impl Outputs {
         for token in 0..self.opened {
             self.readable(Token(token));
         }
+    }
+
+    /// Has [`Report::Flushed`] follow all that the pipes hold now.
+    pub fn flush(&mut self) {
+        self.is_flushing = true;
+        for token in Vec::from_iter(self.pipes.keys().copied()) {
+            if self.note_contents(token) {
+                self.readable(token);
+            }
+        }
+    }
+
+    /// Passes on what a dead module has written, whatever the window, and closes its pipes.
+    pub fn close(&mut self, module: u32, now: Instant, reports: &mut Vec<Report>) {
+        let pipes = self.pipes.iter().filter(|(_, pipe)| pipe.source == Source::Module(module));
+        for token in Vec::from_iter(pipes.map(|(&token, _)| token)) {
+            self.note_contents(token);
+            while self.pipes.get(&token).is_some_and(|pipe| pipe.owed > 0) {
+                self.read(token, now, reports);
+            }
+            self.pipes.remove(&token);
+            self.queue.retain(|&queued| queued != token);
+        }
+    }
+
+    /// Says whether the pipe holds anything.
+    fn note_contents(&mut self, token: Token) -> bool {
+        let Some(pipe) = self.pipes.get_mut(&token) else { return false };
+        let held = rustix::io::ioctl_fionread(&pipe.file).ok().and_then(|it| it.try_into().ok());
+        pipe.owed = held.unwrap_or(READ_BYTES);
+        pipe.owed > 0
     }
 
     pub fn all_ended(&self) -> bool {
@@ -113,12 +152,19 @@ impl Outputs {
         if self.has_credit() {
             let due: Vec<_> = self.prompts.extract_if(|_, due| *due <= now).collect();
             for (token, _) in due {
-                self.pass_on(token, reports, Lines::take);
+                self.pause(token, reports);
             }
         }
         if self.has_backlog == self.queue.is_empty() {
             self.has_backlog = !self.has_backlog;
             reports.push(Report::Backlog(self.has_backlog));
+        }
+    }
+
+    pub fn report_flush(&mut self, reports: &mut Vec<Report>) {
+        if self.is_flushing && self.pipes.values().all(|pipe| pipe.owed == 0) {
+            self.is_flushing = false;
+            reports.push(Report::Flushed);
         }
     }
 
@@ -130,6 +176,8 @@ impl Outputs {
         let Some(pipe) = self.pipes.get_mut(&token) else { return };
         match pipe.file.read(&mut self.buffer) {
             Ok(length @ 1..) => {
+                pipe.owed = pipe.owed.saturating_sub(length);
+                let is_raw = pipe.is_raw;
                 if pipe.prompts {
                     self.prompts.entry(token).or_insert(now + PROMPT_TIME);
                 }
@@ -139,7 +187,8 @@ impl Outputs {
                 {
                     *due = now + PROMPT_TIME;
                 }
-                self.pass_on(token, reports, |lines| lines.push(&buffer[..length]));
+                let read = &buffer[..length];
+                self.pass_on(token, reports, |it| if is_raw { read.into() } else { it.push(read) });
                 self.buffer = buffer;
                 if self.unfinished > UNFINISHED_BYTES {
                     self.pass_on(token, reports, Lines::take);
@@ -147,12 +196,22 @@ impl Outputs {
                 self.queue.push_back(token);
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock && !self.draining => {
-                pipe.queued = false;
+                (pipe.queued, pipe.owed) = (false, 0);
             }
             Ok(0) | Err(_) => {
                 self.pass_on(token, reports, Lines::take);
                 self.pipes.remove(&token);
             }
+        }
+    }
+
+    /// Has an unfinished line shown.
+    fn pause(&mut self, token: Token, reports: &mut Vec<Report>) {
+        match self.pipes.get(&token) {
+            Some(&Pipe { is_raw: true, source: Source::Module(module), stream, .. }) => {
+                reports.push(Report::Pause(module, stream));
+            }
+            _ => self.pass_on(token, reports, Lines::take),
         }
     }
 

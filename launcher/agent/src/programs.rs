@@ -8,6 +8,7 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::binaries::{check_format, check_libraries};
 use crate::limits::SPARE_DESCRIPTORS;
+use crate::pinned::Pinned;
 use crate::protocol::{Preparation, Program};
 
 /// The path of each program, or every reason why this host cannot do its part.
@@ -46,10 +47,29 @@ pub fn check(
     if reasons.is_empty() { Ok(paths) } else { Err(reasons) }
 }
 
-/// The agent holds two pipes for each module, and a daemon one socket for each client.
+/// Takes hold of the programs that were found at these paths.
+pub fn pin(preparation: &Preparation, paths: Vec<PathBuf>) -> Result<Vec<Pinned>, Vec<String>> {
+    let pin = |(program, path): (&Program, PathBuf)| {
+        // Staging has put the place of the launcher's file last, and a shared disk may have moved on.
+        let is_staged = program.candidates.last().is_some_and(|last| path == Path::new(last));
+        let original = program.original.as_ref().filter(|it| is_staged && path == it.path);
+        let pinned = Pinned::new(path, preparation.starts_late);
+        match original.and_then(|it| Some(pinned.digest()? == it.digest)) {
+            Some(false) => {
+                Err(vec![format!("the program {} changed as the run began", program.name)])
+            }
+            _ => Ok(pinned),
+        }
+    };
+    preparation.programs.iter().zip(paths).map(pin).collect()
+}
+
+/// The agent holds two pipes for each module and perhaps a copy of each program, and a daemon one socket for each client.
 fn descriptors(preparation: &Preparation) -> u64 {
     let daemons = preparation.daemons.iter().map(|it| it.clients + it.setup.objects.len());
-    daemons.fold(preparation.modules.saturating_mul(2), usize::max) as u64 + SPARE_DESCRIPTORS
+    let copies = if preparation.starts_late { preparation.programs.len() } else { 0 };
+    daemons.fold(preparation.modules.saturating_mul(2).saturating_add(copies), usize::max) as u64
+        + SPARE_DESCRIPTORS
 }
 
 pub fn enter(directory: &Path) -> nix::Result<()> {

@@ -33,6 +33,8 @@ pub struct Module {
     pub location: Option<Location>,
     /// Whether it runs as P copies.
     pub slave: bool,
+    /// Whether it is declared to keep nothing from one task to the next.
+    pub stateless: bool,
     /// What `cnf_getf` returns.
     pub factor: i32,
     /// Whether it has no factor of its own, and so takes the file's first.

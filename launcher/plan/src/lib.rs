@@ -31,6 +31,6 @@ pub use csl::csl_string;
 pub use diagnostic::Diagnostic;
 pub use hosts::{Entry, HostsFile, check_address};
 pub use overrides::Override;
-pub use placement::{Options, PlacementError};
+pub use placement::{Home, Options, PlacementError};
 pub use plan::{Placed, PlacedKind, Plan, Process};
 pub use pool::{CONSOLE, Host, Origin, Pool, Slots};

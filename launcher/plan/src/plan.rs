@@ -19,6 +19,8 @@ pub struct Plan {
     pub processes: Vec<Process>,
     /// Under the same indexes as in the application.
     pub objects: Vec<Placed>,
+    /// In a run that recovers, the host of all its spaces, pipes and journals.
+    pub home: Option<usize>,
     /// Sentences for the user about the placement.
     pub warnings: Vec<String>,
 }
@@ -86,10 +88,11 @@ impl Plan {
         crate::placement::place(application, pool, options)
     }
 
-    /// The hosts that hold a process or an object, ascending.
+    /// The hosts that hold a process, an object or the journals, ascending.
     pub fn used_hosts(&self) -> Vec<usize> {
         let processes = self.processes.iter().map(|process| process.host);
-        let mut used: Vec<_> = processes.chain(self.objects.iter().map(|o| o.host)).collect();
+        let objects = self.objects.iter().map(|object| object.host);
+        let mut used: Vec<_> = processes.chain(objects).chain(self.home).collect();
         used.sort_unstable();
         used.dedup();
         used

@@ -9,7 +9,7 @@ use std::time::Duration;
 use sng_plan::{Origin, Plan};
 use sng_wire::control::Io;
 
-use crate::limits::{CACHE_BYTES, GRACE_TIME};
+use crate::limits::{CACHE_BYTES, CRASHES, GRACE_TIME};
 use crate::{Network, Planning};
 
 /// A plan and its settings. All paths are absolute.
@@ -40,7 +40,7 @@ pub struct Job {
     pub encrypts: bool,
     /// Whether the run is recorded, for [`Outcome::profile`](crate::Outcome::profile).
     pub record: bool,
-    /// With this, a worker that dies is replaced. Without, it fails the run.
+    /// With this, a module that dies is replaced, which takes a plan with a [home](Plan::home).
     pub recovery: Option<Recovery>,
     /// Whether the plan's objects are spare spaces with one home, which get their names as they are opened.
     pub spare_spaces: bool,
@@ -70,10 +70,23 @@ pub struct Job {
 /// The settings of `--ft`.
 #[derive(Clone, Debug)]
 pub struct Recovery {
-    /// The run fails when a worker has died this many times in a row at one point.
+    /// The run fails when a module has died this many times in a row at one point.
     pub crashes: usize,
     /// A task that computes for longer counts as a crash.
     pub task_time: Option<Duration>,
+    /// Whether every worker is declared to keep nothing from one task to the next.
+    pub is_stateless: bool,
+    /// Whether a master's replacement may put other bytes than its predecessor did.
+    pub values_may_differ: bool,
+    /// The directory of the run's [`Journal`](crate::Journal). The home must then be the console.
+    pub journal: Option<PathBuf>,
+}
+
+impl Default for Recovery {
+    fn default() -> Self {
+        let (task_time, is_stateless, values_may_differ, journal) = Default::default();
+        Self { crashes: CRASHES.into(), task_time, is_stateless, values_may_differ, journal }
+    }
 }
 
 /// How modules reach a daemon on their own host.
@@ -93,6 +106,7 @@ impl Job {
             io::Error::new(error.kind(), format!("cannot find the current directory: {error}"))
         })?;
         Ok(Self {
+            recovery: plan.home.map(|_| Recovery::default()),
             plan,
             planning: None,
             origin: Origin::HostsFile,
@@ -105,7 +119,6 @@ impl Job {
             batch: false,
             encrypts: true,
             record: false,
-            recovery: None,
             spare_spaces: false,
             bind: false,
             memory_limit: None,
@@ -118,6 +131,10 @@ impl Job {
             debug: false,
             cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })
+    }
+
+    pub(crate) fn journal(&self) -> Option<&Path> {
+        self.recovery.as_ref()?.journal.as_deref()
     }
 }
 

@@ -6,17 +6,19 @@ mod links;
 mod replacing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sng_agent::environment;
 use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
 use sng_wire::Secret;
 use sng_wire::control::{self, Branch, Setup};
+use sng_wire::journal::Role;
 use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Ticket};
 
 use self::links::Links;
+pub use self::replacing::roles;
 use crate::network::Survey;
 use crate::{Job, Transport};
 
@@ -50,17 +52,24 @@ pub struct Layout {
     program_of: Vec<usize>,
     pub links: Links,
     survey: Survey,
-    /// For each process that can be replaced, how many times it has been.
-    pub attempts: Vec<Option<u32>>,
+    /// In a run that recovers, the daemon that has all spaces, pipes and journals.
+    pub home: Option<usize>,
+    /// For each process.
+    pub roles: Vec<Role>,
+    /// For each process, how many times it has been replaced.
+    pub attempts: Vec<u32>,
     /// For each host, the processes that the plan gave it.
     planned_loads: Vec<usize>,
 }
 
 impl Layout {
-    pub fn new(job: Job, secret: Secret) -> Self {
+    pub fn new(mut job: Job, secret: Secret) -> Self {
+        // A journal needs to see each call.
+        job.batch &= job.recovery.is_none();
         let programs = vec![Vec::new(); job.plan.hosts.len()];
         let (daemons, keepers, homes, program_of, links, survey) = Default::default();
-        let (attempts, planned_loads) = (Vec::new(), replacing::loads(&job.plan));
+        let (roles, planned_loads) = (roles(&job), replacing::loads(&job.plan));
+        let attempts = vec![0; roles.len()];
         let mut layout = Self {
             job,
             daemons,
@@ -71,12 +80,14 @@ impl Layout {
             program_of,
             links,
             survey,
+            home: None,
+            roles,
             attempts,
             planned_loads,
         };
         layout.assign_objects();
         layout.assign_programs();
-        layout.assign_attempts();
+        layout.assign_home();
         layout.assign_links();
         layout
     }
@@ -113,8 +124,13 @@ impl Layout {
         for process in 0..self.job.plan.processes.len() {
             let Process { host, module, .. } = self.job.plan.processes[process].clone();
             let mut connected = BTreeSet::new();
-            for binding in &module.bindings {
+            let space =
+                |it: &sng_plan::Binding, object| (it.access == Access::Space).then_some(object);
+            let uses = module.bindings.iter().map(|binding| {
                 let (daemon, object) = self.homes[binding.object];
+                (daemon, space(binding, object))
+            });
+            for (daemon, space) in Vec::from_iter(uses.chain(self.home.map(|home| (home, None)))) {
                 if !as_if_remote && self.daemons[daemon].host == host {
                     connected.insert((daemon, daemon));
                     continue;
@@ -125,9 +141,8 @@ impl Layout {
                         false => self.daemon_on(host, DaemonKind::Tsh),
                     });
                 let far = self.daemon_on(self.daemons[daemon].host, DaemonKind::Tsh);
-                let has_branch = binding.access == Access::Space && self.batches(process);
                 self.links.relays.insert(host, near);
-                self.links.add((near, far), daemon, has_branch.then_some(object));
+                self.links.add((near, far), daemon, space.filter(|_| self.job.batch));
                 connected.extend([(near, near), (near, daemon)]);
                 connected.extend(
                     [(far, daemon), (daemon, daemon)].into_iter().filter(|_| far != daemon),
@@ -148,15 +163,10 @@ impl Layout {
         self.daemons[daemon].clients += links.neighbours.len();
     }
 
-    /// A journal needs to see each call, so a worker under `--ft` does not.
-    fn batches(&self, process: usize) -> bool {
-        self.job.batch && self.attempts[process].is_none()
-    }
-
     /// The daemon that may still hold puts of a process that has ended.
     pub fn logger_of(&self, process: usize) -> Option<usize> {
         let relay = self.links.relays.get(&self.job.plan.processes[process].host);
-        relay.copied().filter(|_| self.batches(process))
+        relay.copied().filter(|_| self.job.batch)
     }
 
     fn assign_programs(&mut self) {
@@ -182,25 +192,35 @@ impl Layout {
         daemons
     }
 
+    /// Those that hold a process's objects or its journal, ascending.
+    pub fn daemons_used(&self, process: usize) -> Vec<usize> {
+        let holders = self.daemons_of(process, |_| true);
+        BTreeSet::from_iter(holders.into_iter().chain(self.home)).into_iter().collect()
+    }
+
     pub fn programs(&self, host: usize) -> &[Program] {
         &self.programs[host]
     }
 
     pub fn preparation(&self, host: usize) -> Preparation {
         let daemons = self.daemons.iter().enumerate().filter(|(_, daemon)| daemon.host == host);
+        let plan = &self.job.plan;
+        let own = || (0..plan.processes.len()).filter(|&it| plan.processes[it].host == host);
         Preparation {
             directory: self.job.working_directory.clone().into(),
             environment: environment::portable().chain(self.job.environment.clone()).collect(),
             remote: self.remote(host),
             grace: self.job.grace,
+            starts_late: self.home.is_some() || own().any(|it| plan.waits_for(it).next().is_some()),
             bind: self.job.bind.then(|| self.cast(host)),
             programs: if self.job.debug { Vec::new() } else { self.programs[host].clone() },
-            modules: self.job.plan.processes.iter().filter(|it| it.host == host).count(),
+            modules: own().count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
         }
     }
 
     fn describe(&self, identity: usize, daemon: &Daemon) -> protocol::Daemon {
+        let mut files = HashMap::new();
         let setup = Setup {
             secret: self.secret.clone(),
             identity: number(identity),
@@ -209,7 +229,8 @@ impl Layout {
             memory_limit: self.job.memory_limit,
             processors: self.job.plan.processors,
             copies: if daemon.kind == DaemonKind::Fah { self.copies() } else { Vec::new() },
-            objects: daemon.objects.iter().map(|&object| self.object(object)).collect(),
+            objects: daemon.objects.iter().map(|&object| self.object(object, &mut files)).collect(),
+            journaling: self.journaling(identity),
         };
         protocol::Daemon { kind: daemon.kind, clients: daemon.clients, setup }
     }
@@ -226,16 +247,18 @@ impl Layout {
         sets.into_values().filter(|set| set.len() > 1).collect()
     }
 
-    fn object(&self, object: usize) -> control::Object {
-        let Placed { name, kind, .. } = &self.job.plan.objects[object];
+    /// `files` has the numbers of its daemon's earlier files, by path.
+    fn object(&self, object: usize, files: &mut HashMap<PathBuf, u32>) -> control::Object {
+        let placed @ Placed { name, kind, .. } = &self.job.plan.objects[object];
         let kind = match kind {
             PlacedKind::Space => control::Kind::Space,
             PlacedKind::Pipe { writer, reader } => {
                 control::Kind::Pipe { writer: number(*writer), reader: number(*reader) }
             }
-            PlacedKind::File { physical, directory, .. } => {
-                let directory = directory.as_ref().map_or(&*self.job.file_directory, Path::new);
-                control::Kind::File { path: directory.join(physical).into() }
+            PlacedKind::File { .. } => {
+                let path = file_path(&self.job, placed).unwrap_or_default();
+                let number = *files.entry(path.clone()).or_insert(number(object));
+                control::Kind::File { path: path.into(), number }
             }
         };
         control::Object { name: name.clone(), kind }
@@ -244,7 +267,7 @@ impl Layout {
     /// The order that starts a process.
     pub fn launch(&self, process: usize) -> Result<Launch, ticket::Error> {
         let Process { name, rank, module, host, .. } = &self.job.plan.processes[process];
-        let daemons = self.daemons_of(process, |_| true);
+        let daemons = self.daemons_used(process);
         let logger = self.logger_of(process).map(|it| &self.daemons[it]);
         let bind = |binding: &sng_plan::Binding| {
             let (daemon, object) = self.homes[binding.object];
@@ -256,9 +279,11 @@ impl Layout {
                 branch: logger.and_then(|it| it.branches.get(&binding.object)).copied(),
             }
         };
-        let attempt = self.attempts[process];
+        let recovery = self.recovery_of(process, &daemons);
+        // A master that is linked with an older library can still run, though not be replaced.
+        let is_required = recovery.is_some_and(|it| it.role != Role::Master || it.is_durable);
         let ticket = Ticket {
-            format: if attempt.is_some() { ticket::RECOVERY_FORMAT } else { ticket::FORMAT },
+            format: if is_required { ticket::RECOVERY_FORMAT } else { ticket::FORMAT },
             secret: self.secret.clone(),
             module: number(process),
             name: name.clone(),
@@ -273,7 +298,7 @@ impl Layout {
             relay: self.links.relays.get(host).map(|&it| Endpoint::local(&self.secret, number(it))),
             batch: false,
             spare_spaces: self.job.spare_spaces,
-            attempt,
+            recovery,
         };
         Ok(Launch {
             module: number(process),
@@ -284,6 +309,7 @@ impl Layout {
             args: ticket.args,
             takes_input: false,
             prompts: false,
+            tag: self.tag(),
         })
     }
 
@@ -326,6 +352,12 @@ pub fn program(process: &Process, beside_csl: &Path) -> Program {
     }
     let candidates = directories.iter().map(|directory| directory.join(&name).into()).collect();
     Program { name, candidates, original: None }
+}
+
+/// Where a file object is on its host. A relative path starts at the user's home.
+pub fn file_path(job: &Job, object: &Placed) -> Option<PathBuf> {
+    let PlacedKind::File { physical, directory, .. } = &object.kind else { return None };
+    Some(directory.as_ref().map_or(&*job.file_directory, Path::new).join(physical))
 }
 
 fn access(access: Access) -> ticket::Access {

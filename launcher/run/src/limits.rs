@@ -29,11 +29,41 @@ pub(crate) const STALL_TIME: Duration = Duration::from_secs(5);
 /// The same, when some are not blocked but have never joined. They may just be slow to.
 pub(crate) const JOIN_TIME: Duration = Duration::from_secs(10);
 
-/// Deaths of a worker at one point that fail a run with `--ft`, by default.
+/// Deaths of a module at one point that fail a run with `--ft`, by default.
 pub const CRASHES: u16 = 5;
 
 /// So many times more are borne of SIGKILL and SIGTERM, while the worker has no task to blame.
 pub(crate) const PATIENCE_WITH_KILLS: usize = 10;
+
+/// The pause before the second restart in a row that has made no progress. It doubles each time.
+pub(crate) const BACKOFF_TIME: Duration = Duration::from_millis(25);
+
+/// The longest such pause.
+pub(crate) const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+
+/// Kills in a row on one host, with no progress, after which a module moves to another.
+pub(crate) const KILLS_ON_A_HOST: u32 = 3;
+
+/// The least time for which a dead module's processes are waited for, however short `--grace` is.
+pub(crate) const FENCING_TIME: Duration = Duration::from_secs(5);
+
+/// The length of a replay, in seconds, from which the user is told of it.
+pub(crate) const LONG_REPLAY_SECONDS: u64 = 5;
+
+/// A stream's latest lines that a replacement's are compared with. Older ones are only counted.
+pub(crate) const COMPARED_LINES: usize = 1024;
+
+/// Bytes that count as a line there, if no line end comes sooner.
+pub(crate) const COMPARED_BYTES: usize = 64 << 10;
+
+/// Pieces of output that wait to be written to a journal. Past it, the launcher waits for the disk.
+pub(crate) const JOURNAL_QUEUE: usize = 1024;
+
+/// Bytes in a journal's file `run`. A longer one counts as damaged.
+pub(crate) const RUN_FILE_BYTES: u64 = 1 << 30;
+
+/// Bytes of a batch script that are searched for `--no-kill`.
+pub(crate) const SCRIPT_BYTES: u64 = 64 << 10;
 
 /// Failures reported one by one. The rest are counted.
 pub(crate) const FAILURES_SHOWN: usize = 8;

@@ -16,7 +16,7 @@ use crate::network::Survey;
 use crate::reach::{Cord, Reach};
 use crate::run::{Inbox, Marker};
 use crate::supervisor::{Event, stopping_notice};
-use crate::{Job, Verdict};
+use crate::{Job, Verdict, no_kill};
 
 /// Why a run ends before it has started.
 pub type Refusal = (Verdict, String);
@@ -71,6 +71,7 @@ impl<'a> Muster<'a> {
             job.plan.warnings.iter().for_each(|text| (self.notify)(format!("warning: {text}")));
             planning.idle_cores(&job.plan).inspect(|text| (self.notify)(format!("hint: {text}")));
         }
+        no_kill::warning(job).into_iter().for_each(self.notify);
         let used = job.plan.used_hosts();
         for (_, spare) in self.links.iter().filter(|it| used.binary_search(it.0).is_err()) {
             spare.send(Order::Finish);

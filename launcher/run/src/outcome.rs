@@ -19,7 +19,7 @@ pub struct Outcome {
     pub objects: Vec<ObjectStatus>,
     /// The names that spare spaces were given, in order.
     pub named: Vec<String>,
-    /// How many times a worker was replaced.
+    /// How many times a module was replaced.
     pub recoveries: usize,
     /// What was recorded, if the job asked for that.
     pub profile: Option<Arc<Profile>>,
@@ -40,6 +40,8 @@ pub enum Verdict {
     Broken,
     /// Every module was waiting, and none could ever proceed.
     Deadlocked,
+    /// Its journal is another run's, or is damaged.
+    Refused,
     /// The user stopped it, with the signal of this number.
     Interrupted(i32),
 }
@@ -54,6 +56,7 @@ impl Verdict {
             Self::NotStarted => "something could not start",
             Self::Broken => "a daemon, a host or data was lost",
             Self::Deadlocked => "its modules were deadlocked",
+            Self::Refused => "its journal was refused",
             Self::Interrupted(_) => "it was interrupted",
         })
     }
@@ -62,6 +65,7 @@ impl Verdict {
     pub fn status(self) -> u8 {
         match self {
             Self::Completed => 0,
+            Self::Refused => 1,
             Self::ModuleFailed => 3,
             Self::NotStarted => 4,
             Self::Broken => 5,

@@ -1,17 +1,19 @@
 //! Carries out the supervisor's actions, and brings it events.
 
-use std::io::{self, ErrorKind, Read};
+use std::collections::HashMap;
+use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sng_agent::limits::READ_BYTES;
 use sng_record::Profile;
 use sng_wire::Secret;
 
 use crate::debugging::Offer;
+use crate::input::{Feed, Source};
+use crate::journal::Keeper;
 use crate::layout::Layout;
 use crate::limits::HANG_UP_TIME;
 use crate::link::Link;
@@ -19,7 +21,7 @@ use crate::muster::{Muster, Refusal};
 use crate::payload::Stock;
 use crate::supervisor::{Action, Console, Event, Show, Supervisor, blank_profile, conclude};
 use crate::watch::{Listing, RunEnding, RunState, Snapshot, Summary};
-use crate::{Job, Observer, Outcome, Verdict};
+use crate::{Job, Journal, Observer, Outcome, Verdict};
 
 /// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
 pub(crate) type Marker = Sender<()>;
@@ -63,7 +65,8 @@ type Save = Box<dyn FnOnce(&Profile) -> bool + Send>;
 /// A job that is about to run.
 pub struct Run {
     job: Job,
-    input: Option<Box<dyn Read + Send>>,
+    input: Option<Source>,
+    journal: Option<Journal>,
     profile: Option<(PathBuf, Save)>,
     inbox: Inbox,
     events: Receiver<(Event, Option<Marker>)>,
@@ -73,13 +76,19 @@ impl Run {
     /// Starts nothing yet.
     pub fn new(job: Job) -> Self {
         let (inbox, events) = mpsc::channel();
-        Self { job, input: None, profile: None, inbox: Inbox(inbox), events }
+        Self { job, input: None, journal: None, profile: None, inbox: Inbox(inbox), events }
     }
 
     /// Gives standard input to the first module that is no slave. Without this, it has none.
     #[must_use]
     pub fn with_input(self, input: impl Read + Send + 'static) -> Self {
-        Self { input: Some(Box::new(input)), ..self }
+        Self { input: Some(Source::new(input)), ..self }
+    }
+
+    /// Keeps the run in the journal that the job names, and which has admitted it.
+    #[must_use]
+    pub fn with_journal(self, journal: Journal) -> Self {
+        Self { journal: Some(journal), ..self }
     }
 
     /// Records the run. `save` writes the profile to `path`, which is absolute, before watchers are
@@ -116,13 +125,16 @@ impl Run {
 
     /// Leaves the listing frozen.
     fn supervise(self, observer: impl Observer, listing: &Listing) -> io::Result<Outcome> {
-        let Self { job, input, inbox, events, .. } = self;
+        let Self { job, input, journal, inbox, events, .. } = self;
         let started = Instant::now();
         let console =
             Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
         let secret = Secret::random()?;
         let shows = serve_observer(observer, inbox.clone())?;
-        let requests = input.map(|input| serve_input(input, inbox.clone())).transpose()?;
+        let input = input.unwrap_or_else(|| Source::new(io::empty()));
+        let feed = Feed::start(input, job.recovery.is_some(), inbox.clone())?;
+        let keeper = journal.map(|it| Keeper::start(it, feed.shared.clone(), inbox.clone()));
+        let keeper = keeper.transpose()?;
         let notify = |text| drop(shows.send((Show::Notice(text), None)));
         let mut muster = Muster::new(&job, &inbox, &events, &notify);
         let profile = job.record.then(|| blank_profile(&job));
@@ -136,44 +148,98 @@ impl Run {
         };
         let links = muster.links;
         let mut supervisor = Supervisor::new(layout, console, started);
-        let mut offers = Vec::new();
+        let mut crew = Crew { links, stock, shows, feed, keeper, offers: Vec::new() };
+        let mut outcome = crew.serve(&mut supervisor, listing, &inbox, &events);
+        crew.links.values().for_each(Link::hang_up);
+        listing.freeze(supervisor.snapshot());
+        let keeper = crew.keeper.filter(|_| outcome.verdict == Verdict::Completed);
+        if let Some(Err(error)) = keeper.map(Keeper::finish) {
+            let reason = format!("cannot mark the journal as finished: {error}");
+            show_and_wait(&crew.shows, Show::Notice(reason.clone()));
+            (outcome.verdict, outcome.reason) = (Verdict::Broken, Some(reason));
+        }
+        Ok(outcome)
+    }
+}
+
+/// Those that do what the supervisor decides.
+struct Crew {
+    links: HashMap<usize, Link>,
+    stock: Stock,
+    shows: Sender<(Show, Option<Marker>)>,
+    feed: Feed,
+    keeper: Option<Keeper>,
+    offers: Vec<Offer>,
+}
+
+impl Crew {
+    fn serve(
+        &mut self,
+        supervisor: &mut Supervisor,
+        listing: &Listing,
+        inbox: &Inbox,
+        events: &Receiver<(Event, Option<Marker>)>,
+    ) -> Outcome {
         let mut marker: Option<Marker> = None;
         loop {
+            // Input that is at hand goes first, or it could reach a replacement out of turn.
+            let mut input = None;
             for action in supervisor.take_actions() {
                 match action {
                     Action::Send(host, order) => {
-                        if let Some(link) = links.get(&host) {
+                        if let Some(link) = self.links.get(&host) {
                             link.send(order);
                         }
                     }
                     Action::Upload(host, program, path) => {
-                        if let Some((link, contents)) = links.get(&host).zip(stock.reader(&path)) {
+                        let contents = self.stock.reader(&path);
+                        if let Some((link, contents)) = self.links.get(&host).zip(contents) {
                             link.upload(program, contents);
                         }
                     }
                     Action::Offer(job, tickets) => {
-                        offers.extend(Offer::make(&job, listing.id(), &tickets, &inbox));
+                        self.offers.extend(Offer::make(&job, listing.id(), &tickets, inbox));
                     }
-                    Action::Show(show) => drop(shows.send((show, marker.clone()))),
-                    Action::ReadInput => drop(requests.as_ref().map(|it| it.send(()))),
+                    Action::Show(show) => drop(self.shows.send((show, marker.clone()))),
+                    Action::ReadInput => input = self.feed.ask(),
+                    Action::RewindInput => {
+                        input = None;
+                        self.feed.rewind();
+                    }
+                    Action::Journal(request) => {
+                        if let Some(keeper) = &self.keeper {
+                            keeper.ask(request);
+                        }
+                    }
                     Action::HangUp(host) => {
-                        links.get(&host).into_iter().for_each(|it| it.hang_up())
+                        self.links.get(&host).into_iter().for_each(Link::hang_up)
                     }
-                    Action::Return(outcome) => {
-                        links.values().for_each(Link::hang_up);
-                        listing.freeze(supervisor.snapshot());
-                        return Ok(outcome);
-                    }
+                    Action::Return(outcome) => return outcome,
                 }
             }
             if let Some(marker) = marker.take() {
-                links.values().for_each(|link| link.mark(marker.clone()));
+                self.links.values().for_each(|link| link.mark(marker.clone()));
             }
-            let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
-            let next = events.recv_timeout(supervisor.deadline().map_or(Duration::MAX, left));
             let event;
-            (event, marker) = next.unwrap_or((Event::Timer, None));
+            (event, marker) = match input {
+                Some(input) => (input, None),
+                None => self.next_event(events, supervisor.deadline()),
+            };
             supervisor.handle(event, Instant::now());
+        }
+    }
+
+    fn next_event(
+        &mut self,
+        events: &Receiver<(Event, Option<Marker>)>,
+        deadline: Option<Instant>,
+    ) -> (Event, Option<Marker>) {
+        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
+        match events.recv_timeout(deadline.map_or(Duration::MAX, left)) {
+            Ok((Event::Input(read), marker)) => {
+                (self.feed.take(read).unwrap_or(Event::Timer), marker)
+            }
+            next => next.unwrap_or((Event::Timer, None)),
         }
     }
 }
@@ -207,10 +273,14 @@ fn refuse(
         recoveries: 0,
         profile,
     };
-    let (marker, passed) = mpsc::channel();
-    let _ = shows.send((Show::End(outcome.clone()), Some(marker)));
-    let _ = passed.recv_timeout(HANG_UP_TIME);
+    show_and_wait(shows, Show::End(outcome.clone()));
     outcome
+}
+
+fn show_and_wait(shows: &Sender<(Show, Option<Marker>)>, show: Show) {
+    let (marker, passed) = mpsc::channel();
+    let _ = shows.send((show, Some(marker)));
+    let _ = passed.recv_timeout(HANG_UP_TIME);
 }
 
 fn serve_observer(
@@ -224,9 +294,7 @@ fn serve_observer(
             let result = catch_unwind(AssertUnwindSafe(|| call(&mut observer, &show)));
             let result = result.unwrap_or_else(|_| Err(io::Error::other("the observer panicked")));
             match show {
-                Show::Output { host, bytes, .. } => {
-                    inbox.post(Event::Shown(host, bytes.len(), result))
-                }
+                Show::Output { debt, .. } => inbox.post(Event::Shown(debt, result)),
                 Show::End(_) => inbox.post(Event::AllShown),
                 Show::Notice(_) | Show::Progress(_) | Show::Suspended => {}
             }
@@ -244,28 +312,4 @@ fn call(observer: &mut impl Observer, show: &Show) -> io::Result<()> {
         Show::End(outcome) => observer.ended(outcome),
     }
     Ok(())
-}
-
-/// Reads once for each request.
-fn serve_input(mut input: Box<dyn Read + Send>, inbox: Inbox) -> io::Result<Sender<()>> {
-    let (requests, queue) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        for (turn, ()) in queue.into_iter().enumerate() {
-            let mut bytes = vec![0; READ_BYTES];
-            let length = loop {
-                match input.read(&mut bytes) {
-                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                    // `nohup` leaves an input that is open only for writing, which is to say none.
-                    Err(error) if error.raw_os_error() == Some(nix::libc::EBADF) => break Ok(0),
-                    // So is a socket whose other end has gone without a word.
-                    Err(error) if error.kind() == ErrorKind::ConnectionReset && turn == 0 => {
-                        break Ok(0);
-                    }
-                    result => break result,
-                }
-            };
-            inbox.post(Event::Input(length.map(|length| bytes[..length].to_vec())));
-        }
-    })?;
-    Ok(requests)
 }

@@ -75,6 +75,11 @@ impl Place {
         format!("{offset} {len} /proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
     }
 
+    /// Makes it as new, for a module's replacement.
+    pub fn clear(&self) -> io::Result<()> {
+        self.file.write_all_at(&vec![0; self.len], self.offset)
+    }
+
     /// The first loss that was noted since the last call, unless all have been retracted.
     pub fn take_loss(&self) -> Option<String> {
         let mut head = [0; HEAD_BYTES];

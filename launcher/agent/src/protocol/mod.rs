@@ -47,6 +47,8 @@ pub enum Order {
     Input(#[serde(skip)] Vec<u8>),
     /// Output of this much [`output_cost`] has been shown, so as much again may be sent.
     Credit(usize),
+    /// Asks for [`Report::Flushed`].
+    Flush,
     /// Passes an order on to the daemon with this identity.
     Daemon(u32, control::Order),
     /// Asks for [`Report::Inspected`].
@@ -87,6 +89,8 @@ pub struct Preparation {
     pub bind: Option<Cast>,
     /// How long the processes that a module leaves behind have to finish.
     pub grace: Duration,
+    /// Whether a module may start long after the run has, when its program may have been rebuilt.
+    pub starts_late: bool,
 }
 
 /// A program, and where to look for it.
@@ -150,6 +154,10 @@ pub struct Launch {
     pub takes_input: bool,
     /// Whether its unfinished lines are passed on after a short rest.
     pub prompts: bool,
+    /// In a run that recovers, the tag of its [marks](sng_wire::journal::marks). Its output then
+    /// comes as it is read, with [`Report::Pause`]. If it dies, its process group is killed, and all
+    /// its output comes before [`Report::Ended`].
+    pub tag: Option<String>,
 }
 
 impl fmt::Debug for Launch {
@@ -178,7 +186,7 @@ pub enum Report {
     Daemon(u32, control::Report),
     /// The daemon with this identity ended unasked.
     DaemonDied(u32, Ending),
-    /// Whole lines, unless a line is overlong, a prompt, or the last of its stream.
+    /// Whole lines, unless a line is overlong, a prompt or the last, or the module has a tag.
     Output {
         /// Who wrote it.
         source: Source,
@@ -188,6 +196,10 @@ pub enum Report {
         #[serde(skip)]
         bytes: Vec<u8>,
     },
+    /// The unfinished line of a module with a tag, if there is one, has rested as a prompt does.
+    Pause(u32, Stream),
+    /// All that modules had written at [`Order::Flush`] has been sent.
+    Flushed,
     /// The module that takes standard input has read all that it was given.
     InputWanted,
     /// A module's process has started.
@@ -258,7 +270,7 @@ pub enum Source {
 }
 
 /// One of a process's two output streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
     /// Standard output.

@@ -29,6 +29,7 @@ pub struct Inherited<'a> {
     pub factor: Option<i32>,
     pub threshold: Option<i32>,
     pub debug: Option<u8>,
+    pub stateless: Option<bool>,
     /// Each value, with the number in its key.
     pub args: Vec<(&'a str, String)>,
 }
@@ -40,6 +41,7 @@ impl Inherited<'_> {
         self.factor = stated.factor.or(self.factor);
         self.threshold = stated.threshold.or(self.threshold);
         self.debug = stated.debug.or(self.debug);
+        self.stateless = stated.stateless.or(self.stateless);
         let inherited = self.args.len();
         for argument in &stated.args {
             match self.args[..inherited].iter_mut().find(|(number, _)| *number == argument.0) {
@@ -110,6 +112,7 @@ impl<'a> Graph<'a> {
                     && stated.factor.is_none_or(|factor| factor == module.factor)
                     && stated.threshold.is_none_or(|value| value.max(1) == module.threshold)
                     && stated.debug.is_none_or(|debug| debug == module.debug)
+                    && stated.stateless.is_none_or(|stateless| stateless == module.stateless)
                     && stated.args.iter().all(|(_, value)| module.args.contains(value));
                 (&module.program, &module.location, agree)
             }
@@ -145,6 +148,7 @@ impl<'a> Graph<'a> {
             program: item.physical.unwrap_or_else(|| name.into()),
             location: item.location,
             slave: attributes.kind == Some(Type::Slave),
+            stateless: attributes.stateless.unwrap_or(false),
             factor: attributes.factor.unwrap_or(0),
             inherits_factor: attributes.factor.unwrap_or(0) == 0,
             threshold: attributes.threshold.unwrap_or(1).max(1),

@@ -9,8 +9,8 @@ use crate::limits::{ARGUMENTS, NAME_BYTES};
 use crate::{Kind, Location};
 
 const SWITCHES: [&str; 3] = ["c_debug", "r_debug", "r_log"];
-const ATTRIBUTES: [&str; 7] =
-    ["type", "exec_loc", "storage_loc", "factor", "threshold", "debug", "mode"];
+const ATTRIBUTES: [&str; 8] =
+    ["type", "exec_loc", "storage_loc", "factor", "threshold", "debug", "mode", "stateless"];
 
 pub fn parse<'a>(text: &'a str, warnings: &mut Warnings) -> Result<Graph<'a>, Problem> {
     let mut lexer = Lexer::new(text);
@@ -135,6 +135,14 @@ impl<'a> Parser<'a, '_> {
             .ok_or_else(|| self.expected(&format!("a whole number from 0 to {}", i32::MAX)))?;
         self.advance()?;
         Ok(number)
+    }
+
+    fn switch(&mut self) -> Result<bool, Problem> {
+        let Token::Word(digit @ ("0" | "1")) = self.token else {
+            return Err(self.expected("0 or 1"));
+        };
+        self.advance()?;
+        Ok(digit == "1")
     }
 
     fn trace_level(&mut self) -> Result<u8, Problem> {
@@ -267,10 +275,12 @@ impl<'a> Parser<'a, '_> {
             ("factor", _) => stated.factor = Some(self.integer()?),
             ("threshold", _) => stated.threshold = Some(self.integer()?),
             ("debug", _) => stated.debug = Some(self.trace_level()?),
+            ("stateless", _) => stated.stateless = Some(self.switch()?),
             ("storage_loc", _) => drop(self.location()?),
             _ => drop(self.value("a mode")?),
         }
-        let for_modules = number.is_some() || matches!(key.as_str(), "factor" | "threshold");
+        let for_modules =
+            number.is_some() || matches!(key.as_str(), "factor" | "threshold" | "stateless");
         if for_modules && side == Side::Objects {
             self.warnings.add(&span, || format!("{} has no effect on an object", quoted(&key)));
         }

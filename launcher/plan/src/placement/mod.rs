@@ -26,6 +26,17 @@ pub struct Options {
     pub threshold: Vec<Override>,
     /// Runs masters beside a worker on another host, and not on the console.
     pub master_off_console: bool,
+    /// Plans a run that recovers. A module that is declared stateless does so too.
+    pub home: Option<Home>,
+}
+
+/// Where a run that recovers keeps all its spaces and pipes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// Where the first of them would be in any run.
+    WithFirst,
+    /// On the console, which has the directory of the journal.
+    Console,
 }
 
 pub(crate) fn place(
@@ -43,7 +54,8 @@ pub(crate) fn place(
     placer.place_others(&mut hosts);
     let (processes, copies) = placer.processes(&hosts);
     let objects = application.objects.iter().map(|o| placer.place_object(o, &processes, &copies));
-    let objects = objects.collect::<Result<_, _>>()?;
+    let mut objects = objects.collect::<Result<Vec<_>, _>>()?;
+    let home = placer.gather(&mut objects);
     placer.warn_of_unknown_hosts();
     Ok(Plan {
         name: application.name.clone(),
@@ -51,6 +63,7 @@ pub(crate) fn place(
         processors,
         processes,
         objects,
+        home,
         warnings: placer.warnings,
     })
 }

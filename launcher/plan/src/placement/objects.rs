@@ -2,10 +2,35 @@
 
 use std::ops::Range;
 
-use super::{PlacementError, Placer};
+use super::{Home, PlacementError, Placer};
+use crate::diagnostic::listed;
 use crate::{CONSOLE, Kind, Object, Placed, PlacedKind, Process};
 
 impl Placer<'_> {
+    /// Moves the spaces and pipes of a run that recovers to one host, and returns that.
+    pub(super) fn gather(&mut self, placed: &mut [Placed]) -> Option<usize> {
+        let is_declared = self.application.modules.iter().any(|module| module.stateless);
+        let choice = self.options.home.or(is_declared.then_some(Home::WithFirst))?;
+        let all = self.application.objects.iter().zip(placed);
+        let (mut home, mut overruled) = ((choice == Home::Console).then_some(CONSOLE), Vec::new());
+        for (object, placed) in all.filter(|(object, _)| object.kind != Kind::File) {
+            placed.host = *home.get_or_insert(placed.host);
+            let wanted = self.host_at(object.location.as_ref());
+            if object.kind == Kind::Space && wanted.is_some_and(|host| host != placed.host) {
+                overruled.push(object.name.as_str());
+            }
+        }
+        let home = home.unwrap_or(CONSOLE);
+        if !overruled.is_empty() {
+            self.warnings.push(format!(
+                "a run that recovers keeps all its spaces on {}, so exec_loc is ignored for {}",
+                self.pool.hosts[home].name,
+                listed(overruled.into_iter())
+            ));
+        }
+        Some(home)
+    }
+
     pub(super) fn place_object(
         &self,
         object: &Object,

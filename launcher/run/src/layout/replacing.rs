@@ -1,8 +1,13 @@
-//! Which processes `--ft` can replace, and where, when their host is lost.
+//! What a run that recovers adds to its layout, and where a process goes when its host is lost.
 
-use sng_plan::{Access, Plan, Process};
+use sng_agent::protocol::{DaemonKind, digest};
+use sng_plan::{Plan, Process};
+use sng_wire::control;
+use sng_wire::journal::{Journaling, Role};
+use sng_wire::ticket;
 
 use super::Layout;
+use crate::Job;
 
 /// The number of processes on each host.
 pub(super) fn loads(plan: &Plan) -> Vec<usize> {
@@ -11,37 +16,59 @@ pub(super) fn loads(plan: &Plan) -> Vec<usize> {
     loads
 }
 
+/// For each process, its part. A worker is a copy of a slave or, where there is no slave, any
+/// module but the first.
+pub fn roles(job: &Job) -> Vec<Role> {
+    let has_slaves = job.plan.processes.iter().any(|it| it.module.slave);
+    let are_stateless = job.recovery.as_ref().is_some_and(|it| it.is_stateless);
+    let role = |(index, Process { module, .. }): (usize, &Process)| {
+        let is_worker = if has_slaves { module.slave } else { index > 0 };
+        match (is_worker, are_stateless || module.stateless) {
+            (false, _) => Role::Master,
+            (true, false) => Role::Worker,
+            (true, true) => Role::Stateless,
+        }
+    };
+    job.plan.processes.iter().enumerate().map(role).collect()
+}
+
 impl Layout {
-    /// For each process, whether it is a worker: a copy of a slave or, where there is no slave, any
-    /// module but the first.
-    pub fn workers(&self) -> impl Iterator<Item = bool> {
-        let processes = &self.job.plan.processes;
-        let has_slaves = processes.iter().any(|it| it.module.slave);
-        let is_worker = move |(index, it): (usize, &Process)| match has_slaves {
-            true => it.module.slave,
-            false => index > 0,
-        };
-        processes.iter().enumerate().map(is_worker)
+    pub(super) fn assign_home(&mut self) {
+        let host = self.job.plan.home.filter(|_| self.job.recovery.is_some());
+        self.home = host.map(|host| self.daemon_on(host, DaemonKind::Tsh));
     }
 
-    /// The daemons that journal a process. None do, unless it is a worker under `--ft`.
-    pub fn journals_of(&self, process: usize) -> Vec<usize> {
-        let is_journaled = self.attempts[process].is_some();
-        self.daemons_of(process, |access| is_journaled && access == Access::Space)
+    pub(super) fn journaling(&self, daemon: usize) -> Option<Journaling> {
+        let is_told = self.home? == daemon || self.daemons[daemon].kind == DaemonKind::Fah;
+        let directory = self.job.journal().map(Into::into);
+        is_told.then(|| Journaling { roles: self.roles.clone(), directory })
     }
 
-    pub(super) fn assign_attempts(&mut self) {
-        let has_space = |process| !self.daemons_of(process, |it| it == Access::Space).is_empty();
-        let first = |(process, is_worker): (usize, bool)| {
-            (self.job.recovery.is_some() && is_worker && has_space(process)).then_some(0)
-        };
-        self.attempts = self.workers().enumerate().map(first).collect();
+    /// For the ticket of a process that has these daemons.
+    pub(super) fn recovery_of(
+        &self,
+        process: usize,
+        daemons: &[usize],
+    ) -> Option<ticket::Recovery> {
+        let (settings, role) = (self.job.recovery.as_ref()?, self.roles[process]);
+        Some(ticket::Recovery {
+            attempt: self.attempts[process],
+            home: daemons.binary_search(&self.home?).ok()?,
+            role,
+            compares_values: role == Role::Master && !settings.values_may_differ,
+            is_durable: settings.journal.is_some(),
+        })
+    }
+
+    /// What tells the marks in a run that recovers from anything that a program prints.
+    pub fn tag(&self) -> Option<String> {
+        self.home.and_then(|_| digest(&*control::line(&self.secret)).ok())
     }
 
     /// Moves a process to the host, of those that are up and ready for it, where it adds least.
-    /// A host is ready if it was given a worker with the same program, and its way to the same daemons.
+    /// A host is ready if it was given a module with the same program, and its way to the same daemons.
     pub fn move_process(&mut self, process: usize, is_up: impl Fn(usize) -> bool) -> bool {
-        let (processes, daemons) = (&self.job.plan.processes, self.daemons_of(process, |_| true));
+        let (processes, daemons) = (&self.job.plan.processes, self.daemons_used(process));
         let ours = &processes[process].module;
         let loads = loads(&self.job.plan);
         let is_ready = |&other: &usize| {
@@ -50,7 +77,6 @@ impl Layout {
                 self.daemons[daemon].host == host || self.links.far_end(host, daemon).is_some()
             };
             is_up(host)
-                && self.attempts[other].is_some()
                 && (&theirs.program, theirs.directory()) == (&ours.program, ours.directory())
                 && daemons.iter().all(reaches)
         };

@@ -9,7 +9,7 @@ use sng_wire::handshake::VERSIONS;
 
 use super::{Phase, Show, Supervisor};
 use crate::Verdict;
-use crate::layout::number;
+use crate::layout::{Daemon, number};
 use crate::limits::{STATUS_TIME, WARNINGS_SHOWN};
 
 pub struct Daemons {
@@ -84,7 +84,8 @@ impl Supervisor {
                 self.warn_of_daemon(&title, &text);
             }
             Report::Fault(text) => self.fail(Verdict::Broken, format!("{title}: {text}")),
-            Report::Journal(report) => self.on_journal_report(daemon, report),
+            Report::Journal(report) => self.on_journal_report(report),
+            Report::RolledBack => self.on_rolled_back(),
             Report::Lost(module, text) => self.on_loss(module as usize, &text),
             Report::Audited(module) => self.on_audited(module as usize),
             Report::Unlinked(other, how) => self.on_unlinked(daemon, other as usize, &how),
@@ -110,10 +111,12 @@ impl Supervisor {
     }
 
     pub(super) fn on_daemon_death(&mut self, daemon: usize, ending: &Ending) {
-        if daemon < self.daemons.count {
-            let title = self.layout.daemon_title(daemon);
-            self.fail(Verdict::Broken, format!("the daemon {title} {ending}"));
+        let Some(&Daemon { host, kind, .. }) = self.layout.daemons.get(daemon) else { return };
+        if self.phase == Phase::Running && self.stop.is_none() && self.can_do_without(host) {
+            return self.cut_off(host, &format!("its daemon {} {ending}", kind.name()));
         }
+        let title = self.layout.daemon_title(daemon);
+        self.fail(Verdict::Broken, format!("the daemon {title} {ending}"));
     }
 
     /// One line, however many daemons could not have io_uring.

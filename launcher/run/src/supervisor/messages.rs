@@ -6,9 +6,10 @@ use std::sync::mpsc::Sender;
 
 use sng_agent::protocol::{Order, Report};
 
+use super::printing::Debt;
 use crate::debugging::News;
 use crate::watch::{Answer, Request};
-use crate::{Job, Outcome, Progress, Stream};
+use crate::{Job, Outcome, Progress, Stream, journal};
 
 /// Hosts are indexes into the plan's.
 #[derive(Debug)]
@@ -20,8 +21,8 @@ pub enum Event {
     Down(usize, String),
     /// The answer to [`Action::ReadInput`]. No bytes mean the end.
     Input(io::Result<Vec<u8>>),
-    /// The observer has dealt with a [`Show::Output`] from a host, of this many bytes.
-    Shown(usize, usize, io::Result<()>),
+    /// The observer has dealt with a [`Show::Output`] that had this debt.
+    Shown(Debt, io::Result<()>),
     /// The observer has dealt with [`Show::End`].
     AllShown,
     /// The user asks to stop, by the signal with this number.
@@ -31,6 +32,7 @@ pub enum Event {
     /// One who watches the run asks something.
     Request(Request, Sender<Answer>),
     Debugging(News),
+    Journal(journal::News),
     /// The deadline has come.
     Timer,
 }
@@ -44,6 +46,9 @@ pub enum Action {
     /// Lets modules that are started by hand join, with these tickets.
     Offer(Box<Job>, Vec<String>),
     ReadInput,
+    /// The module that takes input is being replaced.
+    RewindInput,
+    Journal(journal::Request),
     /// Breaks the lifeline of a host's agent.
     HangUp(usize),
     Return(Outcome),
@@ -52,7 +57,7 @@ pub enum Action {
 /// A call for the observer.
 #[derive(Debug)]
 pub enum Show {
-    Output { host: usize, source: String, stream: Stream, bytes: Vec<u8> },
+    Output { debt: Debt, source: String, stream: Stream, bytes: Vec<u8> },
     Notice(String),
     Progress(Progress),
     Suspended,

@@ -3,6 +3,7 @@
 mod daemons;
 mod deadlock;
 mod debugging;
+mod journal;
 mod latencies;
 mod ledger;
 mod losses;
@@ -11,8 +12,10 @@ mod modules;
 mod monitor;
 mod naming;
 mod overdue;
+mod printing;
 mod recording;
 mod recovery;
+mod relocation;
 mod routes;
 mod schedule;
 mod stopping;
@@ -24,16 +27,15 @@ mod watching;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use sng_agent::limits::OUTPUT_WINDOW;
-use sng_agent::protocol::{Order, Report, Source, Stream, output_cost};
+use sng_agent::protocol::{Order, Report};
 use sng_record::Profile;
 
 use self::daemons::Daemons;
 use self::deadlock::Inquiry;
+use self::journal::Checkpoints;
 use self::ledger::Ledger;
 use self::losses::Audits;
 pub use self::messages::{Action, Event, Show};
@@ -45,6 +47,7 @@ use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
 use crate::layout::Layout;
 use crate::limits::DRAIN_TIME;
+use crate::output::Transcript;
 use crate::{Outcome, Verdict};
 
 /// How the module that takes standard input is served.
@@ -94,6 +97,9 @@ pub struct Supervisor {
     schedule: Schedule,
     audits: Audits,
     recoveries: Recoveries,
+    checkpoints: Checkpoints,
+    /// Only in a run that recovers.
+    transcript: Option<Transcript>,
     monitor: Monitor,
     inquiry: Inquiry,
     ledger: Ledger,
@@ -129,6 +135,8 @@ impl Supervisor {
             schedule: Schedule::new(plan),
             audits: Audits::default(),
             recoveries: Recoveries::default(),
+            checkpoints: Checkpoints::default(),
+            transcript: layout.tag().map(Transcript::new),
             monitor: Monitor::new(plan, now),
             inquiry: Inquiry::default(),
             ledger: Ledger::new(plan, now),
@@ -157,6 +165,10 @@ impl Supervisor {
 
     /// When [`Event::Timer`] is due, if no other event comes first.
     pub fn deadline(&self) -> Option<Instant> {
+        self.phase_deadline().into_iter().chain(self.recovery_deadline()).min()
+    }
+
+    fn phase_deadline(&self) -> Option<Instant> {
         match (&self.stop, self.phase) {
             (Some(stop), _) => stop.deadline,
             (None, Phase::Draining(until)) => Some(until),
@@ -176,7 +188,8 @@ impl Supervisor {
             Event::Input(Err(error)) => {
                 self.fail(Verdict::Broken, format!("cannot read the standard input: {error}"));
             }
-            Event::Shown(host, length, result) => self.on_shown(host, length, result),
+            Event::Shown(debt, result) => self.on_shown(debt, result),
+            Event::Journal(news) => self.on_journal_news(news),
             Event::AllShown => self.actions.push(Action::Return(self.outcome())),
             Event::Interrupt(signal) => self.on_interrupt(signal),
             Event::Suspend => self.suspend(true),
@@ -185,7 +198,8 @@ impl Supervisor {
             Event::Debugging(news) => self.on_news(news),
             Event::Timer => {}
         }
-        if self.deadline().is_some_and(|deadline| deadline <= now) {
+        self.advance_recoveries();
+        if self.phase_deadline().is_some_and(|deadline| deadline <= now) {
             if self.stop.is_some() { self.escalate() } else { self.survey() }
         }
         self.advance();
@@ -196,6 +210,7 @@ impl Supervisor {
             && self.daemons.all_ready()
             && self.agents.values().all(|agent| agent.prepared)
             && self.find_routes()
+            && self.open_journal()
         {
             self.phase = Phase::Running;
             self.monitor.stir(self.now);
@@ -207,6 +222,7 @@ impl Supervisor {
                 self.start(self.schedule.first())
             }
         }
+        self.advance_checkpoint();
         let no_more_starts =
             self.phase == Phase::Running || self.phase == Phase::Preparing && self.stop.is_some();
         if no_more_starts && !self.schedule.any_running() && !self.is_debugging() {
@@ -225,12 +241,14 @@ impl Supervisor {
         }
         if self.phase == Phase::Finishing && self.agents.is_empty() {
             self.phase = Phase::Showing(self.now - self.started);
+            (0..self.layout.roles.len()).for_each(|process| self.finish_output(process));
             self.hurry_output();
         }
         if let (Phase::Showing(elapsed), 0) = (self.phase, self.unshown) {
             self.phase = Phase::Ended(elapsed);
             self.count_unreported_failures();
             self.count_recoveries();
+            self.offer_to_resume();
             self.show(Show::End(self.outcome()));
         }
     }
@@ -260,6 +278,8 @@ impl Supervisor {
                 self.on_daemon_death(identity as usize, &ending)
             }
             Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
+            Report::Pause(module, stream) => self.on_pause((module, stream)),
+            Report::Flushed => self.on_flushed(host),
             Report::InputWanted => self.actions.push(Action::ReadInput),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
             Report::Lost(module, text) => self.on_loss(module as usize, &text),
@@ -313,45 +333,6 @@ impl Supervisor {
         }
     }
 
-    fn on_output(&mut self, host: usize, source: Source, stream: Stream, bytes: Vec<u8>) {
-        let source = match source {
-            Source::Module(module) => {
-                let Some(process) = self.layout.job.plan.processes.get(module as usize) else {
-                    return;
-                };
-                if process.stdin {
-                    self.prompting = !bytes.ends_with(b"\n");
-                }
-                process.name.clone()
-            }
-            Source::Daemon(identity) => {
-                let Some(daemon) = self.layout.daemons.get(identity as usize) else { return };
-                daemon.kind.name().into()
-            }
-        };
-        self.unshown += 1;
-        self.show(Show::Output { host, source, stream, bytes });
-    }
-
-    fn on_shown(&mut self, host: usize, length: usize, result: io::Result<()>) {
-        self.unshown = self.unshown.saturating_sub(1);
-        if let Some(agent) = self.agents.get_mut(&host) {
-            agent.owed += output_cost(length);
-            if agent.owed >= OUTPUT_WINDOW / 4 {
-                let credit = Order::Credit(std::mem::take(&mut agent.owed));
-                self.send(host, credit);
-            }
-        }
-        if let Err(error) = result
-            && !std::mem::replace(&mut self.output_lost, true)
-        {
-            match error.kind() {
-                ErrorKind::BrokenPipe => self.stop(Verdict::OutputClosed),
-                _ => self.fail(Verdict::Broken, format!("cannot write the output: {error}")),
-            }
-        }
-    }
-
     fn on_input(&mut self, bytes: Vec<u8>) {
         if std::mem::take(&mut self.prompting) {
             self.monitor.stir(self.now);
@@ -363,6 +344,7 @@ impl Supervisor {
 
     fn suspend(&mut self, suspended: bool) {
         self.suspended = suspended;
+        self.recoveries.postpone_fences(self.now + self.fencing_time());
         self.monitor.stir(self.now);
         self.broadcast(|| if suspended { Order::Suspend } else { Order::Resume });
         if suspended {

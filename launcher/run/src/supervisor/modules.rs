@@ -38,13 +38,20 @@ impl Supervisor {
             }
             self.module_failed(process, ending);
         }
+        let host = self.layout.job.plan.processes[process].host;
+        if self.agents.get(&host).is_some_and(|agent| !agent.has_backlog) {
+            self.finish_output(process);
+        }
         self.retire(process);
     }
 
     /// A process has ended. Before others start on its work, its daemons must vouch for that. And
     /// nobody may hear of its end before its last puts have arrived.
     pub(super) fn conclude(&mut self, process: usize) {
-        let homes = self.layout.daemons_of(process, |_| self.schedule.has_dependents(process));
+        // A resumed run leaves it out, and so would not find its losses again.
+        let is_awaited =
+            self.schedule.has_dependents(process) || self.layout.job.journal().is_some();
+        let homes = self.layout.daemons_of(process, |_| is_awaited);
         // A logged put may make good one that its home has refused.
         match self.layout.logger_of(process) {
             Some(logger) => self.audit(process, vec![logger], homes),
@@ -87,7 +94,11 @@ impl Supervisor {
         self.monitor.stir(self.now);
         // After a failure, the end of a pipe would pass off part of its data as the whole.
         if self.stop.is_none() {
-            for daemon in self.layout.daemons_of(process, |access| access != Access::Space) {
+            let daemons = match self.layout.home {
+                Some(_) => self.layout.daemons_used(process),
+                None => self.layout.daemons_of(process, |access| access != Access::Space),
+            };
+            for daemon in daemons {
                 self.order_daemon(daemon, control::Order::ModuleEnded(number(process)));
             }
             self.start(freed);

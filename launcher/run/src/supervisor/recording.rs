@@ -94,8 +94,8 @@ impl Supervisor {
             let bindings = process.module.bindings.iter().take(BINDINGS.into());
             let objects = bindings.map(|binding| binding.object).collect();
             let subject = Subject { is_worker: module.role != Role::Master, objects };
-            // A worker whose host is lost goes to another.
-            let is_mobile = self.layout.attempts[index].is_some();
+            // A module whose host is lost goes to another.
+            let is_mobile = self.layout.home.is_some();
             let (first, last) =
                 if is_mobile { (0, hosts.len() - 1) } else { (module.host, module.host) };
             for modules in &mut subjects[first..=last] {

@@ -1,25 +1,27 @@
-//! `--ft`: a dead worker is fenced at its homes, its journals are rewound, and it starts again.
+//! `--ft`: a dead module is fenced at the home, which rewinds its journals, and it starts again.
 //!
 //! It counts as running throughout.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
-use sng_agent::protocol::{DaemonKind, Ending, Order};
-use sng_plan::CONSOLE;
+use sng_agent::protocol::{Ending, Order};
+use sng_plan::Process;
 use sng_wire::control;
-use sng_wire::journal::{self, Report, Standing};
+use sng_wire::journal::{self, Past, Report, Role, Standing};
 
 use super::overdue::Clocks;
 use super::strikes::{Cause, Death, Strikes};
-use super::{Action, Phase, Show, Supervisor};
+use super::{Action, Show, Supervisor};
 use crate::Verdict;
 use crate::layout::number;
+use crate::limits::{FENCING_TIME, LONG_REPLAY_SECONDS};
 use crate::watch::Recovery;
 
 #[derive(Default)]
 pub struct Recoveries {
     pub count: usize,
-    /// The workers whose homes are being asked something.
+    /// The modules that have no process, and have not ended either.
     cases: BTreeMap<usize, Case>,
     strikes: BTreeMap<usize, Strikes>,
     clocks: Clocks,
@@ -27,149 +29,223 @@ pub struct Recoveries {
     overdue: BTreeSet<usize>,
 }
 
-struct Case {
-    step: Step,
-    answers_due: usize,
-    standing: Standing,
+enum Case {
+    /// The home has until then to say that none of its processes is left.
+    Fencing(Death, Instant),
+    /// It starts again then.
+    Resting(Death, Instant, Standing),
+    /// It has ended normally, and the home is checking that.
+    Retiring,
 }
 
-enum Step {
-    Fencing(Death),
-    /// With what it was working on, as part of a sentence.
-    Rewinding(Death, String),
-    /// It has ended normally.
-    Retiring,
+impl Case {
+    fn deadline(&self) -> Option<Instant> {
+        match self {
+            Self::Fencing(_, deadline) | Self::Resting(_, deadline, _) => Some(*deadline),
+            Self::Retiring => None,
+        }
+    }
+}
+
+impl Recoveries {
+    pub fn is_in_hand(&self, process: usize) -> bool {
+        self.cases.contains_key(&process)
+    }
+
+    pub fn is_retiring(&self, process: usize) -> bool {
+        matches!(self.cases.get(&process), Some(Case::Retiring))
+    }
+
+    /// Time that is spent suspended does not count.
+    pub fn postpone_fences(&mut self, until: Instant) {
+        for case in self.cases.values_mut() {
+            if let Case::Fencing(_, deadline) = case {
+                *deadline = until;
+            }
+        }
+    }
 }
 
 impl Supervisor {
     /// Begins to replace a process that has ended badly, if that is to be done.
     pub(super) fn replaces(&mut self, process: usize, ending: &Ending) -> bool {
-        let limit = self.layout.job.recovery.as_ref().and_then(|it| it.task_time);
-        let (how, cause) =
-            match (ending, limit.filter(|_| self.recoveries.overdue.remove(&process))) {
-                (Ending::NotStarted(_), _) => return false,
-                (_, Some(limit)) => (
-                    format!("ran past the task timeout of {} s", limit.as_secs_f64()),
-                    Cause::Timeout,
-                ),
-                (Ending::Killed(signal), _) if matches!(&**signal, "SIGKILL" | "SIGTERM") => {
-                    (ending.to_string(), Cause::Kill)
-                }
-                _ => (ending.to_string(), Cause::Crash),
-            };
-        let death = self.death(process, how, cause);
-        self.ask_homes(process, Step::Fencing(death), journal::Order::Fence(number(process)))
-    }
-
-    /// Has the homes check a worker that has ended normally, if it has journals, and concludes it.
-    pub(super) fn retire(&mut self, process: usize) {
-        if !self.ask_homes(process, Step::Retiring, journal::Order::Retire(number(process))) {
-            self.conclude(process);
-        }
-    }
-
-    fn death(&self, process: usize, how: String, cause: Cause) -> Death {
-        let host = self.layout.host_name(self.layout.job.plan.processes[process].host).into();
-        Death { how, host, cause }
-    }
-
-    fn ask_homes(&mut self, process: usize, step: Step, order: journal::Order) -> bool {
-        let homes = self.layout.journals_of(process);
-        if homes.is_empty() || self.stop.is_some() {
+        let Some(settings) = self.layout.job.recovery.as_ref().filter(|_| self.stop.is_none())
+        else {
             return false;
-        }
-        let case = Case { step, answers_due: homes.len(), standing: Standing::default() };
-        self.recoveries.cases.insert(process, case);
-        for home in homes {
-            self.order_daemon(home, control::Order::Journal(order.clone()));
-        }
+        };
+        let limit = settings.task_time.filter(|_| self.recoveries.overdue.remove(&process));
+        let (how, cause) = match (ending, limit) {
+            (Ending::NotStarted(_), _) => return false,
+            // A master that exits has given its verdict.
+            (Ending::Exited(_), _) if self.layout.roles[process] == Role::Master => return false,
+            (_, Some(limit)) => {
+                (format!("ran past the task timeout of {} s", limit.as_secs_f64()), Cause::Timeout)
+            }
+            (Ending::Killed(signal), _) if matches!(&**signal, "SIGKILL" | "SIGTERM") => {
+                (ending.to_string(), Cause::Kill)
+            }
+            _ => (ending.to_string(), Cause::Crash),
+        };
+        let host = self.layout.host_name(self.layout.job.plan.processes[process].host).into();
+        self.fence(process, Death { how, host, cause });
         true
     }
 
-    pub(super) fn on_journal_report(&mut self, daemon: usize, report: Report) {
-        let count = self.layout.job.plan.processes.len();
+    pub(super) fn fence(&mut self, process: usize, death: Death) {
+        let attempt = self.layout.attempts[process].wrapping_add(1);
+        self.layout.attempts[process] = attempt;
+        let case = Case::Fencing(death, self.now + self.fencing_time());
+        self.recoveries.cases.insert(process, case);
+        self.order_home(journal::Order::Replace { module: number(process), attempt });
+    }
+
+    pub(super) fn fencing_time(&self) -> Duration {
+        self.layout.job.grace.max(FENCING_TIME)
+    }
+
+    /// Has the home check a module that has ended normally, if it has journals, and concludes it.
+    pub(super) fn retire(&mut self, process: usize) {
+        if self.layout.home.is_none() || self.stop.is_some() {
+            return self.conclude(process);
+        }
+        self.recoveries.cases.insert(process, Case::Retiring);
+        self.order_home(journal::Order::Review(number(process)));
+    }
+
+    pub(super) fn order_home(&mut self, order: journal::Order) {
+        if let Some(home) = self.layout.home {
+            self.order_daemon(home, control::Order::Journal(order));
+        }
+    }
+
+    pub(super) fn on_journal_report(&mut self, report: Report) {
         match report {
             Report::Standing(module, standing) => self.on_standing(module as usize, standing),
-            Report::Inspected(standings) => self.on_inspected(daemon, standings),
-            Report::Departed(module, how) if (module as usize) < count && self.stop.is_none() => {
-                self.departed(module as usize, &how);
-            }
-            Report::Dropped(module, why) if (module as usize) < count => {
-                let title = self.layout.process_title(module as usize);
-                let text = format!("warning: {title} can no longer be replaced: it {why}");
-                self.show(Show::Notice(text));
-            }
-            Report::Departed(..) | Report::Dropped(..) => {}
+            Report::Inspected(standings) => self.on_inspected(standings),
+            Report::Opened(resumption) => self.on_opened(resumption),
+            Report::Cut => self.on_cut(),
+            Report::Departed(..) | Report::Spoiled(..) if self.stop.is_some() => {}
+            Report::Departed(module, how) => self.departed(module as usize, &how),
+            Report::Spoiled(module, why) => self.on_spoiled(module as usize, &why),
         }
     }
 
     fn departed(&mut self, process: usize, how: &str) {
-        let title = self.layout.process_title(process);
+        let title = self.layout.reported_title(process);
         let text = format!(
-            "the replacement of {title} {how}, so the answer could be wrong. With --ft, a worker \
-             that is given the same tuples must make the same calls"
+            "the replacement of {title} {how}, so the answer could be wrong. To be replaced, a \
+             module that is given the same answers must make the same calls"
         );
         self.fail(Verdict::ModuleFailed, text);
     }
 
-    fn on_standing(&mut self, process: usize, standing: Standing) {
-        let Some(mut case) = self.recoveries.cases.remove(&process) else { return };
-        case.standing.merge(standing);
-        case.answers_due -= 1;
-        if case.answers_due > 0 {
-            self.recoveries.cases.insert(process, case);
-            return;
+    fn on_spoiled(&mut self, process: usize, why: &str) {
+        let title = self.layout.reported_title(process);
+        if self.layout.job.journal().is_some() {
+            self.fail(Verdict::Broken, format!("the journal cannot follow {title}: it {why}"));
+        } else if self.layout.roles.get(process) != Some(&Role::Master) {
+            // Not for a master, which may be an older program that nobody expects to be replaced.
+            self.show(Show::Notice(format!(
+                "warning: {title} can no longer be replaced: it {why}"
+            )));
         }
-        let name = &self.layout.job.plan.processes[process].name;
-        let refusal = match (case.step, &case.standing.spoiled) {
-            (Step::Retiring, _) => return self.on_retired(process, &case.standing),
-            (
-                Step::Fencing(Death { how, host, .. })
-                | Step::Rewinding(Death { how, host, .. }, _),
-                Some(why),
-            ) => {
-                format!("{name} on {host} {how}, and cannot be replaced: it {why}")
-            }
-            (Step::Fencing(death), None) => match self.rewind(process, &case.standing, death) {
-                Ok(()) => return,
-                Err(refusal) => refusal,
-            },
-            (Step::Rewinding(death, task), None) => return self.restart(process, &death, &task),
-        };
-        self.schedule.ended(process);
-        self.fail(Verdict::ModuleFailed, refusal);
     }
 
-    fn rewind(&mut self, process: usize, standing: &Standing, death: Death) -> Result<(), String> {
+    fn on_standing(&mut self, process: usize, standing: Standing) {
+        match self.recoveries.cases.remove(&process) {
+            Some(Case::Fencing(death, _)) => match self.judge(process, &death, &standing) {
+                Ok(pause) => {
+                    let case = Case::Resting(death, self.now + pause, standing);
+                    self.recoveries.cases.insert(process, case);
+                }
+                Err(refusal) => self.give_up_on(process, refusal),
+            },
+            Some(Case::Retiring) => {
+                if standing.threads.values().any(|thread| thread.unreplayed > 0) {
+                    let how = "ended before it had repeated the calls of its predecessor";
+                    self.departed(process, how);
+                }
+                self.conclude(process);
+            }
+            other => self.recoveries.cases.extend(other.map(|case| (process, case))),
+        }
+    }
+
+    /// Returns the pause before the next attempt, or why there is to be none.
+    fn judge(
+        &mut self,
+        process: usize,
+        death: &Death,
+        standing: &Standing,
+    ) -> Result<Duration, String> {
+        let Process { name, host, .. } = &self.layout.job.plan.processes[process];
+        if let Some(why) = &standing.spoiled {
+            let Death { how, host, .. } = death;
+            return Err(format!("{name} on {host} {how}, and cannot be replaced: it {why}"));
+        }
         let limit = self.layout.job.recovery.as_ref().map_or(1, |it| it.crashes);
         let strikes = self.recoveries.strikes.entry(process).or_default();
-        if let Some(record) = strikes.count(standing, &death, limit) {
-            let name = &self.layout.job.plan.processes[process].name;
+        if let Some(record) = strikes.count(standing, death, limit) {
             return Err(format!("{name} {record}. That is the limit, which --max-crashes sets"));
         }
+        if strikes.blames_host() {
+            let blamed = *host;
+            self.layout.move_process(process, |it| it != blamed && self.agents.contains_key(&it));
+        }
+        Ok(strikes.backoff())
+    }
+
+    fn give_up_on(&mut self, process: usize, reason: String) {
+        self.schedule.ended(process);
+        self.fail(Verdict::ModuleFailed, reason);
+    }
+
+    pub(super) fn recovery_deadline(&self) -> Option<Instant> {
+        self.recoveries.cases.values().filter_map(Case::deadline).min().filter(|_| !self.suspended)
+    }
+
+    /// Starts the replacements that are due, and gives up on the fences that are overdue.
+    pub(super) fn advance_recoveries(&mut self) {
+        let (now, suspended) = (self.now, self.suspended);
+        let is_due =
+            |_: &usize, case: &mut Case| !suspended && case.deadline().is_some_and(|it| it <= now);
+        while let Some((process, case)) = { self.recoveries.cases.extract_if(.., is_due).next() } {
+            match case {
+                Case::Resting(death, _, standing) => self.restart(process, &death, &standing),
+                Case::Fencing(Death { how, host, .. }, _) => {
+                    let name = &self.layout.job.plan.processes[process].name;
+                    let reason = format!(
+                        "{name} on {host} {how}, and cannot be replaced: a process that it started \
+                         has left its process group, and still uses the spaces after {} s (--grace)",
+                        self.fencing_time().as_secs_f64()
+                    );
+                    self.give_up_on(process, reason);
+                }
+                Case::Retiring => {}
+            }
+        }
+    }
+
+    fn restart(&mut self, process: usize, Death { how, host, .. }: &Death, standing: &Standing) {
         let mut tasks = standing.threads.values().filter_map(|thread| thread.held.as_ref());
         let task = match (tasks.next(), tasks.count()) {
             (None, _) => String::new(),
             (Some(held), 0) => format!(" with {} in hand", held.tuple),
             (Some(held), others) => format!(" with {} and {others} more in hand", held.tuple),
         };
-        let attempt = self.layout.attempts[process].map_or(0, |it| it.wrapping_add(1));
-        self.layout.attempts[process] = Some(attempt);
-        let order =
-            journal::Order::Rewind { module: number(process), attempt, cuts: standing.cuts() };
-        self.ask_homes(process, Step::Rewinding(death, task), order);
-        Ok(())
-    }
-
-    fn restart(&mut self, process: usize, Death { how, host, .. }: &Death, task: &str) {
         let planned = &self.layout.job.plan.processes[process];
+        if planned.stdin {
+            self.actions.push(Action::RewindInput);
+        }
         let (name, new_host) = (&planned.name, self.layout.host_name(planned.host));
         let place = if new_host == host { String::new() } else { format!(" on {new_host}") };
         let line = format!("{name} on {host} {how}{task}; recovered by a replacement{place}");
         let at_s = (self.now - self.started).as_secs_f64();
         self.ledger.recovered(Recovery { at_s, process: name.clone(), text: line.clone() });
         self.show(Show::Notice(line));
+        self.tell_of_replay(process, &standing.past);
         self.note_recovery(process, how);
+        self.transcript.iter_mut().for_each(|it| it.restart(number(process), &standing.past));
         self.recoveries.count += 1;
         self.recoveries.clocks.forget(number(process));
         self.recoveries.overdue.remove(&process);
@@ -178,18 +254,19 @@ impl Supervisor {
         self.start(vec![process]);
     }
 
-    fn on_retired(&mut self, process: usize, standing: &Standing) {
-        let threads = || standing.threads.values();
-        if threads().any(|thread| thread.unreplayed > 0) {
-            self.departed(process, "ended before it had repeated the calls of its predecessor");
-        } else if let Some(tuple) = threads().find_map(|thread| thread.farewell.as_ref()) {
-            let title = self.layout.process_title(process);
-            self.show(Show::Notice(format!(
-                "warning: {title} put {tuple} after its last task. If that sums up its tasks, it \
-                 lacks those that were finished before the worker was replaced"
-            )));
+    pub(super) fn tell_of_replay(&mut self, process: usize, past: &Past) {
+        if past.replay_seconds < LONG_REPLAY_SECONDS {
+            return;
         }
-        self.conclude(process);
+        let name = &self.layout.job.plan.processes[process].name;
+        let remedy = match self.layout.roles[process] {
+            Role::Worker => "--stateless, if workers keep nothing from task to task, or sng_commit",
+            Role::Master | Role::Stateless => "sng_commit",
+        };
+        let seconds = past.replay_seconds;
+        let text =
+            format!("{name} first repeats about {seconds} s of work; {remedy} shortens that");
+        self.show(Show::Notice(text));
     }
 
     /// In a run that is stopping, the processes between two attempts have ended.
@@ -201,84 +278,23 @@ impl Supervisor {
         }
     }
 
-    /// Moves the workers of a lost host elsewhere, or says what else went with it. That is nothing in
-    /// a run that cannot recover at all.
-    pub(super) fn survive_loss(
-        &mut self,
-        host: usize,
-        reason: &str,
-        had_backlog: bool,
-    ) -> Result<(), String> {
-        let (layout, plan) = (&self.layout, &self.layout.job.plan);
-        if layout.job.recovery.is_none() || self.phase == Phase::Preparing {
-            return Err(String::new());
-        }
-        if let Some(object) = plan.objects.iter().find(|object| object.host == host) {
-            return Err(format!("; it was the home of {}, which cannot be recovered", object.name));
-        }
-        let is_its = |&it: &usize| plan.processes[it].host == host && !self.schedule.has_ended(it);
-        let stranded: Vec<_> = (0..plan.processes.len()).filter(is_its).collect();
-        if let Some(&other) = stranded.iter().find(|&&it| layout.attempts[it].is_none()) {
-            return Err(format!(
-                "; it ran {}, which cannot be replaced",
-                plan.processes[other].name
-            ));
-        }
-        if host == CONSOLE || self.phase != Phase::Running || self.stop.is_some() {
-            return Err(String::new());
-        }
-        if had_backlog {
-            return Err(
-                "; it held output that had yet to be read, which cannot be recovered".into()
-            );
-        }
-        let name = layout.host_name(host).to_owned();
-        for &process in &stranded {
-            if !self.layout.move_process(process, |host| self.agents.contains_key(&host)) {
-                let worker = &self.layout.job.plan.processes[process].name;
-                let refusal = format!("; no other host is left that runs the program of {worker}");
-                stranded.iter().for_each(|&it| self.layout.job.plan.processes[it].host = host);
-                return Err(refusal);
-            }
-        }
-        self.show(Show::Notice(format!("lost the host {name}: {reason}")));
-        self.actions.push(Action::HangUp(host));
-        self.forget_daemons_of(host);
-        for process in stranded {
-            let is_in_hand =
-                self.recoveries.cases.contains_key(&process) || self.audits.is_under_way(process);
-            if self.schedule.is_running(process) && !is_in_hand {
-                let (how, host) = ("was cut off".into(), name.clone());
-                let step = Step::Fencing(Death { how, host, cause: Cause::LostHost });
-                self.ask_homes(process, step, journal::Order::Fence(number(process)));
-            }
-        }
-        Ok(())
-    }
-
     /// To go with each survey.
     pub(super) fn look_for_overdue_tasks(&mut self) {
-        if self.layout.job.recovery.as_ref().is_none_or(|it| it.task_time.is_none()) {
-            return;
-        }
-        let daemons = self.layout.daemons.iter().enumerate();
-        let homes = daemons.filter(|(_, it)| it.kind == DaemonKind::Tsh && !it.objects.is_empty());
-        let homes: Vec<_> = homes.map(|(home, _)| home).collect();
-        if self.recoveries.clocks.ask(&homes) {
-            for home in homes {
-                self.order_daemon(home, control::Order::Journal(journal::Order::Inspect));
-            }
+        let has_limit = self.layout.job.recovery.as_ref().is_some_and(|it| it.task_time.is_some());
+        if has_limit && self.recoveries.clocks.ask() {
+            self.order_home(journal::Order::Inspect);
         }
     }
 
-    fn on_inspected(&mut self, home: usize, standings: Vec<(u32, Standing)>) {
+    fn on_inspected(&mut self, standings: Vec<(u32, Standing)>) {
         let Some(limit) = self.layout.job.recovery.as_ref().and_then(|it| it.task_time) else {
             return;
         };
-        for module in self.recoveries.clocks.record(home, standings, limit, self.now) {
+        for module in self.recoveries.clocks.record(standings, limit, self.now) {
             let process = module as usize;
             let is_at_work = self.schedule.is_running(process)
-                && !self.recoveries.cases.contains_key(&process)
+                && self.layout.roles[process] != Role::Master
+                && !self.recoveries.is_in_hand(process)
                 && !self.suspended;
             if is_at_work && self.recoveries.overdue.insert(process) {
                 self.send(self.layout.job.plan.processes[process].host, Order::KillModule(module));

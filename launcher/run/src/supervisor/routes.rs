@@ -52,7 +52,7 @@ impl Supervisor {
     }
 
     /// Gives up on a host whose agent still answers.
-    fn cut_off(&mut self, host: usize, reason: &str) {
+    pub(super) fn cut_off(&mut self, host: usize, reason: &str) {
         let Some(agent) = self.agents.remove(&host) else { return };
         if let Err(beyond_recovery) = self.survive_loss(host, reason, agent.has_backlog) {
             self.agents.insert(host, agent);

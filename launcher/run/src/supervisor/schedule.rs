@@ -42,10 +42,11 @@ impl Schedule {
         Self { states: vec![State::Waiting; first], running: 0, groups, dependents }
     }
 
-    /// The processes that wait for no other.
+    /// The processes that have yet to start, and wait for no other.
     pub fn first(&self) -> Vec<usize> {
         let free = self.groups.iter().filter(|group| group.writers_left == 0);
-        free.flat_map(|group| group.copies.clone()).collect()
+        let free = free.flat_map(|group| group.copies.clone());
+        free.filter(|&process| self.states[process] == State::Waiting).collect()
     }
 
     pub fn started(&mut self, process: usize) {

@@ -1,12 +1,15 @@
-//! Tells a worker that keeps dying at the same point from one that is merely unlucky.
+//! Tells a module that keeps dying at the same point from one that is merely unlucky.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use sng_wire::journal::{Named, Standing};
 
-use crate::limits::{ITEMS_LISTED, PATIENCE_WITH_KILLS};
+use crate::limits::{
+    BACKOFF_TIME, ITEMS_LISTED, KILLS_ON_A_HOST, LONGEST_BACKOFF, PATIENCE_WITH_KILLS,
+};
 
-/// How and where a worker died.
+/// How and where a module died.
 #[derive(Clone)]
 pub struct Death {
     /// The rest of a sentence about it.
@@ -57,16 +60,43 @@ impl Series {
     }
 }
 
-/// The record of one worker.
+/// The record of one module.
 #[derive(Default)]
 pub struct Strikes {
     tasks: BTreeMap<u32, Series>,
     without_task: Series,
+    /// Its effects and commits at its last death.
+    progress: (u64, u64),
+    /// Its deaths of any kind since those grew, and the kills among them on its present host.
+    stalls: u32,
+    kills: u32,
 }
 
 impl Strikes {
-    /// Counts a death, and says why the worker is not to be started again, if it is not.
+    /// How long the restart after the last death is to wait.
+    pub fn backoff(&self) -> Duration {
+        let doubled = |times| BACKOFF_TIME.saturating_mul(2_u32.saturating_pow(times));
+        self.stalls.checked_sub(2).map_or(Duration::ZERO, doubled).min(LONGEST_BACKOFF)
+    }
+
+    /// Whether the host is the likelier cause of the deaths. The count then starts again.
+    pub fn blames_host(&mut self) -> bool {
+        let is_blamed = self.kills >= KILLS_ON_A_HOST;
+        if is_blamed {
+            self.kills = 0;
+        }
+        is_blamed
+    }
+
+    /// Counts a death, and says why the module is not to be started again, if it is not.
     pub fn count(&mut self, standing: &Standing, death: &Death, limit: usize) -> Option<String> {
+        let effects = standing.threads.values().map(|thread| thread.effects).sum();
+        let progress = (effects, standing.past.commits);
+        if std::mem::replace(&mut self.progress, progress) != progress {
+            (self.stalls, self.kills) = (0, 0);
+        }
+        self.stalls = self.stalls.saturating_add(1);
+        self.kills = if death.cause == Cause::Kill { self.kills + 1 } else { 0 };
         if death.cause == Cause::LostHost {
             return None;
         }
@@ -76,14 +106,15 @@ impl Strikes {
             let Some(held) = &thread.held else { continue };
             had_task = true;
             let series = self.tasks.entry(number).or_default();
-            if series.add(thread.effects, Some(&held.tuple), death) >= limit {
+            if series.add(thread.effects + standing.past.commits, Some(&held.tuple), death) >= limit
+            {
                 return Some(format!("died of the task {} {}", held.tuple, series.describe()));
             }
         }
-        let effects = standing.threads.values().map(|thread| thread.effects).sum();
         let patience = if death.cause == Cause::Kill { PATIENCE_WITH_KILLS } else { 1 };
-        let is_hopeless =
-            !had_task && self.without_task.add(effects, None, death) >= limit * patience;
+        let is_hopeless = !had_task
+            && self.without_task.add(effects + standing.past.commits, None, death)
+                >= limit * patience;
         is_hopeless.then(|| format!("died without progress {}", self.without_task.describe()))
     }
 }
@@ -100,9 +131,9 @@ mod tests {
         let death = Death { how: "died".into(), host: "here".into(), cause };
         let gives_up = |&(effects, task): &(u64, &str)| {
             let tuple = Named { name: task.into(), space: "tasks".into() };
-            let held = (!task.is_empty()).then_some(Held { by_wildcard: true, place: 1, tuple });
+            let held = (!task.is_empty()).then_some(Held { place: 1, tuple });
             let thread = ThreadStanding { effects, held, ..ThreadStanding::default() };
-            let standing = Standing { threads: [(0, thread)].into(), spoiled: None };
+            let standing = Standing { threads: [(0, thread)].into(), ..Standing::default() };
             strikes.count(&standing, &death, 3).is_some()
         };
         deaths.iter().position(gives_up).map(|at| at + 1)

@@ -2,9 +2,13 @@
 
 mod deadlock;
 mod losses;
+mod recovery;
 mod watching;
 
-use sng_agent::protocol::Ending;
+use std::io;
+
+use sng_agent::limits::OUTPUT_WINDOW;
+use sng_agent::protocol::{Ending, Source, Stream, output_cost};
 use sng_plan::{Application, Host, Options, Origin, Plan, Pool, Slots};
 use sng_wire::control::{self, Io, ObjectStatus, Ready, Status, Wait, Waiting};
 use sng_wire::handshake::Versions;
@@ -37,6 +41,7 @@ impl Rig {
         let plan = Plan::new(&application, &pool, &Options::default()).unwrap();
         let mut job = Job::new(plan, Path::new("app.csl")).unwrap();
         change(&mut job);
+        job.plan.home = job.recovery.as_ref().map(|_| 0);
         let layout = Layout::new(job, [0; 32].into());
         let now = Instant::now();
         let mut supervisor = Supervisor::new(layout, Console::default(), now);
@@ -217,7 +222,7 @@ fn the_outcome_waits_until_the_last_output_is_written() {
         rig.exit(module, 0, false);
     }
     assert_eq!(rig.close_all(), "");
-    let said = rig.event(Event::Shown(0, 1, Err(io::Error::other("full"))));
+    let said = rig.event(Event::Shown(Some((0, 1)), Err(io::Error::other("full"))));
     assert_eq!(said, "cannot write the output: full; end Broken");
 }
 
@@ -277,7 +282,8 @@ fn a_files_reader_waits_for_every_copy_of_its_writer() {
 fn shown_output_is_credited_to_its_own_host_before_the_window_runs_out() {
     let mut rig = Rig::running(FARM);
     let frames = OUTPUT_WINDOW / output_cost(1000);
-    let said: String = (0..frames).map(|_| rig.event(Event::Shown(2, 1000, Ok(())))).collect();
+    let said: String =
+        (0..frames).map(|_| rig.event(Event::Shown(Some((2, 1000)), Ok(())))).collect();
     assert_eq!(said.matches("2 Credit(").count(), 3, "{said}");
 }
 

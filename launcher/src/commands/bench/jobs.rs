@@ -97,6 +97,7 @@ impl Launcher {
             processors: probes.hosts,
             processes: hosts.enumerate().map(process).collect(),
             objects: probes.objects.iter().map(place).collect(),
+            home: None,
             warnings: Vec::new(),
         }
     }

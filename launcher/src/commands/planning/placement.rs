@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use sng_plan::limits::{FILE_BYTES, MODULES};
-use sng_plan::{Application, Entry, Options, Origin, Override, Plan, Pool, Slots, slurm};
+use sng_plan::{Application, Entry, Home, Options, Origin, Override, Plan, Pool, Slots, slurm};
 
 use super::hosts_file;
 use super::machine::Machine;
@@ -37,6 +37,9 @@ pub struct Placement {
     /// Run the master beside a worker on another host, to spare a login node
     #[arg(long)]
     pub remote_master: bool,
+    /// Set for a run that recovers.
+    #[arg(skip)]
+    pub home: Option<Home>,
 }
 
 /// A plan, and what it was made from, for planning again when more is known about the hosts.
@@ -99,6 +102,7 @@ impl Placement {
             factor: self.factor.clone(),
             threshold: self.threshold.clone(),
             master_off_console: self.remote_master,
+            home: self.home,
         }
     }
 

@@ -30,6 +30,11 @@ pub enum Command {
         /// After a run with --master and --worker, print the CSL file that does the same
         #[arg(long, requires = "master", conflicts_with = "app")]
         print_csl: bool,
+        /// Keep the run in this directory, so that the same command continues it after any kill.
+        /// Implies --ft
+        #[arg(long, value_name = "DIR", group = "recovers", conflicts_with = "debug")]
+        #[arg(help_heading = "Recovery")]
+        journal: Option<PathBuf>,
         #[command(flatten)]
         flags: Box<Prun>,
     },
@@ -68,7 +73,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Prun { profile, print_csl, flags } => flags.run(profile, print_csl),
+            Self::Prun { profile, print_csl, journal, flags } => {
+                flags.run(profile, print_csl, journal)
+            }
             Self::Pcheck(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Cds(command) => command.run(),

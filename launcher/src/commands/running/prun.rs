@@ -1,12 +1,14 @@
 //! `sng prun`.
 
+use std::io::{self, IsTerminal, Write};
 use std::ops::RangeInclusive;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use sng_plan::Home;
 use sng_run::limits::{CRASHES, GRACE_TIME};
-use sng_run::{Job, Network, Planning, Recovery, Run, Terminal};
+use sng_run::{Job, Journal, Network, Planning, Recovery, Run, Terminal};
 
 use super::farm::Farm;
 use super::profile_file::ProfileFile;
@@ -16,7 +18,7 @@ use crate::commands::times;
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-Exit status: 0 the work was done, 1 bad CSL file or setting, 2 bad command line,
+Exit status: 0 the work was done, 1 bad CSL file, setting or journal, 2 bad command line,
 3 a module failed, 4 something could not start, 5 a daemon, a host or data was lost,
 6 the modules are deadlocked, 128 + N stopped by signal N")]
 pub struct Prun {
@@ -58,16 +60,24 @@ pub struct Prun {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recovery")]
+#[command(group = clap::ArgGroup::new("recovers").multiple(true))]
 struct Tolerance {
-    /// Replace workers that die or lose their host, and deliver each result exactly once (also -ft)
-    #[arg(long, conflicts_with = "debug")]
+    /// Replace modules that die or lose their host, by replaying their calls (also -ft)
+    #[arg(long, group = "recovers", conflicts_with = "debug")]
     ft: bool,
+    /// Declare that workers keep nothing from task to task, so that a replacement skips the
+    /// finished ones. Implies --ft
+    #[arg(long, group = "recovers", conflicts_with = "debug")]
+    stateless: bool,
+    /// Let a master's replacement put other bytes than its predecessor, such as padding or times
+    #[arg(long, requires = "recovers")]
+    values_may_differ: bool,
     /// Fail the run when one task has crashed its worker this many times
-    #[arg(long, value_name = "N", requires = "ft", default_value_t = CRASHES)]
+    #[arg(long, value_name = "N", requires = "recovers", default_value_t = CRASHES)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     max_crashes: u16,
     /// Treat a task that computes for longer than this as a crash [default: no limit]
-    #[arg(long, value_name = "SECONDS", requires = "ft", value_parser = parse_seconds)]
+    #[arg(long, value_name = "SECONDS", requires = "recovers", value_parser = parse_seconds)]
     task_timeout: Option<Duration>,
 }
 
@@ -108,15 +118,38 @@ enum Transport {
 }
 
 impl Prun {
-    pub fn run(mut self, profile: Option<PathBuf>, print_csl: bool) -> anyhow::Result<ExitCode> {
+    pub fn run(
+        mut self,
+        profile: Option<PathBuf>,
+        print_csl: bool,
+        directory: Option<PathBuf>,
+    ) -> anyhow::Result<ExitCode> {
         if self.debug.is_some() {
             self.placement.local = true;
             self.placement.workers.get_or_insert(1);
         }
         let farm = self.farm.clone();
-        let Some(job) = self.job()? else { return Ok(ExitCode::FAILURE) };
+        let directory = directory.map(path::absolute).transpose()?;
+        let mut journal = directory.as_deref().map(Journal::open).transpose()?;
+        if let Some(journal) = &journal {
+            self.placement.home = Some(Home::Console);
+            self.placement.workers = self.placement.workers.or(journal.processors());
+        }
+        let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
+        job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
+        if let Some((journal, directory)) = journal.as_mut().zip(directory) {
+            journal.admit(&job, io::stdin().is_terminal())?;
+            if journal.is_finished() {
+                let text = "is finished, so nothing is run. Remove it to run again";
+                let _ = writeln!(io::stderr(), "sng: the journal {} {text}", directory.display());
+                return Ok(ExitCode::SUCCESS);
+            }
+        }
         let terminal = Terminal::new(&job.plan.name);
         let mut run = Run::new(job).with_input(terminal.input());
+        if let Some(journal) = journal {
+            run = run.with_journal(journal);
+        }
         if let Some(path) = profile {
             let file = ProfileFile::create(path.clone())?;
             run = run.with_profile(path::absolute(path)?, |profile| file.save(profile));
@@ -130,7 +163,10 @@ impl Prun {
     }
 
     /// What the flags ask for. `None` means that a file has an error, which has been printed.
-    pub fn job(self) -> anyhow::Result<Option<Job>> {
+    pub fn job(mut self) -> anyhow::Result<Option<Job>> {
+        let Tolerance { ft, stateless, values_may_differ, max_crashes, task_timeout } =
+            self.recovery;
+        self.placement.home = self.placement.home.or((ft || stateless).then_some(Home::WithFirst));
         let planned = match &self.app {
             Some(app) => self.placement.draft(app)?,
             None => self
@@ -153,9 +189,13 @@ impl Prun {
             job.working_directory = path::absolute(directory)?;
         }
         job.batch = self.batch;
-        let Tolerance { ft, max_crashes, task_timeout } = self.recovery;
-        job.recovery =
-            ft.then(|| Recovery { crashes: max_crashes.into(), task_time: task_timeout });
+        job.recovery = job.recovery.filter(|_| self.debug.is_none()).map(|defaults| Recovery {
+            crashes: max_crashes.into(),
+            task_time: task_timeout,
+            is_stateless: stateless,
+            values_may_differ,
+            ..defaults
+        });
         job.grace = Duration::from_secs_f64(self.grace);
         job.bind = self.bind;
         job.debug = self.debug.is_some();

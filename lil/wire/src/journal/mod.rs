@@ -4,6 +4,7 @@
 //! the rules.
 
 mod files;
+pub mod marks;
 mod orders;
 mod standing;
 

@@ -55,11 +55,11 @@ fn a_killed_process_with_work_in_hand_is_named_among_many_idle_ones() {
 #[test]
 fn a_host_that_is_lost_with_output_cannot_be_recovered_from() {
     for has_backlog in [false, true] {
-        let recovery = crate::Recovery { crashes: 5, task_time: None };
+        let recovery = crate::Recovery::default();
         let mut rig = Rig::with(FARM, |job| job.recovery = Some(recovery)).started();
         rig.report(1, Report::Backlog(has_backlog));
         let said = rig.event(Event::Closed(1, "cable".into()));
         assert_eq!(said.contains("it held output"), has_backlog, "{said}");
-        assert_eq!(said.contains("Fence"), !has_backlog, "{said}");
+        assert_eq!(said.contains("Replace"), !has_backlog, "{said}");
     }
 }
