@@ -6,6 +6,7 @@
 mod enlisting;
 mod entry;
 mod files;
+pub mod marks;
 mod orders;
 mod replay;
 mod standing;
