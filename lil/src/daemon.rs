@@ -238,7 +238,9 @@ impl Daemon {
         thread::catch_up();
         let mut port = Port::new(store.clone(), self.module);
         // A thread has one tape, so a call from a handler goes by a socket.
-        let may_call = self.journal.map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port)?))?;
+        let may_call = self
+            .journal
+            .map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port)?))?;
         Ok(may_call.then_some(port))
     }
 

@@ -77,14 +77,13 @@ impl Module {
             let daemon = daemons.get(binding.daemon)?.clone();
             // A process that uses the store would not see what another has sent behind or read ahead.
             let has_windows = binding.access.is_pipe() && !daemon.may_share() && journal.is_none();
-            let shared =
-                page.filter(|_| has_windows).and_then(|page| {
-                    // Synonyms for one end share its words.
-                    let first = first_binding(&ticket.objects, index);
-                    page.pipe_end(
-                        ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
-                    )
-                });
+            let shared = page.filter(|_| has_windows).and_then(|page| {
+                // Synonyms for one end share its words.
+                let first = first_binding(&ticket.objects, index);
+                page.pipe_end(
+                    ticket.objects[..first].iter().filter(|it| it.access.is_pipe()).count(),
+                )
+            });
             let location = Location {
                 daemon,
                 object: binding.object,

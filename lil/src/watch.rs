@@ -87,7 +87,8 @@ pub fn wait(watches: &[Watch<'_>], timeout: Option<Duration>) -> Result<Option<u
         return wait_until(watches, deadline);
     };
     let asked = watches.iter().map(|it| it.request(0));
-    let text = asked.fold(0, |sum: u64, it| sum.rotate_left(7) ^ hash(it.name) ^ u64::from(it.object));
+    let text =
+        asked.fold(0, |sum: u64, it| sum.rotate_left(7) ^ hash(it.name) ^ u64::from(it.object));
     let text = &[&text.to_le_bytes()[..], &[deadline.is_some().into()]].concat();
     let ready = journal.observe(Question { call: Call::Wait, object: 0, text }, || {
         Ok(wait_until(watches, deadline)?.map_or(u64::MAX, |it| it as u64).to_le_bytes().into())

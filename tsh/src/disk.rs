@@ -62,18 +62,26 @@ impl Files {
         SigSet::from(Signal::SIGXFSZ).thread_block()?;
         // Not /tmp, which is often memory.
         let temporary = std::env::var_os("TMPDIR").filter(|it| !it.is_empty());
-        let directory: PathBuf = journal.or(temporary.as_deref()).unwrap_or("/var/tmp".as_ref()).into();
-        let room = statvfs(&directory).map(|it| it.blocks_available().saturating_mul(it.fragment_size()));
-        let allowance = if journal.is_some() { u64::MAX } else { room.map_or(u64::MAX, |it| it / 2) };
-        let mut files = Self { directory, lock: None, calls: HashMap::new(), allowance, saving: None };
-        files.lock = journal.map(|_| lock(&files.directory)).transpose().map_err(files.failure("lock"))?;
+        let directory: PathBuf =
+            journal.or(temporary.as_deref()).unwrap_or("/var/tmp".as_ref()).into();
+        let room =
+            statvfs(&directory).map(|it| it.blocks_available().saturating_mul(it.fragment_size()));
+        let allowance =
+            if journal.is_some() { u64::MAX } else { room.map_or(u64::MAX, |it| it / 2) };
+        let mut files =
+            Self { directory, lock: None, calls: HashMap::new(), allowance, saving: None };
+        files.lock =
+            journal.map(|_| lock(&files.directory)).transpose().map_err(files.failure("lock"))?;
         Ok(files)
     }
 
     fn failure(&self, verb: &str) -> impl Fn(io::Error) -> io::Error {
-        let hint = if self.allowance < u64::MAX / 2 { "; TMPDIR chooses that directory" } else { "" };
+        let hint =
+            if self.allowance < u64::MAX / 2 { "; TMPDIR chooses that directory" } else { "" };
         let place = self.directory.display();
-        move |error| io::Error::other(format!("cannot {verb} the journal in {place}: {error}{hint}"))
+        move |error| {
+            io::Error::other(format!("cannot {verb} the journal in {place}: {error}{hint}"))
+        }
     }
 
     /// A file of calls, and how much this process has added to it.
@@ -107,12 +115,15 @@ impl Disk for Files {
             let volume = match entry.file_name().to_str().unwrap_or_default() {
                 "state" => Some(Volume::State),
                 "floor" => Some(Volume::Floor),
-                name => name.strip_prefix("calls-").and_then(|it| it.parse().ok()).map(Volume::Calls),
+                name => {
+                    name.strip_prefix("calls-").and_then(|it| it.parse().ok()).map(Volume::Calls)
+                }
             };
             volume.map(|it| Ok((it, entry.metadata()?.len()))).transpose()
         };
         let all = fs::read_dir(&self.directory);
-        all.and_then(|it| it.map(describe).filter_map(Result::transpose).collect()).map_err(self.failure("read"))
+        all.and_then(|it| it.map(describe).filter_map(Result::transpose).collect())
+            .map_err(self.failure("read"))
     }
 
     fn read(&mut self, volume: Volume, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -139,7 +150,8 @@ impl Disk for Files {
         let grown = saving.calls.iter().filter_map(|it| Some(self.calls.get(it)?.0.clone()));
         let (grown, directory) = (Vec::from_iter(grown), self.directory.clone());
         saving.obsolete.iter().for_each(|it| _ = self.calls.remove(it));
-        self.saving = Some(thread::Builder::new().spawn(move || (save(&directory, &grown, &saving), saving)));
+        self.saving =
+            Some(thread::Builder::new().spawn(move || (save(&directory, &grown, &saving), saving)));
     }
 
     fn saved(&mut self) -> Option<io::Result<()>> {

@@ -38,9 +38,11 @@ fn prepare(setup: Setup, parent: &UnixStream) -> io::Result<(Driver, Managed, Re
     let memory_limit = (setup.memory_limit).map_or_else(resources::default_memory_limit, |bytes| {
         bytes.try_into().unwrap_or(usize::MAX)
     });
-    let disk = setup.journaling.as_ref().map(|it| Files::open(it.directory.as_deref())).transpose()?;
+    let disk =
+        setup.journaling.as_ref().map(|it| Files::open(it.directory.as_deref())).transpose()?;
     let disk = disk.map(|it| Box::new(it) as _);
-    let node = Node::with_disk(&setup, memory_limit, disk, Instant::now()).map_err(io::Error::other)?;
+    let node =
+        Node::with_disk(&setup, memory_limit, disk, Instant::now()).map_err(io::Error::other)?;
 
     let mut sockets = Sockets { listeners: Vec::new(), parent: Some(parent.try_clone()?.into()) };
     let far = setup.links.neighbours.iter().flat_map(|it| &it.daemons).copied().map(Some);

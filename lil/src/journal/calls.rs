@@ -13,15 +13,16 @@ use crate::put::Put;
 
 impl Journal {
     #[inline(never)]
-    pub(crate) fn put(&'static self, object: u32, name: &[u8], value: &[u8]) -> Result<Option<Put>> {
+    pub(crate) fn put(&self, object: u32, name: &[u8], value: &[u8]) -> Result<Option<Put>> {
         let asked = Asked::new(Question { call: Call::Put, object, text: name });
-        let again = |it: Entry<'_>| Ok(if it.answer == Answer::Done { Put::Stored } else { Put::Replaced });
+        let again =
+            |it: Entry<'_>| Ok(if it.answer == Answer::Done { Put::Stored } else { Put::Replaced });
         self.replay((asked, Some(value)), again)
     }
 
     #[inline(never)]
     pub(crate) fn fetch(
-        &'static self,
+        &self,
         object: u32,
         (pattern, how): (&[u8], Fetch),
         patience: Patience,
@@ -29,7 +30,8 @@ impl Journal {
         let (ask, call) = (how.ask(), if how.op == Op::Get { Call::Get } else { Call::Read });
         let (limit, may_miss) = (ask.limit as usize, !matches!(patience, Patience::Endless));
         let room = if ask.form == Form::Whole { limit } else { usize::MAX };
-        let asked = Asked { room, may_miss, ..Asked::new(Question { call, object, text: pattern }) };
+        let asked =
+            Asked { room, may_miss, ..Asked::new(Question { call, object, text: pattern }) };
         self.replay((asked, None), |Entry { answer, name, value, .. }| {
             let size = match (answer, value.try_into()) {
                 (Answer::Missed, _) => return Ok(None),
@@ -45,21 +47,21 @@ impl Journal {
 
     /// For a request whose answer is nothing, or a number.
     #[inline(never)]
-    pub(crate) fn inquire(&'static self, op: Op, object: u32, text: &[u8]) -> Result<Option<u64>> {
+    pub(crate) fn inquire(&self, op: Op, object: u32, text: &[u8]) -> Result<Option<u64>> {
         let Some(call) = op.call() else { return Ok(None) };
         let again = |it: Entry<'_>| Ok(it.value.try_into().map_or(0, u64::from_le_bytes));
         self.replay((Asked::new(Question { call, object, text }), None), again)
     }
 
     #[inline(never)]
-    pub(crate) fn send(&'static self, object: u32, message: &[u8]) -> Result<Option<()>> {
+    pub(crate) fn send(&self, object: u32, message: &[u8]) -> Result<Option<()>> {
         let asked = Asked::new(Question { call: Call::Send, object, text: &[] });
         self.replay((asked, Some(message)), |_| Ok(()))
     }
 
     #[inline(never)]
     pub(crate) fn receive(
-        &'static self,
+        &self,
         object: u32,
         (room, may_miss): (usize, bool),
     ) -> Result<Option<Option<Incoming<'static>>>> {

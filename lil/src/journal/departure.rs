@@ -32,7 +32,9 @@ pub(super) fn describe(
             "{did} with other bytes than its predecessor (if only padding or a timestamp differs, \
              `--values-may-differ` waives this check)"
         ),
-        Step::Renamed => format!("{did} after putting a result under another name than its predecessor"),
+        Step::Renamed => {
+            format!("{did} after putting a result under another name than its predecessor")
+        }
         _ if instead.question == *asked => format!("{did} with less room than its predecessor"),
         _ => format!("{did} where its predecessor had {}", words(&instead.question, 1)),
     }

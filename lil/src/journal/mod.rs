@@ -18,8 +18,8 @@ use replayer::Replayer;
 use sng_store::Port;
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{
-    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, REASON_BYTES, Receipt, Replay, Role, Step, Token,
-    checksum,
+    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, REASON_BYTES, Receipt, Replay,
+    Role, Step, Token, checksum,
 };
 use sng_wire::request::Request;
 use sng_wire::ticket::{Access, Binding, Recovery, Ticket};
@@ -40,7 +40,7 @@ pub(crate) struct Journal {
     bindings: Vec<Binding>,
     home: OnceLock<Arc<Daemon>>,
     /// The process's threads that have made calls, and have not ended.
-    callers: PerProcess<AtomicUsize>,
+    callers: &'static PerProcess<AtomicUsize>,
     commits: AtomicU64,
 }
 
@@ -49,7 +49,7 @@ impl Journal {
     pub(crate) fn new(ticket: &Ticket) -> Option<&'static Self> {
         let recovery = ticket.recovery.filter(|it| it.home < ticket.daemons.len())?;
         let (module, bindings) = (ticket.name.clone(), ticket.objects.clone());
-        let (home, callers, commits) = Default::default();
+        let (callers, (home, commits)) = (&*Box::leak(Box::default()), Default::default());
         Some(Box::leak(Box::new(Self { recovery, module, bindings, home, callers, commits })))
     }
 
@@ -76,7 +76,9 @@ impl Journal {
     pub(crate) fn equip(&self, port: &mut Port) -> Result<bool> {
         let (mut lease, mut tape) = (self.home()?.lease()?, [0; size_of::<u64>()]);
         let body = &port.store().member().to_le_bytes();
-        if deferring_signals(|| lease.call(&Request { body, ..Request::new(Op::Tape, 0) }))? == Outcome::Miss {
+        if deferring_signals(|| lease.call(&Request { body, ..Request::new(Op::Tape, 0) }))?
+            == Outcome::Miss
+        {
             Thread::change(|it| it.stage = Stage::Untaped);
             return Ok(false);
         }
@@ -88,7 +90,8 @@ impl Journal {
     /// Tells the home whose connection this is. `origin` counts only at the thread's first call.
     pub(crate) fn enlist(&self, connection: &mut Connection, origin: u64) -> Enlisted {
         let (attempt, thread) = (self.recovery.attempt.into(), Thread::get().number.into());
-        let (enlist, mut enlisted) = (Enlist { attempt, thread, origin: origin.into() }, Enlisted::new_zeroed());
+        let (enlist, mut enlisted) =
+            (Enlist { attempt, thread, origin: origin.into() }, Enlisted::new_zeroed());
         let request = Request { body: enlist.as_bytes(), ..Request::new(Op::Enlist, 0) };
         let answered = deferring_signals(|| {
             connection.call(&request).and_then(|_| connection.read_body(enlisted.as_mut_bytes()))
@@ -98,13 +101,14 @@ impl Journal {
 
     /// Finds the thread's journal, at its first call.
     #[cold]
-    fn begin(&'static self, first: &Question<'_>) -> Result<()> {
+    fn begin(&self, first: &Question<'_>) -> Result<()> {
         let mut lease = self.home()?.lease()?;
         let enlisted = self.enlist(&mut lease, thread::origin(first));
         let is_new = enlisted.end == 0 && enlisted.skips_tasks == 0;
         let stage = if is_new { Stage::Live } else { Stage::Replaying };
         Thread::change(|it| {
-            (it.stage, it.number, it.changes) = (stage, enlisted.thread.get(), enlisted.changes.get());
+            (it.stage, it.number, it.changes) =
+                (stage, enlisted.thread.get(), enlisted.changes.get());
         });
         self.commits.store(enlisted.commits.get(), Relaxed);
         thread::count_among(self.callers.get());
@@ -117,7 +121,7 @@ impl Journal {
     /// Answers a call from the journal, unless it is to be carried out. `written` is what it puts.
     #[inline]
     pub(crate) fn replay<T>(
-        &'static self,
+        &self,
         (asked, written): (Asked<'_>, Option<&[u8]>),
         again: impl FnOnce(Entry<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
@@ -141,7 +145,8 @@ impl Journal {
     ) -> Result<Option<T>> {
         let (mut replayer, home) = (thread::take_replayer().ok_or(Error::MidCall)?, self.home()?);
         let step = replayer.decide(home, ask).unwrap_or_else(|error| self.give_up(&error));
-        let entry = || replayer.replay.entry().unwrap_or_else(|_| self.give_up(&Error::bad_reply()));
+        let entry =
+            || replayer.replay.entry().unwrap_or_else(|_| self.give_up(&Error::bad_reply()));
         let answer = match step {
             Step::Live | Step::Feed(_) => None,
             Step::Miss => Some(again(Entry::new(*question, Answer::Missed))),
@@ -151,7 +156,9 @@ impl Journal {
                 }
                 entry => again(entry),
             }),
-            Step::Departs | Step::Differs | Step::Renamed => self.depart(step, (question, &entry())),
+            Step::Departs | Step::Differs | Step::Renamed => {
+                self.depart(step, (question, &entry()))
+            }
         };
         match replayer.goes_on(home).unwrap_or_else(|error| self.give_up(&error)) {
             true => thread::keep_replayer(replayer),
@@ -193,11 +200,13 @@ impl Journal {
 
     /// Makes a call that changes nothing, and whose answer `find` has.
     pub(crate) fn observe(
-        &'static self,
+        &self,
         question: Question<'_>,
         find: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
-        if let Some(value) = self.replay((Asked::new(question), None), |it| Ok(it.value.to_vec()))? {
+        if let Some(value) =
+            self.replay((Asked::new(question), None), |it| Ok(it.value.to_vec()))?
+        {
             return Ok(value);
         }
         let value = find()?;
@@ -207,12 +216,13 @@ impl Journal {
     /// Changes a file, by writing `written`. If the module dies before that is journaled, its
     /// replacement gives `make` the same token.
     pub(crate) fn change(
-        &'static self,
+        &self,
         question: Question<'_>,
         written: &[u8],
         make: impl FnOnce(Token) -> Result<(Receipt, Vec<u8>)>,
     ) -> Result<Vec<u8>> {
-        let again = |it: Entry<'_>| Ok(it.value.get(size_of::<Receipt>()..).unwrap_or_default().to_vec());
+        let again =
+            |it: Entry<'_>| Ok(it.value.get(size_of::<Receipt>()..).unwrap_or_default().to_vec());
         if let Some(answer) = self.replay((Asked::new(question), Some(written)), again)? {
             return Ok(answer);
         }
@@ -226,19 +236,23 @@ impl Journal {
 
     /// Under `--journal`, waits until all the run's calls so far are on disk.
     pub(crate) fn secure(&self) -> Result<()> {
-        if self.recovery.is_durable && self.is_live() { self.request(Op::Secure, &[]) } else { Ok(()) }
+        if self.recovery.is_durable && self.is_live() {
+            self.request(Op::Secure, &[])
+        } else {
+            Ok(())
+        }
     }
 
     /// Has the run stop, rather than replace this module or resume from here. `reason` begins with a verb.
-    pub(crate) fn spoil(&'static self, reason: &str) {
-        let first = Question { call: Call::Wait, object: 0, text: &[] };
-        let has_begun = Thread::get().stage != Stage::New || self.begin(&first).is_ok();
-        // A failure is that of the connection, which ends the module.
-        let _ = has_begun.then(|| self.tell(Op::Spoil, reason));
+    pub(crate) fn spoil(&self, reason: &str) -> Result<()> {
+        if Thread::get().stage == Stage::New {
+            self.begin(&Question { call: Call::Wait, object: 0, text: &[] })?;
+        }
+        self.tell(Op::Spoil, reason)
     }
 
     /// The state of the last commit, if there is one.
-    pub(crate) fn restore(&'static self) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn restore(&self) -> Result<Option<Vec<u8>>> {
         let question = Question { call: Call::Restore, object: 0, text: &[] };
         let state = match self.replay((Asked::new(question), None), |_| Ok(()))? {
             None => self.note(&Entry::new(question, Answer::Done)).map(|()| None),
@@ -249,7 +263,7 @@ impl Journal {
     }
 
     /// Has a replacement go on from here, with this state.
-    pub(crate) fn commit(&'static self, state: &[u8]) -> Result<()> {
+    pub(crate) fn commit(&self, state: &[u8]) -> Result<()> {
         if self.callers.get().load(Relaxed) > 1 {
             let problem = "a commit cannot be made while several threads make calls";
             return Err(Error::Invalid(problem.into()));

@@ -56,7 +56,9 @@ impl Thread {
     /// A forked child starts afresh.
     #[inline]
     pub(super) fn get() -> Self {
-        Some(THREAD.get()).filter(|it| it.generation == fork::generation()).unwrap_or(Self::new(fork::generation()))
+        Some(THREAD.get())
+            .filter(|it| it.generation == fork::generation())
+            .unwrap_or(Self::new(fork::generation()))
     }
 
     pub(super) fn change(change: impl FnOnce(&mut Self)) {

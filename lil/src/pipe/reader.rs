@@ -121,7 +121,8 @@ impl PipeReader {
     ) -> Result<Option<T>> {
         let (mut call, journal) = (self.0.location.label.call(), self.0.location.daemon.journal());
         if let Some(journal) = journal
-            && let Some(message) = journal.receive(self.0.location.object, (room, deadline.is_some()))?
+            && let Some(message) =
+                journal.receive(self.0.location.object, (room, deadline.is_some()))?
         {
             message.iter().for_each(|it| call.did(Operation::Receive, it.size()));
             return message.map(read).transpose();
@@ -145,7 +146,9 @@ impl PipeReader {
             }
         }
         let Some(journal) = journal else { return self.next_on_socket(deadline, room, read, call) };
-        journaled::receive((&self.0.location, journal), (deadline, room), call)?.map(read).transpose()
+        journaled::receive((&self.0.location, journal), (deadline, room), call)?
+            .map(read)
+            .transpose()
     }
 
     #[inline(never)]

@@ -56,7 +56,9 @@ impl Serial {
     }
 
     fn attempt(&mut self, tag: u32, pattern: &[u8], how: Fetch) -> Result<bool> {
-        let Some(tuple) = self.space.find(pattern, how.without_waiting())? else { return Ok(false) };
+        let Some(tuple) = self.space.find(pattern, how.without_waiting())? else {
+            return Ok(false);
+        };
         let tuple = tuple.into_tuple()?;
         self.ready.push_back((tag, Reply::Tuple(Incoming::copied(&tuple.name, &tuple.value))));
         Ok(true)

@@ -38,8 +38,16 @@ pub(crate) struct Connection {
 impl Connection {
     pub(crate) fn new((line, daemon): (Line, u32), journal: Option<&'static Journal>) -> Self {
         let (is_enlisted, unanswered, name, unread, broken) = Default::default();
-        let mut connection =
-            Self { stream: Stream::new(line), daemon, journal, is_enlisted, unanswered, name, unread, broken };
+        let mut connection = Self {
+            stream: Stream::new(line),
+            daemon,
+            journal,
+            is_enlisted,
+            unanswered,
+            name,
+            unread,
+            broken,
+        };
         if record::is_on() {
             // If the connection is lost, the first real call says so.
             let _ = connection.call(&Request::new(Op::Time, 0));
@@ -240,9 +248,7 @@ impl Connection {
     fn lose(&mut self, error: io::Error) -> Error {
         self.broken = true;
         match &self.journal {
-            Some(journal) if !self.stream.line().socket.is_inherited() => {
-                journal.give_up(&error)
-            }
+            Some(journal) if !self.stream.line().socket.is_inherited() => journal.give_up(&error),
             _ => Error::Lost(error),
         }
     }

@@ -55,8 +55,7 @@ impl Ask {
 
     pub(crate) fn from_word(word: u64) -> Self {
         let (limit, manner) = halves(word);
-        let form = [Form::Cut, Form::Whole, Form::Notice, Form::Part]
-            [(manner >> 1) as usize % 4];
+        let form = [Form::Cut, Form::Whole, Form::Notice, Form::Part][(manner >> 1) as usize % 4];
         Self { takes: manner & 1 != 0, form, limit }
     }
 }

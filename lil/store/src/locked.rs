@@ -370,8 +370,10 @@ impl<'a> Locked<'a> {
             return Err(Error::Declined);
         }
         let (store, contents) = (self.store, &self.contents);
-        let asked = Entry::new(tape::question(store, contents.number, (pattern, true))?, Answer::Done);
-        let claim = tape.write(store, &Entry { name: found.name(), value: found.value(), ..asked })?;
+        let asked =
+            Entry::new(tape::question(store, contents.number, (pattern, true))?, Answer::Done);
+        let claim =
+            tape.write(store, &Entry { name: found.name(), value: found.value(), ..asked })?;
         if !contents.seize(position)? {
             return Ok(false);
         }

@@ -265,7 +265,9 @@ impl Port {
         let has_taken = Attempt::Took
             == match &mut self.tape {
                 None => bookmark.take(store, number, pattern, suits, (found, None)),
-                Some(tape) => take_on_tape(bookmark, store, (number, pattern, longest), found, tape),
+                Some(tape) => {
+                    take_on_tape(bookmark, store, (number, pattern, longest), found, tape)
+                }
             };
         if has_taken {
             bookmark.stopwatch.took(sampler, 1, None);
@@ -508,7 +510,12 @@ fn take_on_tape(
 }
 
 #[inline(never)]
-fn push_on_tape(store: &Store, number: u32, tuple: (&[u8], &[u8]), tape: &mut Tape) -> Result<bool> {
+fn push_on_tape(
+    store: &Store,
+    number: u32,
+    tuple: (&[u8], &[u8]),
+    tape: &mut Tape,
+) -> Result<bool> {
     let claim = tape.write_put(store, number, tuple)?;
     let is_put = push(store, number, tuple, Some((tape, claim)));
     tape.ring_if_due(store);
@@ -540,7 +547,11 @@ fn push(
     tape.check(store)?;
     object.stake(claim);
     let is_put = contents.push(name, bytes);
-    if is_put == Ok(true) { tape.confirm(store) } else { object.claim.publish(0) }
+    if is_put == Ok(true) {
+        tape.confirm(store)
+    } else {
+        object.claim.publish(0)
+    }
     is_put
 }
 

@@ -62,9 +62,7 @@ impl Op {
             Self::Sync | Self::Time | Self::Name => (Connection, 0, NONE),
             Self::Attach => (Connection, 0, OneOf(&[0, 4])),
             Self::Carry => (Connection, 0, OneOf(&[4])),
-            Self::CachedValue => {
-                (Connection, flag::MAP, OneOf(&[size_of::<Reference>() + 4]))
-            }
+            Self::CachedValue => (Connection, flag::MAP, OneOf(&[size_of::<Reference>() + 4])),
             Self::Release => (Connection, flag::QUIET, UpTo(16)),
             Self::Filler => (Connection, 0, UpTo(usize::MAX)),
             Self::Enlist => (Journal, 0, OneOf(&[size_of::<Enlist>()])),

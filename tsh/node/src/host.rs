@@ -24,7 +24,11 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(setup: &Setup, (memory_limit, disk): Means, now: Instant) -> Result<Self, String> {
+    pub(crate) fn new(
+        setup: &Setup,
+        (memory_limit, disk): Means,
+        now: Instant,
+    ) -> Result<Self, String> {
         let home = Home::new(setup, (memory_limit, disk), now)?;
         Ok(Self {
             gate: Gate::new(setup.secret.clone(), setup.identity),

@@ -5,8 +5,9 @@ use zerocopy::little_endian::U32;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes, Unaligned};
 
 /// What a thread has called for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(TryFromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, KnownLayout, Immutable, Unaligned,
+)]
 #[repr(u8)]
 #[allow(missing_docs, reason = "the first are the calls of the same names")]
 pub enum Call {
@@ -48,8 +49,9 @@ impl Call {
 }
 
 /// How a call has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(TryFromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, KnownLayout, Immutable, Unaligned,
+)]
 #[repr(u8)]
 pub enum Answer {
     /// It was carried out, and has given any name and value that the entry has.

@@ -40,9 +40,10 @@ impl<'a> Asked<'a> {
         entry.question == self.question
             && match entry.answer {
                 Answer::Missed => self.may_miss,
-                Answer::TooLarge => {
-                    entry.value.try_into().is_ok_and(|it| u32::from_le_bytes(it) as usize > self.room)
-                }
+                Answer::TooLarge => entry
+                    .value
+                    .try_into()
+                    .is_ok_and(|it| u32::from_le_bytes(it) as usize > self.room),
                 _ => true,
             }
     }

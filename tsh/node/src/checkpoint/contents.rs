@@ -25,7 +25,8 @@ impl Contents {
         if self.surveyed.is_some_and(|it| it.0 == turnover) {
             return Ok(None);
         }
-        let (mut next, mut found) = (Self { saved: self.saved, ..Self::default() }, Found::default());
+        let (mut next, mut found) =
+            (Self { saved: self.saved, ..Self::default() }, Found::default());
         let mut earlier = self.items.iter();
         let serial = object.survey(self.surveyed.map(|it| it.1), |item| {
             let version = item.version()?;

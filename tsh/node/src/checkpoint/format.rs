@@ -95,10 +95,12 @@ pub(super) fn records(file: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let mut rest = file.get(start.max(MAGIC.len())..)?;
-        let word = |rest: &mut &[u8]| Some(u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?));
+        let word =
+            |rest: &mut &[u8]| Some(u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?));
         let [outline_len, data_len] = [word(&mut rest)?, word(&mut rest)?].map(usize::try_from);
         let parts = (rest.split_off(..outline_len.ok()?)?, rest.split_off(..data_len.ok()?)?);
-        let digest = XxHash3_64::oneshot_with_seed(start as u64, &file[start..file.len() - rest.len()]);
+        let digest =
+            XxHash3_64::oneshot_with_seed(start as u64, &file[start..file.len() - rest.len()]);
         (word(&mut rest)? == digest).then(|| start = file.len() - rest.len()).map(|()| parts)
     })
 }

@@ -80,13 +80,18 @@ pub(super) fn load(journals: &mut Journals, store: &Arc<Store>) -> io::Result<Op
     let mut read = |volume| {
         let len = volumes.get(&volume).map_or(Ok(0), |&it| it.try_into());
         let mut bytes = vec![0; len.map_err(io::Error::other)?];
-        if bytes.is_empty() { Ok(bytes) } else { shelf.disk.read(volume, 0, &mut bytes).map(|()| bytes) }
+        if bytes.is_empty() {
+            Ok(bytes)
+        } else {
+            shelf.disk.read(volume, 0, &mut bytes).map(|()| bytes)
+        }
     };
     let (state, floor) = (read(Volume::State)?, read(Volume::Floor)?);
     let mut sum = Sum::default();
     records(&state).try_for_each(|record| sum.add(record)).ok_or_else(|| damaged("state"))?;
     // The file appears with its first record in one step, so only damage leaves it without one.
-    let is_whole = !volumes.contains_key(&Volume::State) || state.starts_with(MAGIC) && sum.last.number > 0;
+    let is_whole =
+        !volumes.contains_key(&Volume::State) || state.starts_with(MAGIC) && sum.last.number > 0;
     let floor = floor.try_into().map_or(0, u64::from_le_bytes);
     if !is_whole || sum.last.number < floor {
         return Err(damaged("state"));
@@ -137,7 +142,11 @@ fn rebuild_journals(
         for Journal { outline, extents, tail } in threads {
             let extents = extents.into_iter().map(extent).collect::<Option<Vec<_>>>();
             let rope = extents.map(|it| Rope::from_parts(it, tail)).filter(|it| outline.suits(it));
-            module.threads.push(Thread::new(module.role, outline, rope.ok_or_else(|| damaged("state"))?));
+            module.threads.push(Thread::new(
+                module.role,
+                outline,
+                rope.ok_or_else(|| damaged("state"))?,
+            ));
         }
     }
     journals.files = Files::new(&sum.last.files);
@@ -157,7 +166,8 @@ fn rebuild_objects(objects: &[Object<'_>], store: &Arc<Store>) -> io::Result<()>
         for &(first, count) in runs {
             let run = usize::try_from(first).ok().zip(usize::try_from(count).ok());
             let run = run.and_then(|(first, count)| items.get(first..)?.get(..count));
-            let run = run.filter(|it| it.len() <= left && it.iter().all(|it| it.0.len() <= NAME_BYTES));
+            let run =
+                run.filter(|it| it.len() <= left && it.iter().all(|it| it.0.len() <= NAME_BYTES));
             for &(name, value) in run.ok_or_else(|| damaged("state"))? {
                 locked.put(name, Value::Bytes(value), Room::Granted).map_err(no_room)?;
                 left -= 1;

@@ -130,7 +130,8 @@ impl Checkpoints {
         }
         self.number += 1;
         let files = journals.files.lengths();
-        let mut checkpoint = Checkpoint { number: self.number, named, files, ..Checkpoint::default() };
+        let mut checkpoint =
+            Checkpoint { number: self.number, named, files, ..Checkpoint::default() };
         for ((object, survey), is_closed) in self.objects.iter_mut().zip(surveys).zip(closed) {
             let (added, runs) = survey.map_or((0, None), |new| {
                 (new.saved - replace(object, new).saved, Some(object.runs()))
@@ -144,10 +145,11 @@ impl Checkpoints {
 
     /// Has the checkpoint that was cut saved, with the launcher's note.
     pub(crate) fn seal(&mut self, note: String, journals: &mut Journals) {
-        let Cut { mut checkpoint, data, grown, obsolete } = match replace(&mut self.phase, Phase::Saving) {
-            Phase::Unsealed(cut) => *cut,
-            other => return self.phase = other,
-        };
+        let Cut { mut checkpoint, data, grown, obsolete } =
+            match replace(&mut self.phase, Phase::Saving) {
+                Phase::Unsealed(cut) => *cut,
+                other => return self.phase = other,
+            };
         checkpoint.note = note;
         let (record, end) = data.into_record(&checkpoint, self.state_bytes);
         let is_snapshot = replace(&mut self.state_bytes, end) == 0;
@@ -176,7 +178,8 @@ fn add_journals(
             return None;
         }
         let now = (rope.extents().len(), rope.tail().len());
-        let (extents, bytes) = Some(replace(&mut rope.unchanged, now)).filter(|_| !is_snapshot).unwrap_or((0, 0));
+        let (extents, bytes) =
+            Some(replace(&mut rope.unchanged, now)).filter(|_| !is_snapshot).unwrap_or((0, 0));
         let new = rope.extents().skip(extents).map(|it| (it.segment.number, it.start, it.len));
         data.open.extend_from_slice(&rope.tail()[bytes..]);
         let (extents, tail) = ((extents, new.collect()), (bytes, now.1 - bytes));

@@ -166,7 +166,8 @@ impl Clients {
         } else if asker.ask.form == Form::Notice {
             asker.caller.answer(Outcome::Done, peers);
         } else {
-            let (name, len) = (found.name(), u32::try_from(found.len).unwrap_or(u32::MAX).to_le_bytes());
+            let (name, len) =
+                (found.name(), u32::try_from(found.len).unwrap_or(u32::MAX).to_le_bytes());
             self.record(asker.caller.peer, Ending::Got(Answer::TooLarge, name, &len, 0));
             asker.caller.reply(Outcome::TooLarge, name, &len, peers);
         }

@@ -65,7 +65,9 @@ impl Journaling {
                 let is_master = self.journals.modules[id.module as usize].role == Role::Master;
                 (Entry { detail: if is_master { checksum(value) } else { 0 }, ..entry(answer) }, 0)
             }
-            Ending::Got(answer, name, value, version) => (Entry { name, value, ..entry(answer) }, version),
+            Ending::Got(answer, name, value, version) => {
+                (Entry { name, value, ..entry(answer) }, version)
+            }
         };
         self.journals.record(id, &entry, version);
     }
@@ -77,7 +79,8 @@ impl Journaling {
         (caller, request): (Caller, &Request<'_>),
         peers: &mut Peers,
     ) -> Result<()> {
-        let (journals, text) = (&mut self.journals, || String::from_utf8_lossy(request.body).into());
+        let (journals, text) =
+            (&mut self.journals, || String::from_utf8_lossy(request.body).into());
         match (request.op, enlistment.as_ref().map(|it| it.id)) {
             (Op::Enlist, None) => {
                 let enlist = Enlist::read_from_bytes(request.body).ok();

@@ -55,14 +55,19 @@ pub(crate) struct Home {
 }
 
 impl Home {
-    pub(crate) fn new(setup: &Setup, (memory_limit, disk): Means, now: Instant) -> Result<Self, String> {
+    pub(crate) fn new(
+        setup: &Setup,
+        (memory_limit, disk): Means,
+        now: Instant,
+    ) -> Result<Self, String> {
         let objects = Objects::new(&setup.objects)?;
         // The objects of branches follow. Like pipes, they need no index of names.
         let mut are_pipes = Vec::from_iter(objects.all.iter().map(|it| it.pipe.is_some()));
         let last = setup.links.branches(objects.count()).last();
         are_pipes.resize(last.map_or(are_pipes.len(), |it| it.2.dealt as usize + 1), true);
         // Enough for a few threads of each module.
-        let tapes = setup.journaling.as_ref().map_or(0, |it| TAPES.min(64 + 2 * it.roles.len() as u64));
+        let tapes =
+            setup.journaling.as_ref().map_or(0, |it| TAPES.min(64 + 2 * it.roles.len() as u64));
         let keeper = Keeper::new(&are_pipes, tapes, memory_limit as u64).map_err(|error| {
             format!("cannot map memory for spaces of {memory_limit} bytes: {error}; `--memory` sets less")
         })?;
@@ -73,8 +78,18 @@ impl Home {
         let intake = Intake::new(&budgets);
         let dealer = Dealer::new(keeper.store().clone(), setup.processors, budgets, now);
         let store = keeper.store().clone();
-        let (clients, waits, shortage, blocked, held_up, chores, found, handoffs, reports, has_failed) =
-            Default::default();
+        let (
+            clients,
+            waits,
+            shortage,
+            blocked,
+            held_up,
+            chores,
+            found,
+            handoffs,
+            reports,
+            has_failed,
+        ) = Default::default();
         let mut state = State {
             keeper,
             objects,
@@ -91,7 +106,12 @@ impl Home {
             has_failed,
         };
         if let Some(journaling) = &setup.journaling {
-            recovery::open(&mut state, journaling, disk.ok_or("there is no disk for journals")?, now)?;
+            recovery::open(
+                &mut state,
+                journaling,
+                disk.ok_or("there is no disk for journals")?,
+                now,
+            )?;
         }
         let (decoders, joined, holdups) = Default::default();
         Ok(Self { store, decoders, state, intake, joined, holdups, reported: now })
@@ -337,8 +357,13 @@ impl Home {
 
     /// When there will be more of that to do, or a checkpoint.
     pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
-        let checkpoints = self.state.clients.journaling.as_ref().and_then(|it| it.checkpoints.as_ref());
-        checkpoints.and_then(|it| it.deadline(now)).into_iter().chain(self.state.dealer.deadline).min()
+        let checkpoints =
+            self.state.clients.journaling.as_ref().and_then(|it| it.checkpoints.as_ref());
+        checkpoints
+            .and_then(|it| it.deadline(now))
+            .into_iter()
+            .chain(self.state.dealer.deadline)
+            .min()
     }
 
     /// Does what any journals need, given the time and whether modules have news. False if that must
@@ -361,7 +386,8 @@ impl Home {
             }
             Order::Review(module) => recovery::report_standing(&mut self.state, module),
             Order::Inspect => {
-                let standings = recovery::standings(&mut self.state, |_, role| role != Role::Master);
+                let standings =
+                    recovery::standings(&mut self.state, |_, role| role != Role::Master);
                 self.state.clients.tell(journal::Report::Inspected(standings));
             }
             Order::Seal(note) => {

@@ -58,9 +58,14 @@ fn waiting(state: &State) -> HashSet<JournalId> {
 }
 
 /// What the journals say of the chosen modules.
-pub(super) fn standings(state: &mut State, chosen: impl Fn(u32, Role) -> bool) -> Vec<(u32, Standing)> {
+pub(super) fn standings(
+    state: &mut State,
+    chosen: impl Fn(u32, Role) -> bool,
+) -> Vec<(u32, Standing)> {
     let (waiting, State { clients, objects, .. }) = (waiting(state), state);
-    let Some(Journaling { journals, .. }) = clients.journaling.as_deref_mut() else { return Vec::new() };
+    let Some(Journaling { journals, .. }) = clients.journaling.as_deref_mut() else {
+        return Vec::new();
+    };
     journals.collect_all();
     let roles = (0..).zip(&journals.modules).filter(|(number, it)| chosen(*number, it.role));
     let modules = Vec::from_iter(roles.map(|it| it.0));

@@ -94,7 +94,11 @@ impl<'a> Requests<'a> {
     fn admit(&mut self, locked: &Locked<'_>, request: &Request<'_>, len: usize) -> Result<()> {
         let State { shortage, clients, objects, .. } = &mut *self.state;
         let is_result = clients.all[self.peer].reserved_puts > 0 || request.has(flag::RESERVE);
-        shortage.admit((self.store, locked, objects.name(request.object)), (request, len), is_result)
+        shortage.admit(
+            (self.store, locked, objects.name(request.object)),
+            (request, len),
+            is_result,
+        )
     }
 
     /// Admits a request whose body is yet to come, and finds memory for that.
@@ -165,7 +169,8 @@ impl<'a> Requests<'a> {
             (Caller { peer: self.peer, tag: request.tag }, &mut clients.all[self.peer]);
         match request.op {
             op if op.properties().subject == Subject::Journal => {
-                let journaling = clients.journaling.as_mut().ok_or("this daemon keeps no journals")?;
+                let journaling =
+                    clients.journaling.as_mut().ok_or("this daemon keeps no journals")?;
                 // No checkpoint is cut until the loss is made good, which may be never.
                 if op == Op::Secure && objects.all.iter().any(|it| !it.refused.is_empty()) {
                     return Err("a put has failed, so the run cannot be saved".into());

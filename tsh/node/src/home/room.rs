@@ -51,8 +51,7 @@ impl Shortage {
         let may_use_reserve = is_result || needs > limit - limit / RESERVE_SHARE || is_hopeless;
         let cause = if needs > limit {
             "it can never fit"
-        } else if growth == 0 || may_use_reserve && store.allows(growth, Room::Reserve)
-        {
+        } else if growth == 0 || may_use_reserve && store.allows(growth, Room::Reserve) {
             return Ok(());
         } else if is_hopeless {
             "every module is waiting, so nobody can make room"

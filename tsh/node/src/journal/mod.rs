@@ -51,7 +51,8 @@ pub(crate) struct Journals {
 
 impl Journals {
     pub(crate) fn new(store: Arc<Store>, roles: &[Role], shelf: Shelf) -> Self {
-        let (modules, tapes) = (roles.iter().copied().map(Module::new).collect(), Tapes::new(&store));
+        let (modules, tapes) =
+            (roles.iter().copied().map(Module::new).collect(), Tapes::new(&store));
         let (files, fenced, has_news, is_spoiled, reports) = Default::default();
         Self { store, modules, shelf, files, tapes, fenced, has_news, is_spoiled, reports }
     }
@@ -145,7 +146,8 @@ impl Journals {
         }
         let added = module.note(id.thread as usize, &entry, &mut self.shelf)?;
         let threads = module.threads.len();
-        self.tapes.revoke(&self.store, |it| it.module == id.module && it.thread as usize >= threads);
+        self.tapes
+            .revoke(&self.store, |it| it.module == id.module && it.thread as usize >= threads);
         if entry.question.call.has_receipt() {
             self.files.note(Receipt::read_from_prefix(entry.value).map_err(|_| "no receipt")?.0);
         }

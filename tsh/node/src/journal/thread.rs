@@ -75,7 +75,17 @@ impl Thread {
     pub(crate) fn new(role: Role, outline: Outline, rope: Rope) -> Self {
         let skipping = (role == Role::Stateless && !outline.keeps_tasks).then(Box::default);
         let (is_enlisted, owed, polls, holdings) = Default::default();
-        Self { outline, rope, has_changed: true, role, is_enlisted, owed, polls, holdings, skipping }
+        Self {
+            outline,
+            rope,
+            has_changed: true,
+            role,
+            is_enlisted,
+            owed,
+            polls,
+            holdings,
+            skipping,
+        }
     }
 
     pub(super) fn born(role: Role, origin: u64) -> Self {
@@ -150,7 +160,8 @@ impl Thread {
             skipping.refresher.note(entry);
         }
         let most = if self.skipping.is_some() { TASK_BYTES } else { JOURNAL_BYTES };
-        let is_shared = version != 0 && !entry.is_effect() && entry.value.len() >= SHARED_READ_BYTES;
+        let is_shared =
+            version != 0 && !entry.is_effect() && entry.value.len() >= SHARED_READ_BYTES;
         if is_shared || self.rope.tail().len() + entry.size() > most {
             return self.spill(entry, is_shared.then_some(version), shelf);
         }
@@ -162,7 +173,12 @@ impl Thread {
     }
 
     #[cold]
-    fn spill(&mut self, entry: &Entry<'_>, version: Option<u64>, shelf: &mut Shelf) -> io::Result<()> {
+    fn spill(
+        &mut self,
+        entry: &Entry<'_>,
+        version: Option<u64>,
+        shelf: &mut Shelf,
+    ) -> io::Result<()> {
         entry.write_start(self.rope.buffer());
         let Some(version) = version else { return self.rope.spill(entry.value, shelf) };
         self.rope.spill(&[], shelf)?;

@@ -80,8 +80,12 @@ impl Tracker {
                 match call {
                     Call::Open => self.open_files += 1,
                     Call::Shut => self.open_files = self.open_files.saturating_sub(1),
-                    Call::Put => self.tasks.put(space(question), Name::new(question.text), |_, _| ()),
-                    Call::Send | Call::Write => self.tasks.put(OTHER_SPACES, Name::new(b""), |_, _| ()),
+                    Call::Put => {
+                        self.tasks.put(space(question), Name::new(question.text), |_, _| ())
+                    }
+                    Call::Send | Call::Write => {
+                        self.tasks.put(OTHER_SPACES, Name::new(b""), |_, _| ())
+                    }
                     _ => {}
                 }
             }
@@ -116,7 +120,8 @@ mod tests {
             let kinds = [('<', Call::Get), ('>', Call::Put), ('(', Call::Open), (')', Call::Shut)];
             let call = kinds.into_iter().find(|it| word.starts_with(it.0)).unwrap().1;
             let question = Question { call, object: 0, text: text.as_bytes() };
-            if let Some(start) = (call == Call::Get).then(|| tracker.ends_task(&question)).flatten() {
+            if let Some(start) = (call == Call::Get).then(|| tracker.ends_task(&question)).flatten()
+            {
                 kept.truncate(start.try_into().unwrap());
             }
             let answer = if name.is_empty() { Answer::Missed } else { Answer::Done };
