@@ -14,6 +14,7 @@ mod links;
 mod network;
 mod profiles;
 mod recovery;
+mod requeue;
 mod secrecy;
 mod slurm;
 mod staging;

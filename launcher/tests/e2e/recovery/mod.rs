@@ -3,7 +3,9 @@
 mod added_calls;
 mod commits;
 mod files;
+pub mod journal;
 mod kills;
+pub mod output;
 mod refusals;
 
 use std::process::Command;
