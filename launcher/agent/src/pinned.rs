@@ -5,6 +5,7 @@ use std::io::{self, Seek};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use nix::sys::resource::{Resource, getrlimit};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::programs::runnable;
@@ -50,7 +51,10 @@ impl Pinned {
             let mut copy = tempfile::tempfile()?;
             io::copy(&mut File::open(&path)?, &mut copy).map(|_| copy)
         };
-        let (stamp, copy) = (Stamp::of(&path), needs_copy.then(copy).and_then(Result::ok));
+        let (stamp, limit) = (Stamp::of(&path), getrlimit(Resource::RLIMIT_FSIZE));
+        // A write past `ulimit -f` would end the agent.
+        let fits = stamp.zip(limit.ok()).is_some_and(|(stamp, (limit, _))| stamp.size <= limit);
+        let copy = (needs_copy && fits).then(copy).and_then(Result::ok);
         let copy = copy.filter(|_| Stamp::of(&path) == stamp);
         Self { path, stamp, copy, stand_in: None }
     }

@@ -83,11 +83,17 @@ impl Spool {
             self.end = End::Met;
             return Ok(());
         }
-        let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
+        let file = self.file.take().map_or_else(nameless_file, Ok)?;
         self.file.insert(file).write_all_at(bytes, self.kept.length())?;
         self.kept.add(bytes);
         Ok(())
     }
+}
+
+fn nameless_file() -> io::Result<File> {
+    // Rather not in /tmp, which is often memory.
+    let directory = std::env::var_os("TMPDIR").filter(|it| !it.is_empty());
+    tempfile::tempfile_in(directory.unwrap_or("/var/tmp".into())).or_else(|_| tempfile::tempfile())
 }
 
 /// What the journal's thread shares with the run's.

@@ -5,6 +5,7 @@ use std::io;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
+use nix::sys::signal::{SigSet, Signal};
 use serde::{Deserialize, Serialize};
 use sng_wire::journal::Resumption;
 
@@ -59,6 +60,8 @@ impl Keeper {
     pub fn start(journal: Journal, input: input::Shared, inbox: Inbox) -> io::Result<Self> {
         let (requests, queue) = mpsc::sync_channel(JOURNAL_QUEUE);
         let thread = thread::Builder::new().spawn(move || {
+            // A write past `ulimit -f` then fails like any other.
+            let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
             let mut desk = Desk { journal, input, files: None };
             for request in queue {
                 let news = desk.serve(request).unwrap_or_else(|error| {
