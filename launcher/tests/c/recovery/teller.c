@@ -45,6 +45,8 @@ int main(int argc, char **argv) {
     while (count < 100000 && scanf("%ld", &numbers[count]) == 1) count++;
     printf("master has %ld numbers\n", count);
     if (commits > 0 && sng_restore(&state, sizeof state) < 0) return 1;
+    /* A commit falls in the middle of a line. */
+    if (state.done > 0) printf("sum %ld\n", state.sum);
     while (state.done < count) {
         char name[TUPLENAME_LEN];
         long n = numbers[state.done++], power;

@@ -60,7 +60,7 @@ impl Daemon {
         let process = start(command(&sandbox).stdin(OwnedFd::from(theirs)));
         let object = |name: &str| Object {
             name: name.into(),
-            kind: Kind::File { path: sandbox.path(name).into() },
+            kind: Kind::File { path: sandbox.path(name).into(), number: 0 },
         };
         let secret = Secret::random().unwrap();
         let setup =
@@ -107,7 +107,7 @@ impl Daemon {
             relay: None,
             batch: false,
             spare_spaces: false,
-            attempt: None,
+            recovery: None,
             format: ticket::FORMAT,
             secret: self.secret.clone(),
             module: 5,
