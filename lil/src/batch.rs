@@ -3,8 +3,8 @@
 
 use std::time::Instant;
 
-use sng_store::Ahead;
 use sng_store::pattern::is_exact;
+use sng_store::{Ahead, Patience};
 use sng_wire::control::Branch;
 use sng_wire::frame::Op;
 
@@ -13,15 +13,17 @@ use crate::error::{Error, Result};
 use crate::far::{self, Answer};
 use crate::fetch::Fetch;
 use crate::incoming::Incoming;
+use crate::order;
 use crate::record::Call;
 
 pub(crate) fn find(
     space: &Location,
     branch: Branch,
     (pattern, how): (&[u8], Fetch),
+    patience: Patience,
     mut call: Call,
 ) -> Result<Option<Incoming<'static>>> {
-    let (ask, patience, mut asked) = (how.ask(), how.patience(), None::<Instant>);
+    let (ask, mut asked) = (how.ask(), None::<Instant>);
     loop {
         let port = space.daemon.branches()?.filter(|_| how.op == Op::Get && !is_exact(pattern));
         let mut is_repeat = false;
@@ -33,7 +35,13 @@ pub(crate) fn find(
                 Ok(is_found)
             });
             match looked {
-                Ok(true) => return Incoming::deliver(port, ask, call).map(Some),
+                Ok(true) => {
+                    // What the thread does next must not outlive a take that is lost with this host.
+                    if space.daemon.journal().is_some() {
+                        order::get_ahead(space.daemon.number());
+                    }
+                    return Incoming::deliver(port, ask, call).map(Some);
+                }
                 Ok(false) => {}
                 Err(error) => return Err(port.fail(error)),
             }

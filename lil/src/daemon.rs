@@ -58,9 +58,10 @@ impl Location {
         self.at_once(move |port| {
             let is_taken = match self.branch {
                 None => port.take_at_once(self.object, pattern, longest),
-                Some(branch) => {
-                    self.ahead(port, branch, move |it| it.take_at_once(pattern, longest))
-                }
+                Some(branch) => self.ahead(port, branch, move |it| {
+                    (order::is_ahead() || self.daemon.journal.is_none())
+                        && it.take_at_once(pattern, longest)
+                }),
             };
             is_taken.then(|| receive(port.found.name(), port.found.value()))
         })
@@ -214,22 +215,28 @@ impl Daemon {
         if !self.may_share() || self.journal.is_some_and(|it| !it.may_share()) {
             return Ok(None);
         }
-        Local::enter(Key::new(self.number), |is_nested| self.open_port(is_nested))
+        Local::enter(Key::new(self.number), |is_nested| self.open_port(None, is_nested))
     }
 
     /// The same for this host's store, which has the branches of its spaces.
     #[inline]
     pub(crate) fn branches(self: &Arc<Self>) -> Result<Option<Local>> {
-        let Some(relay) = self.relay.as_ref().filter(|it| it.may_share()) else { return Ok(None) };
-        let port = Local::enter(Key::new(self.number), |is_nested| relay.open_port(is_nested))?;
+        let may_share =
+            |relay: &&Self| relay.may_share() && self.journal.is_none_or(Journal::may_share);
+        let Some(relay) = self.relay().filter(may_share) else { return Ok(None) };
+        let port = Local::enter(Key::new(self.number), |is_nested| {
+            self.open_port(Some(relay), is_nested)
+        })?;
         order::use_branches(*fork::get_or_init(&self.lasting, || Box::leak(self.clone().into())));
         Ok(port)
     }
 
+    /// Into its own store, or else a relay's.
     #[cold]
-    fn open_port(&self, is_nested: bool) -> Result<Option<Box<Port>>> {
-        let Some(store) = self.membership.get().store(|| self.connect())? else {
-            self.may_share.store(false, Relaxed);
+    fn open_port(&self, relay: Option<&Self>, is_nested: bool) -> Result<Option<Box<Port>>> {
+        let keeper = relay.unwrap_or(self);
+        let Some(store) = keeper.membership.get().store(|| keeper.connect())? else {
+            keeper.may_share.store(false, Relaxed);
             return Ok(None);
         };
         if is_nested && store.is_mid_call() {
@@ -240,7 +247,7 @@ impl Daemon {
         // A thread has one tape, so a call from a handler goes by a socket.
         let may_call = self
             .journal
-            .map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port)?))?;
+            .map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port, relay)?))?;
         Ok(may_call.then_some(port))
     }
 

@@ -167,9 +167,6 @@ impl Space {
     pub(crate) fn find(&self, pattern: &[u8], how: Fetch) -> Result<Option<Incoming<'static>>> {
         let mut call = self.0.label.fetch(how.op, pattern);
         TooLong::check(pattern, &[])?;
-        if let Some(branch) = self.0.branch {
-            return batch::find(&self.0, branch, (pattern, how), call);
-        }
         let patience = how.patience();
         if let Some(journal) = self.0.daemon.journal()
             && let Some(found) = journal.fetch(self.0.object, (pattern, how), patience)?
@@ -179,6 +176,9 @@ impl Space {
                 None => call.did(Operation::Miss, 0),
             }
             return Ok(found);
+        }
+        if let Some(branch) = self.0.branch {
+            return batch::find(&self.0, branch, (pattern, how), patience, call);
         }
         let Some(mut port) = self.0.daemon.local()? else {
             return far::find(&self.0, (pattern, how), patience, call);

@@ -63,9 +63,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(mut job: Job, secret: Secret) -> Self {
-        // A journal needs to see each call.
-        job.batch &= job.recovery.is_none();
+    pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
         let (daemons, keepers, homes, program_of, links, survey) = Default::default();
         let (roles, planned_loads) = (roles(&job), replacing::loads(&job.plan));

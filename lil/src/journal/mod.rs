@@ -15,11 +15,11 @@ use std::sync::{Arc, OnceLock};
 
 use nix::sys::signal::{Signal, raise};
 use replayer::Replayer;
-use sng_store::Port;
+use sng_store::{Port, Taping};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{
     Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, REASON_BYTES, Receipt, Replay,
-    Role, Step, Token, checksum,
+    Role, Step, TapeRequest, Token, checksum,
 };
 use sng_wire::request::Request;
 use sng_wire::ticket::{Access, Binding, Recovery, Ticket};
@@ -72,18 +72,26 @@ impl Journal {
         Thread::get().stage == Stage::Live
     }
 
-    /// Has a new port journal its calls. False if it cannot, now or later.
-    pub(crate) fn equip(&self, port: &mut Port) -> Result<bool> {
-        let (mut lease, mut tape) = (self.home()?.lease()?, [0; size_of::<u64>()]);
-        let body = &port.store().member().to_le_bytes();
-        if deferring_signals(|| lease.call(&Request { body, ..Request::new(Op::Tape, 0) }))?
-            == Outcome::Miss
-        {
+    /// Has a new port journal its calls, on a tape of the home's or else of this relay's. False if it
+    /// cannot, now or later.
+    pub(crate) fn equip(&self, port: &mut Port, relay: Option<&Daemon>) -> Result<bool> {
+        let (mut lease, mut tape) =
+            (relay.map_or_else(|| self.home(), Ok)?.lease()?, [0; size_of::<u64>()]);
+        let [member, attempt, thread] =
+            [port.store().member(), self.recovery.attempt, Thread::get().number].map(Into::into);
+        let asked = TapeRequest { member, attempt, thread };
+        let request = Request { body: asked.as_bytes(), ..Request::new(Op::Tape, 0) };
+        if deferring_signals(|| lease.call(&request))? == Outcome::Miss {
             Thread::change(|it| it.stage = Stage::Untaped);
             return Ok(false);
         }
         lease.read_body(&mut tape)?;
-        port.journal_on(u64::from_le_bytes(tape), self.recovery.role == Role::Master)?;
+        let taping = match (relay, self.recovery.role) {
+            (Some(_), _) => Taping::Shipment,
+            (_, Role::Master) => Taping::CheckedCalls,
+            _ => Taping::Calls,
+        };
+        port.journal_on(u64::from_le_bytes(tape), taping)?;
         Ok(true)
     }
 

@@ -1,10 +1,12 @@
 //! A thread's calls on a space of another host, which it makes in that space's branch on its own.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use sng_shm::Word;
 use sng_shm::waiting::Poll;
 use sng_wire::control::Branch;
+use sng_wire::journal::{Answer, Call, Entry, Question};
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::link::SPACE_BYTES;
 
@@ -50,12 +52,39 @@ impl Ahead<'_> {
         self.port.bookmarks.get_mut(self.branch.dealt as usize).map(|it| &mut it.habit)
     }
 
-    /// Gives the name that a put has in the log, unless it is too long for that.
     #[inline(always)]
-    fn label<'b>(&mut self, name: &[u8], buffer: &'b mut [u8; NAME_BYTES]) -> Option<&'b [u8]> {
+    fn note_put(&mut self, name: &[u8]) {
         if let Some(habit) = self.habit().filter(|it| it.is_trusted) {
             habit.is_trusted = !habit.pattern.as_ref().is_some_and(|it| matches(it, name));
         }
+    }
+
+    /// In a run that recovers, the thread's tape is its log, and needs no lock.
+    #[inline(never)]
+    fn put_on_tape(&mut self, name: &[u8], value: &[u8]) -> Result<()> {
+        self.note_put(name);
+        let Port { store, tape: Some(tape), .. } = self.port else { return Err(Error::Declined) };
+        let (log, cost) = (store.object(self.branch.log)?, cost_of(name.len(), value.len()));
+        let question = Question { call: Call::Put, object: self.space, text: name };
+        store.memory.check()?;
+        tape.write(store, &Entry { value, ..Entry::new(question, Answer::Done) })?;
+        if log.credit.update(|it| it.checked_sub(cost).unwrap_or(it)) < cost {
+            return Err(Error::Declined);
+        }
+        tape.confirm(store);
+        // It pairs with the fence in `Outgoing::await_put`.
+        Word::fence(SeqCst);
+        if log.is_awaited.get() != 0 {
+            log.is_awaited.set(0);
+            store.memory.notify_daemon();
+        }
+        Ok(())
+    }
+
+    /// Gives the name that a put has in the log, unless it is too long for that.
+    #[inline(always)]
+    fn label<'b>(&mut self, name: &[u8], buffer: &'b mut [u8; NAME_BYTES]) -> Option<&'b [u8]> {
+        self.note_put(name);
         let label = buffer.get_mut(..SPACE_BYTES + name.len())?;
         label[..SPACE_BYTES].copy_from_slice(&self.space.to_le_bytes());
         label[SPACE_BYTES..].copy_from_slice(name);
@@ -65,9 +94,13 @@ impl Ahead<'_> {
     /// Logs a small put, if there is nothing more to that. Otherwise it changes nothing.
     #[inline(always)]
     pub fn put_at_once(&mut self, name: &[u8], bytes: &[u8]) -> bool {
-        let mut buffer = [0; _];
-        let label = self.label(name, &mut buffer).filter(|_| bytes.len() < LARGE_BYTES);
-        let is_put = label.is_some_and(|label| self.push(label, bytes) == Ok(true));
+        let is_put = if self.port.tape.is_some() {
+            self.put_on_tape(name, bytes).is_ok()
+        } else {
+            let mut buffer = [0; _];
+            let label = self.label(name, &mut buffer).filter(|_| bytes.len() < LARGE_BYTES);
+            label.is_some_and(|label| self.push(label, bytes) == Ok(true))
+        };
         if is_put {
             self.port.has_put();
         }
@@ -92,6 +125,9 @@ impl Ahead<'_> {
     ///
     /// The caller first asks for [`Port::next_room`], which the home must then be told.
     pub fn put(&mut self, name: &[u8], bytes: &[u8]) -> Result<()> {
+        if self.port.tape.is_some() {
+            return self.put_on_tape(name, bytes);
+        }
         let (mut buffer, mut draft) = ([0; _], None);
         let label = self.label(name, &mut buffer).ok_or(Error::Declined)?;
         let (credit, cost) =
@@ -109,6 +145,7 @@ impl Ahead<'_> {
     /// Like [`Port::take_at_once`], for a tuple that has been dealt.
     #[inline(always)]
     pub fn take_at_once(&mut self, pattern: &[u8], longest: usize) -> bool {
+        self.port.tape.iter_mut().for_each(|tape| tape.space = self.space);
         self.habit().is_some_and(|it| it.is_trusted && it.is_fed)
             && self.port.take_at_once(self.branch.dealt, pattern, longest)
     }
@@ -126,9 +163,13 @@ impl Ahead<'_> {
         if !habit.is_trusted || !habit.pattern.as_ref().is_some_and(|it| it.is(pattern)) {
             return Ok(false);
         }
-        while !self.attempt(pattern, ask).map_err(|error| store.memory.spread(error))? {
-            if !was_fed || patience.is_over() {
-                return Ok(false);
+        loop {
+            match self.attempt(pattern, ask) {
+                Ok(true) => break,
+                Ok(false) if was_fed && !patience.is_over() => {}
+                // A full tape is shipped ahead of the request.
+                Ok(false) | Err(Error::Declined) => return Ok(false),
+                Err(error) => return Err(store.memory.spread(error)),
             }
             let poll = poll.get_or_insert_with(|| {
                 // The home deals more once it hears of the takes.
@@ -149,16 +190,18 @@ impl Ahead<'_> {
     }
 
     fn attempt(&mut self, pattern: &[u8], ask: Ask) -> Result<bool> {
-        let (Port { store, bookmarks, found, .. }, dealt) = (&mut *self.port, self.branch.dealt);
+        let (Port { store, bookmarks, found, tape, .. }, dealt) =
+            (&mut *self.port, self.branch.dealt);
         store.memory.check()?;
+        tape.iter_mut().for_each(|tape| tape.space = self.space);
         let bookmark = &mut bookmarks[dealt as usize];
-        match bookmark.take(store, dealt, pattern, |len| ask.removes(len), (found, None)) {
+        match bookmark.take(store, dealt, pattern, |len| ask.removes(len), (found, tape.as_mut())) {
             Attempt::Unsure => {}
             attempt => return Ok(attempt == Attempt::Took),
         }
         let (mut hand, mut finger) = (Locked::new(store, dealt)?, None);
         let is_found = hand.contents.object.is_dealt_by(pattern)
-            && hand.fetch_and_point(b"*", ask, (found, None), &mut finger)?;
+            && hand.fetch_and_point(b"*", ask, (found, tape.as_mut()), &mut finger)?;
         finger.into_iter().for_each(|it| bookmark.keep(pattern, it));
         Ok(is_found)
     }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sng_shm::waiting::{Crowding, Poll, Traffic};
-use sng_wire::journal::{Answer, Entry};
 
 use crate::chunks::Place;
 use crate::error::OrDamaged;
@@ -15,7 +14,7 @@ use crate::loan::Found;
 use crate::locked::Locked;
 use crate::log::{Attempt, Finger};
 use crate::name::Name;
-use crate::tape::{self, Tape};
+use crate::tape::Tape;
 
 #[derive(Default)]
 pub(crate) struct Bookmark {
@@ -88,8 +87,7 @@ impl Bookmark {
             let Some(tape) = &mut tape else { return Ok(0) };
             let (name, rest) = record.split_at_checked(place.name_len()).or_damaged()?;
             let value = rest.get(..place.body_len()).or_damaged()?;
-            let asked = Entry::new(tape::question(store, number, (pattern, true))?, Answer::Done);
-            tape.write(store, &Entry { name, value, ..asked })
+            tape.write_take(store, (number, pattern), (name, value))
         };
         match finger.take(shared, pattern, suits, &mut found.record, claim) {
             Ok(place) => {

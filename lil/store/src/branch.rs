@@ -3,6 +3,9 @@
 //! Both are objects with no index of names, like pipes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use sng_shm::Word;
 
 use crate::block::Block;
 use crate::error::{Result, ensure};
@@ -21,7 +24,7 @@ impl<'a> Outgoing<'a> {
 
     /// Lets in further puts of this cost.
     pub fn grant(&self, cost: u64) {
-        self.0.contents.object.credit.add(cost);
+        self.0.contents.object.credit.update(|credit| credit.wrapping_add(cost));
     }
 
     /// Moves the oldest puts to a block, and returns how many they were.
@@ -42,6 +45,8 @@ impl<'a> Outgoing<'a> {
     /// Has the next put bring news. False if one has come already.
     pub fn await_put(&self) -> bool {
         self.0.await_put();
+        // A put on a tape takes no lock.
+        Word::fence(SeqCst);
         self.0.contents.object.counts.items() == 0
     }
 }

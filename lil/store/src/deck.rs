@@ -6,10 +6,13 @@
 use std::collections::VecDeque;
 
 use crate::block::Block;
+use crate::contents::Contents;
 use crate::error::{Result, ensure};
+use crate::loan::Found;
 use crate::locked::Locked;
 use crate::log::{Kind, State};
 use crate::name::Name;
+use crate::names::hash_of;
 use crate::pattern::matches;
 
 /// A dealt entry's state holds its hand, and below that its number among all deals.
@@ -24,13 +27,29 @@ pub struct Load {
     pub cost: u64,
 }
 
+/// The tuples of one host.
+#[derive(Default)]
+struct Hand {
+    /// Oldest first. Some may have gone, if they were [taken by name](Deck::take).
+    positions: VecDeque<u64>,
+    held: usize,
+}
+
+/// Whether the entry at a position is one of that hand's.
+#[inline]
+fn is_held(contents: &Contents<'_>, hand: usize, position: u64) -> bool {
+    let state = contents.log.entry(position).state();
+    position >= contents.object.front.floor.get()
+        && state.kind() == Kind::Dealt
+        && state.detail() >> SERIAL_BITS == hand as u64
+}
+
 /// What the daemon keeps beside the store. Each call takes that space, locked.
 pub struct Deck {
     pattern: Name,
     /// The generation in which its positions hold, once it has been used.
     generation: Option<u64>,
-    /// The positions of each hand's tuples.
-    hands: Vec<VecDeque<u64>>,
+    hands: Vec<Hand>,
     held: usize,
     serial: u64,
     /// No live entry before it matches.
@@ -72,7 +91,7 @@ impl Deck {
 
     /// Those of one hand.
     pub fn held_by(&self, hand: usize) -> usize {
-        self.hands.get(hand).map_or(0, VecDeque::len)
+        self.hands.get(hand).map_or(0, |it| it.held)
     }
 
     /// The entries from the oldest live match to the fence.
@@ -99,7 +118,9 @@ impl Deck {
         ensure(dealt.len() == self.held)?;
         dealt.sort_unstable();
         let mut positions = dealt.into_iter().map(|it| it.1);
-        self.hands.iter_mut().flatten().zip(&mut positions).for_each(|(old, new)| *old = new);
+        self.hands
+            .iter_mut()
+            .for_each(|it| it.positions = positions.by_ref().take(it.held).collect());
         Ok(())
     }
 
@@ -167,7 +188,7 @@ impl Deck {
             (&space.contents, &space.store.memory, space.contents.used()?);
         let (end, is_any) =
             (if is_fenced { self.fence.min(used.end) } else { used.end }, self.pattern.is(b"*"));
-        self.hands.resize_with(self.hands.len().max(hand + 1), VecDeque::new);
+        self.hands.resize_with(self.hands.len().max(hand + 1), Hand::default);
         self.next = self.next.max(used.start);
         block.clear();
         let mut load = Load::default();
@@ -187,7 +208,8 @@ impl Deck {
                 self.serial = (self.serial + 1) % (1 << SERIAL_BITS);
                 if entry.claim(State::new(Kind::Dealt, (hand as u64) << SERIAL_BITS | self.serial))
                 {
-                    self.hands[hand].push_back(self.next);
+                    self.hands[hand].positions.push_back(self.next);
+                    self.hands[hand].held += 1;
                     (self.held, load) = (self.held + 1, Load { tuples: load.tuples + 1, cost });
                     block.add(space.store, place)?;
                 }
@@ -203,7 +225,9 @@ impl Deck {
         ensure(tuples <= self.held_by(hand))?;
         self.follow(space)?;
         let (contents, mut cost, mut run) = (&space.contents, 0, 0..0);
-        for position in self.hands.get_mut(hand).into_iter().flat_map(|it| it.drain(..tuples)) {
+        for position in
+            self.hands.get_mut(hand).into_iter().flat_map(|it| it.positions.drain(..tuples))
+        {
             let entry = contents.log.entry(position);
             ensure(entry.state().kind() == Kind::Dealt)?;
             cost += entry.place().cost(&space.store.memory)?;
@@ -213,9 +237,41 @@ impl Deck {
             run.end += 1;
         }
         contents.remove_all(run)?;
+        self.hands.get_mut(hand).into_iter().for_each(|it| it.held -= tuples);
         self.held -= tuples;
         self.show_fence(space, self.held > 0);
         space.contents.tidy().map(|()| cost)
+    }
+
+    /// Removes the tuple of a hand that has this name, or else its oldest, and returns its cost. `None`
+    /// if it has no such tuple. A deck that is used thus is never [confirmed](Self::confirm) to.
+    #[inline]
+    pub fn take(
+        &mut self,
+        space: &Locked<'_>,
+        (hand, name): (usize, Option<&[u8]>),
+        found: &mut Found,
+    ) -> Result<Option<u64>> {
+        self.follow(space)?;
+        let (contents, Some(its)) = (&space.contents, self.hands.get_mut(hand)) else {
+            return Ok(None);
+        };
+        while its.positions.pop_front_if(|it| !is_held(contents, hand, *it)).is_some() {}
+        let position = match name {
+            Some(name) => contents.position_of(name, hash_of(name))?,
+            None => its.positions.front().copied(),
+        };
+        let Some(position) = position.filter(|&it| its.held > 0 && is_held(contents, hand, it))
+        else {
+            return Ok(None);
+        };
+        let place = contents.log.entry(position).place();
+        let cost = place.cost(&space.store.memory)?;
+        space.hand_over(place, space.describe(place, found)?, found)?;
+        contents.remove(position, true)?;
+        (its.held, self.held) = (its.held - 1, self.held - 1);
+        self.show_fence(space, self.held > 0);
+        Ok(Some(cost))
     }
 
     /// Makes the tuples of the chosen hands live again, in their places.
@@ -238,10 +294,13 @@ impl Deck {
         }
         object.front.renew(contents.log.ring.capacity());
         let hands = self.hands.iter_mut().enumerate().filter(|it| chosen(it.0));
-        for position in hands.flat_map(|it| it.1.drain(..)).chain(oldest) {
-            contents.log.entry(position).set(contents.live());
+        for (hand, its) in hands {
+            let held =
+                std::mem::take(its).positions.into_iter().filter(|&it| is_held(contents, hand, it));
+            held.for_each(|position| contents.log.entry(position).set(contents.live()));
         }
-        self.held = self.hands.iter().map(VecDeque::len).sum();
+        oldest.into_iter().for_each(|position| contents.log.entry(position).set(contents.live()));
+        self.held = self.hands.iter().map(|it| it.held).sum();
         self.survey_anew();
         self.show_fence(space, self.held > 0);
         Ok(())

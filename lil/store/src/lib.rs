@@ -57,5 +57,5 @@ pub use locked::{Locked, Value};
 pub use memory::Process;
 pub use port::{Fetched, Patience, Port};
 pub use survey::Item;
-pub use tape::TapeReader;
+pub use tape::{TapeReader, Taping};
 pub use waiters::WaiterId;

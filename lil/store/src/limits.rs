@@ -42,7 +42,10 @@ pub const TAPES: u64 = 1024;
 pub const TAPE_BYTES: u64 = 512 * 1024;
 
 /// The longest entry on a tape. A call that finds more goes by a socket.
-pub const TAPED_BYTES: usize = 64 * 1024;
+pub const TAPED_BYTES: usize = 60 * 1024;
+
+// A link carries any entry in one record.
+const _: () = assert!(TAPED_BYTES <= sng_wire::link::BLOCK_BYTES);
 
 /// The entries of the smallest ring.
 pub(crate) const LEAST_ENTRIES: u64 = 256;

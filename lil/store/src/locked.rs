@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use sng_shm::{Word, futex};
-use sng_wire::journal::{Answer, Entry};
 
 use crate::account::{Room, cost_of};
 use crate::ask::{Ask, Form};
@@ -19,7 +18,7 @@ use crate::lock::Guard;
 use crate::log::{Finger, Kind, State};
 use crate::memory::{DAEMON, low};
 use crate::names::hash_of;
-use crate::tape::{self, Tape};
+use crate::tape::Tape;
 use crate::waiters::{IDLE, Queues, SERVED, WaiterId};
 use crate::{repair, search};
 
@@ -370,10 +369,8 @@ impl<'a> Locked<'a> {
             return Err(Error::Declined);
         }
         let (store, contents) = (self.store, &self.contents);
-        let asked =
-            Entry::new(tape::question(store, contents.number, (pattern, true))?, Answer::Done);
         let claim =
-            tape.write(store, &Entry { name: found.name(), value: found.value(), ..asked })?;
+            tape.write_take(store, (contents.number, pattern), (found.name(), found.value()))?;
         if !contents.seize(position)? {
             return Ok(false);
         }
@@ -522,7 +519,7 @@ impl<'a> Locked<'a> {
     }
 
     /// Counts all takes, and shrinks a ring that is mostly empty and longer than `ring_bytes`.
-    pub(crate) fn tidy(&mut self, ring_bytes: u64) -> Result<()> {
+    pub fn tidy(&mut self, ring_bytes: u64) -> Result<()> {
         self.contents.tidy()?;
         self.contents.shrink(ring_bytes)
     }

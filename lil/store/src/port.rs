@@ -19,7 +19,7 @@ use crate::loan::{Draft, Found};
 use crate::locked::{Locked, Value};
 use crate::log::Attempt;
 use crate::memory::low;
-use crate::tape::{self, Tape};
+use crate::tape::{self, Tape, Taping};
 use crate::waiters::{WAITING, WaiterId};
 
 /// How long a call may wait.
@@ -65,7 +65,7 @@ pub struct Port {
     reserved_puts: u8,
     collecting: Option<Collecting>,
     /// With one, it [declines](Error::Declined) whatever that cannot hold, and any sleep for a match.
-    tape: Option<Tape>,
+    pub(crate) tape: Option<Tape>,
     /// What the last get or read has found.
     pub found: Found,
     /// When the last call began to wait, if it did.
@@ -90,8 +90,8 @@ impl Port {
     }
 
     /// Has it journal its puts and fetches on the tape of this number, which the daemon has lent it.
-    pub fn journal_on(&mut self, tape: u64, has_checksums: bool) -> Result<()> {
-        self.tape = Some(Tape::new(&self.store, tape, has_checksums)?);
+    pub fn journal_on(&mut self, tape: u64, taping: Taping) -> Result<()> {
+        self.tape = Some(Tape::new(&self.store, tape, taping)?);
         Ok(())
     }
 

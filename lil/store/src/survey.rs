@@ -59,8 +59,9 @@ impl Locked<'_> {
         let age = |serial: u64| State::new(Kind::Live, now.wrapping_sub(serial)).detail();
         for position in self.contents.used()? {
             let state = self.contents.log.entry(position).state();
-            if state.kind() == Kind::Live {
-                let is_old = last.is_some_and(|last| age(state.detail()) >= age(last));
+            if state.kind().is_present() {
+                let is_old = state.kind() == Kind::Live
+                    && last.is_some_and(|last| age(state.detail()) >= age(last));
                 each(Item { locked: self, position, serial: state.detail(), is_old })?;
             }
         }

@@ -43,6 +43,17 @@ pub(crate) fn honour(store: &Store, claim: u64) -> Result<()> {
     Ok(())
 }
 
+/// What a tape is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Taping {
+    /// The entries of its thread's journal.
+    Calls,
+    /// The same, with the checksums of puts.
+    CheckedCalls,
+    /// For a home on another host: puts with their values, and the names of the dealt tuples taken.
+    Shipment,
+}
+
 /// A thread's end of its tape.
 pub(crate) struct Tape {
     number: u64,
@@ -53,13 +64,15 @@ pub(crate) struct Tape {
     end: u64,
     /// Where the daemon is next told to collect.
     bell: u64,
-    has_checksums: bool,
+    taping: Taping,
+    /// For a shipment: the space whose dealt tuples are being taken.
+    pub(crate) space: u32,
 }
 
 impl Tape {
-    pub(crate) fn new(store: &Store, number: u64, has_checksums: bool) -> Result<Self> {
+    pub(crate) fn new(store: &Store, number: u64, taping: Taping) -> Result<Self> {
         let (head, start) = (store.reel(number)?.head.acquire(), store.tape_start(number));
-        Ok(Self { number, start, head, end: head, bell: head + TAPE_BYTES / 2, has_checksums })
+        Ok(Self { number, start, head, end: head, bell: head + TAPE_BYTES / 2, taping, space: 0 })
     }
 
     /// Fails if it is shut. An effect under a lock must ask again there, which the daemon counts on.
@@ -96,9 +109,26 @@ impl Tape {
         (name, value): (&[u8], &[u8]),
     ) -> Result<u64> {
         let call = if store.object(object)?.is_pipe.get() == 0 { Call::Put } else { Call::Send };
-        let detail = if self.has_checksums { checksum(value) } else { 0 };
+        let detail = if self.taping == Taping::CheckedCalls { checksum(value) } else { 0 };
         let entry = Entry::new(Question { call, object, text: name }, Answer::Done);
         self.write(store, &Entry { detail, ..entry })
+    }
+
+    /// The same for a take.
+    #[inline(always)]
+    pub(crate) fn write_take(
+        &mut self,
+        store: &Store,
+        (object, pattern): (u32, &[u8]),
+        (name, value): (&[u8], &[u8]),
+    ) -> Result<u64> {
+        let (question, value) = match self.taping {
+            Taping::Shipment => {
+                (Question { call: Call::Get, object: self.space, text: &[] }, &[][..])
+            }
+            _ => (question(store, object, (pattern, true))?, value),
+        };
+        self.write(store, &Entry { name, value, ..Entry::new(question, Answer::Done) })
     }
 
     /// Makes the entry that was last written count.

@@ -66,6 +66,8 @@ pub struct Links {
     pub alias: Option<IpAddr>,
     /// Whether records are left unencrypted.
     pub is_plain: bool,
+    /// In a run that recovers: whether modules here log their calls for `--batch` on tapes.
+    pub are_taped: bool,
     /// How long a link may be silent. `None` is for ever.
     pub timeout: Option<Duration>,
     /// Who is at the other end of each.

@@ -115,8 +115,8 @@ pub enum Op {
     Depart = 28,
     /// Answer once a checkpoint has all that has happened so far.
     Secure = 29,
-    /// Give the thread a tape in the store, of which the 4-byte body says that its process is a member.
-    /// It answers as a count does, or misses.
+    /// Give the thread a tape in this daemon's store. The body is a
+    /// [`TapeRequest`](crate::journal::TapeRequest). It answers as a count does, or misses.
     Tape = 30,
     /// Skip the body, and do not answer. It only shifts what follows in the stream.
     Filler = 127,

@@ -55,6 +55,9 @@ pub enum Kind {
     Taken = 10,
     /// Drop those that are left. `tag` is this recall's number.
     Recall = 11,
+    /// In a run that recovers, this stands for a put: entries of the tape of the thread `tag` of the
+    /// module `object`. The name is that module's attempt (4).
+    Taped = 12,
 }
 
 /// On a put or a deal: it is no block.

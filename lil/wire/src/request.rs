@@ -3,7 +3,7 @@
 use zerocopy::TryFromBytes;
 
 use crate::frame::{Header, Op, Reference, flag};
-use crate::journal::{Call, Enlist, REASON_BYTES};
+use crate::journal::{Call, Enlist, REASON_BYTES, TapeRequest};
 use crate::limits::{NAME_BYTES, VALUE_BYTES};
 
 /// What an operation is about.
@@ -71,7 +71,7 @@ impl Op {
             Self::Note => (Journal, 0, UpTo(VALUE_BYTES)),
             Self::Spoil | Self::Depart => (Journal, 0, UpTo(REASON_BYTES)),
             Self::Secure => (Journal, 0, NONE),
-            Self::Tape => (Journal, 0, OneOf(&[4])),
+            Self::Tape => (Journal, 0, OneOf(&[size_of::<TapeRequest>()])),
         };
         Properties { subject, flags, body }
     }

@@ -15,6 +15,7 @@ mod link;
 mod node;
 mod pipe;
 mod rings;
+mod tapes;
 mod tuple;
 
 pub use node::{Node, Rest};

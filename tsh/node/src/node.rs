@@ -186,7 +186,10 @@ impl Node {
                 Handoff::Value(wanted) if self.host.home.has_client(wanted.reader.caller.peer) => {
                     self.host.values.ask(wanted, self.host.home.keeper(), &mut self.links, peers);
                 }
-                Handoff::Value(_) => {}
+                Handoff::Tape(caller, module, asked) if self.host.home.has_client(caller.peer) => {
+                    caller.send_number(self.host.branches.lend_tape(module, asked), peers);
+                }
+                Handoff::Value(_) | Handoff::Tape(..) => {}
             }
         }
         has_any
@@ -239,6 +242,7 @@ impl Service for Node {
         self.host.closed(peer, peers);
         if let Some(member) = self.members.place(peer).take() {
             self.host.home.member_ended(member);
+            self.host.branches.member_ended(member);
         }
     }
 

@@ -67,6 +67,7 @@ impl Layout {
             listen: self.listener(daemon),
             alias: network::listed_address(host),
             is_plain: !self.job.encrypts,
+            are_taped: self.job.batch && self.home.is_some(),
             timeout: Some(self.job.host_timeout.unwrap_or(LOST_TIME)),
             neighbours: self.links.neighbours(daemon),
         }

@@ -53,7 +53,7 @@ impl Supervisor {
             self.schedule.has_dependents(process) || self.layout.job.journal().is_some();
         let homes = self.layout.daemons_of(process, |_| is_awaited);
         // A logged put may make good one that its home has refused.
-        match self.layout.logger_of(process) {
+        match self.layout.logger_of(process).filter(|_| self.layout.home.is_none()) {
             Some(logger) => self.audit(process, vec![logger], homes),
             None => self.audit(process, homes, Vec::new()),
         }
@@ -80,7 +80,9 @@ impl Supervisor {
     }
 
     pub(super) fn on_audited(&mut self, process: usize) {
-        if let Some(later) = self.audits.answered(process) {
+        if !self.on_shipped(process)
+            && let Some(later) = self.audits.answered(process)
+        {
             self.audit(process, later, Vec::new());
         }
     }

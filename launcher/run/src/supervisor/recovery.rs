@@ -30,6 +30,8 @@ pub struct Recoveries {
 }
 
 enum Case {
+    /// With `--batch`, its host is shipping its last calls. It has ended normally, or else thus.
+    Shipping(Option<Death>),
     /// The home has until then to say that none of its processes is left.
     Fencing(Death, Instant),
     /// It starts again then.
@@ -42,7 +44,7 @@ impl Case {
     fn deadline(&self) -> Option<Instant> {
         match self {
             Self::Fencing(_, deadline) | Self::Resting(_, deadline, _) => Some(*deadline),
-            Self::Retiring => None,
+            Self::Shipping(_) | Self::Retiring => None,
         }
     }
 }
@@ -50,6 +52,11 @@ impl Case {
 impl Recoveries {
     pub fn is_in_hand(&self, process: usize) -> bool {
         self.cases.contains_key(&process)
+    }
+
+    /// Whether it waits for its host, so that the loss of that means another attempt.
+    pub fn is_shipping(&self, process: usize) -> bool {
+        matches!(self.cases.get(&process), Some(Case::Shipping(_)))
     }
 
     pub fn is_retiring(&self, process: usize) -> bool {
@@ -87,7 +94,28 @@ impl Supervisor {
             _ => (ending.to_string(), Cause::Crash),
         };
         let host = self.layout.host_name(self.layout.job.plan.processes[process].host).into();
-        self.fence(process, Death { how, host, cause });
+        self.await_shipping(process, Some(Death { how, host, cause }));
+        true
+    }
+
+    fn await_shipping(&mut self, process: usize, death: Option<Death>) {
+        self.recoveries.cases.insert(process, Case::Shipping(death));
+        match self.layout.logger_of(process) {
+            Some(logger) => self.order_daemon(logger, control::Order::Audit(number(process))),
+            None => _ = self.on_shipped(process),
+        }
+    }
+
+    /// The home has all the calls of a process that has ended. False if that was not awaited.
+    pub(super) fn on_shipped(&mut self, process: usize) -> bool {
+        match self.recoveries.cases.get(&process) {
+            Some(Case::Shipping(Some(death))) => self.fence(process, death.clone()),
+            Some(Case::Shipping(None)) => {
+                self.recoveries.cases.insert(process, Case::Retiring);
+                self.order_home(journal::Order::Review(number(process)));
+            }
+            _ => return false,
+        }
         true
     }
 
@@ -108,8 +136,7 @@ impl Supervisor {
         if self.layout.home.is_none() || self.stop.is_some() {
             return self.conclude(process);
         }
-        self.recoveries.cases.insert(process, Case::Retiring);
-        self.order_home(journal::Order::Review(number(process)));
+        self.await_shipping(process, None);
     }
 
     pub(super) fn order_home(&mut self, order: journal::Order) {
@@ -221,7 +248,7 @@ impl Supervisor {
                     );
                     self.give_up_on(process, reason);
                 }
-                Case::Retiring => {}
+                Case::Shipping(_) | Case::Retiring => {}
             }
         }
     }

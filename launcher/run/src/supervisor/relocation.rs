@@ -62,7 +62,9 @@ impl Supervisor {
         self.actions.push(Action::HangUp(host));
         self.forget_daemons_of(host);
         for process in stranded {
-            if self.schedule.is_running(process) && !self.recoveries.is_in_hand(process) {
+            let is_fenced =
+                self.recoveries.is_in_hand(process) && !self.recoveries.is_shipping(process);
+            if self.schedule.is_running(process) && !is_fenced {
                 let (how, host) = ("was cut off".into(), name.clone());
                 self.fence(process, Death { how, host, cause: Cause::LostHost });
             }

@@ -46,3 +46,15 @@ pub struct Enlisted {
     /// 1 if tasks are left out, and the module has no other thread.
     pub skips_tasks: u8,
 }
+
+/// The body of [`Op::Tape`](crate::frame::Op::Tape).
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+pub struct TapeRequest {
+    /// The process's number in the store.
+    pub member: U32,
+    /// As the thread has enlisted. Only a daemon that ships the tape needs these.
+    pub attempt: U32,
+    /// The same.
+    pub thread: U32,
+}

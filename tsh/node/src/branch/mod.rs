@@ -2,6 +2,7 @@
 //! their *branches*.
 
 mod cache;
+mod log;
 mod spaces;
 mod values;
 

@@ -7,8 +7,10 @@ use std::time::Instant;
 
 use sng_store::{Block, Hand, Outgoing, Result, Store};
 use sng_wire::control::Links;
+use sng_wire::journal::TapeRequest;
 use sng_wire::link::{Kind, Lane};
 
+use super::log::Log;
 use crate::limits::{GATHER_TIME, GATHERED_TUPLES, LINGER_TIME};
 use crate::link::{Frame, Garbled, Sender, Unhandled, frame};
 
@@ -24,11 +26,11 @@ struct Space {
 }
 
 struct Home {
-    log: u32,
+    log: Log,
     /// In order of their numbers.
     spaces: Vec<Space>,
-    /// The log's puts when it was last shipped, and the time.
-    shipped: (u64, Instant),
+    /// When the log was last shipped.
+    shipped: Instant,
     /// When anything last moved. `None` once the next put brings news.
     moved: Option<Instant>,
 }
@@ -51,9 +53,9 @@ impl Branches {
         let mut homes = Vec::from_iter(links.neighbours.iter().map(|_| None));
         for (link, number, branch) in links.branches(objects) {
             let new = || Home {
-                log: branch.log,
+                log: Log::new(&store, branch.log, links.are_taped),
                 spaces: Vec::new(),
-                shipped: (0, now),
+                shipped: now,
                 moved: Some(now),
             };
             let space = Space { number, dealt: branch.dealt, left: 0, taken: 0, told: 0 };
@@ -61,6 +63,17 @@ impl Branches {
         }
         homes.iter_mut().flatten().for_each(|home| home.spaces.sort_by_key(|it| it.number));
         Self { store, homes, block: Block::default(), now, has_made_room: false, deadline: None }
+    }
+
+    /// A run that recovers has one home, so its tapes are that one's.
+    pub(crate) fn lend_tape(&mut self, module: u32, asked: TapeRequest) -> Option<u64> {
+        let tapes = self.homes.iter_mut().flatten().next()?.log.tapes.as_mut()?;
+        tapes.lend((module, asked), asked.member.get(), &self.store)
+    }
+
+    pub(crate) fn member_ended(&mut self, member: u32) {
+        let tapes = self.homes.iter_mut().flatten().filter_map(|it| it.log.tapes.as_mut());
+        tapes.for_each(|it| it.member_ended(member));
     }
 
     /// Takes a frame from a home. If that fails for a lock, it has changed nothing that matters.
@@ -73,7 +86,7 @@ impl Branches {
         let home = self.homes[frame.link].as_mut();
         if frame.kind == Kind::Credit {
             // A host with no branches is given credit too.
-            let log = home.map(|home| Outgoing::lock(store, home.log)).transpose()?;
+            let log = home.map(|home| Outgoing::lock(store, home.log.number)).transpose()?;
             log.into_iter().for_each(|log| log.grant(tag.into()));
             return Ok(());
         }
@@ -96,7 +109,7 @@ impl Branches {
                 space.count_takes(&mut hand)?;
                 drop(hand);
                 // A thread's puts come before its takes, so they reach the home first.
-                home.ship_log(store, &mut self.block, sender)?;
+                home.log.ship(store, &mut self.block, sender)?;
                 home.spaces[at].answer(tag, sender);
             }
             _ => return Err(Unhandled::Garbled),
@@ -111,13 +124,14 @@ impl Branches {
         for space in home.spaces.iter_mut().filter(|it| it.left > 0) {
             space.count_takes(&mut Hand::lock(store, space.dealt)?)?;
         }
-        let mut has_moved = home.ship_log(store, &mut self.block, sender)?;
+        let mut has_moved = home.log.ship(store, &mut self.block, sender)?;
+        home.log.tapes.iter_mut().for_each(|it| it.take_back(store, true));
         self.has_made_room |= has_moved;
         for space in home.spaces.iter_mut().filter(|it| it.taken != it.told) {
             space.tell(Lane::ToHome, &[], sender);
             has_moved = true;
         }
-        home.shipped.1 = self.now;
+        home.shipped = self.now;
         home.moved = has_moved.then_some(self.now).or(home.moved);
         Ok(())
     }
@@ -141,10 +155,10 @@ impl Branches {
     #[inline]
     fn tend_home(&mut self, link: usize, has_news: bool, sender: &mut Sender) -> Result<()> {
         let (now, Some(home)) = (self.now, &self.homes[link]) else { return Ok(()) };
-        let waiting = self.store.puts(home.log).wrapping_sub(home.shipped.0);
+        let waiting = home.log.waiting(&self.store);
         let is_active = waiting > 0 || home.spaces.iter().any(|it| it.left > 0);
         if waiting >= GATHERED_TUPLES
-            || is_active && (has_news || now >= home.shipped.1 + GATHER_TIME)
+            || is_active && (has_news || now >= home.shipped + GATHER_TIME)
         {
             self.ship(link, sender)?;
         }
@@ -153,30 +167,11 @@ impl Branches {
             home.moved = Some(now);
         }
         if home.moved.is_some_and(|it| now >= it + LINGER_TIME) {
-            home.moved = (!Outgoing::lock(&self.store, home.log)?.await_put()).then_some(now);
+            home.moved = (!home.log.await_put(&self.store)?).then_some(now);
         }
         self.deadline =
             self.deadline.into_iter().chain(home.moved.map(|it| it + LINGER_TIME)).min();
         Ok(())
-    }
-}
-
-impl Home {
-    /// True if there was anything in it.
-    fn ship_log(
-        &mut self,
-        store: &Arc<Store>,
-        block: &mut Block,
-        sender: &mut Sender,
-    ) -> Result<bool> {
-        let puts = store.puts(self.log);
-        let mut left = puts.wrapping_sub(self.shipped.0);
-        while left > 0 {
-            let count = Outgoing::lock(store, self.log)?.drain(block)?;
-            sender.send_block(Lane::ToHome, frame(Kind::Put, 0, 0), block);
-            left = if count == 0 { 0 } else { left.saturating_sub(count) };
-        }
-        Ok(std::mem::replace(&mut self.shipped.0, puts) != puts)
     }
 }
 

@@ -27,6 +27,14 @@ impl Caller {
         self.reply(outcome, &[], &[], peers);
     }
 
+    /// Sends a nameless tuple of 8 bytes, or else a miss.
+    pub(crate) fn send_number(self, number: Option<u64>, peers: &mut Peers) {
+        match number {
+            Some(number) => self.reply(Outcome::Tuple, &[], &number.to_le_bytes(), peers),
+            None => self.answer(Outcome::Miss, peers),
+        }
+    }
+
     /// Sends a tuple with the first `len` bytes of a value, which are not copied if they are many.
     pub(crate) fn send_value(self, name: &[u8], value: &Bytes, len: usize, peers: &mut Peers) {
         let outbox = peers.to(self.peer);

@@ -3,6 +3,7 @@
 
 mod hand;
 mod kind;
+mod limbo;
 mod recall;
 mod table;
 
@@ -10,13 +11,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sng_store::{Block, Error, Locked, Store};
+use sng_store::{Block, Error, Found, Locked, Store};
 
 use self::hand::Answer;
+use self::limbo::Limbo;
 pub(crate) use self::recall::Need;
 use self::table::{Means, Table};
 use crate::limits::UNDEALT_GETS;
 use crate::link::{Sender, Unhandled};
+use crate::tuple::Tuple;
 
 pub(crate) struct Dealer {
     store: Arc<Store>,
@@ -43,11 +46,23 @@ pub(crate) struct Round {
 }
 
 impl Dealer {
-    /// `budgets` has what each link's dealt tuples may cost.
-    pub(crate) fn new(store: Arc<Store>, workers: usize, budgets: Vec<u64>, now: Instant) -> Self {
+    /// `budgets` has what each link's dealt tuples may cost. If the run `is_journaled`, tapes tell of takes.
+    pub(crate) fn new(
+        store: Arc<Store>,
+        workers: usize,
+        budgets: Vec<u64>,
+        is_journaled: bool,
+        now: Instant,
+    ) -> Self {
         let (tables, lost, deadline, has_warned) = Default::default();
         let are_held_up = vec![false; budgets.len()];
-        let means = Means { workers, budgets, are_held_up, block: Block::default() };
+        let means = Means {
+            workers,
+            budgets,
+            are_held_up,
+            block: Block::default(),
+            limbo: is_journaled.then(Limbo::default),
+        };
         Self { store, tables, means, lost, now, deadline, has_warned }
     }
 
@@ -118,9 +133,38 @@ impl Dealer {
         Ok(())
     }
 
-    pub(crate) fn lose(&mut self, link: usize) {
+    /// A tape says that its thread has taken the dealt tuple of this name. `taken` is shown the pattern
+    /// and the value.
+    #[inline]
+    pub(crate) fn take(
+        &mut self,
+        locked: &Locked<'_>,
+        (space, link): (u32, usize),
+        (name, found): (&[u8], &mut Found),
+        taken: impl FnOnce(&[u8], &[u8]),
+    ) -> Result<(), Unhandled> {
+        let limbo = self.means.limbo.as_mut().ok_or(Unhandled::Garbled)?;
+        if let Some((tuple, pattern)) = limbo.remove((space, link), name) {
+            taken(&pattern, tuple.value());
+            return Ok(());
+        }
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        let cost = table.deck.take(locked, (link, Some(name)), found)?.ok_or(Unhandled::Garbled)?;
+        table.count_takes(link, (1, cost), &mut self.means);
+        taken(table.deck.pattern(), found.value());
+        found.loan = None;
+        Ok(())
+    }
+
+    pub(crate) fn has_none_in_limbo(&self) -> bool {
+        self.means.limbo.as_ref().is_none_or(Limbo::is_empty)
+    }
+
+    /// Returns the tuples that have left their spaces for that link in vain.
+    pub(crate) fn lose(&mut self, link: usize) -> Vec<(u32, Vec<Tuple>)> {
         self.lost.push(link);
         self.tables.values_mut().for_each(|table| table.leave(link));
+        self.means.limbo.as_mut().map(|it| it.remove_all(link)).unwrap_or_default()
     }
 
     /// Deals, recalls and takes back what is due.

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use sng_store::{Block, Deck, Load, Locked, Result};
+use sng_store::{Block, Deck, Found, Load, Locked, Result};
 use sng_wire::link::{self, Lane};
 
 use super::hand::{Answer, Hand};
 use super::kind::{Kind, Sample};
+use super::limbo::Limbo;
 use super::recall::{Need, Recalls};
 use crate::limits::{DEAL_TIME, GATHER_TIME, GATHERED_TUPLES, RECALL_TIME};
 use crate::link::{Sender, frame};
@@ -28,6 +29,8 @@ pub(super) struct Means {
     /// For each link, whether its next put waits for a recall.
     pub(super) are_held_up: Vec<bool>,
     pub(super) block: Block,
+    /// Present in a run that recovers.
+    pub(super) limbo: Option<Limbo>,
 }
 
 pub(super) struct Table {
@@ -110,19 +113,42 @@ impl Table {
         total: u32,
         means: &mut Means,
     ) -> Result<bool> {
-        let hand = &mut self.hands[link];
+        let hand = &self.hands[link];
         // A count that is out of date has been overtaken by an early answer.
         let count = u32::try_from(total.wrapping_sub(hand.taken).cast_signed()).unwrap_or(0);
         if count as usize > self.deck.held_by(link) {
             return Ok(false);
         }
-        let cost = self.deck.confirm(space, link, count as usize)?.min(hand.cost);
+        let mut cost = 0;
+        match &mut means.limbo {
+            None => cost = self.deck.confirm(space, link, count as usize)?,
+            Some(limbo) => {
+                for _ in 0..count {
+                    let mut found = Found::default();
+                    cost += self.deck.take(space, (link, None), &mut found)?.unwrap_or(0);
+                    limbo.add((self.space, link), self.deck.pattern(), &found);
+                }
+            }
+        }
+        self.count_takes(link, (count, cost), means);
+        Ok(true)
+    }
+
+    /// So many of a host's tuples, of this cost, have left the deck.
+    #[inline]
+    pub(super) fn count_takes(
+        &mut self,
+        link: usize,
+        (count, cost): (u32, u64),
+        means: &mut Means,
+    ) {
+        let hand = &mut self.hands[link];
+        let cost = cost.min(hand.cost);
         hand.note_takes(count);
         (hand.taken, hand.cost) = (hand.taken.wrapping_add(count), hand.cost - cost);
         means.budgets[link] += cost;
         self.recalls.gain += count as usize;
         self.is_stirred = true;
-        Ok(true)
     }
 
     /// A host has answered the recall of this number.

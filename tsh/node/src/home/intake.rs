@@ -4,12 +4,15 @@
 //! while the home has room to spare. Without credit, its puts are requests like any other.
 
 use sng_store::{Error, Locked, Room, Store, Value, cost_of};
+use sng_wire::journal::Entry;
 use sng_wire::link::{Kind, Lane, SPACE_BYTES};
 
+use super::shipments::Shipment;
 use super::state::State;
 use crate::dealer::Need;
+use crate::journal::JournalId;
 use crate::limits::{BATCH_SHARE, LOGGED_PUTS};
-use crate::link::{Garbled, Sender, Tuples, Unhandled, frame};
+use crate::link::{Frame, Garbled, Sender, Tuples, Unhandled, frame};
 
 #[derive(Clone, Copy, Default)]
 struct Account {
@@ -18,8 +21,17 @@ struct Account {
     credit: u64,
     /// The cost of its largest tuple since the last grant.
     largest: u64,
-    /// The tuples of its next frame that are stored already.
+    /// The tuples of its next frame that are stored already, or the bytes of a tape's.
     stored: usize,
+}
+
+impl Account {
+    #[inline]
+    fn charge(&mut self, cost: u64) -> Result<(), Garbled> {
+        self.credit = self.credit.checked_sub(cost).ok_or(Garbled)?;
+        self.largest = self.largest.max(cost);
+        Ok(())
+    }
 }
 
 pub(super) struct Intake(Vec<Account>);
@@ -79,9 +91,7 @@ impl Intake {
                 }
                 put => put?,
             }
-            let cost = cost_of(label.len(), value.len());
-            account.credit = account.credit.checked_sub(cost).ok_or(Garbled)?;
-            account.largest = account.largest.max(cost);
+            account.charge(cost_of(label.len(), value.len()))?;
             account.stored += 1;
             if object.refused.stored(name) {
                 state.route_puts();
@@ -89,6 +99,33 @@ impl Intake {
         }
         account.stored = 0;
         Ok(())
+    }
+
+    /// The same for a frame of a tape.
+    pub(super) fn carry_out(
+        &mut self,
+        frame: &Frame<'_>,
+        state: &mut State,
+    ) -> Result<(), Unhandled> {
+        let (account, store) = (&mut self.0[frame.link], state.keeper.store().clone());
+        let id = JournalId { module: frame.header.object.get(), thread: frame.header.tag.get() };
+        let attempt = u32::from_le_bytes(frame.name.try_into().map_err(|_| Garbled)?);
+        let journals = &state.clients.journaling.as_ref().ok_or(Garbled)?.journals;
+        let id = journals.is_current(id.module, attempt).then_some(id);
+        let mut shipment = Shipment::new(&store, frame.link, id);
+        let mut carry_out = || {
+            while let Some(rest @ [_, ..]) = frame.body.get(account.stored..) {
+                let entry = Entry::parse(rest).ok().flatten().ok_or(Garbled)?;
+                account.charge(shipment.carry_out(&entry, state)?)?;
+                account.stored += entry.size();
+            }
+            account.stored = 0;
+            Ok(())
+        };
+        let result = carry_out();
+        state.dealer.set_held_up(frame.link, matches!(result, Err(Unhandled::HeldUp)));
+        shipment.finish()?;
+        result
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use sng_wire::frame::{Op, Outcome};
-use sng_wire::journal::{Answer, Call, Enlist, Entry, Question, Role, checksum};
+use sng_wire::journal::{Answer, Call, Enlist, Entry, Question, Role, TapeRequest, checksum};
 use sng_wire::request::Request;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -37,6 +37,13 @@ pub(super) struct Journaling {
 }
 
 impl Journaling {
+    /// What a thread's journal has of a value that it puts.
+    #[inline]
+    pub(super) fn checksum(&self, id: JournalId, value: &[u8]) -> u32 {
+        let module = self.journals.modules.get(id.module as usize);
+        if module.is_some_and(|it| it.role == Role::Master) { checksum(value) } else { 0 }
+    }
+
     /// To come before each try of a request on an object.
     #[inline(never)]
     pub(super) fn begin(
@@ -62,8 +69,7 @@ impl Journaling {
         let (entry, version) = match ending {
             Ending::Plain(answer) => (entry(answer), 0),
             Ending::Wrote(answer, value) => {
-                let is_master = self.journals.modules[id.module as usize].role == Role::Master;
-                (Entry { detail: if is_master { checksum(value) } else { 0 }, ..entry(answer) }, 0)
+                (Entry { detail: self.checksum(id, value), ..entry(answer) }, 0)
             }
             Ending::Got(answer, name, value, version) => {
                 (Entry { name, value, ..entry(answer) }, version)
@@ -98,10 +104,11 @@ impl Journaling {
                 return Ok(());
             }
             (Op::Tape, Some(id)) => {
-                match request.cap().and_then(|member| journals.lend_tape(id, member)) {
-                    Some(tape) => caller.reply(Outcome::Tuple, &[], &tape.to_le_bytes(), peers),
-                    None => caller.answer(Outcome::Miss, peers),
-                }
+                let asked = TapeRequest::read_from_bytes(request.body).ok();
+                caller.send_number(
+                    asked.and_then(|it| journals.lend_tape(id, it.member.get())),
+                    peers,
+                );
                 return Ok(());
             }
             (Op::Secure, Some(_)) => {

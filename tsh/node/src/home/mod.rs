@@ -12,6 +12,7 @@ mod recovery;
 mod refused;
 mod requests;
 mod room;
+mod shipments;
 mod spaces;
 mod state;
 mod timing;
@@ -66,8 +67,9 @@ impl Home {
         let last = setup.links.branches(objects.count()).last();
         are_pipes.resize(last.map_or(are_pipes.len(), |it| it.2.dealt as usize + 1), true);
         // Enough for a few threads of each module.
-        let tapes =
-            setup.journaling.as_ref().map_or(0, |it| TAPES.min(64 + 2 * it.roles.len() as u64));
+        let modules = setup.journaling.as_ref().map(|it| it.roles.len());
+        let modules = modules.or(setup.links.are_taped.then_some(setup.processors));
+        let tapes = modules.map_or(0, |it| TAPES.min(64 + 2 * it as u64));
         let keeper = Keeper::new(&are_pipes, tapes, memory_limit as u64).map_err(|error| {
             format!("cannot map memory for spaces of {memory_limit} bytes: {error}; `--memory` sets less")
         })?;
@@ -76,7 +78,13 @@ impl Home {
         let budget = (memory_limit as u64 / BATCH_SHARE / hosts).min(BATCH_BYTES);
         let budgets = Vec::from_iter(neighbours.map(|it| if it.is_client { budget } else { 0 }));
         let intake = Intake::new(&budgets);
-        let dealer = Dealer::new(keeper.store().clone(), setup.processors, budgets, now);
+        let dealer = Dealer::new(
+            keeper.store().clone(),
+            setup.processors,
+            budgets,
+            setup.journaling.is_some(),
+            now,
+        );
         let store = keeper.store().clone();
         let (
             clients,
@@ -324,7 +332,10 @@ impl Home {
         let hand = (frame.header.object.get(), frame.link);
         let recall = <[u8; 4]>::try_from(&*frame.body).ok().map(u32::from_le_bytes);
         match (frame.kind, frame.lane, recall) {
-            (Kind::Put, Lane::ToHome, _) => self.intake.store(frame.link, frame.tuples(), state),
+            (Kind::Put, Lane::ToHome, _) if state.clients.journaling.is_none() => {
+                self.intake.store(frame.link, frame.tuples(), state)
+            }
+            (Kind::Taped, Lane::ToHome, _) => self.intake.carry_out(frame, state),
             (Kind::Taken, Lane::ToHome, _) => state.dealer.confirm(hand, total, recall),
             (Kind::Taken, Lane::Urgent, Some(it)) => state.dealer.hear_early(hand, total, it),
             _ => Err(Unhandled::Garbled),
@@ -333,7 +344,8 @@ impl Home {
 
     /// The tuples that were dealt over this link come back.
     pub(crate) fn lose(&mut self, link: usize) {
-        self.state.dealer.lose(link);
+        let unclaimed = self.state.dealer.lose(link).into_iter();
+        self.state.chores.extend(unclaimed.map(|(space, tuples)| Chore::Restore(space, tuples)));
     }
 
     /// Grants credit, deals and recalls.

@@ -131,9 +131,11 @@ fn checkpoint(state: &mut State, now: Instant, peers: &mut Peers) -> sng_store::
     }
     state.keeper.reap()?;
     state.answer_served(peers);
-    let State { keeper, objects, clients, chores, .. } = state;
-    let Some(Journaling { journals, checkpoints: Some(checkpoints) }) =
-        clients.journaling.as_deref_mut().filter(|_| chores.is_empty())
+    let State { keeper, objects, clients, chores, dealer, .. } = state;
+    let Some(Journaling { journals, checkpoints: Some(checkpoints) }) = clients
+        .journaling
+        .as_deref_mut()
+        .filter(|_| chores.is_empty() && dealer.has_none_in_limbo())
     else {
         return Err(sng_store::Error::Busy);
     };

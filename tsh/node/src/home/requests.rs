@@ -6,9 +6,10 @@ use sng_store::limits::{LARGE_BYTES, LAYOUT};
 use sng_store::{Draft, Error, Locked, Room, Store, Value};
 use sng_wire::control::Report;
 use sng_wire::frame::{Header, Op, Outcome, flag};
-use sng_wire::journal::Answer;
+use sng_wire::journal::{Answer, TapeRequest};
 use sng_wire::limits::WAITING_REQUESTS;
 use sng_wire::request::{Request, Subject};
+use zerocopy::FromBytes;
 
 use super::clients::Asker;
 use super::failure::{Failure, Result};
@@ -168,6 +169,10 @@ impl<'a> Requests<'a> {
         let (caller, client) =
             (Caller { peer: self.peer, tag: request.tag }, &mut clients.all[self.peer]);
         match request.op {
+            Op::Tape if clients.journaling.is_none() => {
+                let asked = TapeRequest::read_from_bytes(request.body).map_err(|_| "no thread")?;
+                handoffs.push(Handoff::Tape(caller, client.module, asked));
+            }
             op if op.properties().subject == Subject::Journal => {
                 let journaling =
                     clients.journaling.as_mut().ok_or("this daemon keeps no journals")?;
@@ -197,7 +202,7 @@ impl<'a> Requests<'a> {
             // It is not journaled: asking again gives the same answer.
             Op::Name => {
                 let number = objects.number_of(request.name, reports)? as u64;
-                caller.reply(Outcome::Tuple, &[], &number.to_le_bytes(), self.peers);
+                caller.send_number(Some(number), self.peers);
             }
             Op::CachedValue => handoffs.push(Handoff::Value(Wanted::parse(caller, request)?)),
             Op::Release => self.state.shortage.is_worth_trying = true,

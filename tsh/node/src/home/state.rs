@@ -2,13 +2,14 @@
 
 use sng_store::{Error, Found, Keeper, Locked, Result, Value, WaiterId};
 use sng_wire::control::Report;
+use sng_wire::journal::TapeRequest;
 
 use super::clients::Clients;
 use super::objects::Objects;
 use super::room::Shortage;
 use super::waits::Waits;
 use crate::branch::Wanted;
-use crate::connection::{Peer, Peers};
+use crate::connection::{Caller, Peer, Peers};
 use crate::dealer::Dealer;
 use crate::tuple::Tuple;
 
@@ -20,6 +21,8 @@ pub(crate) enum Handoff {
     Carry(Peer, u32),
     /// Answer from the host's cache.
     Value(Wanted),
+    /// Lend this module a tape that is shipped to its home.
+    Tape(Caller, u32, TapeRequest),
 }
 
 /// What a connection that has closed leaves to be done, once a lock can be had. Each may make room.

@@ -7,7 +7,6 @@ mod module;
 mod refresh;
 mod rope;
 mod shelf;
-mod tapes;
 mod thread;
 mod tracker;
 
@@ -22,11 +21,11 @@ pub(crate) use shelf::{Extent, Shelf};
 use sng_store::limits::TAPE_BYTES;
 use sng_store::{Keeper, Store};
 use sng_wire::journal::{Call, Enlist, Enlisted, Entry, Question, Receipt, Report, Role, Standing};
-use tapes::{Lent, Tapes};
 pub(crate) use thread::{Outline, Thread};
 use zerocopy::FromBytes;
 
 use crate::limits::{EXCERPT_BYTES, JOURNALED_THREADS};
+use crate::tapes::{Lent, Tapes};
 
 /// Names the journal of one thread.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,7 +39,7 @@ pub(crate) struct Journals {
     pub(crate) modules: Vec<Module>,
     pub(crate) shelf: Shelf,
     pub(crate) files: Files,
-    tapes: Tapes,
+    tapes: Tapes<JournalId>,
     /// The modules whose dead attempts may still have tapes.
     fenced: Vec<u32>,
     /// Something has happened since the last checkpoint.
@@ -88,11 +87,9 @@ impl Journals {
     /// `None` if that attempt is over.
     pub(crate) fn enlist(&mut self, number: u32, enlist: Enlist) -> Option<Enlisted> {
         // A newcomer's elders must be seen as they are now.
-        self.collect(|it| it.journal.module == number);
-        let module = self.modules.get_mut(number as usize)?;
-        if module.is_fenced || module.attempt != enlist.attempt.get() {
-            return None;
-        }
+        self.collect(|it| it.thread.module == number);
+        self.is_current(number, enlist.attempt.get()).then_some(())?;
+        let module = &mut self.modules[number as usize];
         let thread = match enlist.thread.get() {
             Enlist::NEW if module.spoiled.is_none() && !module.has_ended => {
                 module.seat(enlist.origin.get()).and_then(|it| it.try_into().ok())
@@ -109,7 +106,7 @@ impl Journals {
     /// To come before each call that the daemon makes for a thread.
     #[inline]
     pub(crate) fn begin(&mut self, id: JournalId, question: &Question<'_>) {
-        self.collect(|it| it.journal == id);
+        self.collect(|it| it.thread == id);
         if question.call == Call::Get {
             self.write(id, |thread, shelf| thread.asks(question, shelf));
         }
@@ -120,6 +117,18 @@ impl Journals {
     pub(crate) fn record(&mut self, id: JournalId, entry: &Entry<'_>, version: u64) {
         self.check_is_kept(id);
         self.write(id, |thread, shelf| thread.add(entry, (None, version), shelf));
+    }
+
+    /// Whether what this attempt of a module does is to count.
+    pub(crate) fn is_current(&self, module: u32, attempt: u32) -> bool {
+        self.modules.get(module as usize).is_some_and(|it| !it.is_fenced && it.attempt == attempt)
+    }
+
+    /// Both of those, for a call that the thread has made on another host.
+    #[inline]
+    pub(crate) fn follow(&mut self, id: JournalId, entry: &Entry<'_>) {
+        self.check_is_kept(id);
+        self.write(id, |thread, shelf| thread.follow(entry, None, shelf));
     }
 
     /// False if the thread's calls are not journaled.
@@ -136,7 +145,7 @@ impl Journals {
     pub(crate) fn note(&mut self, id: JournalId, bytes: &[u8]) -> Result<(), &'static str> {
         let entry = Entry::parse(bytes).ok().flatten().filter(|it| it.size() == bytes.len());
         let entry = entry.ok_or("the note makes no sense")?;
-        self.collect(|it| it.journal.module == id.module);
+        self.collect(|it| it.thread.module == id.module);
         if !self.check_is_kept(id) {
             return Ok(());
         }
@@ -185,7 +194,7 @@ impl Journals {
 
     /// Moves the entries of the chosen tapes to their journals.
     #[inline]
-    fn collect(&mut self, chosen: impl Fn(&Lent) -> bool) {
+    fn collect(&mut self, chosen: impl Fn(&Lent<JournalId>) -> bool) {
         for at in 0..self.tapes.lent.len() {
             let lent = &self.tapes.lent[at];
             if chosen(lent) && lent.reader.unread(&self.store) > 0 {
@@ -196,13 +205,11 @@ impl Journals {
 
     fn collect_one(&mut self, at: usize) {
         let Self { store, modules, shelf, tapes: Tapes { lent, buffer, .. }, .. } = self;
-        let (id, mut result) = (lent[at].journal, Ok(()));
+        let (id, mut result) = (lent[at].thread, Ok(()));
         let mut thread = modules[id.module as usize].threads.get_mut(id.thread as usize);
         let collected = lent[at].reader.collect(store, buffer, |entry, bytes| {
             let Some(its) = &mut thread else { return };
-            let is_get = entry.question.call == Call::Get;
-            let asked = if is_get { its.asks(&entry.question, shelf) } else { Ok(()) };
-            if let Err(error) = asked.and_then(|()| its.add(entry, (Some(bytes), 0), shelf)) {
+            if let Err(error) = its.follow(entry, Some(bytes), shelf) {
                 (thread, result) = (None, Err(error));
             }
         });
@@ -213,11 +220,11 @@ impl Journals {
     /// The same for all. It also takes back the tapes of threads that have ended.
     pub(crate) fn collect_all(&mut self) {
         self.collect(|_| true);
-        self.tapes.take_back(&self.store, |it| it.reader.is_finished(&self.store));
+        self.tapes.take_back(&self.store, false);
     }
 
     pub(crate) fn has_uncollected(&self) -> bool {
-        self.tapes.lent.iter().any(|it| it.reader.unread(&self.store) > 0)
+        self.tapes.unread(&self.store) > 0
     }
 
     pub(crate) fn set_tapes_shut(&mut self, are_shut: bool) {
@@ -241,13 +248,13 @@ impl Journals {
             keeper.is_clear().then_some(()).ok_or(sng_store::Error::Busy)?;
             keeper.reap()?;
             self.collect(|it| it.is_orphan);
-            self.tapes.take_back(&self.store, |it| it.is_orphan);
+            self.tapes.take_back(&self.store, true);
         }
         if self.fenced.is_empty() {
             return Ok(Vec::new());
         }
         self.collect_all();
-        let has_tape = |module| self.tapes.lent.iter().any(|it| it.journal.module == module);
+        let has_tape = |module| self.tapes.lent.iter().any(|it| it.thread.module == module);
         Ok(self.fenced.extract_if(.., |module| !has_tape(*module)).collect())
     }
 

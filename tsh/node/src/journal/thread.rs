@@ -134,6 +134,20 @@ impl Thread {
         self.has_changed = true;
     }
 
+    /// Adds the entry of a call that the daemon has not seen begin.
+    #[inline]
+    pub(super) fn follow(
+        &mut self,
+        entry: &Entry<'_>,
+        bytes: Option<&[u8]>,
+        shelf: &mut Shelf,
+    ) -> io::Result<()> {
+        if entry.question.call == Call::Get {
+            self.asks(&entry.question, shelf)?;
+        }
+        self.add(entry, (bytes, 0), shelf)
+    }
+
     /// Adds an entry. `bytes` are its own, if they are at hand, and `version` is any large value's.
     #[inline]
     pub(super) fn add(
