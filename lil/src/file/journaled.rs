@@ -71,8 +71,8 @@ impl Subject {
     }
 
     /// Such a failure is not in the journal, so a replacement would not meet it.
-    fn spoil_if_refused<T>(&self, result: Result<T>) -> Result<T> {
-        if let Err(Error::File(error)) = &result {
+    fn spoil_if_failed<T>(&self, result: Result<T>) -> Result<T> {
+        if let Err(error) = &result {
             self.journal()?.spoil(&format!("has had a call on a file fail: {error}"))?;
         }
         result
@@ -173,7 +173,7 @@ impl Journaled {
             _ => Err(Error::bad_reply()),
         };
         let done = |value| Reply { outcome: Outcome::Done, flags: 0, length: 0, value };
-        self.replies.push_back(self.subject.spoil_if_refused(result).map(done));
+        self.replies.push_back(self.subject.spoil_if_failed(result).map(done));
         Ok(())
     }
 
