@@ -15,8 +15,9 @@ static void light_fuse(void) {
     CHECK(timer_settime(timer, 0, &when, 0) == 0);
 }
 
-/* VICTIM names the part that dies in its gaps. */
+/* VICTIM names the part that dies in its gaps. With STALL, its replacement waits to be killed. */
 static void play(const char *part) {
+    if (attempt() > 0 && setting("STALL", 0) && fopen("stalled", "w")) pause();
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }
 

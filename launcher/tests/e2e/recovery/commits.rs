@@ -12,6 +12,11 @@ const CSL: &str = "configuration: app;
     -> m: worker = rounds (p1 = worker) -> f: results (type = ts), news (type = pipe) -> m: master;
     f: input -> m: worker -> f: report, latest;";
 
+/// Less the closing line.
+fn printed(finished: &Finished) -> &str {
+    finished.stdout.split("== (app) completed").next().unwrap()
+}
+
 struct Rounds {
     sandbox: Sandbox,
     count: usize,
@@ -46,7 +51,7 @@ impl Rounds {
     #[track_caller]
     fn check(&self, finished: Finished) -> usize {
         let finished = finished.succeeds();
-        assert_eq!(finished.stdout, String::from_iter(self.totals()) + "done\n");
+        assert_eq!(printed(&finished), String::from_iter(self.totals()) + "done\n");
         self.check_files();
         let (rounds, deaths) = (self.sandbox.read("trace").len(), recoveries(&finished));
         assert!(rounds <= 2 * self.count + deaths, "{rounds} rounds after {deaths} deaths");
@@ -79,7 +84,7 @@ fn a_run_that_is_killed_goes_on_from_its_commits() {
     let rounds = Rounds::new(40);
     let command = rounds.prun(Route::Shared, "--journal journal");
     let finished = kill_and_resume(&rounds.sandbox, command, ("report", 12, 120)).succeeds();
-    finished.prints(&(rounds.totals().last().unwrap() + "done\n"));
+    assert_eq!(printed(&finished), String::from_iter(rounds.totals()) + "done\n");
     rounds.check_files();
     // Starting afresh each time would take some 500.
     assert!(rounds.sandbox.read("trace").len() < 250);
@@ -115,6 +120,6 @@ fn fortran_commits_an_array_and_its_output() {
     sandbox.write("app.csl", "configuration: app; m: rounds -> f: report, unused (type = ts);");
     let finished = run(&mut prun(&sandbox, Route::Shared, "-n 1")).succeeds();
     let lines = "round 1 after 0\nround 2 after 0\nround 3 after 24\nround 4 after 24\n";
-    assert_eq!((finished.stdout.as_str(), recoveries(&finished)), (lines, 1));
+    assert_eq!((printed(&finished), recoveries(&finished)), (lines, 1));
     assert_eq!(sandbox.read("report"), cells([1, 3, 7, 14].into_iter()));
 }

@@ -21,31 +21,33 @@ pub fn cells(numbers: impl Iterator<Item = usize>) -> String {
     numbers.map(|number| format!("{number:7}\n")).collect()
 }
 
-/// Runs the command, and kills all its processes once `progress` has grown by `step`. It goes on so
-/// until `progress` has reached `end`, and then lets one run finish.
+/// Starts the command, and kills all its processes once it is due. False if it has ended before.
+fn kill_when(sandbox: &Sandbox, command: &mut Command, is_due: impl Fn() -> bool) -> bool {
+    let started = start(command);
+    wait_until("the run has got that far", || is_due() || processes(sandbox).is_empty());
+    wait_until("no process is left", || {
+        let left = processes(sandbox);
+        left.iter().for_each(|it| _ = kill(it.pid, Signal::SIGKILL));
+        left.is_empty()
+    });
+    let finished = started.finish();
+    // It may have seen one of the others die first.
+    assert!(is_due() || finished.status.code().is_none_or(|it| it == 0), "{finished:?}");
+    !finished.status.success()
+}
+
+/// Kills the run each time that `progress` has grown by about `step`, up to `end` bytes, and then
+/// lets it finish.
 pub fn kill_and_resume(
     sandbox: &Sandbox,
     mut command: Command,
     (progress, step, end): (&str, u64, u64),
 ) -> Finished {
-    let size = || fs::metadata(sandbox.path(progress)).map_or(0, |it| it.len());
-    let (mut goal, mut stdout) = (0, String::new());
-    while goal < end {
-        let started = start(&mut command);
-        let has_failed = || processes(sandbox).is_empty() && !started.stderr().is_empty();
-        wait_until("the run has got further", || size() >= goal || has_failed());
-        wait_until("no process is left", || {
-            let left = processes(sandbox);
-            left.iter().for_each(|it| _ = kill(it.pid, Signal::SIGKILL));
-            left.is_empty()
-        });
-        let killed = started.finish();
-        assert!(size() >= goal || goal > 0 && killed.status.code().is_none(), "{killed:?}");
-        stdout += &killed.stdout;
+    let (size, mut goal) = (|| fs::metadata(sandbox.path(progress)).map_or(0, |it| it.len()), 0);
+    while goal < end && kill_when(sandbox, &mut command, || size() >= goal) {
         goal += 1 + fastrand::u64(..2 * step);
     }
-    let last = run(&mut command);
-    Finished { stdout: stdout + &last.stdout, ..last }
+    run(&mut command)
 }
 
 struct Scribes {
@@ -118,6 +120,24 @@ fn modules_that_share_files_may_die_at_any_instant() {
             let words = format!("-n 3 --max-crashes 99 FUSE=40000 {words}");
             assert!(scribes.survives(route, &words) >= 4);
         }
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_in_any_gap_is_resumed_to_the_same_files() {
+    let scribes = Scribes::new(2);
+    for victim in ["master", "worker"] {
+        let stops_in = |gap: &usize| {
+            let words =
+                format!("-n 1 --journal journal REOPEN=1 STALL=1 VICTIM={victim} GAP={gap}");
+            let mut command = scribes.prun(Route::Shared, &words);
+            let stalled = scribes.sandbox.path("stalled");
+            let has_stopped = kill_when(&scribes.sandbox, &mut command, || stalled.exists());
+            let _ = fs::remove_file(stalled);
+            scribes.check(run(command.env_remove("GAP")));
+            has_stopped
+        };
+        assert!((0..).take_while(stops_in).count() >= 15, "{victim}");
     }
 }
 

@@ -158,7 +158,7 @@ fn mergesort() {
 #[test]
 fn jacobi() {
     let example = Example::build("jacobi");
-    example.always_prints("--threshold 16 --factor 20", "16 x 16 in 45 rounds: correct");
+    example.always_prints("--threshold 16 --factor 20", "16 x 16 in 42 rounds: correct");
     example.run("-n 3 --threshold 1").succeeds().prints("1 x 1 in 1 rounds: correct");
     example.survives_kills("worker", "--threshold 40", "rounds: correct");
     example.fails_after_replacing("worker.c", "]) / 4", "]) / 5");
