@@ -3,14 +3,17 @@
 
 #include "mortal.h"
 
-/* With FUSE, the first LIVES attempts are each killed within so many microseconds. */
-static void light_fuse(void) {
+/* With FUSE, each of the first attempts gets about so many steps further than the last, and is
+ * killed within 2 ms of that. Steps keep their meaning on a busy machine, as times would not. */
+static void step(void) {
+    static long steps;
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     struct itimerspec when = {{0, 0}, {0, 0}};
+    long fuse = setting("FUSE", 0);
     timer_t timer;
-    if (!setting("FUSE", 0) || attempt() >= setting("LIVES", 8)) return;
+    if (!fuse || attempt() >= 12 || steps++ != attempt() * fuse + getpid() % fuse) return;
     srand(getpid());
-    when.it_value.tv_nsec = 1000 * (1 + rand() % setting("FUSE", 0));
+    when.it_value.tv_nsec = 1 + rand() % 2000000;
     CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     CHECK(timer_settime(timer, 0, &when, 0) == 0);
 }
@@ -32,6 +35,7 @@ static void print_to(int file, const char *format, long number) {
     char line[64];
     sprintf(line, format, number);
     CHECK(cnf_fputs(file, line, sizeof line) == 1);
+    step();
     gap();
 }
 

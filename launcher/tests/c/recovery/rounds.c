@@ -13,6 +13,7 @@ static void leave_trace(void) {
 
 static void commit(struct state *state) {
     state->round++;
+    step();
     CHECK(sng_commit(state, sizeof *state) == 0);
     gap();
 }
@@ -89,7 +90,6 @@ int main(int argc, char **argv) {
     struct state state = {0, 0, 0, 0};
     CHECK(argc == 2);
     play(argv[1]);
-    light_fuse();
     if (setting("MISTAKES", 0)) {
         if (*argv[1] == 'w') mistakes(&state);
     } else {

@@ -83,7 +83,6 @@ int main(int argc, char **argv) {
     int tasks = cnf_open("tasks", 0), results = cnf_open("results", 0);
     (void)argv;
     play(argc > 1 ? "master" : "worker");
-    light_fuse();
     (argc > 1 ? master : worker)(tasks, results);
     return 0;
 }

@@ -73,9 +73,9 @@ fn a_module_that_commits_may_die_in_any_gap_and_repeats_one_round() {
 
 #[test]
 fn modules_that_commit_may_die_at_any_instant() {
-    let rounds = Rounds::new(300);
+    let rounds = Rounds::new(80);
     for route in Route::ALL {
-        assert!(rounds.check(run(&mut rounds.prun(route, "--max-crashes 99 FUSE=30000"))) >= 4);
+        assert!(rounds.check(run(&mut rounds.prun(route, "--max-crashes 99 FUSE=2"))) >= 4);
     }
 }
 

@@ -114,12 +114,11 @@ fn a_module_that_uses_files_may_die_in_any_gap_between_its_calls() {
 
 #[test]
 fn modules_that_share_files_may_die_at_any_instant() {
-    let scribes = Scribes::new(400);
-    for route in Route::ALL {
-        for words in ["SNG_IO=epoll", "REOPEN=1 --stateless", "--stateless"] {
-            let words = format!("-n 3 --max-crashes 99 FUSE=40000 {words}");
-            assert!(scribes.survives(route, &words) >= 4);
-        }
+    let scribes = Scribes::new(90);
+    let ways = ["REOPEN=1", "SNG_IO=epoll", "REOPEN=1 --stateless", "--stateless"];
+    for (route, words) in Route::ALL.into_iter().cycle().zip(ways.iter().chain(ways.iter().rev())) {
+        let words = format!("-n 3 --max-crashes 99 FUSE=5 {words}");
+        assert!(scribes.survives(route, &words) >= 4);
     }
 }
 
@@ -144,7 +143,7 @@ fn a_run_that_is_killed_in_any_gap_is_resumed_to_the_same_files() {
 #[test]
 fn a_run_that_is_killed_again_and_again_leaves_the_same_files() {
     let scribes = Scribes::new(60);
-    for (route, words) in [(Route::Shared, "REOPEN=1 --stateless"), (Route::Tcp, "FUSE=0")] {
+    for (route, words) in [(Route::Shared, "REOPEN=1 --stateless"), (Route::Tcp, "REOPEN=0")] {
         let command = scribes.prun(route, &format!("-n 3 --journal journal {words}"));
         scribes.check(kill_and_resume(&scribes.sandbox, command, ("log", 30, 400)));
     }
@@ -153,7 +152,7 @@ fn a_run_that_is_killed_again_and_again_leaves_the_same_files() {
 #[test]
 fn modules_may_die_at_any_instant_while_others_wait_for_the_journals_disk() {
     let scribes = Scribes::new(40);
-    let words = "-n 3 --journal journal --max-crashes 99 FUSE=60000 REOPEN=1";
+    let words = "-n 3 --journal journal --max-crashes 99 FUSE=3 REOPEN=1";
     assert!(scribes.survives(Route::Shared, words) >= 4);
 }
 
