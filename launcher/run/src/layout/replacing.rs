@@ -76,7 +76,10 @@ impl Layout {
             let reaches = |&daemon: &usize| {
                 self.daemons[daemon].host == host || self.links.far_end(host, daemon).is_some()
             };
+            // A master's host may be a login node.
+            let suits = self.roles[other] != Role::Master || self.roles[process] == Role::Master;
             is_up(host)
+                && suits
                 && (&theirs.program, theirs.directory()) == (&ours.program, ours.directory())
                 && daemons.iter().all(reaches)
         };
