@@ -48,8 +48,9 @@ fn the_tasks_of_a_silent_host_run_elsewhere_and_its_late_results_are_refused() {
 fn workers_die_far_from_their_home_and_a_lost_home_stops_the_run() {
     let Some(lab) = far_home() else { return };
     for (shape, flags) in [("counter", ""), ("tree", "--batch"), ("several", "--batch")] {
-        let line =
-            format!("SHAPE={shape} COUNT=300 ODDS=80 sng prun app --ft -n 4 --max-crashes 99");
+        let line = format!(
+            "SHAPE={shape} COUNT=300 ODDS=80 sng prun app --stateless -n 4 --max-crashes 99"
+        );
         assert!(recoveries(&lab.run(&format!("{line} {flags}")).succeeds().prints("correct")) > 0);
     }
     let started = holding(&lab, "");

@@ -15,7 +15,8 @@ fn the_workers_of_a_step_that_gets_sigterm_move() {
     let Some(lab) = Lab::up(2, &["--slurm"], teller()) else { return };
     let started = lab.start("HOLD=300 salloc -Q -k -N2 -n4 sng prun app --ft < numbers");
     await_lines(&started, "worker has 300", 1);
-    lab.user("console", "scancel -s TERM $(squeue -hs -o '%i %N' | grep node2 | cut -d' ' -f1)");
+    // It may complain that the step has gone.
+    lab.run("scancel -s TERM $(squeue -hs -o '%i %N' | grep node2 | cut -d' ' -f1)");
     lab.write("node1", "go", "");
     let finished = started.finish().succeeds().says("lost the host node2");
     assert_master_told_all(&finished.stdout, &finished.stderr);
