@@ -17,7 +17,7 @@ fn on_both_drivers(test: fn(Daemon)) {
 }
 
 fn space(daemon: &Daemon, route: Route, module: u32) -> Space {
-    daemon.module_on(route, module, None).space("space").unwrap()
+    daemon.module_on(route, module).space("space").unwrap()
 }
 
 fn name(number: usize) -> String {
@@ -146,8 +146,7 @@ fn tasks_of_every_size_are_taken_once() {
 #[test]
 fn a_message_to_the_same_home_is_behind_the_puts_before_it() {
     on_both_drivers(|daemon| {
-        let (writer, reader) =
-            (daemon.module(WRITER), daemon.module_on(Route::Local, READER, None));
+        let (writer, reader) = (daemon.module(WRITER), daemon.module_on(Route::Local, READER));
         let (far, near) = (writer.space("space").unwrap(), reader.space("space").unwrap());
         let (out, back) =
             (writer.pipe_writer("pipe").unwrap(), reader.pipe_reader("pipe").unwrap());

@@ -1,5 +1,6 @@
 //! A real daemon on a thread of the test.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::Ipv4Addr;
 use std::os::linux::net::SocketAddrExt;
@@ -10,8 +11,9 @@ use std::time::{Duration, Instant};
 use sng_wire::control::{
     self, Io, Kind, Links, Neighbour, Object, ObjectStatus, Order, Ready, Report, Setup,
 };
+use sng_wire::journal::{Journaling, Standing};
 use sng_wire::net::{Address, Endpoint, TcpListen};
-use sng_wire::ticket::{self, Access, Binding, Ticket};
+use sng_wire::ticket::{self, Access, Binding, Recovery, Ticket};
 use sng_wire::{Secret, handshake, journal};
 
 pub const SPACE: usize = 0;
@@ -25,8 +27,6 @@ const DEADLINE: Duration = Duration::from_secs(120);
 pub enum Route {
     /// The store, or a Unix socket where no shared memory is to be had.
     Local,
-    /// A Unix socket even beside the store, as for a worker under `--ft`.
-    Journaled,
     /// From another host, over its daemon's link.
     Tcp,
     /// The same, and through that daemon's cache.
@@ -81,6 +81,9 @@ pub struct Daemon {
     pub route: Route,
     /// What every status so far has brought, since each brings only what is new.
     pub times: Vec<control::Times>,
+    journaling: Option<Journaling>,
+    /// How often each module has been replaced.
+    attempts: HashMap<u32, u32>,
 }
 
 fn links_of_a_relay() -> Links {
@@ -91,6 +94,11 @@ fn links_of_a_relay() -> Links {
 impl Daemon {
     /// `None` where the machine refuses the driver.
     pub fn start(io: Io, route: Route) -> Option<Self> {
+        Self::with_journals(io, route, None)
+    }
+
+    /// The same for a run that may recover. A thread of that can call for only one module.
+    pub fn with_journals(io: Io, route: Route, journaling: Option<Journaling>) -> Option<Self> {
         let secret = Secret::random().unwrap();
         let setup = |identity, links| Setup {
             io: Some(io),
@@ -99,7 +107,7 @@ impl Daemon {
             ..Setup::new(secret.clone(), identity)
         };
         let relays = &RELAYS[..match route {
-            Route::Local | Route::Journaled => 0,
+            Route::Local => 0,
             Route::Tcp | Route::Cached => 1,
             Route::Batched => 2,
         }];
@@ -110,18 +118,20 @@ impl Daemon {
         let objects =
             [("space", Kind::Space), ("pipe", Kind::Pipe { writer: WRITER, reader: READER })];
         let objects = objects.map(|(name, kind)| Object { name: name.into(), kind }).into();
-        let home = Process::start(&Setup { objects, ..setup(HOME, links) })?;
+        let home = Setup { objects, journaling: journaling.clone(), ..setup(HOME, links) };
+        let home = Process::start(&home)?;
         let relay = |&identity| {
             let mut relay = Process::start(&setup(identity, links_of_a_relay()))?;
             relay.order(&Order::Link(HOME, home.ready.tcp?));
             Some(relay)
         };
         let relays = relays.iter().map(relay).collect::<Option<_>>()?;
-        Some(Self { home, relays, secret, route, times: Vec::new() })
+        let (times, attempts) = Default::default();
+        Some(Self { home, relays, secret, route, times, journaling, attempts })
     }
 
     fn endpoint(&self, route: Route, relay: u32) -> Endpoint {
-        if matches!(route, Route::Local | Route::Journaled) {
+        if route == Route::Local {
             return Endpoint::local(&self.secret, HOME);
         }
         let address = Address::of(&self.secret, relay, HOME);
@@ -129,11 +139,10 @@ impl Daemon {
     }
 
     pub fn module(&self, module: u32) -> lil::Module {
-        self.module_on(self.route, module, None)
+        self.module_on(self.route, module)
     }
 
-    /// With an attempt, the module is a worker under `--ft`.
-    pub fn module_on(&self, route: Route, module: u32, attempt: Option<u32>) -> lil::Module {
+    pub fn module_on(&self, route: Route, module: u32) -> lil::Module {
         let relay = RELAYS[if route == Route::Batched { module as usize % 2 } else { 0 }];
         let branch = links_of_a_relay()
             .branches(0)
@@ -145,6 +154,13 @@ impl Daemon {
             Binding { name: name.into(), access, daemon: 0, object, branch }
         };
         let end = if module == WRITER { Access::PipeWriter } else { Access::PipeReader };
+        let recovery = self.journaling.as_ref().map(|it| Recovery {
+            attempt: self.attempts.get(&module).copied().unwrap_or(0),
+            home: 0,
+            role: it.roles[module as usize],
+            compares_values: it.roles[module as usize] == journal::Role::Master,
+            is_durable: it.directory.is_some(),
+        });
         lil::Module::with_ticket(Ticket {
             format: ticket::FORMAT,
             secret: self.secret.clone(),
@@ -160,7 +176,7 @@ impl Daemon {
                 .then(|| Endpoint::local(&self.secret, relay)),
             batch: false,
             spare_spaces: false,
-            attempt: attempt.or((route == Route::Journaled).then_some(0)),
+            recovery,
             daemons: vec![self.endpoint(route, relay)],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })
@@ -201,7 +217,17 @@ impl Daemon {
         status.objects.remove(object)
     }
 
-    pub fn journal(&mut self, order: journal::Order) -> journal::Standing {
+    /// Ends a module's attempt, whose threads must have ended.
+    pub fn replace(&mut self, module: u32) -> Standing {
+        let attempt = *self.attempts.entry(module).and_modify(|it| *it += 1).or_insert(1);
+        self.standing(journal::Order::Replace { module, attempt })
+    }
+
+    pub fn review(&mut self, module: u32) -> Standing {
+        self.standing(journal::Order::Review(module))
+    }
+
+    fn standing(&mut self, order: journal::Order) -> Standing {
         self.order(&Order::Journal(order));
         match report(&mut self.home.control) {
             Report::Journal(journal::Report::Standing(_, standing)) => standing,
@@ -231,8 +257,18 @@ impl Daemon {
     }
 }
 
+/// It seals any checkpoint on the way.
 fn report(control: &mut BufReader<UnixStream>) -> Report {
-    let mut line = String::new();
-    control.read_line(&mut line).unwrap();
-    serde_json::from_str(&line).unwrap()
+    loop {
+        let mut line = String::new();
+        control.read_line(&mut line).unwrap();
+        match serde_json::from_str(&line).unwrap() {
+            Report::Journal(journal::Report::Opened(_)) => {}
+            Report::Journal(journal::Report::Cut) => {
+                let seal = Order::Journal(journal::Order::Seal(String::new()));
+                control.get_mut().write_all(&control::line(&seal)).unwrap();
+            }
+            report => return report,
+        }
+    }
 }

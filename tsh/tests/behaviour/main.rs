@@ -13,7 +13,6 @@ use std::thread;
 use daemon::{Daemon, PIPE, READER, Route, SPACE, WRITER};
 use latencies::*;
 use lil::{Error, Fetch, Put, Reply};
-use replay::*;
 use sng_wire::control::{Io, Order};
 
 macro_rules! everywhere {
@@ -45,9 +44,6 @@ everywhere!(
     a_dropped_pipeline_still_puts,
     a_put_comes_before_a_call_that_is_made_beside_a_pipeline,
     a_dead_waiter_is_passed_over,
-    a_replacement_sees_what_its_predecessor_saw_and_changes_nothing,
-    a_call_that_overtakes_another_of_its_thread_spoils_the_journal,
-    a_task_that_is_kept_for_its_name_overlaps_no_call,
     a_getter_that_dies_halfway_loses_nothing,
     a_putter_that_dies_halfway_stores_nothing,
     many_clients_share_a_counter,
@@ -74,7 +70,7 @@ fn the_suite_passes_without_shared_memory() {
 fn random_programs_on_different_routes_at_once_agree_with_a_model() {
     use Route::*;
     for daemon in [Io::Uring, Io::Epoll].into_iter().filter_map(|it| Daemon::start(it, Cached)) {
-        model::check(daemon, &[Local, Local, Journaled, Tcp, Cached]);
+        model::check(daemon, &[Local, Local, Tcp, Tcp, Cached]);
     }
 }
 

@@ -173,10 +173,10 @@ fn can_be_ordered(
 pub fn check(mut daemon: Daemon, routes: &[Route]) {
     static CLOCK: AtomicU32 = AtomicU32::new(0);
     let (arrivals, count) = (Arc::new(AtomicUsize::new(0)), routes.len());
-    let own = daemon.module_on(routes[0], 0, None).space("space").unwrap();
+    let own = daemon.module_on(routes[0], 0).space("space").unwrap();
     let (results, finished) = mpsc::channel();
     let start = |(module, &route)| {
-        let space = daemon.module_on(route, module, None).space("space").unwrap();
+        let space = daemon.module_on(route, module).space("space").unwrap();
         let ((sender, programs), results) = (mpsc::channel::<Vec<Call>>(), results.clone());
         let arrivals = arrivals.clone();
         thread::spawn(move || {

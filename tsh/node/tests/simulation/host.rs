@@ -6,9 +6,10 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use sng_shm::probe::Access;
-use sng_wire::control::ObjectStatus;
+use sng_wire::control::{ObjectStatus, Setup};
 use sng_wire::journal;
 use tsh_node::connection::{Destination, Idle, Intent, Origin, Peer, Peers, Service};
+use tsh_node::disk::Disk;
 use tsh_node::{Node, Rest};
 
 use crate::probing::with_probe;
@@ -16,6 +17,9 @@ use crate::shared::{Shared, Socket};
 use crate::support::address;
 
 const SOCKET_BYTES: usize = 200_000;
+
+/// What a node is made from.
+pub type Plan = (Setup, Option<Box<dyn Disk>>);
 
 pub struct Host {
     pub node: Node,
@@ -31,12 +35,14 @@ pub struct Host {
 
 impl Host {
     /// It calls those with lower numbers.
-    pub fn new(shared: Rc<Shared>, number: usize) -> Self {
-        let (setup, start) = (shared.cluster.setup(number), Instant::now());
-        let mut node = Node::new(&setup, shared.cluster.memory_limit, start).unwrap();
+    pub fn new(shared: Rc<Shared>, (setup, disk): Plan) -> Result<Self, String> {
+        let (number, start) = (setup.identity as usize, Instant::now());
+        let mut node = Node::with_disk(&setup, shared.cluster.memory_limit, disk, start)?;
         let (mut peers, sockets, alarm) = Default::default();
-        (0..setup.identity).for_each(|it| node.call(it, address(it), &mut peers));
-        Self { node, shared, number, peers, sockets, is_asleep: false, start, alarm }
+        let elders = setup.links.neighbours.iter().map(|it| it.identity);
+        let elders = elders.filter(|&it| it < setup.identity);
+        elders.for_each(|it| node.call(it, address(it), &mut peers));
+        Ok(Self { node, shared, number, peers, sockets, is_asleep: false, start, alarm })
     }
 
     fn now(&self) -> Instant {
@@ -96,12 +102,8 @@ impl Host {
         sockets.map(|it| self.peers.outbox(it.0).chunks().map(|it| it.len()).sum::<usize>()).sum()
     }
 
-    pub fn journal(&mut self, order: &journal::Order) {
-        let now = self.now();
-        self.act(|node, peers| {
-            node.settle(now, peers);
-            node.journal(order, peers);
-        });
+    pub fn journal(&mut self, order: journal::Order) {
+        self.act(|node, peers| node.journal(order, peers));
     }
 
     pub fn end_module(&mut self, module: u32) {

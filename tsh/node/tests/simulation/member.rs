@@ -13,6 +13,7 @@ use sng_store::{Port, Process, Store};
 use sng_wire::frame::Op;
 
 use crate::connection::Connection;
+use crate::probing::{LEFT_UNDONE, with_probe};
 use crate::shared::Shared;
 use crate::support::frame;
 use crate::threads::Thread;
@@ -81,5 +82,7 @@ impl Drop for Member {
         if let Some(call) = self.call.take() {
             self.shared.threads.kill(&call);
         }
+        // A process that is killed runs no destructors.
+        with_probe(|_| LEFT_UNDONE, || self.port = None);
     }
 }

@@ -6,7 +6,7 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use crate::cluster::{Cluster, HOSTS};
-use crate::host::Host;
+use crate::host::{Host, Plan};
 use crate::shared::Shared;
 
 /// More than any program needs to come to rest.
@@ -30,14 +30,26 @@ pub struct Network {
     pace: usize,
     /// The steps that programs have made.
     progress: usize,
+    /// Nothing moves any more.
+    pub is_halted: bool,
 }
 
 impl Network {
     pub fn new(seed: u64, cluster: Cluster) -> Self {
+        Self::of(seed, cluster, (0..HOSTS).map(|it| (cluster.setup(it), None))).unwrap()
+    }
+
+    /// The same with other hosts than the cluster's own, of which one may refuse to start.
+    pub fn of(
+        seed: u64,
+        cluster: Cluster,
+        plans: impl Iterator<Item = Plan>,
+    ) -> Result<Self, String> {
         let random = fastrand::Rng::with_seed(seed).into();
         let shared = Rc::new(Shared { cluster, random, ..Shared::default() });
-        let hosts = (0..HOSTS).map(|it| Host::new(shared.clone(), it)).collect();
-        Self { pace: 4 << shared.below(9), shared, programs: Vec::new(), hosts, progress: 0 }
+        let hosts = plans.map(|it| Host::new(shared.clone(), it)).collect::<Result<_, _>>()?;
+        let (programs, progress, is_halted) = Default::default();
+        Ok(Self { pace: 4 << shared.below(9), shared, programs, hosts, progress, is_halted })
     }
 
     pub fn spawn(&mut self, program: impl Future<Output = ()> + 'static) {
@@ -51,7 +63,7 @@ impl Network {
         while steps < STEPS {
             // Now and then a whole daemon loses its processor for long.
             if self.shared.below(if frozen.is_some() { 150 } else { 50 }) == 0 {
-                frozen = frozen.xor(Some(self.shared.below(HOSTS)));
+                frozen = frozen.xor(Some(self.shared.below(self.hosts.len())));
             }
             let mut actors = self.actors(frozen);
             self.shared.random.borrow_mut().shuffle(&mut actors);
@@ -69,7 +81,7 @@ impl Network {
             }
             if has_moved {
                 self.pass(Duration::from_micros(self.shared.below(self.pace) as u64));
-            } else if frozen.take().is_none() && !self.await_deadline() {
+            } else if self.is_halted || frozen.take().is_none() && !self.await_deadline() {
                 return;
             }
             for _ in 0..eager.len() * self.shared.below(12) {
@@ -83,7 +95,7 @@ impl Network {
         panic!("the run never comes to rest");
     }
 
-    fn pass(&self, time: Duration) {
+    pub fn pass(&self, time: Duration) {
         self.shared.time.update(|it| it + time);
     }
 
@@ -118,6 +130,7 @@ impl Network {
     fn step(&mut self, actor: Actor) -> bool {
         let shared = &self.shared;
         match actor {
+            _ if self.is_halted => false,
             Actor::Program(number) => {
                 let context = &mut Context::from_waker(Waker::noop());
                 let ended =

@@ -27,6 +27,23 @@ pub enum Event {
     Recall,
     /// A logged put has had the name of a dealt tuple, so only an early answer could free its lane.
     EarlyAnswer,
+    Death,
+    LostHost,
+    ReplacedMaster,
+    ReplayedCall,
+    /// A replay has begun with finished tasks left out.
+    SkippedTasks,
+    RestoredCommit,
+    TapedCall,
+    /// A call that a port with a tape has left to the daemon.
+    DeclinedCall,
+    /// A run has gone on from a checkpoint.
+    Resumption,
+    /// The same, with parts of journals in files of their own.
+    SpilledResumption,
+    RefusedJournal,
+    /// A run has failed for want of room on its disk.
+    FullDisk,
 }
 
 #[derive(Default)]

@@ -2,12 +2,16 @@
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
-    /// A replacement starts while its predecessor may still be heard.
-    NoFence,
-    /// A home is not told of the tasks that another has seen end.
-    NoCuts,
     /// A replacement starts afresh.
     NoReplay,
-    /// A task that put nothing ends all the same.
-    EndSilentTasks,
+    /// Calls on the store are not journaled.
+    NoTape,
+    /// Workers that keep state are declared not to.
+    FalselyStateless,
+    /// A restore hands over no state, though there is some.
+    LostCommit,
+    /// Each life of the master has other tasks.
+    RandomMaster,
+    /// A checkpoint is written before the calls that it names are on disk.
+    NoSync,
 }

@@ -1,217 +1,252 @@
-//! Kills workers and cuts hosts off, and replaces them by orders that each home gets in its own time.
+//! One run: it kills modules and cuts hosts off, and replaces them by orders that take their time.
 
-use std::cell::Cell;
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::rc::Rc;
+use std::time::Duration;
 
 use sng_wire::control;
-use sng_wire::journal::{Order, Report, Standing};
+use sng_wire::journal::{Enlist, Order, Report, Standing};
 
-use super::fault::Fault;
-use super::program::Program;
-use super::thread::{Start, Thread};
-use crate::cluster::{HOMES, HOSTS};
+use super::Scene;
+use super::disk::FULL;
+use super::program::MASTER;
+use super::thread::{Process, Thread};
+use crate::cluster::HOME;
 use crate::network::Network;
+use crate::tally::Event;
 
-/// The host that has no objects, and so may be lost.
-const MORTAL: usize = 2;
+/// Enough for a checkpoint to fall due.
+const CHECKPOINT_TIME: Duration = Duration::from_millis(400);
 
-#[derive(Debug, Default)]
-pub struct Tally {
-    pub deaths: usize,
-    pub lost_hosts: usize,
-    pub calls_to_replay: u64,
+enum State {
+    /// With its threads' places among the network's programs.
+    Running(Rc<Process>, Range<usize>),
+    Fencing,
+    Retiring,
+    Ended,
 }
 
-struct Worker {
-    start: Start,
-    /// Its threads, among the network's programs.
-    threads: Vec<usize>,
-    /// The order under way, the homes that have yet to get it, and what the others have said.
-    case: Option<(Order, Vec<usize>, Standing)>,
-    is_retired: bool,
+enum Message {
+    Journal(Order),
+    ModuleEnded(u32),
 }
 
 pub struct Launcher {
-    program: Rc<Program>,
-    workers: Vec<Worker>,
-    answer: Rc<Cell<Option<Result<(), String>>>>,
-    problem: Option<String>,
+    scene: Rc<Scene>,
+    /// Each with its attempt.
+    modules: Vec<(State, u32)>,
+    /// What is on its way to the home.
+    messages: VecDeque<Message>,
     mishaps: usize,
-    /// A mishap comes in one step of so many, and an order moves in one of so many.
-    odds: (usize, usize),
-    is_host_lost: bool,
+    /// The times that the clock may yet jump. With many more, handshakes would run out of time.
+    jumps: usize,
+    /// In one step of so many there is a mishap, a message arrives, and the clock jumps.
+    odds: [usize; 3],
+    lost_host: Option<usize>,
+    /// The steps until every process is killed.
+    steps_left: Option<usize>,
+    has_full_disk: bool,
 }
 
 impl Launcher {
-    pub fn new(program: Rc<Program>, fault: Option<Fault>, network: &mut Network) -> Self {
-        let shared = network.shared.clone();
-        shared.may_drop_clients.set(true);
-        let start = |module: usize, attempt, host| Start {
-            module: module.try_into().unwrap(),
-            attempt,
-            host,
-            padding: program.padding,
-            fault,
-        };
-        let worker = |module| {
-            let start = start(module, Some(0), shared.below(HOSTS + 1).min(MORTAL));
-            Worker { start, threads: Vec::new(), case: None, is_retired: false }
-        };
+    pub fn new(scene: Rc<Scene>, network: &mut Network, steps_left: Option<usize>) -> Self {
+        let (shared, count) = (network.shared.clone(), scene.program.roles().len());
         let mut this = Self {
-            program: program.clone(),
-            workers: (1..=program.workers).map(worker).collect(),
-            answer: Rc::default(),
-            problem: None,
-            mishaps: shared.below(10),
-            odds: (20 << shared.below(6), 1 << shared.below(8)),
-            is_host_lost: false,
+            modules: (0..count).map(|_| (State::Fencing, 0)).collect(),
+            messages: VecDeque::new(),
+            mishaps: shared.below(8),
+            jumps: if scene.is_durable { 10 } else { 0 },
+            odds: [20 << shared.below(6), 1 << shared.below(7), 40 << shared.below(4)],
+            lost_host: None,
+            steps_left,
+            has_full_disk: false,
+            scene,
         };
-        let mut master = Thread::new(shared.clone(), start(0, None, 0));
-        let answer = this.answer.clone();
-        network.spawn(async move { answer.set(Some(program.master(&mut master).await)) });
-        (0..this.workers.len()).for_each(|worker| this.start(worker, network));
+        this.hear(network);
+        for module in (0..).take(count) {
+            if matches!(this.modules[module as usize].0, State::Fencing) {
+                this.start(module, network);
+            }
+        }
         this
     }
 
-    fn start(&mut self, worker: usize, network: &mut Network) {
-        let Worker { start, threads, .. } = &mut self.workers[worker];
-        if self.is_host_lost && start.host == MORTAL {
-            start.host = network.shared.below(MORTAL);
+    fn start(&mut self, module: u32, network: &mut Network) {
+        let (shared, scene) = (network.shared.clone(), self.scene.clone());
+        let host = shared.below(network.hosts.len());
+        let host = if self.lost_host == Some(host) { HOME } else { host };
+        let (role, id) = (scene.program.roles()[module as usize], scene.next_id());
+        let (attempt, has_given_up) = (self.modules[module as usize].1, false.into());
+        let process =
+            Rc::new(Process { scene, shared, module, attempt, host, role, id, has_given_up });
+        let first = network.programs.len();
+        for origin in [Enlist::MAIN, 9].into_iter().zip(0..self.scene.program.threads_of(module)) {
+            let (process, scene) = (process.clone(), self.scene.clone());
+            network.spawn(async move {
+                let mut thread = Thread::enlist(process, origin.0).await;
+                scene.program.play(&mut thread).await;
+                thread.end().await;
+            });
         }
-        *threads = (network.programs.len()..).take(self.program.threads).collect();
-        for _ in 0..self.program.threads {
-            let mut thread = Thread::new(network.shared.clone(), start.clone());
-            let program = self.program.clone();
-            network.spawn(async move { program.work(&mut thread).await });
-        }
+        self.modules[module as usize].0 = State::Running(process, first..network.programs.len());
     }
 
-    pub fn run(&mut self, network: &mut Network, tally: &mut Tally) -> Result<(), String> {
+    /// False if the run was killed, or has failed for want of room on its disk.
+    pub fn run(&mut self, network: &mut Network) -> bool {
         loop {
-            network.run(|network| {
-                if self.mishaps > 0 && network.shared.below(self.odds.0) == 0 {
-                    self.mishaps -= 1;
-                    self.strike(network, tally);
-                }
-                if network.shared.below(self.odds.1) == 0 {
-                    self.pass_order(network, tally);
-                }
-            });
-            let is_cut = network.shared.cut_off.get().is_some();
-            if is_cut && !self.is_host_lost && network.shared.below(2) == 0 {
-                self.lose_host(tally);
-            } else if !self.pass_order(network, tally)
-                && !network.shared.heal()
-                && !self.retire(network)
-            {
+            network.run(|network| self.meddle(network));
+            if network.is_halted {
+                return false;
+            }
+            let is_cut = network.shared.cut_off.get().is_some() && self.lost_host.is_none();
+            if is_cut && network.shared.below(2) == 0 {
+                self.lose_host(network);
+            } else if !(self.attend(network) || network.shared.heal()) {
                 break;
             }
         }
-        self.problem.take().map_or(Ok(()), Err)?;
-        self.answer.take().ok_or("the master hangs")??;
-        for home in &mut network.hosts[..HOMES.len()] {
-            let left: u64 = home.status().iter().map(|object| object.items).sum();
-            let bytes = home.node.measure_store() + home.node.own_memory() as u64;
-            if left > 0 || bytes > 0 {
-                return Err(format!("{left} tuples and {bytes} bytes are left"));
-            }
+        let hung = self.modules.iter().position(|it| !matches!(it.0, State::Ended));
+        if let Some(module) = hung {
+            let is_fenced = self.modules.iter().any(|it| matches!(it.0, State::Fencing));
+            self.scene.fail(format!("module {module} hangs; a fence does too: {is_fenced}"));
         }
-        self.workers.iter().all(|it| it.is_retired).then_some(()).ok_or("a worker hangs".into())
+        hung.is_none()
     }
 
-    fn strike(&mut self, network: &mut Network, tally: &mut Tally) {
-        let shared = &network.shared;
+    fn meddle(&mut self, network: &mut Network) {
+        let [is_mishap, is_attentive, jumps] = self.odds.map(|it| network.shared.below(it) == 0);
+        if is_mishap && self.mishaps > 0 {
+            self.mishaps -= 1;
+            self.strike(network);
+        }
+        if is_attentive {
+            self.attend(network);
+        }
+        if jumps && self.jumps > 0 {
+            self.jumps -= 1;
+            network.pass(CHECKPOINT_TIME);
+        }
+        self.steps_left = self.steps_left.map(|it| it.saturating_sub(1));
+        network.is_halted |= self.steps_left == Some(0) || self.scene.has_failed();
+    }
+
+    fn strike(&mut self, network: &mut Network) {
+        let (shared, last) = (&network.shared, network.hosts.len() - 1);
         match (shared.below(3), shared.cut_off.get()) {
-            // One home may be out of reach for long before the other is.
-            (0, None) => shared.cut_off.set(Some((MORTAL, 1 + shared.below(3)))),
-            (0 | 1, Some(_)) if !self.is_host_lost => self.lose_host(tally),
+            (0, None) if last != HOME => shared.cut_off.set(Some((last, 1 << HOME))),
+            (0 | 1, Some(_)) if self.lost_host.is_none() => self.lose_host(network),
             (0 | 1, Some(_)) => _ = shared.heal(),
-            _ => {
-                let worker = &mut self.workers[shared.below(self.program.workers)];
-                if worker.fence() {
-                    worker.threads.iter().for_each(|&thread| network.programs[thread] = None);
-                    tally.deaths += 1;
-                }
-            }
+            _ => self.kill(shared.below(self.modules.len()), network),
+        }
+    }
+
+    fn kill(&mut self, module: usize, network: &mut Network) {
+        if let State::Running(_, threads) = &self.modules[module].0 {
+            self.scene.tally.note(Event::Death);
+            self.scene.tally.add(Event::DeathInTheStore, network.shared.threads.has_awake().into());
+            network.programs[threads.clone()].fill_with(|| None);
+            self.fence(module);
         }
     }
 
     /// Its processes live on, and are heard again once the network heals.
-    fn lose_host(&mut self, tally: &mut Tally) {
-        self.is_host_lost = true;
-        tally.lost_hosts += 1;
-        self.workers.iter_mut().filter(|it| it.start.host == MORTAL).for_each(|it| _ = it.fence());
-    }
-
-    /// At rest, all that workers have sent has arrived.
-    fn retire(&mut self, network: &Network) -> bool {
-        let has_ended = |worker: &&mut Worker| {
-            !worker.is_retired && worker.threads.iter().all(|&it| network.programs[it].is_none())
-        };
-        let worker = self.workers.iter_mut().find(has_ended);
-        worker.map(|it| (it.is_retired = true, it.order(Order::Retire(it.start.module)))).is_some()
-    }
-
-    /// False if no order is under way.
-    fn pass_order(&mut self, network: &mut Network, tally: &mut Tally) -> bool {
-        let (count, first) = (self.workers.len(), network.shared.below(self.workers.len()));
-        let mut all = (first..first + count).map(|index| index % count);
-        let Some(index) = all.find(|&index| self.workers[index].case.is_some()) else {
-            return false;
-        };
-        let worker = &mut self.workers[index];
-        let (order, mut homes, mut standing) = worker.case.take().unwrap();
-        let home = &mut network.hosts[homes.swap_remove(network.shared.below(homes.len()))];
-        match (worker.start.fault, &order) {
-            (Some(Fault::NoFence), Order::Fence(_)) => home.journal(&Order::Inspect),
-            (Some(Fault::NoReplay), &Order::Rewind { module, .. }) => {
-                [&Order::Retire(module), &order].into_iter().for_each(|it| home.journal(it));
+    fn lose_host(&mut self, network: &Network) {
+        self.lost_host = Some(network.hosts.len() - 1);
+        self.scene.tally.note(Event::LostHost);
+        for module in 0..self.modules.len() {
+            let state = &self.modules[module].0;
+            if matches!(state, State::Running(it, _) if Some(it.host) == self.lost_host) {
+                self.fence(module);
             }
-            _ => home.journal(&order),
         }
-        for report in home.node.take_reports() {
-            match report {
-                control::Report::Journal(Report::Standing(_, its)) => standing.merge(its),
-                control::Report::Journal(Report::Inspected(all)) => {
-                    let its = all.into_iter().filter(|it| it.0 == worker.start.module);
-                    its.for_each(|it| standing.merge(it.1));
+    }
+
+    fn fence(&mut self, module: usize) {
+        let attempt = self.modules[module].1 + 1;
+        self.modules[module] = (State::Fencing, attempt);
+        let module = module.try_into().unwrap();
+        self.scene.tally.add(Event::ReplacedMaster, (module == MASTER).into());
+        self.messages.push_back(Message::Journal(Order::Replace { module, attempt }));
+    }
+
+    /// Sees to the processes that have ended, the home's reports, and one message. False if idle.
+    fn attend(&mut self, network: &mut Network) -> bool {
+        for module in 0..self.modules.len() {
+            let State::Running(process, threads) = &self.modules[module].0 else { continue };
+            if process.has_given_up.get() {
+                if !self.has_full_disk {
+                    self.scene.fail(format!("module {module} has been refused a request"));
                 }
-                other => self.problem = Some(format!("{other:?}")),
+                self.kill(module, network);
+            } else if network.programs[threads.clone()].iter().all(Option::is_none) {
+                self.messages.push_back(Message::Journal(Order::Review(process.module)));
+                self.modules[module].0 = State::Retiring;
             }
         }
-        self.problem = self.problem.take().or(standing.spoiled.clone());
-        let unreplayed: u64 = standing.threads.values().map(|it| it.unreplayed).sum();
-        match order {
-            _ if !homes.is_empty() => worker.case = Some((order, homes, standing)),
-            Order::Fence(module) => {
-                let attempt = worker.start.attempt.unwrap() + 1;
-                let mut cuts = standing.cuts();
-                cuts.retain(|_| worker.start.fault != Some(Fault::NoCuts));
-                worker.start.attempt = Some(attempt);
-                worker.order(Order::Rewind { module, attempt, cuts });
-            }
-            Order::Rewind { .. } => {
-                tally.calls_to_replay += unreplayed;
-                self.start(index, network);
-            }
-            _ if unreplayed > 0 => self.problem = Some("a replay is unfinished".into()),
-            _ => {}
+        let has_heard = self.hear(network);
+        match self.messages.pop_front() {
+            Some(Message::Journal(order)) => network.hosts[HOME].journal(order),
+            Some(Message::ModuleEnded(module)) => network.hosts[HOME].end_module(module),
+            None => return has_heard,
         }
         true
     }
-}
 
-impl Worker {
-    fn order(&mut self, order: Order) {
-        self.case = Some((order, HOMES.into(), Standing::default()));
+    /// False if the home has had nothing to report.
+    fn hear(&mut self, network: &mut Network) -> bool {
+        let reports = network.hosts[HOME].node.take_reports();
+        let has_any = !reports.is_empty();
+        for report in reports {
+            match report {
+                control::Report::Journal(report) => self.on_report(report, network),
+                control::Report::Fault(why) => self.stop(&why, network),
+                other => self.scene.fail(format!("the home says {other:?}")),
+            }
+        }
+        has_any
     }
 
-    /// False if it has no process to lose.
-    fn fence(&mut self) -> bool {
-        let is_alive = self.case.is_none() && !self.is_retired;
-        if is_alive {
-            self.order(Order::Fence(self.start.module));
+    fn on_report(&mut self, report: Report, network: &mut Network) {
+        match report {
+            Report::Standing(module, standing) => self.on_standing(module, standing, network),
+            Report::Cut => self.messages.push_back(Message::Journal(Order::Seal("note".into()))),
+            Report::Opened(None) => {}
+            Report::Opened(Some(resumption)) => {
+                assert_eq!(resumption.note, "note");
+                self.scene.tally.note(Event::Resumption);
+                let modules = self.modules.iter_mut().zip(resumption.modules);
+                modules.filter(|it| it.1.has_ended).for_each(|(it, _)| it.0 = State::Ended);
+            }
+            // Without `--journal`, the run goes on for as long as that module lives.
+            Report::Spoiled(_, why) if why.contains(FULL) && !self.scene.is_durable => {
+                self.has_full_disk = true;
+            }
+            Report::Spoiled(_, why) | Report::Departed(_, why) => self.stop(&why, network),
+            Report::Inspected(_) => unreachable!("it was not asked for"),
         }
-        is_alive
+    }
+
+    fn on_standing(&mut self, module: u32, standing: Standing, network: &mut Network) {
+        match (&self.modules[module as usize].0, standing.spoiled) {
+            (State::Fencing, Some(why)) => self.stop(&why, network),
+            (State::Fencing, None) => self.start(module, network),
+            _ if standing.threads.values().any(|it| it.unreplayed > 0) => {
+                self.scene.fail(format!("module {module} has ended in its replay"));
+            }
+            _ => {
+                self.modules[module as usize].0 = State::Ended;
+                self.messages.push_back(Message::ModuleEnded(module));
+            }
+        }
+    }
+
+    /// The run fails, as only a full disk may make it.
+    fn stop(&mut self, why: &str, network: &mut Network) {
+        match why.contains(FULL) {
+            true => self.scene.tally.note(Event::FullDisk),
+            false => self.scene.fail(why.into()),
+        }
+        (network.is_halted, self.has_full_disk) = (true, true);
     }
 }

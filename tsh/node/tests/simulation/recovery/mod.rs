@@ -1,43 +1,156 @@
-//! Random programs under `--ft`, on two homes, whose workers are killed and cut off at any step.
+//! Random programs under `--ft` and `--journal`, whose modules, hosts and disk fail at any step.
 
+mod calls;
+#[path = "../../support/disk.rs"]
+mod disk;
+mod farm;
 mod fault;
+mod hosts;
 mod launcher;
 mod program;
+mod rounds;
+mod stream;
 mod thread;
 
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use disk::{Image, Platter};
+use fastrand::Rng;
 use fault::Fault;
-use launcher::{Launcher, Tally};
-use program::Program;
+use launcher::Launcher;
+use program::{Program, Verdict};
 
-use crate::cluster::Cluster;
+use crate::cluster::HOME;
 use crate::network::Network;
 use crate::support::for_seeds;
+use crate::tally::{Event, Tally};
 
-/// Says what went wrong, if anything did.
-fn play(seed: u64, fault: Option<Fault>, tally: &mut Tally) -> Result<(), String> {
-    let program = Rc::new(Program::new(seed));
-    let mut network = Network::new(seed, Cluster::default());
-    let mut launcher = Launcher::new(program.clone(), fault, &mut network);
-    let verdict = launcher.run(&mut network, tally);
-    verdict.map_err(|problem| format!("{problem}\n{program:?}"))
+/// What all the runs of one seed share.
+pub struct Scene {
+    program: Program,
+    is_durable: bool,
+    fault: Option<Fault>,
+    tally: Tally,
+    random: RefCell<Rng>,
+    processes: Cell<u64>,
+    problem: OnceCell<String>,
+}
+
+/// What befalls a run as a whole.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Nothing,
+    PowerCut,
+    FullDisk,
+    /// Nothing, but each of its checkpoints is kept.
+    Watched,
+}
+
+impl Scene {
+    fn fail(&self, problem: String) {
+        self.problem.get_or_init(|| problem);
+    }
+
+    fn has_failed(&self) -> bool {
+        self.problem.get().is_some()
+    }
+
+    fn next_id(&self) -> u64 {
+        self.processes.replace(self.processes.get() + 1)
+    }
+
+    fn below(&self, bound: usize) -> usize {
+        self.random.borrow_mut().usize(..bound)
+    }
+
+    /// Runs the program from these files, and returns those that are to be resumed from.
+    /// It fails if the files are refused.
+    fn run(self: &Rc<Self>, image: Image, fate: Fate) -> Result<Vec<Image>, String> {
+        let seed = self.random.borrow_mut().u64(..);
+        let mut platter = Platter::new(image, seed);
+        platter.room =
+            (fate == Fate::FullDisk).then(|| self.below(400 * self.program.words + 3000));
+        platter.skips_syncs = self.fault == Some(Fault::NoSync);
+        platter.history = (fate == Fate::Watched).then(Vec::new);
+        let platter = Rc::new(RefCell::new(platter));
+        let mut network = hosts::start(self, &platter, seed)?;
+        self.tally.add(Event::SpilledResumption, platter.borrow().calls().min(1));
+        let steps = (fate == Fate::PowerCut).then(|| self.below(500 << self.below(5)));
+        if !Launcher::new(self.clone(), &mut network, steps).run(&mut network) {
+            return Ok(Vec::from_iter(self.is_durable.then(|| platter.borrow_mut().cut_power())));
+        }
+        self.check_nothing_is_left(&mut network);
+        Ok(platter.borrow_mut().history.take().unwrap_or_default())
+    }
+
+    fn check_nothing_is_left(&self, network: &mut Network) {
+        let home = &mut network.hosts[HOME];
+        let objects = home.glance();
+        let bytes = home.node.measure_store() + home.node.own_memory() as u64;
+        if objects.iter().any(|it| it.items > 0) || bytes > 0 {
+            self.fail(format!("{bytes} bytes are left, in {objects:?}"));
+        }
+    }
+
+    /// The same until the program has ended, from all that each run leaves.
+    fn finish(self: &Rc<Self>, image: Image, fates: &[Fate]) {
+        let (&fate, later) = fates.split_first().unwrap_or((&Fate::Nothing, &[]));
+        match self.run(image, fate) {
+            Ok(_) if self.has_failed() => {}
+            Ok(images) => images.into_iter().for_each(|it| self.finish(it, later)),
+            Err(why) => self.fail(format!("a sound journal is refused: {why}")),
+        }
+    }
+
+    fn finish_damaged(self: &Rc<Self>) {
+        let images = self.run(Image::new(), Fate::Watched).unwrap();
+        for _ in 0..3 {
+            let Some(mut image) = self.random.borrow_mut().choice(&images).cloned() else { return };
+            disk::damage(&mut image, &mut self.random.borrow_mut());
+            if let Err(why) = self.run(image, Fate::Nothing) {
+                assert!(why.ends_with("is damaged"), "{why}");
+                self.tally.note(Event::RefusedJournal);
+            }
+        }
+    }
+}
+
+fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
+    use Fate::*;
+    let mut random = Rng::with_seed(seed);
+    let (program, kind) = (Program::new(&mut random, fault), random.u8(..32));
+    let (random, is_durable) = (random.into(), kind >= 16);
+    let (own, processes, problem) = Default::default();
+    let scene =
+        Rc::new(Scene { program, is_durable, fault, tally: own, random, processes, problem });
+    match kind {
+        15 | 30.. => scene.finish(Image::new(), &[FullDisk]),
+        16..22 => scene.finish(Image::new(), &[PowerCut]),
+        22..26 => scene.finish(Image::new(), &[PowerCut; 3]),
+        26..28 => scene.finish(Image::new(), &[Watched]),
+        28..30 => scene.finish_damaged(),
+        _ => scene.finish(Image::new(), &[]),
+    }
+    tally.merge(&scene.tally);
+    scene.problem.get().map_or(Ok(()), |it| Err(format!("{it}\nkind {kind}, {:?}", scene.program)))
 }
 
 #[test]
 fn the_answer_is_that_of_an_undisturbed_run() {
-    let mut tally = Tally::default();
-    for_seeds(200, |seed| play(seed, None, &mut tally).unwrap_or_else(|it| panic!("{it}")));
-    println!("{tally:?}");
-    let Tally { deaths, lost_hosts, calls_to_replay } = tally;
-    assert!(deaths > 0 && lost_hosts > 0 && calls_to_replay > 0, "{tally:?}");
+    use Event::*;
+    let tally = Tally::default();
+    for_seeds(300, |seed| play(seed, None, &tally).unwrap_or_else(|it| panic!("{it}")));
+    tally.assert_has(&[Death, DeathInTheStore, LostHost, ReplacedMaster, ReplayedCall]);
+    tally.assert_has(&[SkippedTasks, RestoredCommit, TapedCall, DeclinedCall]);
+    tally.assert_has(&[Resumption, SpilledResumption, RefusedJournal, FullDisk]);
 }
 
 #[test]
 fn faults_that_are_planted_are_found() {
     use Fault::*;
-    for fault in [NoFence, NoCuts, NoReplay, EndSilentTasks] {
-        let find = |seed| Some((seed, play(seed, Some(fault), &mut Tally::default()).err()?));
+    for fault in [NoReplay, NoTape, FalselyStateless, LostCommit, RandomMaster, NoSync] {
+        let find = |seed| Some((seed, play(seed, Some(fault), &Tally::default()).err()?));
         let (seed, problem) = (0..5000).find_map(find).unwrap_or_else(|| panic!("{fault:?}"));
         println!("{fault:?}, seed {seed}: {}", problem.lines().next().unwrap());
     }

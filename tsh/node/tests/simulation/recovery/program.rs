@@ -1,158 +1,139 @@
-//! A master and its workers, put together at random from the shapes that recovery covers.
+//! A random program whose answer is known, and which module plays which part in it.
 
-use std::collections::BTreeSet;
+use std::fmt::Debug;
 
-use super::thread::{Space, Thread};
+use fastrand::Rng;
+use sng_wire::journal::Role;
 
-const END: u64 = u64::MAX;
-const OPERAND: u64 = 7;
+use super::farm::Farm;
+use super::fault::Fault;
+use super::rounds;
+use super::stream::Stream;
+use super::thread::Thread;
+
+pub const MASTER: u32 = 0;
+
+/// What went wrong, if anything did.
+pub type Verdict = Result<(), String>;
+
+pub fn compare<T: Debug + PartialEq>(found: T, expected: T) -> Verdict {
+    (found == expected).then_some(()).ok_or(format!("has {found:?} for {expected:?}"))
+}
+
+#[derive(Debug)]
+enum Shape {
+    Farm(Farm),
+    Rounds(u64),
+}
 
 #[derive(Debug)]
 pub struct Program {
-    pub workers: usize,
-    pub threads: usize,
-    tasks: Space,
-    results: Space,
-    shared: Space,
-    count: u64,
-    /// Bytes added to each value.
-    pub padding: usize,
-    /// With none, a thread puts the sum of its tasks at its end.
-    parts: u64,
-    ends_early: bool,
-    has_probe: bool,
-    has_children: bool,
-    has_counter: bool,
-    has_bound: bool,
-    /// A thread draws a number before it asks for each task, and its results carry that.
-    has_tickets: bool,
-    polls: bool,
+    shape: Shape,
+    /// Its two modules follow the workers.
+    stream: Option<Stream>,
+    pub workers: u32,
+    /// Those of each worker.
+    pub threads: u64,
+    /// The longest value, in words.
+    pub words: usize,
+    is_stateless: bool,
+    /// Whether the master commits, and whether the others do.
+    commits: [bool; 2],
 }
 
 impl Program {
-    pub fn new(seed: u64) -> Self {
-        let mut random = fastrand::Rng::with_seed(!seed);
-        let homes = random.usize(1..=2);
-        let [tasks, results, shared] = [(); 3].map(|()| (random.usize(..homes), random.u32(..2)));
-        let (parts, threads) = (random.u64(..4), 1 + usize::from(random.u8(..5) == 0));
-        let mut puts_more = |odds| parts > 0 && random.u8(..odds) == 0;
-        let [has_children, has_counter, has_bound, has_tickets] = [4, 4, 4, 6].map(&mut puts_more);
+    pub fn new(random: &mut Rng, fault: Option<Fault>) -> Self {
+        let shape = match random.u8(..4) {
+            0 => Shape::Rounds(random.u64(1..7)),
+            _ => Shape::Farm(Farm::new(random)),
+        };
+        let may_skip = matches!(&shape, Shape::Farm(farm) if !farm.keeps_state);
+        let threads = 1 + u64::from(random.u8(..6) == 0);
+        // The last three lie outside the log, fill tapes, and fit on none.
+        let words = match random.u8(..32) {
+            0..20 => 1,
+            20..25 => 25,
+            25..28 => 1100,
+            28..30 => 7000,
+            _ => 9000,
+        };
         Self {
-            workers: random.usize(1..=3),
+            shape,
+            stream: (random.u8(..5) == 0).then(|| Stream::new(random)),
+            workers: random.u32(1..=3),
             threads,
-            tasks,
-            results,
-            shared,
-            count: random.u64(1..24),
-            padding: [0, 0, 0, 0, 200, 3000, 9000][random.usize(..7)],
-            parts,
-            ends_early: !has_children && random.bool(),
-            has_probe: random.u8(..3) == 0,
-            has_children,
-            has_counter,
-            has_bound,
-            has_tickets,
-            polls: random.u8(..10) == 0,
+            words,
+            is_stateless: may_skip && random.u8(..4) > 0 || fault == Some(Fault::FalselyStateless),
+            commits: [random.u8(..3) == 0, threads == 1 && random.u8(..3) == 0],
         }
     }
 
-    pub async fn work(&self, it: &mut Thread) {
-        let Self { tasks, results, shared, .. } = *self;
-        let (mut factor, mut sum) = (1, 0);
-        // A thread knows which it is only by what it is given.
-        let rank = it.get(shared, "seat*").await;
-        if self.has_probe {
-            factor = it.read(shared, "operand").await;
-            let incarnation = if self.threads == 1 { it.attempt } else { 0 };
-            it.put(results, &format!("speed{rank}.{incarnation}"), rank).await;
-        }
-        loop {
-            let ticket =
-                if self.has_tickets { it.update(shared, "next", |n| n + 1).await } else { 0 };
-            let task = match self.polls {
-                true => it.poll(tasks, "t*").await,
-                false => it.get(tasks, "t*").await,
-            };
-            if task == END {
-                break;
-            }
-            sum += (task + 1) * factor;
-            for child in (2 * task + 1..self.count).take(2 * usize::from(self.has_children)) {
-                it.put(tasks, &format!("t{child}"), child).await;
-            }
-            if self.has_counter {
-                it.update(shared, "count", |count| count + 1).await;
-            }
-            // How often it looks is a matter of timing.
-            while self.has_bound && it.shared.below(2) == 0 {
-                it.read(shared, "operand").await;
-            }
-            if self.has_bound && it.read(shared, "best").await < score(task) {
-                it.update(shared, "best", |best| best.max(score(task))).await;
-            }
-            for part in 0..self.parts {
-                let number = task * self.parts + part;
-                it.put(results, &format!("r{number}"), ticket << 32 | (number * factor)).await;
-            }
-        }
-        it.put(tasks, "t-end", END).await;
-        it.put(results, &format!("last{rank}"), if self.parts == 0 { sum } else { 0 }).await;
+    pub fn roles(&self) -> Vec<Role> {
+        let others = self.workers as usize + 2 * usize::from(self.stream.is_some());
+        let role = if self.is_stateless { Role::Stateless } else { Role::Worker };
+        [vec![Role::Master], vec![role; others]].concat()
     }
 
-    /// Compares all that it gets with the answer of an undisturbed run.
-    pub async fn master(&self, it: &mut Thread) -> Result<(), String> {
-        let Self { tasks, results, shared, count, parts, .. } = *self;
-        let (seats, factor) =
-            ((self.workers * self.threads) as u64, [1, OPERAND][usize::from(self.has_probe)]);
-        for (name, value) in [("operand", OPERAND), ("count", 0), ("best", 0), ("next", 0)] {
-            it.put(shared, name, value).await;
-        }
-        for seat in 0..seats {
-            it.put(shared, &format!("seat{seat}"), seat).await;
-        }
-        for _ in 0..seats * u64::from(self.has_probe) {
-            it.get(results, "speed*").await;
-        }
-        for task in 0..if self.has_children { 1 } else { count } {
-            it.put(tasks, &format!("t{task}"), task).await;
-        }
-        if self.ends_early {
-            it.put(tasks, "t-end", END).await;
-        }
-        let (mut values, mut tickets, mut sum) = (Vec::new(), BTreeSet::new(), 0);
-        for _ in 0..count * parts {
-            let value = it.get(results, "r*").await;
-            values.push(value & 0xffff_ffff);
-            tickets.insert(value >> 32);
-        }
-        if !self.ends_early {
-            it.put(tasks, "t-end", END).await;
-        }
-        for _ in 0..seats {
-            sum += it.get(results, "last*").await;
-        }
-        values.sort_unstable();
-        let mut found = vec![sum, tickets.len() as u64, it.get(tasks, "t*").await];
-        for name in ["operand", "count", "best", "next"] {
-            found.push(it.get(shared, name).await);
-        }
-        found.extend(values);
-
-        let when = |condition: bool, value: u64| if condition { value } else { 0 };
-        let mut expected = vec![
-            when(parts == 0, factor * count * (count + 1) / 2),
-            if self.has_tickets { count } else { parts.min(1) },
-            END,
-            OPERAND,
-            when(self.has_counter, count),
-            when(self.has_bound, (0..count).map(score).max().unwrap()),
-            when(self.has_tickets, count + seats),
-        ];
-        expected.extend((0..count * parts).map(|number| number * factor));
-        (found == expected).then_some(()).ok_or(format!("wrong answer: {found:?} for {expected:?}"))
+    pub fn threads_of(&self, module: u32) -> u64 {
+        if (1..=self.workers).contains(&module) { self.threads } else { 1 }
     }
-}
 
-fn score(task: u64) -> u64 {
-    task * 5 % 13 + task
+    pub fn seats(&self) -> u64 {
+        u64::from(self.workers) * self.threads
+    }
+
+    /// Short values are mixed in with the long.
+    pub fn words_of(&self, number: u64) -> usize {
+        if number % 4 == 2 { 1 } else { self.words }
+    }
+
+    pub async fn play(&self, it: &mut Thread) {
+        match (it.process.module, &self.shape, &self.stream) {
+            (MASTER, ..) => {
+                if let Err(problem) = self.lead(it).await {
+                    it.fail(problem).await
+                }
+            }
+            (module, _, Some(stream)) if module == self.workers + 1 => stream.write(self, it).await,
+            (module, _, Some(stream)) if module > self.workers => stream.read(self, it).await,
+            (_, Shape::Farm(farm), _) => farm.work(self, it).await,
+            (_, &Shape::Rounds(count), _) => rounds::work(count, self, it).await,
+        }
+    }
+
+    async fn lead(&self, it: &mut Thread) -> Verdict {
+        let seating = if let Shape::Farm(farm) = &self.shape { farm.seating() } else { 0 };
+        for seat in 0..self.seats() {
+            it.put(seating, &format!("seat{seat}"), seat).await;
+        }
+        match &self.shape {
+            Shape::Farm(farm) => farm.lead(self, it).await?,
+            &Shape::Rounds(count) => rounds::lead(count, self, it).await?,
+        }
+        let Some(stream) = &self.stream else { return Ok(()) };
+        stream.check(self, it).await
+    }
+
+    fn commits(&self, it: &Thread) -> bool {
+        self.commits[usize::from(it.process.module != MASTER)]
+    }
+
+    pub async fn restore<T: TryFrom<Vec<u64>, Error: Debug>>(
+        &self,
+        it: &mut Thread,
+        first: T,
+    ) -> T {
+        let saved = if self.commits(it) { it.restore().await } else { None };
+        saved.map_or(first, |it| it.try_into().unwrap())
+    }
+
+    /// As one that goes by the clock, it does so only now and then.
+    pub async fn commit(&self, it: &mut Thread, state: &[u64]) {
+        if self.commits(it) && it.chance(2) {
+            it.commit(state).await;
+        }
+        if it.chance(24) {
+            it.secure().await;
+        }
+    }
 }

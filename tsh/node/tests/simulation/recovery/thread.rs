@@ -1,172 +1,209 @@
-//! The calls of one thread, made as the library makes them, with its real tracker.
+//! A thread's journal, kept as `lil` keeps it, around the real replay and a real tape.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
-use sng_store::{Ask, Fetched, Patience, Room, Value};
-use sng_wire::frame::{Op, Outcome, flag};
-use sng_wire::journal::{Enlist, Told, Tracker};
-use zerocopy::IntoBytes;
+use sng_store::Port;
+use sng_wire::frame::{Op, Outcome};
+use sng_wire::journal::{
+    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, Replay, Role, Step, checksum,
+};
+use zerocopy::{FromBytes, IntoBytes};
 
+use super::Scene;
 use super::fault::Fault;
+use crate::cluster::HOME;
 use crate::connection::Connection;
 use crate::member::Member;
 use crate::shared::Shared;
 use crate::support::{Reply, frame};
+use crate::tally::Event;
 
-/// A home, and an object there.
-pub type Space = (usize, u32);
-
-struct Link {
-    connection: Connection,
-    told: Told,
-    /// Only the master, which has no journal, works on its host's store.
-    member: Option<Member>,
-}
-
-/// How a thread is started.
-#[derive(Clone)]
-pub struct Start {
+/// One attempt of a module.
+pub struct Process {
+    pub scene: Rc<Scene>,
+    pub shared: Rc<Shared>,
     pub module: u32,
-    /// `None` for the master, which has no journal.
-    pub attempt: Option<u32>,
+    pub attempt: u32,
     pub host: usize,
-    pub padding: usize,
-    pub fault: Option<Fault>,
+    pub role: Role,
+    /// No other has the same, in any run.
+    pub id: u64,
+    /// The home has refused it something, so it would kill itself.
+    pub has_given_up: Cell<bool>,
 }
+
+/// How a call has ended, with any name and value.
+pub type Answered = (Answer, Vec<u8>, Vec<u8>);
 
 pub struct Thread {
-    pub shared: Rc<Shared>,
-    pub attempt: u32,
-    start: Start,
-    links: [Option<Link>; 2],
-    number: u32,
-    tracker: Tracker,
-}
-
-fn number_of((home, object): Space) -> u8 {
-    u8::try_from(2 * home + object as usize).unwrap()
+    pub process: Rc<Process>,
+    pub connection: Connection,
+    replay: Option<Replay>,
+    member: Option<Member>,
+    may_share: bool,
+    /// A pipe's first message goes by the socket.
+    pub has_sent: bool,
 }
 
 impl Thread {
-    pub fn new(shared: Rc<Shared>, start: Start) -> Self {
-        let (links, tracker) = Default::default();
-        Self {
-            shared,
-            attempt: start.attempt.unwrap_or(0),
-            start,
-            links,
-            number: Enlist::NEW,
-            tracker,
+    pub async fn enlist(process: Rc<Process>, origin: u64) -> Self {
+        let Process { shared, scene, module, host, attempt, .. } = &*process.clone();
+        let connection = Connection::open(shared, *module, *host, HOME).await;
+        let may_share = *host == HOME && shared.below(8) > 0;
+        let (replay, member, has_sent) = Default::default();
+        let mut this = Self { process, connection, replay, member, may_share, has_sent };
+        let enlist = Enlist {
+            attempt: (*attempt).into(),
+            thread: Enlist::NEW.into(),
+            origin: origin.into(),
+        };
+        let body = this.tell(Op::Enlist, enlist.as_bytes()).await.body;
+        let enlisted = Enlisted::read_from_bytes(&body).unwrap();
+        scene.tally.add(Event::SkippedTasks, enlisted.skips_tasks.into());
+        if scene.fault == Some(Fault::NoReplay) {
+            this.tell(Op::Replaying, b"").await;
+        } else if enlisted.end != 0 || enlisted.skips_tasks != 0 {
+            this.replay = Some(Replay::new(&enlisted));
+        }
+        this
+    }
+
+    /// A thread that ends gives its tape back, unless its process ends first.
+    pub async fn end(mut self) {
+        let module = self.process.module;
+        if let Some(member) = self.member.as_mut().filter(|_| self.process.shared.below(2) == 0) {
+            member.call(move |port| *port = *Port::new(port.store().clone(), module)).await;
         }
     }
 
-    fn link(&mut self, home: usize) -> &mut Link {
-        self.links[home].as_mut().unwrap()
+    pub fn chance(&self, odds: usize) -> bool {
+        self.process.shared.below(odds) == 0
     }
 
-    /// Home 0 numbers the threads.
-    async fn connect(&mut self, home: usize) {
-        let Start { module, attempt, host, .. } = self.start;
-        for home in 0..=home {
-            if self.links[home].is_some() {
-                continue;
-            }
-            let mut connection = Connection::open(&self.shared, module, host, home).await;
-            let mut member = None;
-            if let Some(attempt) = attempt {
-                let enlist =
-                    Enlist { attempt: attempt.into(), thread: self.number.into(), role: 9.into() };
-                let reply = connection.call(&frame(Op::Enlist, 0, 0, b"", enlist.as_bytes())).await;
-                self.shared.until(|| reply.outcome == Outcome::Done).await;
-                self.number = u32::from_le_bytes(reply.body.try_into().unwrap());
-            } else if host == home && self.shared.below(4) > 0 {
-                member = Some(Member::join(&self.shared, module, host).await);
-            }
-            self.links[home] = Some(Link { connection, told: Told::default(), member });
-        }
+    /// Fails the run.
+    pub async fn fail<T>(&self, problem: String) -> T {
+        self.process.scene.fail(format!("module {} {problem}", self.process.module));
+        std::future::pending().await
     }
 
-    async fn call(&mut self, home: usize, mut request: Vec<u8>) -> Reply {
-        let link = self.links[home].as_mut().unwrap();
-        match self.start.attempt.map(|_| self.tracker.tell(&mut link.told)) {
-            Some(Ok(stamp)) => request[3] = stamp,
-            Some(Err(mark)) => {
-                _ = request.splice(..0, frame(Op::Mark, flag::QUIET, 0, b"", mark.as_bytes()))
-            }
-            None => {}
+    pub async fn request(&mut self, request: &[u8]) -> Reply {
+        let reply = self.connection.call(request).await;
+        if reply.outcome == Outcome::Refused {
+            self.process.has_given_up.set(true);
+            return std::future::pending().await;
         }
-        let reply = link.connection.call(&request).await;
-        // The library would fail the call, and the master would never get its answer.
-        self.shared.until(|| reply.outcome != Outcome::Refused).await;
         reply
     }
 
-    pub async fn put(&mut self, space: Space, name: &str, value: u64) {
-        let (home, object) = space;
-        self.connect(home).await;
-        self.tracker.puts(number_of(space), name.as_bytes());
-        let body = [&value.to_le_bytes()[..], &vec![0; self.start.padding]].concat();
-        if let Some(member) = &mut self.link(home).member {
-            let name = name.as_bytes().to_vec();
-            let put =
-                member.call(move |it| it.put(object, &name, Value::Bytes(&body), Room::Ordinary));
-            put.await.unwrap();
-        } else {
-            self.call(home, frame(Op::Put, 0, object, name.as_bytes(), &body)).await;
+    async fn tell(&mut self, op: Op, body: &[u8]) -> Reply {
+        self.request(&frame(op, 0, 0, b"", body)).await
+    }
+
+    /// Makes a call on the store. `None` if the daemon must be asked.
+    pub async fn on_store<T: 'static>(
+        &mut self,
+        call: impl FnOnce(&mut Port) -> sng_store::Result<T> + 'static,
+    ) -> Option<T> {
+        if !self.may_share || self.replay.is_some() {
+            return None;
         }
-    }
-
-    pub async fn read(&mut self, space: Space, pattern: &str) -> u64 {
-        self.fetch(Op::Read, 0, space, pattern).await.unwrap()
-    }
-
-    pub async fn poll(&mut self, space: Space, pattern: &str) -> u64 {
-        // A poller would keep a run that hangs from ever coming to rest.
-        for _ in 0..20 {
-            if let Some(value) = self.fetch(Op::Get, flag::NO_WAIT, space, pattern).await {
-                return value;
+        let Process { shared, scene, module, role, .. } = &*self.process.clone();
+        if self.member.is_none() {
+            let member = self.member.insert(Member::join(shared, *module, HOME).await);
+            let number = member.store.member().to_le_bytes();
+            let tape = self.tell(Op::Tape, &number).await.body.try_into().ok();
+            self.may_share = tape.is_some();
+            let tape = u64::from_le_bytes(tape?);
+            let has_checksums = *role == Role::Master;
+            if scene.fault != Some(Fault::NoTape) {
+                let equip = move |it: &mut Port| it.journal_on(tape, has_checksums).unwrap();
+                self.member.as_mut()?.call(equip).await;
             }
         }
-        self.get(space, pattern).await
+        let result = self.member.as_mut()?.call(call).await;
+        assert!(matches!(result, Ok(_) | Err(sng_store::Error::Declined)), "{:?}", result.err());
+        scene.tally.note(if result.is_ok() { Event::TapedCall } else { Event::DeclinedCall });
+        result.ok()
     }
 
-    /// Returns the old value.
-    pub async fn update(&mut self, space: Space, name: &str, change: impl Fn(u64) -> u64) -> u64 {
-        let old = self.get(space, name).await;
-        self.put(space, name, change(old)).await;
-        old
+    /// Answers a call from the journal, unless it is to be carried out.
+    pub async fn replay(&mut self, asked: Asked<'_>, written: Option<&[u8]>) -> Option<Answered> {
+        self.replay.as_ref()?;
+        let checksum = written.filter(|_| self.process.role == Role::Master).map(checksum);
+        self.step(asked.question, |it| it.answer(&Asked { checksum, ..asked })).await
     }
 
-    pub async fn get(&mut self, space: Space, pattern: &str) -> u64 {
-        if self.start.fault == Some(Fault::EndSilentTasks) {
-            self.tracker.puts(number_of(space), b"nothing");
+    async fn step(
+        &mut self,
+        question: Question<'_>,
+        ask: impl Fn(&mut Replay) -> Result<Step, Garbled>,
+    ) -> Option<Answered> {
+        let mut replay = self.replay.take()?;
+        let answered = loop {
+            match ask(&mut replay).unwrap() {
+                Step::Feed(position) => {
+                    let bytes = self.tell(Op::Excerpt, &position.to_le_bytes()).await.body;
+                    let len = bytes.len().min(self.process.shared.amount());
+                    replay.feed(len).copy_from_slice(&bytes[..len]);
+                }
+                Step::Live => break None,
+                Step::Miss => break Some((Answer::Missed, Vec::new(), Vec::new())),
+                Step::Again => {
+                    let entry = replay.entry().unwrap();
+                    self.process.scene.tally.note(Event::ReplayedCall);
+                    break Some((entry.answer, entry.name.into(), entry.value.into()));
+                }
+                step => {
+                    let words =
+                        |it: Question<'_>| format!("{:?} {}", it.call, it.text.escape_ascii());
+                    let (did, instead) = (words(question), words(replay.entry().unwrap().question));
+                    return self.fail(format!("departs ({step:?}): {did} for {instead}")).await;
+                }
+            }
+        };
+        if replay.is_over() {
+            self.tell(Op::Replaying, b"").await;
+        } else {
+            if replay.owed() == 0 || self.chance(16) {
+                self.tell(Op::Replaying, &replay.owed().to_le_bytes()).await;
+            }
+            self.replay = Some(replay);
         }
-        self.fetch(Op::Get, 0, space, pattern).await.unwrap()
+        answered
     }
 
-    async fn fetch(&mut self, op: Op, flags: u8, space: Space, pattern: &str) -> Option<u64> {
-        let (home, object) = space;
-        self.connect(home).await;
-        if let Some(member) = &mut self.link(home).member {
-            // The master only gets, and always waits.
-            let pattern = pattern.as_bytes().to_vec();
-            let get = member.call(move |port| {
-                assert_eq!(
-                    port.fetch(object, &pattern, Ask::GET, Patience::Endless),
-                    Ok(Fetched::Found)
-                );
-                port.found.value().first_chunk().copied().map(u64::from_le_bytes)
-            });
-            return get.await;
+    async fn note(&mut self, question: Question<'_>, value: &[u8]) {
+        let mut bytes = Vec::new();
+        Entry { value, ..Entry::new(question, Answer::Done) }.write(&mut bytes);
+        self.tell(Op::Note, &bytes).await;
+    }
+
+    /// The state of the last commit, if there is one.
+    pub async fn restore(&mut self) -> Option<Vec<u64>> {
+        let question = Question { call: Call::Restore, object: 0, text: &[] };
+        if self.replay(Asked::new(question), None).await.is_none() {
+            self.note(question, b"").await;
         }
-        if op == Op::Get {
-            self.tracker.asks(number_of(space), pattern.as_bytes());
+        let state = self.step(question, Replay::take_commit).await?.2;
+        let scene = &self.process.scene;
+        scene.tally.note(Event::RestoredCommit);
+        let words = state.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+        (scene.fault != Some(Fault::LostCommit)).then(|| words.collect())
+    }
+
+    pub async fn commit(&mut self, state: &[u64]) {
+        let question = Question { call: Call::Commit, object: 0, text: &[] };
+        self.step(question, |it| Ok(it.end_if_repeated())).await;
+        if self.replay.is_none() {
+            self.note(question, state.as_bytes()).await;
         }
-        let reply = self.call(home, frame(op, flags, object, pattern.as_bytes(), b"")).await;
-        let name = (reply.outcome == Outcome::Tuple).then_some(&reply.name[..]);
-        if op == Op::Get {
-            self.tracker.got(name, &mut self.links[home].as_mut()?.told);
+    }
+
+    /// Under `--journal`, waits for a checkpoint, as before a file is emptied.
+    pub async fn secure(&mut self) {
+        if self.process.scene.is_durable && self.replay.is_none() {
+            self.tell(Op::Secure, b"").await;
         }
-        name.map(|_| u64::from_le_bytes(*reply.body.first_chunk().unwrap()))
     }
 }
