@@ -175,6 +175,12 @@ impl<'a> Requests<'a> {
                 if op == Op::Secure && objects.all.iter().any(|it| !it.refused.is_empty()) {
                     return Err("a put has failed, so the run cannot be saved".into());
                 }
+                // News of a process's end can overtake its request, and no tape would come back then.
+                let is_gone = |member| keeper.module_of(member) != Some(client.module);
+                if op == Op::Tape && request.cap().is_none_or(is_gone) {
+                    caller.answer(Outcome::Miss, self.peers);
+                    return Ok(());
+                }
                 let enlistment = (client.module, &mut client.enlistment);
                 journaling.serve(enlistment, (caller, request), self.peers)?;
             }

@@ -4,7 +4,11 @@
 mod batch;
 mod cache;
 mod channels;
+#[allow(dead_code, reason = "the simulation uses more of it")]
+#[path = "../support/disk.rs"]
+mod disk;
 mod faults;
+mod journals;
 mod links;
 mod members;
 mod pair;

@@ -13,6 +13,7 @@ use sng_wire::control::{Kind, Links, ObjectStatus, Setup, Wait};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::handshake::{Greeting, Hello, VERSIONS, Versions, Welcome};
 use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
+use tsh_node::disk::Disk;
 use tsh_node::{Node, Rest};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -97,11 +98,23 @@ impl World {
     }
 
     pub fn with_links(identity: u32, links: Links, limit: usize) -> Self {
+        Self::with_disk(Setup { links, ..Self::setup(identity) }, limit, None).unwrap()
+    }
+
+    pub fn setup(identity: u32) -> Setup {
         let pipe = Kind::Pipe { writer: WRITER, reader: READER };
         let objects = [("tasks", Kind::Space), ("flow", pipe), ("other", Kind::Space)];
+        support::setup(identity, &objects)
+    }
+
+    pub fn with_disk(
+        setup: Setup,
+        limit: usize,
+        disk: Option<Box<dyn Disk>>,
+    ) -> std::result::Result<Self, String> {
         let (now, (peers, bell)) = (Instant::now(), Default::default());
-        let setup = Setup { links, ..support::setup(identity, &objects) };
-        Self { node: Node::new(&setup, limit, now).unwrap(), peers, now, rest: Rest::Sleep, bell }
+        let node = Node::with_disk(&setup, limit, disk, now)?;
+        Ok(Self { node, peers, now, rest: Rest::Sleep, bell })
     }
 
     pub fn settle(&mut self) {
