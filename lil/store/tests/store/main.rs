@@ -23,4 +23,5 @@ mod probed {
     mod probing;
     mod scheduler;
     mod scribble;
+    mod tapes;
 }

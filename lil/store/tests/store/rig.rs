@@ -7,7 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sng_shm::Region;
 use sng_store::limits::LARGE_BYTES;
-use sng_store::{Ask, Fetched, Found, Keeper, Locked, Patience, Port, Process, Room, Store, Value};
+use sng_store::{
+    Ask, Fetched, Found, Keeper, Locked, Patience, Port, Process, Room, Store, TapeReader, Value,
+};
 
 pub const SPACE: u32 = 0;
 pub const PIPE: u32 = 1;
@@ -90,6 +92,14 @@ impl Rig {
         let (mut locked, mut found) = (self.locked(object), Found::default());
         let next = || locked.fetch(b"*", Ask::GET, &mut found).unwrap().then(|| tuple_of(&found));
         std::iter::from_fn(next).collect()
+    }
+
+    /// The entries on the first tape, as the daemon finds them once their thread has ended.
+    pub fn collect_tape(&self) -> Vec<Vec<u8>> {
+        self.keeper.reap().unwrap();
+        let (mut reader, mut entries) = (TapeReader::all(self.store()).remove(0), Vec::new());
+        reader.collect(self.store(), &mut [0; _], |_, bytes| entries.push(bytes.into())).unwrap();
+        entries
     }
 
     /// Checks that an empty store, with no loans out, has all its memory back.

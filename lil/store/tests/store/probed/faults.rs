@@ -22,9 +22,13 @@ enum Fault {
     Stop(usize),
 }
 
+/// Present if the victim has a tape: what others do after its death, before that is known.
+pub type Taped = Option<fn(&mut Scene)>;
+
 /// All that others can see of the store afterwards.
 #[derive(Clone, PartialEq)]
-struct Outcome {
+pub struct Outcome {
+    pub tape: Vec<Vec<u8>>,
     tuples: Vec<Tuple>,
     messages: Vec<Tuple>,
     is_pipe_open: bool,
@@ -40,6 +44,12 @@ struct Trial {
     steps: RefCell<Vec<bool>>,
     is_dead: Cell<bool>,
     woken: RefCell<HashSet<usize>>,
+}
+
+impl Outcome {
+    pub fn has_effect_of(&self, other: &Self) -> bool {
+        Self { tape: other.tape.clone(), ..self.clone() } == *other
+    }
 }
 
 impl Trial {
@@ -97,7 +107,7 @@ impl Trial {
 
     fn outcome(&self) -> Outcome {
         let Scene { rig, bystander, waiters } = &mut *self.scene.borrow_mut();
-        let flagged = rig.keeper.served().unwrap();
+        let (tape, flagged) = (rig.collect_tape(), rig.keeper.served().unwrap());
         let (mut answers, mut sleepers) = (Vec::new(), 0);
         for &(id, is_daemons) in &*waiters {
             let (mut found, store) = (Found::default(), [bystander.store(), rig.store()]);
@@ -134,17 +144,18 @@ impl Trial {
             Found::default().collect(store, id).unwrap();
         }
         rig.assert_nothing_is_left();
-        Outcome { tuples, messages, is_pipe_open, answers }
+        Outcome { tape, tuples, messages, is_pipe_open, answers }
     }
 }
 
 /// Returns what the victim got, what others see, and the victim's steps.
-fn run(operation: &Operation, fault: Fault) -> (Option<Tuple>, Outcome, Vec<bool>) {
+fn run(operation: &Operation, taped: Taped, fault: Fault) -> (Option<Tuple>, Outcome, Vec<bool>) {
     println!("{}: {fault:?}", operation.name);
     let mut scene = Scene::new();
     let mut victim = scene.rig.port();
     warm_up(&mut victim, "t*");
     (operation.prepare)(&mut scene, &mut victim);
+    taped.into_iter().for_each(|_| victim.journal_on(0, true).unwrap());
     let (steps, is_dead, woken) = Default::default();
     let (member, answer) = (victim.store().member(), Cell::new(Some(operation.answer)));
     let trial = Rc::new(Trial { scene: scene.into(), fault, answer, steps, is_dead, woken });
@@ -155,6 +166,7 @@ fn run(operation: &Operation, fault: Fault) -> (Option<Tuple>, Outcome, Vec<bool
     // Where they can, others go on before the death is known.
     if trial.scene.borrow().rig.keeper.holders().next().is_none() {
         trial.answer();
+        taped.into_iter().for_each(|meanwhile| trial.as_others(meanwhile));
     }
     if result.is_none() {
         trial.as_others(|scene| {
@@ -167,10 +179,11 @@ fn run(operation: &Operation, fault: Fault) -> (Option<Tuple>, Outcome, Vec<bool
 }
 
 /// What a kill at each step leaves, without repeats. One before a load is as one after it.
-fn outcomes_of_kills(operation: &Operation) -> Vec<Outcome> {
-    let (_, whole, steps) = run(operation, Fault::None);
+pub fn outcomes_of_kills(operation: &Operation, taped: Taped) -> Vec<Outcome> {
+    let (_, whole, steps) = run(operation, taped, Fault::None);
     let kills = (0..steps.len()).filter(|&step| step == 0 || steps[step]).map(Fault::Kill);
-    let mut outcomes = Vec::from_iter(kills.map(|kill| run(operation, kill).1).chain([whole]));
+    let mut outcomes =
+        Vec::from_iter(kills.map(|kill| run(operation, taped, kill).1).chain([whole]));
     outcomes.dedup();
     outcomes
 }
@@ -178,16 +191,16 @@ fn outcomes_of_kills(operation: &Operation) -> Vec<Outcome> {
 /// An operation has no effect up to some step, and its whole effect from there on.
 fn kill(operations: &[Operation]) {
     for operation in operations {
-        assert!(outcomes_of_kills(operation).len() <= 2, "{} is half done", operation.name);
+        assert!(outcomes_of_kills(operation, None).len() <= 2, "{} is half done", operation.name);
     }
 }
 
-fn stop(operations: &[Operation]) {
+pub fn stop<'a>(operations: impl IntoIterator<Item = &'a Operation>, taped: Taped) {
     for operation in operations {
-        let (result, outcome, steps) = run(operation, Fault::None);
+        let (result, outcome, steps) = run(operation, taped, Fault::None);
         // The longest spend their steps in one loop under the lock, where all stops are alike.
         for step in (0..steps.len()).step_by(steps.len().div_ceil(500)) {
-            let stopped = run(operation, Fault::Stop(step));
+            let stopped = run(operation, taped, Fault::Stop(step));
             assert!(stopped.0 == result && stopped.1 == outcome);
         }
     }
@@ -203,7 +216,7 @@ macro_rules! strike {
 
             #[test]
             fn stopped() {
-                super::stop($operations);
+                super::stop($operations, None);
             }
         }
     )*};
@@ -219,10 +232,10 @@ strike!(
 
 #[test]
 fn a_clear_that_is_cut_short_has_discarded_the_oldest() {
-    let outcomes = outcomes_of_kills(&CLEAR);
+    let outcomes = outcomes_of_kills(&CLEAR, None);
     let all = &outcomes[0].tuples;
     assert!(outcomes.iter().map(|it| &it.tuples[..]).eq((0..=3).map(|gone| &all[gone..])));
-    stop(&[CLEAR]);
+    stop(&[CLEAR], None);
 }
 
 #[test]

@@ -27,7 +27,7 @@ impl Scene {
         put(&mut self.bystander, name, &value(name.bytes().map(u64::from).sum(), len));
     }
 
-    fn put_three(&mut self, len: usize) {
+    pub fn put_three(&mut self, len: usize) {
         ["t1", "t2", "t3"].into_iter().for_each(|name| self.put(name, len));
     }
 
@@ -49,7 +49,7 @@ impl Scene {
         }
     }
 
-    fn send(&mut self, len: usize) {
+    pub fn send(&mut self, len: usize) {
         let message = value(len as u64, len);
         self.rig.locked(PIPE).put(b"", Value::Bytes(&message), Room::Granted).unwrap();
     }
@@ -70,7 +70,7 @@ pub struct Operation {
     pub answer: fn(&mut Scene),
 }
 
-const fn operation(
+pub const fn operation(
     name: &'static str,
     prepare: fn(&mut Scene, &mut Port),
     act: fn(&mut Port) -> Option<Tuple>,
@@ -92,7 +92,7 @@ fn must_get(victim: &mut Port, pattern: &str) -> Option<Tuple> {
     Some(get(victim, pattern).unwrap())
 }
 
-fn read_part(victim: &mut Port, limit: u32) -> Option<Tuple> {
+pub fn read_part(victim: &mut Port, limit: u32) -> Option<Tuple> {
     Some(fetch(victim, PIPE, "*", part(limit), Patience::None).unwrap())
 }
 
