@@ -72,6 +72,11 @@ impl Child {
         self.pid
     }
 
+    pub fn ensure_running(&mut self) -> Result<()> {
+        ensure!(interruption().is_none(), "interrupted");
+        self.process.try_wait()?.map_or(Ok(()), |status| bail!("{} ended ({status})", self.name))
+    }
+
     /// Waits for a line that contains `text`, and returns it.
     pub fn expect(&mut self, text: &str) -> Result<String> {
         while let Some(line) = self.next_line()? {

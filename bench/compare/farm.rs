@@ -11,7 +11,7 @@ use crate::lab::{Lab, module, run, slave};
 use crate::observe;
 use crate::payload::SMALL;
 use crate::peers::mpi::{Installation, Transport};
-use crate::peers::redis::Flavour::Redis;
+use crate::peers::redis::Flavour::{self, Redis, RedisOnDisk};
 use crate::peers::zeromq::{self, Processes};
 
 /// Flags of `prun`.
@@ -31,6 +31,8 @@ pub enum System {
     Synergy(&'static [&'static str]),
     RedisCalls,
     RedisPipelined(&'static [&'static str]),
+    /// The same, with its append-only file.
+    RedisLogged(&'static [&'static str]),
     Mpi(Installation, Transport, &'static [&'static str]),
     ZeroMq,
     /// The same tasks in one process.
@@ -74,10 +76,8 @@ impl Farm {
     /// Our program's name, and the chain of CSL that runs it.
     pub fn application(self, lab: &Lab) -> Result<(String, String)> {
         let program = self.compile(&[], |flags| lab.cc_with(&["farm", "queue_space"], flags))?;
-        let master = module("master", &program, &self.args("master"));
-        let worker = slave("worker", &program, &self.args("worker"));
-        let spaces = format!("f: tasks (type = ts) -> {worker} -> f: results (type = ts)");
-        Ok((program, format!("{master} -> {spaces} -> m: master;")))
+        let chain = chain(&program, |role| self.args(role));
+        Ok((program, chain))
     }
 
     pub fn prun(self, lab: &Lab, flags: &[&str]) -> Result<Command> {
@@ -104,16 +104,17 @@ impl Farm {
 
     /// Runs it on this machine.
     pub fn run(self, lab: &Lab, system: System) -> Result<Figures> {
-        let redis = |sources, defines| {
+        let redis = |flavour: Flavour, sources, defines| {
             let (master, worker) = (self.args("master"), self.args("worker"));
             let mut clients = vec![master.as_str()];
             clients.resize(1 + self.workers, &worker);
-            Redis.run_with(lab, sources, defines, &clients)
+            flavour.run_with(lab, sources, defines, &clients)
         };
         match system {
             System::Synergy(flags) => run(self.prun(lab, flags)?),
-            System::RedisCalls => redis(&["farm", "queue_redis"], &[]),
-            System::RedisPipelined(defines) => redis(&["farm_redis"], defines),
+            System::RedisCalls => redis(Redis, &["farm", "queue_redis"], &[]),
+            System::RedisPipelined(defines) => redis(Redis, &["farm_redis"], defines),
+            System::RedisLogged(defines) => redis(RedisOnDisk, &["farm_redis"], defines),
             System::Mpi(mpi, transport, defines) => self.on_mpi(lab, mpi, defines, |program| {
                 mpi.here(lab, program, 1 + self.workers, transport)
             }),
@@ -164,6 +165,13 @@ impl Farm {
         let (master, worker) = (&self.args("master"), &self.args("worker"));
         run(Processes { program, master, worker, workers: self.workers })
     }
+}
+
+/// The CSL of a master and its workers. `args` is given a role.
+pub fn chain(program: &str, args: impl Fn(&str) -> String) -> String {
+    let master = module("master", program, &args("master"));
+    let worker = slave("worker", program, &args("worker"));
+    format!("{master} -> f: tasks (type = ts) -> {worker} -> f: results (type = ts) -> m: master;")
 }
 
 /// Follows a farm that has checkpoints. It adds the figure `cpu`, what the home daemon spent on

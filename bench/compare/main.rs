@@ -4,6 +4,7 @@ mod child;
 mod cluster;
 mod contest;
 mod contests;
+mod disk;
 mod farm;
 mod lab;
 mod modules;

@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use nix::sys::signal::{Signal, kill};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use procfs::process::{Process, all_processes};
@@ -125,6 +126,17 @@ fn role(process: &Process) -> Option<String> {
     let program = if is_sng { "sng" } else { program.split('+').next()? };
     let verb = words.get(1).filter(|word| word.starts_with(char::is_alphabetic));
     Some(verb.map_or(program.into(), |verb| format!("{program} {verb}")))
+}
+
+/// Kills a process and its descendants, as the end of a job's time does, and waits until they are dead.
+pub fn kill_family(root: Pid) -> Result<()> {
+    let members = family(root)?;
+    members.iter().for_each(|member| _ = kill(Pid::from_raw(member.pid), Signal::SIGKILL));
+    let is_alive = |it: &Process| it.stat().is_ok_and(|it| it.state != 'Z' || it.num_threads > 1);
+    while members.iter().any(is_alive) {
+        thread::sleep(SAMPLING);
+    }
+    Ok(())
 }
 
 /// A process and its descendants.

@@ -13,6 +13,7 @@ mod network;
 mod pipes;
 mod recording;
 mod recovery;
+mod resuming;
 mod shapes;
 mod sharing;
 mod sizes;
@@ -51,6 +52,7 @@ pub fn all() -> Vec<Section> {
         ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
         ("Watching", vec![watching::empty_tasks(), watching::short_tasks()]),
         ("Recovery", recovery::all()),
+        ("Resuming", resuming::all()),
         ("Other languages", languages::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),

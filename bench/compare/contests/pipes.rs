@@ -75,7 +75,7 @@ pub fn ends(size: usize, count: usize) -> [String; 2] {
     ["consumer", "producer"].map(|role| format!("{role} {size} {count}"))
 }
 
-fn stream(lab: &Lab, flags: &[&str], size: usize, count: usize) -> Result<Command> {
+pub fn stream(lab: &Lab, flags: &[&str], size: usize, count: usize) -> Result<Command> {
     let program = lab.cc(&["stream", "queue_pipe"])?;
     let [consumer, producer] = ends(size, count);
     let consumer = module("consumer", &program, &consumer);

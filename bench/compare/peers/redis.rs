@@ -2,39 +2,49 @@
 
 use anyhow::Result;
 use nix::unistd::Pid;
+use tempfile::TempDir;
 
 use crate::child::{Child, Figures};
+use crate::disk;
 use crate::lab::Lab;
 
 #[derive(Clone, Copy)]
 pub enum Flavour {
     Redis,
+    /// With an append-only file, which it syncs each second.
+    RedisOnDisk,
     Valkey,
 }
 
-/// An empty server with no persistence, which is stopped when dropped.
+/// An empty server, which is stopped when dropped.
 pub struct Server<'a> {
     lab: &'a Lab,
     process: Child,
     port: String,
+    _directory: Option<TempDir>,
 }
 
 impl Flavour {
     pub fn start(self, lab: &Lab) -> Result<Server<'_>> {
         let program = match self {
-            Self::Redis => &lab.redis,
+            Self::Redis | Self::RedisOnDisk => &lab.redis,
             Self::Valkey => &lab.valkey,
         };
         super::version(program)?;
         super::require_header("cc", "hiredis/hiredis.h")?;
         let port = super::free_port()?;
         let mut command = lab.command(program);
-        command.args(["--bind", "127.0.0.1", "--port", &port, "--save", "", "--appendonly", "no"]);
+        command.args(["--bind", "127.0.0.1", "--port", &port, "--save", ""]);
+        let directory = matches!(self, Self::RedisOnDisk).then(disk::directory).transpose()?;
+        if let Some(directory) = &directory {
+            command.args(["--appendonly", "yes", "--appendfsync", "everysec"]);
+            command.arg("--dir").arg(directory.path());
+        }
         // Bookkeeping that would cost it time on every command.
         command.args(["--slowlog-log-slower-than", "-1", "--latency-tracking", "no"]);
         let mut process = Child::start(&mut command)?;
         process.expect("Ready to accept connections")?;
-        Ok(Server { lab, process, port })
+        Ok(Server { lab, process, port, _directory: directory })
     }
 
     /// Runs a client for each set of arguments, on a new server. The figures are the first one's.
