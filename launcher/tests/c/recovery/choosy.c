@@ -1,5 +1,5 @@
 /* A worker whose puts depend on what the added calls told it, which a replacement must be told again. */
-#include "mortal.h"
+#include "fuse.h"
 
 enum { TASKS = 4 };
 
@@ -57,9 +57,9 @@ static void worker(void) {
 }
 
 int main(int argc, char **argv) {
-    (void)argv, (void)look;
+    (void)argv;
     tasks = cnf_open("tasks", 0), results = cnf_open("results", 0), notes = cnf_open("notes", 0);
-    is_worker = argc == 1;
-    (is_worker ? worker : master)();
+    play(argc == 1 ? "worker" : "master");
+    (argc == 1 ? worker : master)();
     return 0;
 }

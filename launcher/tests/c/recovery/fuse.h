@@ -4,7 +4,7 @@
 #include "mortal.h"
 
 /* With FUSE, the first LIVES attempts are each killed within so many microseconds. */
-static void light_fuse(void) {
+static inline void light_fuse(void) {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     struct itimerspec when = {{0, 0}, {0, 0}};
     timer_t timer;
@@ -16,32 +16,32 @@ static void light_fuse(void) {
 }
 
 /* VICTIM names the part that dies in its gaps. */
-static void play(const char *part) {
+static inline void play(const char *part) {
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }
 
-static int open_file(const char *name, const char *mode) {
+static inline int open_file(const char *name, const char *mode) {
     int id = cnf_open(name, mode);
     CHECK(id > 0);
     gap();
     return id;
 }
 
-static void print_to(int file, const char *format, long number) {
+static inline void print_to(int file, const char *format, long number) {
     char line[64];
     sprintf(line, format, number);
     CHECK(cnf_fputs(file, line, sizeof line) == 1);
     gap();
 }
 
-static long read_number(int file) {
+static inline long read_number(int file) {
     char line[64];
     CHECK(cnf_fgets(file, line, sizeof line) > 0);
     gap();
     return atol(line);
 }
 
-static void close_file(int file) {
+static inline void close_file(int file) {
     CHECK(cnf_close(file) == 0);
     gap();
 }

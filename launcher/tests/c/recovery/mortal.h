@@ -1,15 +1,28 @@
-/* Calls that kill their worker in the gaps between them, as the environment says. */
+/* Calls that kill their module in the gaps between them, as the environment says. */
 #include <signal.h>
 #include <sng.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define CHECK(condition) \
     ((condition) ? (void)0 : (printf("WRONG: line %d: %s\n", __LINE__, #condition), exit(9)))
 
 static int is_worker;
+static pid_t first_process;
+static _Atomic long *gaps;
+
+/* A child's gaps count among its parent's. */
+__attribute__((constructor)) static void share_gaps(void) {
+    gaps = mmap(0, sizeof *gaps, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    first_process = getpid();
+}
+
+static inline void await_file(const char *name) {
+    while (access(name, F_OK) != 0) usleep(2000);
+}
 
 static long setting(const char *name, long otherwise) {
     return getenv(name) ? atol(getenv(name)) : otherwise;
@@ -26,15 +39,14 @@ static int module(void) { return from_ticket("\"module\":"); }
 
 /* The first attempt dies in the gap GAP. With ODDS, every attempt dies in one gap of so many. */
 static void gap(void) {
-    static _Atomic long gaps;
-    long number = gaps++, odds = setting("ODDS", 0);
+    long number = (*gaps)++, odds = setting("ODDS", 0);
     unsigned long mixed = (number * 1000003UL + attempt() * 7919UL + module()) * 0x9e3779b97f4a7c15;
     if (!is_worker) return;
-    if (attempt() == 0 && number == setting("GAP", -1)) raise(SIGKILL);
-    if (odds && (mixed >> 33) % odds == 0) raise(SIGKILL);
+    if ((attempt() == 0 && number == setting("GAP", -1)) || (odds && (mixed >> 33) % odds == 0))
+        kill(first_process, SIGKILL);
 }
 
-static void put(int space, long value, const char *format, long number) {
+static inline void put(int space, long value, const char *format, long number) {
     char name[TUPLENAME_LEN];
     sprintf(name, format, number);
     CHECK(cnf_tsput(space, name, &value, sizeof value) >= 0);
@@ -42,7 +54,7 @@ static void put(int space, long value, const char *format, long number) {
 }
 
 /* A miss gives -2. */
-static long fetch(int takes, int space, const char *pattern, int how) {
+static inline long fetch(int takes, int space, const char *pattern, int how) {
     char name[TUPLENAME_LEN];
     long value = -2;
     strcpy(name, pattern);
@@ -51,5 +63,5 @@ static long fetch(int takes, int space, const char *pattern, int how) {
     return value;
 }
 
-static long get(int space, const char *pattern) { return fetch(1, space, pattern, 0); }
+static inline long get(int space, const char *pattern) { return fetch(1, space, pattern, 0); }
 static inline long look(int space, const char *pattern) { return fetch(0, space, pattern, 0); }

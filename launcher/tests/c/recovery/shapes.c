@@ -1,6 +1,5 @@
 /* The master and the worker of each SHAPE of program. The master checks that nothing came twice. */
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "mortal.h"
@@ -14,10 +13,6 @@ static long count;
 
 static int is(const char *shape) { return strcmp(getenv("SHAPE"), shape) == 0; }
 
-static void await_file(const char *name) {
-    while (access(name, F_OK) != 0) usleep(2000);
-}
-
 static void collect(long expected, long factor) {
     char *seen = calloc(expected, 1), name[TUPLENAME_LEN];
     long *value = malloc(LARGE);
@@ -26,11 +21,13 @@ static void collect(long expected, long factor) {
         CHECK(cnf_tsget(results, name, value, 0) > 0);
         long number = atol(name + 1);
         CHECK(number < expected && !seen[number]++ && *value == number * factor);
+        gap();
     }
 }
 
 static int master(void) {
     int workers = cnf_getP(), ends_early = !is("plain") && !is("tree") && !is("polling");
+    is_worker = getenv("MASTER_DIES") != 0;
     put(tasks, 7, "operand", 0);
     put(results, 0, "count", 0);
     for (int i = 0; is("probe") && i < workers; i++) put(tasks, i, "probe%ld", i);
@@ -46,10 +43,10 @@ static int master(void) {
 
     for (int i = 0; i < workers; i++) get(results, "bye*");
     CHECK(get(results, "count") == (is("counter") || is("forks") ? count : 0));
-    if (is("tally")) get(results, "running-total*");
     CHECK(fetch(1, results, "*", -1) == -2);
     CHECK(get(tasks, "t*") == END && fetch(1, tasks, "t*", -1) == -2);
     puts("correct");
+    gap();
     return 0;
 }
 
@@ -89,6 +86,7 @@ static void misbehave(long task) {
         puts("slow");
         for (double start = wall_clock(); wall_clock() < start + setting("FOR", 0) * 1e6;) continue;
     }
+    if (task == setting("NAP", -1) && attempt() == 0) sleep(setting("FOR", 0));
     if (getenv("HOLD")) {
         puts("holding");
         await_file("go");
@@ -129,11 +127,10 @@ static int worker(void) {
     long total = 0;
     pthread_t threads[THREADS];
     char name[TUPLENAME_LEN];
-    is_worker = 1;
+    is_worker = !getenv("MASTER_DIES");
     gap();
     if (getenv("STILLBORN")) return 7;
     if (is("quitter") && attempt() > 0) return 0;
-    if (is("logger")) CHECK(cnf_open("log", "w") >= 0);
     if (is("probe")) put(results, get(tasks, "probe*"), "speed%ld", getpid() * 100L + module());
 
     for (int i = 0; is("threads") && i < THREADS; i++) pthread_create(&threads[i], 0, work, 0);
@@ -141,8 +138,6 @@ static int worker(void) {
     if (!is("threads")) work(&total);
 
     if (is("sum")) put(results, total, "sum%ld", module());
-    /* Its name begins as those of the results do. */
-    if (is("tally")) put(results, total, "running-total%ld", module());
     sprintf(name, "bye%d", module());
     CHECK(cnf_tsput(results, name, "", 0) >= 0);
     gap();

@@ -1,20 +1,16 @@
 //! Timeouts, sizes, counts and waits, as a replacement sees them.
 
-use super::{prun, recoveries};
-use crate::routes::Route;
-use crate::support::{Sandbox, run};
+use super::survives_every_gap;
+use crate::support::Sandbox;
 
 #[test]
 fn a_replacement_is_told_what_its_predecessor_was() {
-    let (sandbox, mut routes) = (Sandbox::new(), Route::ALL.into_iter().cycle());
+    let sandbox = Sandbox::new();
     sandbox.compile("recovery/choosy");
     let csl = "configuration: app; m: master = choosy (p1 = master)
         -> f: tasks (type = ts), results, notes -> m: worker = choosy (type = slave);";
     sandbox.write("app.csl", csl);
-    let dies_in = |gap: &usize| {
-        let (route, words) = (routes.next().unwrap(), format!("-n 1 GAP={gap}"));
-        println!("{route:?} {words}");
-        recoveries(&run(&mut prun(&sandbox, route, &words)).succeeds().prints("correct")) == 1
-    };
-    assert!((0..).take_while(dies_in).count() > 40);
+    for words in ["-n 1 VICTIM=worker", "-n 1 VICTIM=worker --stateless"] {
+        assert!(survives_every_gap(&sandbox, words, "correct\n") > 40);
+    }
 }

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
-use super::{prun, recoveries, shapes};
+use super::{farm, prun, recoveries, shapes, survives_every_gap};
 use crate::routes::Route;
 use crate::running::fixture::{Process, assert_nothing_left, await_lines, errors, tsh};
 use crate::support::{run, start};
@@ -12,39 +12,57 @@ use crate::support::{run, start};
 const SHAPES: [&str; 8] =
     ["plain", "early", "probe", "several", "sum", "tree", "counter", "polling"];
 
+const MODES: [&str; 2] = ["", "--stateless"];
+
 #[test]
 fn a_worker_of_each_shape_may_die_in_any_gap_between_its_calls() {
-    let (sandbox, mut routes) = (shapes(), Route::ALL.into_iter().cycle());
+    let sandbox = shapes();
     for shape in SHAPES.into_iter().filter(|&shape| shape != "polling") {
-        let dies_in = |gap: &usize| {
-            let (route, words) = (routes.next().unwrap(), format!("-n 1 SHAPE={shape} GAP={gap}"));
-            println!("{route:?} {words}");
-            let finished = run(&mut prun(&sandbox, route, &words)).succeeds().prints("correct");
-            assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
-            recoveries(&finished) == 1
-        };
-        assert!((0..).take_while(dies_in).count() >= 8, "{shape}");
+        for mode in MODES {
+            let words = format!("-n 1 SHAPE={shape} {mode}");
+            assert!(survives_every_gap(&sandbox, &words, "correct\n") >= 8, "{words}");
+        }
     }
 }
 
 #[test]
 fn workers_of_each_shape_may_die_again_and_again_on_every_route() {
     let sandbox = shapes();
-    for route in Route::ALL {
+    for (route, mode) in Route::ALL.into_iter().flat_map(|route| MODES.map(|it| (route, it))) {
         let mut deaths = 0;
         for shape in SHAPES.into_iter().chain(["threads"]) {
-            // These two repeat all that they have done, and so must be let live longer.
-            let (count, odds) = match shape {
-                "sum" | "polling" => (60, 100),
-                _ => (300, 150),
+            // Those that repeat all that they have done must be let live longer.
+            let size = match mode.is_empty() || ["sum", "polling"].contains(&shape) {
+                true => "COUNT=40 ODDS=100",
+                false => "COUNT=300 ODDS=150",
             };
-            let words = format!("-n 3 --max-crashes 99 SHAPE={shape} COUNT={count} ODDS={odds}");
+            let words = format!("-n 3 --max-crashes 99 SHAPE={shape} {size} {mode}");
             println!("{route:?} {words}");
             deaths +=
                 recoveries(&run(&mut prun(&sandbox, route, &words)).succeeds().prints("correct"));
         }
-        assert!(deaths > 10, "{deaths}");
+        assert!(deaths > 4, "{deaths}");
     }
+}
+
+#[test]
+fn a_stateless_worker_may_die_after_tasks_that_had_children_or_threads() {
+    let sandbox = farm("offspring");
+    for words in ["HELPER=child FIRST=0", "HELPER=child FIRST=2", "HELPER=thread FIRST=2"] {
+        let words = format!("-n 1 --stateless VICTIM=worker {words}");
+        assert_eq!(survives_every_gap(&sandbox, &words, "correct\n"), 32);
+    }
+    assert_nothing_left(&sandbox);
+}
+
+#[test]
+fn a_long_replay_is_announced_with_its_remedy() {
+    let sandbox = shapes();
+    let words = MODES.map(|mode| format!("-n 1 SHAPE=early NAP=0 FOR=7 GAP=5 {mode}"));
+    let started = words.map(|words| start(&mut prun(&sandbox, Route::Shared, &words)));
+    let [whole, skipping] = started.map(|it| it.finish().succeeds().says("1 recovery"));
+    whole.says("sng: worker first repeats about ").says(" s of work; --stateless, if workers");
+    assert!(!skipping.stderr.contains("first repeats"), "{}", skipping.stderr);
 }
 
 #[test]
@@ -72,7 +90,7 @@ fn a_recovery_takes_one_line_and_is_counted_and_profiled() {
 #[test]
 fn half_a_result_is_no_result() {
     let sandbox = shapes();
-    for route in [Route::Shared, Route::Tcp] {
+    for route in [Route::Shared, Route::Tcp, Route::Batch] {
         let finished = run(&mut prun(&sandbox, route, "-n 2 SHAPE=large")).succeeds();
         assert!(recoveries(&finished.prints("correct")) > 0);
     }
@@ -81,7 +99,7 @@ fn half_a_result_is_no_result() {
 #[test]
 fn children_disturb_no_task_and_their_calls_count_once() {
     let sandbox = shapes();
-    for route in [Route::Shared, Route::Tcp] {
+    for route in [Route::Shared, Route::Tcp, Route::Batch] {
         let finished = run(&mut prun(&sandbox, route, "-n 2 SHAPE=forks")).succeeds();
         assert_eq!(recoveries(&finished.prints("correct")), 1);
         assert_nothing_left(&sandbox);

@@ -2,9 +2,9 @@
 
 use nix::sys::signal::{Signal, kill};
 
-use super::{CSL, prun, recoveries, shapes};
+use super::{prun, recoveries, shapes};
 use crate::routes::Route;
-use crate::running::fixture::{assert_nothing_left, await_lines, named, tsh};
+use crate::running::fixture::{assert_nothing_left, await_lines, tsh};
 use crate::support::{run, start};
 
 #[test]
@@ -33,10 +33,13 @@ fn a_worker_that_never_gets_going_is_given_up() {
 #[test]
 fn a_replacement_that_does_something_else_stops_the_run() {
     let sandbox = shapes();
-    for route in [Route::Shared, Route::Tcp] {
+    for route in Route::ALL {
+        run(&mut prun(&sandbox, route, "-n 1 SHAPE=fickle GAP=4 --stateless"))
+            .exits(3)
+            .says(r#"put "other1" of results where its predecessor had put "r1" of results"#);
         run(&mut prun(&sandbox, route, "-n 1 SHAPE=fickle GAP=4"))
             .exits(3)
-            .says(r#"put "other1" of results where its predecessor had put another name"#);
+            .says(r#""t*" of tasks after putting a result under another name"#);
         run(&mut prun(&sandbox, route, "-n 1 SHAPE=quitter GAP=3"))
             .exits(3)
             .says("ended before it had repeated the calls of its predecessor");
@@ -44,40 +47,27 @@ fn a_replacement_that_does_something_else_stops_the_run() {
 }
 
 #[test]
-fn a_sum_that_may_lack_a_predecessors_tasks_is_pointed_out() {
+fn a_worker_whose_journal_fills_the_disk_runs_on_but_is_not_replaced() {
     let sandbox = shapes();
-    let tally =
-        |gap| run(&mut prun(&sandbox, Route::Shared, &format!("-n 1 SHAPE=tally GAP={gap}")));
-    tally(3).succeeds().says(r#"put "running-total1" of results after its last task"#);
-    assert!(!tally(2).succeeds().stderr.contains("warning"));
+    std::fs::create_dir(sandbox.path("spill")).unwrap();
+    let words = format!("-n 1 SHAPE=sum COUNT=20000 TMPDIR={}", sandbox.path("spill").display());
+    // That route limits the size of files.
+    let limited = |gap| run(&mut prun(&sandbox, Route::Socket, &format!("{words} GAP={gap}")));
+    limited(-1).succeeds().prints("correct").says("can no longer be replaced: it has lost its");
+    limited(19_999).exits(3).says("cannot be replaced: it has lost its").says("File too large");
+    let unlimited = run(&mut prun(&sandbox, Route::Shared, &format!("{words} GAP=19999")));
+    assert_eq!(recoveries(&unlimited.succeeds().prints("correct")), 1);
+    assert_eq!(sandbox.path("spill").read_dir().unwrap().count(), 0);
 }
 
 #[test]
-fn a_worker_that_writes_a_file_or_outgrows_its_journal_is_not_replaced() {
+fn a_home_is_not_replaced() {
     let sandbox = shapes();
-    run(&mut prun(&sandbox, Route::Shared, "-n 1 SHAPE=sum COUNT=400 GAP=390 --memory 70K"))
-        .exits(3)
-        .says("can no longer be replaced")
-        .says("and cannot be replaced: it has the largest of journals that outgrew 35840 bytes");
-    run(&mut prun(&sandbox, Route::Shared, "-n 1 SHAPE=sum COUNT=400 --memory 70K")).succeeds();
-    sandbox.write("app.csl", format!("configuration: app; {CSL} m: worker -> f: log;"));
-    run(&mut prun(&sandbox, Route::Shared, "-n 1 SHAPE=logger GAP=3"))
-        .exits(3)
-        .says("and cannot be replaced: it has opened a file for writing");
-}
-
-#[test]
-fn the_master_and_a_home_are_not_replaced() {
-    let sandbox = shapes();
-    for (is_master, status, cause) in [(true, 3, "master"), (false, 5, "the daemon tsh")] {
-        let started = start(&mut prun(&sandbox, Route::Shared, "-n 2 SHAPE=plain HOLD=1"));
-        await_lines(&started, "holding", 2);
-        let victim =
-            if is_master { named(&sandbox, "shapes master").remove(0) } else { tsh(&sandbox) };
-        kill(victim.pid, Signal::SIGKILL).unwrap();
-        assert_eq!(recoveries(&started.finish().exits(status).says(cause)), 0);
-        assert_nothing_left(&sandbox);
-    }
+    let started = start(&mut prun(&sandbox, Route::Shared, "-n 2 SHAPE=plain HOLD=1"));
+    await_lines(&started, "holding", 2);
+    kill(tsh(&sandbox).pid, Signal::SIGKILL).unwrap();
+    assert_eq!(recoveries(&started.finish().exits(5).says("the daemon tsh")), 0);
+    assert_nothing_left(&sandbox);
 }
 
 #[test]
