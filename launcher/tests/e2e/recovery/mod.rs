@@ -3,8 +3,10 @@
 mod added_calls;
 mod commits;
 mod files;
+pub mod journal;
 mod kills;
 mod masters;
+pub mod output;
 mod pipelines;
 mod refusals;
 mod state;
