@@ -9,6 +9,7 @@
 #define LARGE (1 << 20)
 
 static int tasks, results;
+static char bulk[LARGE];
 static long count;
 
 static int is(const char *shape) { return strcmp(getenv("SHAPE"), shape) == 0; }
@@ -30,6 +31,7 @@ static int master(void) {
     is_worker = getenv("MASTER_DIES") != 0;
     put(tasks, 7, "operand", 0);
     put(results, 0, "count", 0);
+    if (is("bulky")) CHECK(cnf_tsput(tasks, "bulk", bulk, LARGE) >= 0);
     for (int i = 0; is("probe") && i < workers; i++) put(tasks, i, "probe%ld", i);
     for (int i = 0; is("probe") && i < workers; i++) get(results, "speed*");
     for (long i = 0; i < (is("tree") ? 1 : count); i++) put(tasks, i, "t%ld", i);
@@ -131,6 +133,7 @@ static int worker(void) {
     gap();
     if (getenv("STILLBORN")) return 7;
     if (is("quitter") && attempt() > 0) return 0;
+    if (is("bulky")) CHECK(sng_get(tasks, "bulk", 0, bulk, LARGE, 0, SNG_FOREVER) == LARGE);
     if (is("probe")) put(results, get(tasks, "probe*"), "speed%ld", getpid() * 100L + module());
 
     for (int i = 0; is("threads") && i < THREADS; i++) pthread_create(&threads[i], 0, work, 0);

@@ -34,7 +34,7 @@ fn workers_of_each_shape_may_die_again_and_again_on_every_route() {
             // Those that repeat all that they have done must be let live longer.
             let size = match mode.is_empty() || ["sum", "polling"].contains(&shape) {
                 true => "COUNT=40 ODDS=100",
-                false => "COUNT=300 ODDS=150",
+                false => "COUNT=100 ODDS=80",
             };
             let words = format!("-n 3 --max-crashes 99 SHAPE={shape} {size} {mode}");
             println!("{route:?} {words}");

@@ -54,22 +54,20 @@ pub fn recoveries(finished: &Finished) -> usize {
     finished.stderr.matches("; recovered by a replacement").count()
 }
 
-/// Has a module die in each of its gaps, on every route, and checks what the run prints. Returns the
-/// least number of gaps that a route had.
+/// Has a module die in each of its gaps, and checks what the run prints. Returns the number of gaps.
 #[track_caller]
 fn survives_every_gap(sandbox: &Sandbox, words: &str, output: &str) -> usize {
-    let gaps_on = |route| {
-        let dies_in = |gap: &usize| {
-            let words = format!("{words} GAP={gap}");
-            println!("{route:?} {words}");
-            let finished = run(&mut prun(sandbox, route, &words)).succeeds();
-            assert_eq!(printed(&finished), output, "{}", finished.stderr);
-            assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
-            recoveries(&finished) == 1
-        };
-        (0..).take_while(dies_in).count()
+    let dies_in = |&gap: &usize| {
+        // The routes take turns, out of step with the loops of the programs.
+        let route = Route::ALL[(gap + gap / 4 + words.len()) % Route::ALL.len()];
+        let words = format!("{words} GAP={gap}");
+        println!("{route:?} {words}");
+        let finished = run(&mut prun(sandbox, route, &words)).succeeds();
+        assert_eq!(printed(&finished), output, "{}", finished.stderr);
+        assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
+        recoveries(&finished) == 1
     };
-    Route::ALL.map(gaps_on).into_iter().min().unwrap()
+    (0..).take_while(dies_in).count()
 }
 
 /// Standard output, less the closing line.

@@ -50,12 +50,12 @@ fn a_replacement_that_does_something_else_stops_the_run() {
 fn a_worker_whose_journal_fills_the_disk_runs_on_but_is_not_replaced() {
     let sandbox = shapes();
     std::fs::create_dir(sandbox.path("spill")).unwrap();
-    let words = format!("-n 1 SHAPE=sum COUNT=20000 TMPDIR={}", sandbox.path("spill").display());
+    let words = format!("-n 1 SHAPE=bulky TMPDIR={}", sandbox.path("spill").display());
     // That route limits the size of files.
     let limited = |gap| run(&mut prun(&sandbox, Route::Socket, &format!("{words} GAP={gap}")));
     limited(-1).succeeds().prints("correct").says("can no longer be replaced: it has lost its");
-    limited(19_999).exits(3).says("cannot be replaced: it has lost its").says("File too large");
-    let unlimited = run(&mut prun(&sandbox, Route::Shared, &format!("{words} GAP=19999")));
+    limited(3).exits(3).says("cannot be replaced: it has lost its").says("File too large");
+    let unlimited = run(&mut prun(&sandbox, Route::Shared, &format!("{words} GAP=3")));
     assert_eq!(recoveries(&unlimited.succeeds().prints("correct")), 1);
     assert_eq!(sandbox.path("spill").read_dir().unwrap().count(), 0);
 }

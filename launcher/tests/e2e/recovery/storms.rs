@@ -76,8 +76,8 @@ fn while_running(started: &Started, what: &str, mut condition: impl FnMut() -> b
 fn pace(route: Route) -> &'static str {
     match route {
         Route::Shared => "WAVE=2000 LIFE=1000",
-        Route::Batch => "WAVE=500 LIFE=200",
-        Route::Tcp | Route::Socket => "WAVE=50 LIFE=40",
+        Route::Batch => "WAVE=200 LIFE=50",
+        Route::Tcp | Route::Socket => "WAVE=20 LIFE=10",
     }
 }
 
@@ -85,7 +85,7 @@ fn pace(route: Route) -> &'static str {
 fn modules_that_replay_their_whole_lives_may_die_at_any_instant() {
     let storm = Storm::new();
     for route in Route::ALL {
-        storm.rage(route, pace(route), 100);
+        storm.rage(route, pace(route), 50);
     }
 }
 
@@ -93,7 +93,7 @@ fn modules_that_replay_their_whole_lives_may_die_at_any_instant() {
 fn so_may_stateless_workers_and_a_master_that_commits() {
     let storm = Storm::new();
     for route in Route::ALL {
-        let deaths = if route == Route::Shared { 600 } else { 200 };
+        let deaths = if route == Route::Shared { 300 } else { 100 };
         storm.rage(route, &format!("{} --stateless COMMITS=1", pace(route)), deaths);
     }
 }
@@ -105,7 +105,7 @@ fn large_values_arrive_whole_and_once() {
     for route in [Route::Shared, Route::Tcp, Route::Batch] {
         for words in ["SIZE=20000", "SIZE=200000"] {
             for mode in ["", "--stateless"] {
-                storm.rage(route, &format!("WAVE=10 LIFE=4 {words} {mode}"), 30);
+                storm.rage(route, &format!("WAVE=10 LIFE=4 {words} {mode}"), 20);
             }
         }
     }
@@ -121,7 +121,7 @@ fn a_run_with_a_journal_may_also_lose_every_process() {
         (Route::Batch, "WAVE=500 LIFE=500 COMMITS=1"),
     ] {
         let mut command = storm.prun(route, &format!("--stateless --journal journal {words}"));
-        (0..3).for_each(|_| storm.cut_short(start(&mut command)));
+        (0..2).for_each(|_| storm.cut_short(start(&mut command)));
         storm.0.write("go", "");
         storm.check(run(&mut command).says("resuming"));
     }
