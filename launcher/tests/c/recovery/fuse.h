@@ -3,23 +3,26 @@
 
 #include "mortal.h"
 
-/* With FUSE, each of the first attempts gets about so many steps further than the last, and is
- * killed within 2 ms of that. Steps keep their meaning on a busy machine, as times would not. */
-static void step(void) {
-    static long steps;
+static inline void die_within(long microseconds) {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     struct itimerspec when = {{0, 0}, {0, 0}};
-    long fuse = setting("FUSE", 0);
     timer_t timer;
-    if (!fuse || attempt() >= 12 || steps++ != attempt() * fuse + getpid() % fuse) return;
     srand(getpid());
-    when.it_value.tv_nsec = 1 + rand() % 2000000;
+    when.it_value.tv_nsec = 1 + rand() % (1000 * microseconds);
     CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     CHECK(timer_settime(timer, 0, &when, 0) == 0);
 }
 
+/* With FUSE, each of the first attempts gets about so many steps further than the last, and is
+ * killed within 2 ms of that. Steps keep their meaning on a busy machine, as times would not. */
+static inline void step(void) {
+    static long steps;
+    long fuse = setting("FUSE", 0);
+    if (fuse && attempt() < 12 && steps++ == attempt() * fuse + getpid() % fuse) die_within(2000);
+}
+
 /* VICTIM names the part that dies in its gaps. With STALL, its replacement waits to be killed. */
-static void play(const char *part) {
+static inline void play(const char *part) {
     if (attempt() > 0 && setting("STALL", 0) && fopen("stalled", "w")) pause();
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }

@@ -20,11 +20,11 @@ impl Evidence<'_> {
         self.profile.calls.iter().filter(counts).map(Calls::transfer_seconds).sum()
     }
 
-    /// The flag does nothing on a space's own host, or for workers under `--ft`.
+    /// The flag does nothing on a space's own host.
     pub(super) fn would_batch_help(&self) -> bool {
         let run = &self.profile.run;
         let remote = self.moving_time(|calls, object| self.is_remote(calls, object));
-        !run.batch && !run.ft && remote > self.moving_time(|_, _| true) / 2.0
+        !run.batch && remote > self.moving_time(|_, _| true) / 2.0
     }
 
     pub(super) fn undealt(&self) -> Option<Finding> {

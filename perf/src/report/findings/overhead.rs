@@ -96,10 +96,9 @@ impl Evidence<'_> {
     }
 
     fn saturated_daemon(&self) -> Option<Finding> {
-        let run = &self.profile.run;
         // The other calls work on shared memory, and wait for no daemon.
         let traffic = Traffic::heaviest(self.profile, |calls, object| {
-            run.ft || self.is_remote(calls, object) || object.kind == ObjectKind::File
+            self.is_remote(calls, object) || object.kind == ObjectKind::File
         })?;
         let (slowdown, looping) = (traffic.slowdown()?, self.summary.looping().max(1e-9));
         let queue = (traffic.time - traffic.unqueued) / looping;
