@@ -43,7 +43,7 @@ fn batch_is_advised_only_where_it_would_help() {
     assert!(!advises(US, |_| ()));
     assert!(!advises(50 * MS, move_the_spaces_away));
     assert!(!advises(US, |it| (it.run.transport, it.run.batch) = ("tcp".into(), true)));
-    assert!(!advises(US, |it| (it.run.transport, it.run.ft) = ("tcp".into(), true)));
+    assert!(advises(US, |it| (it.run.transport, it.run.ft) = ("tcp".into(), true)));
 }
 
 #[test]
