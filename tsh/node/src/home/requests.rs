@@ -168,7 +168,12 @@ impl<'a> Requests<'a> {
         let State { keeper, objects, clients, handoffs, reports, .. } = &mut *self.state;
         let (caller, client) =
             (Caller { peer: self.peer, tag: request.tag }, &mut clients.all[self.peer]);
+        // News of a process's end can overtake its request, and no tape would come back then.
+        let is_gone = |it: TapeRequest| keeper.module_of(it.member.get()) != Some(client.module);
         match request.op {
+            Op::Tape if TapeRequest::read_from_bytes(request.body).is_ok_and(is_gone) => {
+                caller.send_number(None, self.peers);
+            }
             Op::Tape if clients.journaling.is_none() => {
                 let asked = TapeRequest::read_from_bytes(request.body).map_err(|_| "no thread")?;
                 handoffs.push(Handoff::Tape(caller, client.module, asked));
@@ -179,12 +184,6 @@ impl<'a> Requests<'a> {
                 // No checkpoint is cut until the loss is made good, which may be never.
                 if op == Op::Secure && objects.all.iter().any(|it| !it.refused.is_empty()) {
                     return Err("a put has failed, so the run cannot be saved".into());
-                }
-                // News of a process's end can overtake its request, and no tape would come back then.
-                let is_gone = |member| keeper.module_of(member) != Some(client.module);
-                if op == Op::Tape && request.cap().is_none_or(is_gone) {
-                    caller.answer(Outcome::Miss, self.peers);
-                    return Ok(());
                 }
                 let enlistment = (client.module, &mut client.enlistment);
                 journaling.serve(enlistment, (caller, request), self.peers)?;

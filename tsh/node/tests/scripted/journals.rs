@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use sng_wire::control::{self, Setup};
 use sng_wire::frame::{Op, Outcome};
-use sng_wire::journal::{Enlist, Journaling, Order, Report, Role};
+use sng_wire::journal::{Enlist, Journaling, Order, Report, Role, TapeRequest};
 use tsh_node::connection::Peer;
 use zerocopy::IntoBytes;
 
@@ -40,7 +40,10 @@ impl World {
 fn a_process_whose_end_overtakes_its_request_for_a_tape_can_be_replaced() {
     let mut world = home(&Rc::default(), false).unwrap();
     let (peer, member) = (world.enlist(WRITER), world.member(WRITER));
-    let request = frame(Op::Tape, 0, 0, b"", &member.store().member().to_le_bytes());
+    let asked =
+        TapeRequest { member: member.store().member().into(), attempt: 0.into(), thread: 0.into() };
+    let request = frame(Op::Tape, 0, 0, b"", asked.as_bytes());
+    assert_eq!(world.outcomes(peer, &request), [Outcome::Tuple]);
     world.close(member.peer);
     world.feed(peer, &request);
     let reports = world.order(Order::Replace { module: WRITER, attempt: 1 });

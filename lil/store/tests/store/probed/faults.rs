@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Mutex;
 
 use sng_shm::probe::Access;
-use sng_store::{Ask, Draft, Error, Found, Locked, Patience, Port, Process, Room, Stage};
+use sng_store::{Ask, Draft, Error, Found, Locked, Patience, Port, Process, Room, Stage, Taping};
 
 use super::operations::{CLEAR, GETS, INDEXING, Operation, PIPES, PUTS, Scene, UPKEEP};
 use super::probing::{
@@ -155,7 +155,7 @@ fn run(operation: &Operation, taped: Taped, fault: Fault) -> (Option<Tuple>, Out
     let mut victim = scene.rig.port();
     warm_up(&mut victim, "t*");
     (operation.prepare)(&mut scene, &mut victim);
-    taped.into_iter().for_each(|_| victim.journal_on(0, true).unwrap());
+    taped.into_iter().for_each(|_| victim.journal_on(0, Taping::Calls).unwrap());
     let (steps, is_dead, woken) = Default::default();
     let (member, answer) = (victim.store().member(), Cell::new(Some(operation.answer)));
     let trial = Rc::new(Trial { scene: scene.into(), fault, answer, steps, is_dead, woken });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use sng_shm::probe::Access;
 use sng_store::limits::{TAPE_BYTES, TAPED_BYTES};
-use sng_store::{Ask, Error, Patience, Room, TapeReader, Value};
+use sng_store::{Ask, Error, Patience, Room, TapeReader, Taping, Value};
 use sng_wire::journal::Entry;
 
 use super::faults::{outcomes_of_kills, stop};
@@ -59,7 +59,7 @@ fn when_others_erase_its_claims_before_the_death_is_known() {
         // Its own put stakes a claim in the place of the victim's.
         if waiters.is_empty() {
             let mut other = rig.port();
-            other.journal_on(1, false).unwrap();
+            other.journal_on(1, Taping::Calls).unwrap();
             put(&mut other, "gone", b"");
             get(bystander, "gone");
         }
@@ -78,7 +78,7 @@ fn race(rivals_step: usize, fatal_step: usize) -> bool {
     let mut scene = Scene::new();
     let mut victim = scene.rig.port();
     warm_up(&mut victim, "t*");
-    victim.journal_on(0, false).unwrap();
+    victim.journal_on(0, Taping::Calls).unwrap();
     scene.put_three(10);
     let Scene { mut rig, bystander, .. } = scene;
     let (steps, names) = (Cell::new(0), Rc::new(RefCell::new(Vec::new())));
@@ -117,7 +117,7 @@ fn when_a_rival_takes_the_tuple_that_it_has_written_down() {
 fn what_a_tape_cannot_hold_is_declined_and_changes_nothing() {
     let Scene { mut rig, mut bystander, .. } = Scene::new();
     let (mut port, mut reader) = (rig.port(), TapeReader::all(rig.store()).remove(0));
-    port.journal_on(0, false).unwrap();
+    port.journal_on(0, Taping::Calls).unwrap();
     let take = |port: &mut sng_store::Port| port.fetch(SPACE, b"t*", Ask::GET, Patience::Endless);
     let store = |port: &mut sng_store::Port, name: &[u8]| {
         port.put(SPACE, name, Value::Bytes(b""), Room::Ordinary)
