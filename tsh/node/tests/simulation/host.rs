@@ -110,6 +110,12 @@ impl Host {
         self.act(|node, _| node.module_ended(module));
     }
 
+    /// Breaks the link that another host has opened.
+    pub fn hang_up(&mut self, other: usize) {
+        let link = self.sockets.iter().find(|it| it.1.way.0 == other).map(|it| it.0);
+        link.into_iter().for_each(|peer| self.close(peer));
+    }
+
     pub fn accept(&mut self, origin: Origin, socket: Socket) {
         let (peer, now) = (self.peers.add(), self.now());
         self.act(|node, peers| node.opened(peer, origin, now, peers));

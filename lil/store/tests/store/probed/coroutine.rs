@@ -16,8 +16,16 @@ pub fn give_way() {
     generator::yield_with(());
 }
 
+type Body = Generator<'static, (), ()>;
+
+thread_local! {
+    /// Those that are done. Mapping a stack takes longer than most calls.
+    static SPARE: RefCell<Vec<Body>> = RefCell::default();
+}
+
 pub struct Coroutine {
-    body: RefCell<Generator<'static, (), ()>>,
+    /// `None` once it is done.
+    body: RefCell<Option<Body>>,
     /// What it sleeps on. There is no heartbeat.
     futex: Cell<Option<usize>>,
     is_doomed: Cell<bool>,
@@ -29,23 +37,28 @@ impl Coroutine {
         // A generator's closure must be `Send`, so it picks the call up once it runs.
         thread_local!(static CALL: Cell<Option<Box<dyn FnOnce()>>> = Cell::default());
         CALL.set(Some(Box::new(call)));
-        let mut body = Gn::new_opt(STACK_WORDS, || {
+        let run = || {
             let call = CALL.take().unwrap();
             give_way();
             mortal(call);
-        });
+        };
+        let mut spare = SPARE.with_borrow_mut(Vec::pop);
+        spare.iter_mut().for_each(|it| it.init_code(run));
+        let mut body = spare.unwrap_or_else(|| Gn::new_opt(STACK_WORDS, run));
         body.resume();
         let (futex, is_doomed, is_dead) = Default::default();
-        Self { body: body.into(), futex, is_doomed, is_dead }
+        Self { body: Some(body).into(), futex, is_doomed, is_dead }
     }
 
     /// Runs it until it gives way.
     pub fn resume(&self, probe: impl Fn(Access<'_>) -> Option<u64> + 'static) {
-        with_probe(probe, || self.body.borrow_mut().resume());
+        let mut body = self.body.borrow_mut();
+        with_probe(probe, || body.as_mut().map(Body::resume));
+        SPARE.with_borrow_mut(|spare| spare.extend(body.take_if(|it| it.is_done())));
     }
 
     pub fn is_done(&self) -> bool {
-        self.body.borrow().is_done()
+        self.body.borrow().is_none()
     }
 
     pub fn is_asleep(&self) -> bool {

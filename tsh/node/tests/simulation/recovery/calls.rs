@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
-use sng_store::{Ask, Fetched, Form, Patience, Port, Value};
+use sng_store::pattern::is_exact;
+use sng_store::{Ahead, Ask, Fetched, Form, Patience, Port, Value};
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::journal::{Answer, Asked, Call, Question};
 
 use super::thread::{Answered, Thread};
 use crate::support::{Reply, frame};
+use crate::tally::Event;
 
 pub const PIPE: u32 = 2;
 
@@ -20,6 +22,25 @@ enum Waits {
     Endlessly,
 }
 
+impl Waits {
+    fn patience(self) -> Patience {
+        if self == Self::Endlessly { Patience::Endless } else { Patience::None }
+    }
+}
+
+fn found(port: &Port) -> Answered {
+    (Answer::Done, port.found.name().into(), port.found.value().into())
+}
+
+/// Takes a dealt tuple. If there is none, it says whether the home is to deal.
+fn take_dealt(ahead: &mut Ahead<'_>, pattern: &[u8], waits: Waits) -> Dealt {
+    let is_found = ahead.take_at_once(pattern, usize::MAX)
+        || ahead.take(pattern, Ask::GET, waits.patience())?;
+    Ok(if is_found { Ok(found(ahead.port)) } else { Err(ahead.asks_home(pattern)?) })
+}
+
+type Dealt = sng_store::Result<Result<Answered, bool>>;
+
 fn answered(Reply { outcome, name, body, .. }: Reply) -> Answered {
     let answer = match outcome {
         Outcome::Replaced => Answer::Replaced,
@@ -31,13 +52,12 @@ fn answered(Reply { outcome, name, body, .. }: Reply) -> Answered {
 }
 
 fn fetch(port: &mut Port, object: u32, pattern: &[u8], ask: Ask, waits: Waits) -> Fetching {
-    let patience = if waits == Waits::Endlessly { Patience::Endless } else { Patience::None };
     let fetched = match ask.takes && port.take_at_once(object, pattern, ask.limit as usize) {
         true => Fetched::Found,
-        false => port.fetch(object, pattern, ask, patience)?,
+        false => port.fetch(object, pattern, ask, waits.patience())?,
     };
     Ok(match fetched {
-        Fetched::Found => (Answer::Done, port.found.name().into(), port.found.value().into()),
+        Fetched::Found => found(port),
         Fetched::Missed => (Answer::Missed, Vec::new(), Vec::new()),
         Fetched::Ended => (Answer::Ended, Vec::new(), Vec::new()),
     })
@@ -51,12 +71,16 @@ impl Thread {
         number.to_le_bytes().repeat(self.process.scene.program.words_of(number))
     }
 
-    /// True if it has replaced a tuple.
-    pub async fn overwrite(&mut self, object: u32, name: &str, number: u64) -> bool {
+    /// True if it has replaced a tuple, which a put in a branch cannot tell.
+    async fn store(&mut self, object: u32, name: &str, number: u64) -> bool {
         let (text, value) = (name.as_bytes(), Rc::new(self.value_of(number)));
         let asked = Asked::new(Question { call: Call::Put, object, text });
         if let Some((answer, ..)) = self.replay(asked, Some(&value)).await {
             return answer == Answer::Replaced;
+        }
+        let (name, bytes) = (text.to_vec(), value.clone());
+        if self.in_branch(object, move |it| it.put(&name, &bytes)).await.is_some() {
+            return false;
         }
         let (name, bytes) = (text.to_vec(), value.clone());
         let put = move |port: &mut Port| {
@@ -73,8 +97,14 @@ impl Thread {
     }
 
     pub async fn put(&mut self, object: u32, name: &str, number: u64) {
-        if self.overwrite(object, name, number).await {
+        if self.store(object, name, number).await {
             self.fail(format!("has put {name} twice")).await
+        }
+    }
+
+    pub async fn replace(&mut self, object: u32, name: &str, number: u64) {
+        if !self.store(object, name, number).await && !self.process.scene.is_batch {
+            self.fail(format!("has found no {name} to replace")).await
         }
     }
 
@@ -84,6 +114,11 @@ impl Thread {
 
     pub async fn read(&mut self, object: u32, pattern: &str) -> u64 {
         self.fetch(Op::Read, Waits::Endlessly, object, pattern).await.unwrap()
+    }
+
+    /// A read that does not wait.
+    pub async fn glance(&mut self, object: u32, pattern: &str) -> Option<u64> {
+        self.fetch(Op::Read, Waits::Never, object, pattern).await
     }
 
     pub async fn poll(&mut self, object: u32, pattern: &str) -> u64 {
@@ -111,13 +146,26 @@ impl Thread {
             let (text, ask) = (question.text.to_vec(), Ask { takes: op == Op::Get, ..Ask::GET });
             found = self.on_store(move |port| fetch(port, object, &text, ask, waits)).await;
         }
-        if found.is_none() {
-            let flags = if waits == Waits::Never { flag::NO_WAIT } else { 0 };
+        while found.is_none() {
+            let mut flags = if waits == Waits::Never { flag::NO_WAIT } else { 0 };
+            if op == Op::Get && !is_exact(question.text) {
+                let text = question.text.to_vec();
+                match self.in_branch(object, move |it| take_dealt(it, &text, waits)).await {
+                    Some(Ok(tuple)) => {
+                        self.process.scene.tally.note(Event::TakeFromBranch);
+                        found = Some(tuple);
+                        break;
+                    }
+                    Some(Err(true)) => flags |= flag::DEAL,
+                    Some(Err(false)) | None => {}
+                }
+            }
             let mut request = frame(op, flags, object, question.text, b"");
             if waits == Waits::Briefly {
                 request.extend(frame(Op::Cancel, flag::QUIET, object, question.text, b""));
             }
-            found = Some(answered(self.request(&request).await));
+            let reply = self.request(&request).await;
+            found = (reply.outcome != Outcome::Dealt).then(|| answered(reply));
         }
         let (_, name, value) = found.filter(|it| it.0 == Answer::Done)?;
         let number = u64::from_le_bytes(*value.first_chunk().unwrap());

@@ -43,17 +43,17 @@ fn draw(last: u64) -> u64 {
 }
 
 impl Farm {
-    pub fn new(random: &mut Rng) -> Self {
+    pub fn new(random: &mut Rng, most_tasks: u64) -> Self {
         let ([tasks, results, shared], parts) =
-            ([(); 3].map(|()| random.u32(..2)), random.u64(..3));
+            ([(); 3].map(|()| random.u32(..2)), [0, 1, 1, 1, 2, 2][random.usize(..6)]);
         let mut puts_more = |odds| parts > 0 && random.u8(..odds) == 0;
         let [has_children, has_counter, has_bound, has_tickets, shows_progress, keeps_state] =
-            [4, 4, 4, 6, 5, 2].map(&mut puts_more);
+            [4, 4, 4, 6, 5, 3].map(&mut puts_more);
         Self {
             tasks,
             results,
             shared,
-            count: random.u64(1..14),
+            count: random.u64(1..=most_tasks),
             parts,
             ends_early: !has_children && random.bool(),
             has_probe: random.u8(..3) == 0,
@@ -98,7 +98,7 @@ impl Farm {
             if self.has_bound {
                 // How often it looks is a matter of timing.
                 while it.chance(2) {
-                    it.read(shared, "operand").await;
+                    it.glance(shared, "operand").await;
                 }
                 if !self.keeps_state {
                     best = it.read(shared, "best").await;
@@ -108,9 +108,8 @@ impl Farm {
                     it.update(shared, "best", |old| old.max(best)).await;
                 }
             }
-            if self.shows_progress && !it.overwrite(shared, &format!("progress{rank}"), task).await
-            {
-                return it.fail("has lost its progress".into()).await;
+            if self.shows_progress {
+                it.replace(shared, &format!("progress{rank}"), task).await;
             }
             for number in task * self.parts..(task + 1) * self.parts {
                 drawn = draw(drawn);
@@ -186,14 +185,17 @@ impl Farm {
             if self.has_tickets { count } else { self.parts.min(1) },
         ];
         found.push(BTreeSet::from_iter(values.iter().map(|it| it >> 16 & 0xffff)).len() as u64);
-        // Each thread's results arrive in their order, so its generator can be followed.
-        let mut generators = Vec::from_iter(0..seats);
+        // Each thread has drawn the first numbers of its own generator.
+        let (mut generators, mut marks) = (Vec::from_iter(0..seats), [Vec::new(), Vec::new()]);
         for value in values.iter().filter(|_| self.keeps_state) {
             let last = &mut generators[usize::try_from(value >> 48).unwrap()];
             *last = draw(*last);
-            found.push(value >> 32 & 0xffff);
-            expected.push(*last);
+            marks[0].push(value >> 32);
+            marks[1].push(value >> 48 << 16 | *last);
         }
+        marks.iter_mut().for_each(|it| it.sort_unstable());
+        found.extend(&marks[0]);
+        expected.extend(&marks[1]);
         let mut numbers = Vec::from_iter(values.iter().map(|it| it & 0xffff));
         numbers.sort_unstable();
         found.extend(numbers);

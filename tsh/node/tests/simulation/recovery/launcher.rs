@@ -22,6 +22,11 @@ const CHECKPOINT_TIME: Duration = Duration::from_millis(400);
 enum State {
     /// With its threads' places among the network's programs.
     Running(Rc<Process>, Range<usize>),
+    /// With `--batch`, this host is shipping its last calls. It has been killed, or else has ended.
+    Shipping {
+        host: usize,
+        is_killed: bool,
+    },
     Fencing,
     Retiring,
     Ended,
@@ -30,13 +35,15 @@ enum State {
 enum Message {
     Journal(Order),
     ModuleEnded(u32),
+    /// For a host, about a module.
+    Audit(usize, u32),
 }
 
 pub struct Launcher {
     scene: Rc<Scene>,
     /// Each with its attempt.
     modules: Vec<(State, u32)>,
-    /// What is on its way to the home.
+    /// What is on its way to the daemons.
     messages: VecDeque<Message>,
     mishaps: usize,
     /// The times that the clock may yet jump. With many more, handshakes would run out of time.
@@ -57,7 +64,7 @@ impl Launcher {
             messages: VecDeque::new(),
             mishaps: shared.below(8),
             jumps: if scene.is_durable { 10 } else { 0 },
-            odds: [20 << shared.below(6), 1 << shared.below(7), 40 << shared.below(4)],
+            odds: [30 << shared.below(7), 1 << shared.below(7), 40 << shared.below(4)],
             lost_host: None,
             steps_left,
             has_full_disk: false,
@@ -81,10 +88,11 @@ impl Launcher {
         let process =
             Rc::new(Process { scene, shared, module, attempt, host, role, id, has_given_up });
         let first = network.programs.len();
-        for origin in [Enlist::MAIN, 9].into_iter().zip(0..self.scene.program.threads_of(module)) {
+        // A thread that is not the first is known by its first call.
+        for origin in (0..self.scene.program.threads_of(module)).map(|it| Enlist::MAIN + 9 * it) {
             let (process, scene) = (process.clone(), self.scene.clone());
             network.spawn(async move {
-                let mut thread = Thread::enlist(process, origin.0).await;
+                let mut thread = Thread::enlist(process, origin).await;
                 scene.program.play(&mut thread).await;
                 thread.end().await;
             });
@@ -102,21 +110,29 @@ impl Launcher {
             let is_cut = network.shared.cut_off.get().is_some() && self.lost_host.is_none();
             if is_cut && network.shared.below(2) == 0 {
                 self.lose_host(network);
-            } else if !(self.attend(network) || network.shared.heal()) {
+            } else if !(self.attend(network) || self.end_cut(network)) {
                 break;
             }
         }
         let hung = self.modules.iter().position(|it| !matches!(it.0, State::Ended));
         if let Some(module) = hung {
             let is_fenced = self.modules.iter().any(|it| matches!(it.0, State::Fencing));
-            self.scene.fail(format!("module {module} hangs; a fence does too: {is_fenced}"));
+            let objects = network.hosts[HOME].glance();
+            let objects = Vec::from_iter(objects.iter().map(|it| (&it.names, &it.waiting)));
+            self.scene.fail(format!("module {module} hangs, fenced: {is_fenced}, {objects:?}"));
         }
         hung.is_none()
     }
 
     fn meddle(&mut self, network: &mut Network) {
         let [is_mishap, is_attentive, jumps] = self.odds.map(|it| network.shared.below(it) == 0);
-        if is_mishap && self.mishaps > 0 {
+        // Deaths in the middle of a call on the store are the rarest, so they are favoured.
+        let is_mid_call =
+            network.shared.threads.has_awake() && network.shared.below(self.odds[0] / 4) == 0;
+        if network.shared.below(3000) == 0 {
+            self.end_cut(network);
+        }
+        if (is_mishap || is_mid_call) && self.mishaps > 0 {
             self.mishaps -= 1;
             self.strike(network);
         }
@@ -136,9 +152,18 @@ impl Launcher {
         match (shared.below(3), shared.cut_off.get()) {
             (0, None) if last != HOME => shared.cut_off.set(Some((last, 1 << HOME))),
             (0 | 1, Some(_)) if self.lost_host.is_none() => self.lose_host(network),
-            (0 | 1, Some(_)) => _ = shared.heal(),
+            (0 | 1, Some(_)) => _ = self.end_cut(network),
             _ => self.kill(shared.below(self.modules.len()), network),
         }
+    }
+
+    /// A host that is lost may be heard again, or its link may break. False if none was cut off.
+    fn end_cut(&mut self, network: &mut Network) -> bool {
+        let was_cut = network.shared.heal();
+        if let Some(host) = self.lost_host.filter(|_| was_cut && network.shared.below(2) == 0) {
+            network.hosts[HOME].hang_up(host);
+        }
+        was_cut
     }
 
     fn kill(&mut self, module: usize, network: &mut Network) {
@@ -146,8 +171,27 @@ impl Launcher {
             self.scene.tally.note(Event::Death);
             self.scene.tally.add(Event::DeathInTheStore, network.shared.threads.has_awake().into());
             network.programs[threads.clone()].fill_with(|| None);
-            self.fence(module);
+            self.await_shipping(module, true);
         }
+    }
+
+    fn await_shipping(&mut self, module: usize, is_killed: bool) {
+        let State::Running(process, _) = &self.modules[module].0 else { return };
+        let (host, number) = (process.host, process.module);
+        self.modules[module].0 = State::Shipping { host, is_killed };
+        match self.scene.is_batch && host != HOME {
+            true => self.messages.push_back(Message::Audit(host, number)),
+            false => self.on_shipped(number),
+        }
+    }
+
+    fn on_shipped(&mut self, module: u32) {
+        let state = &mut self.modules[module as usize].0;
+        if matches!(state, State::Shipping { is_killed: true, .. }) {
+            return self.fence(module as usize);
+        }
+        *state = State::Retiring;
+        self.messages.push_back(Message::Journal(Order::Review(module)));
     }
 
     /// Its processes live on, and are heard again once the network heals.
@@ -155,8 +199,12 @@ impl Launcher {
         self.lost_host = Some(network.hosts.len() - 1);
         self.scene.tally.note(Event::LostHost);
         for module in 0..self.modules.len() {
-            let state = &self.modules[module].0;
-            if matches!(state, State::Running(it, _) if Some(it.host) == self.lost_host) {
+            let host = match &self.modules[module].0 {
+                State::Running(process, _) => process.host,
+                State::Shipping { host, .. } => *host,
+                _ => continue,
+            };
+            if Some(host) == self.lost_host {
                 self.fence(module);
             }
         }
@@ -170,7 +218,7 @@ impl Launcher {
         self.messages.push_back(Message::Journal(Order::Replace { module, attempt }));
     }
 
-    /// Sees to the processes that have ended, the home's reports, and one message. False if idle.
+    /// Sees to the processes that have ended, the daemons' reports, and one message. False if idle.
     fn attend(&mut self, network: &mut Network) -> bool {
         for module in 0..self.modules.len() {
             let State::Running(process, threads) = &self.modules[module].0 else { continue };
@@ -180,28 +228,32 @@ impl Launcher {
                 }
                 self.kill(module, network);
             } else if network.programs[threads.clone()].iter().all(Option::is_none) {
-                self.messages.push_back(Message::Journal(Order::Review(process.module)));
-                self.modules[module].0 = State::Retiring;
+                self.await_shipping(module, false);
             }
         }
         let has_heard = self.hear(network);
         match self.messages.pop_front() {
             Some(Message::Journal(order)) => network.hosts[HOME].journal(order),
             Some(Message::ModuleEnded(module)) => network.hosts[HOME].end_module(module),
+            Some(Message::Audit(host, module)) => network.hosts[host].act(|it, _| it.audit(module)),
             None => return has_heard,
         }
         true
     }
 
-    /// False if the home has had nothing to report.
+    /// False if no daemon has had anything to report.
     fn hear(&mut self, network: &mut Network) -> bool {
-        let reports = network.hosts[HOME].node.take_reports();
+        let heard = self.lost_host.unwrap_or(network.hosts.len());
+        let hosts = &mut network.hosts[..heard];
+        let reports = Vec::from_iter(hosts.iter_mut().flat_map(|it| it.node.take_reports()));
         let has_any = !reports.is_empty();
         for report in reports {
             match report {
                 control::Report::Journal(report) => self.on_report(report, network),
                 control::Report::Fault(why) => self.stop(&why, network),
-                other => self.scene.fail(format!("the home says {other:?}")),
+                control::Report::Audited(module) => self.on_shipped(module),
+                control::Report::Unlinked(..) if self.lost_host.is_some() => {}
+                other => self.scene.fail(format!("a daemon says {other:?}")),
             }
         }
         has_any

@@ -30,6 +30,7 @@ use crate::tally::{Event, Tally};
 pub struct Scene {
     program: Program,
     is_durable: bool,
+    is_batch: bool,
     fault: Option<Fault>,
     tally: Tally,
     random: RefCell<Rng>,
@@ -89,7 +90,8 @@ impl Scene {
         let objects = home.glance();
         let bytes = home.node.measure_store() + home.node.own_memory() as u64;
         if objects.iter().any(|it| it.items > 0) || bytes > 0 {
-            self.fail(format!("{bytes} bytes are left, in {objects:?}"));
+            let names = Vec::from_iter(objects.iter().map(|it| &it.names));
+            self.fail(format!("{bytes} bytes are left, and {names:?}"));
         }
     }
 
@@ -119,11 +121,20 @@ impl Scene {
 fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
     use Fate::*;
     let mut random = Rng::with_seed(seed);
-    let (program, kind) = (Program::new(&mut random, fault), random.u8(..32));
+    let (kind, is_batch) = (random.u8(..32), random.u8(..6) == 0);
+    let program = Program::new(&mut random, is_batch, fault);
     let (random, is_durable) = (random.into(), kind >= 16);
     let (own, processes, problem) = Default::default();
-    let scene =
-        Rc::new(Scene { program, is_durable, fault, tally: own, random, processes, problem });
+    let scene = Rc::new(Scene {
+        program,
+        is_durable,
+        is_batch,
+        fault,
+        tally: own,
+        random,
+        processes,
+        problem,
+    });
     match kind {
         15 | 30.. => scene.finish(Image::new(), &[FullDisk]),
         16..22 => scene.finish(Image::new(), &[PowerCut]),
@@ -133,7 +144,8 @@ fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
         _ => scene.finish(Image::new(), &[]),
     }
     tally.merge(&scene.tally);
-    scene.problem.get().map_or(Ok(()), |it| Err(format!("{it}\nkind {kind}, {:?}", scene.program)))
+    let describe = |it| format!("{it}\nkind {kind}, batch {is_batch}, {:?}", scene.program);
+    scene.problem.get().map_or(Ok(()), |it| Err(describe(it)))
 }
 
 #[test]
@@ -141,9 +153,22 @@ fn the_answer_is_that_of_an_undisturbed_run() {
     use Event::*;
     let tally = Tally::default();
     for_seeds(300, |seed| play(seed, None, &tally).unwrap_or_else(|it| panic!("{it}")));
-    tally.assert_has(&[Death, DeathInTheStore, LostHost, ReplacedMaster, ReplayedCall]);
-    tally.assert_has(&[SkippedTasks, RestoredCommit, TapedCall, DeclinedCall]);
-    tally.assert_has(&[Resumption, SpilledResumption, RefusedJournal, FullDisk]);
+    tally.assert_has(&[
+        Death,
+        DeathInTheStore,
+        LostHost,
+        ReplacedMaster,
+        ReplayedCall,
+        SkippedTasks,
+        RestoredCommit,
+        TapedCall,
+        DeclinedCall,
+        TakeFromBranch,
+        Resumption,
+        SpilledResumption,
+        RefusedJournal,
+        FullDisk,
+    ]);
 }
 
 #[test]

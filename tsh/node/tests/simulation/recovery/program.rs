@@ -42,15 +42,16 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(random: &mut Rng, fault: Option<Fault>) -> Self {
-        let shape = match random.u8(..4) {
+    pub fn new(random: &mut Rng, is_batch: bool, fault: Option<Fault>) -> Self {
+        // Only long runs of tasks are dealt.
+        let shape = match random.u8(..5) {
             0 => Shape::Rounds(random.u64(1..7)),
-            _ => Shape::Farm(Farm::new(random)),
+            _ => Shape::Farm(Farm::new(random, if is_batch { 60 } else { 13 })),
         };
         let may_skip = matches!(&shape, Shape::Farm(farm) if !farm.keeps_state);
         let threads = 1 + u64::from(random.u8(..6) == 0);
         // The last three lie outside the log, fill tapes, and fit on none.
-        let words = match random.u8(..32) {
+        let words = match random.u8(..if is_batch { 26 } else { 32 }) {
             0..20 => 1,
             20..25 => 25,
             25..28 => 1100,
@@ -64,7 +65,10 @@ impl Program {
             threads,
             words,
             is_stateless: may_skip && random.u8(..4) > 0 || fault == Some(Fault::FalselyStateless),
-            commits: [random.u8(..3) == 0, threads == 1 && random.u8(..3) == 0],
+            commits: [
+                random.u8(..3) == 0,
+                threads == 1 && random.u8(..if may_skip { 8 } else { 2 }) == 0,
+            ],
         }
     }
 

@@ -21,10 +21,10 @@ pub async fn work(rounds: u64, program: &Program, it: &mut Thread) {
 }
 
 pub async fn lead(rounds: u64, program: &Program, it: &mut Thread) -> Verdict {
+    it.put(SPACE, "step", 0).await;
     let [first, mut step] = program.restore(it, [0, 0]).await;
     for round in first..rounds {
-        let has_replaced = it.overwrite(SPACE, "step", step).await;
-        compare(has_replaced, round > 0)?;
+        it.replace(SPACE, "step", step).await;
         for rank in 0..program.seats() {
             it.put(SPACE, &format!("go{rank}_{round}"), round).await;
         }

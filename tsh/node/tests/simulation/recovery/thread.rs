@@ -3,15 +3,17 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use sng_store::Port;
+use sng_store::{Ahead, Port, Taping};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{
-    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, Replay, Role, Step, checksum,
+    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, Replay, Role, Step,
+    TapeRequest, checksum,
 };
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::Scene;
 use super::fault::Fault;
+use super::hosts;
 use crate::cluster::HOME;
 use crate::connection::Connection;
 use crate::member::Member;
@@ -38,7 +40,8 @@ pub type Answered = (Answer, Vec<u8>, Vec<u8>);
 
 pub struct Thread {
     pub process: Rc<Process>,
-    pub connection: Connection,
+    connection: Connection,
+    number: u32,
     replay: Option<Replay>,
     member: Option<Member>,
     may_share: bool,
@@ -50,9 +53,9 @@ impl Thread {
     pub async fn enlist(process: Rc<Process>, origin: u64) -> Self {
         let Process { shared, scene, module, host, attempt, .. } = &*process.clone();
         let connection = Connection::open(shared, *module, *host, HOME).await;
-        let may_share = *host == HOME && shared.below(8) > 0;
-        let (replay, member, has_sent) = Default::default();
-        let mut this = Self { process, connection, replay, member, may_share, has_sent };
+        let may_share = (*host == HOME || scene.is_batch) && shared.below(8) > 0;
+        let (number, replay, member, has_sent) = Default::default();
+        let mut this = Self { process, connection, number, replay, member, may_share, has_sent };
         let enlist = Enlist {
             attempt: (*attempt).into(),
             thread: Enlist::NEW.into(),
@@ -60,6 +63,7 @@ impl Thread {
         };
         let body = this.tell(Op::Enlist, enlist.as_bytes()).await.body;
         let enlisted = Enlisted::read_from_bytes(&body).unwrap();
+        this.number = enlisted.thread.get();
         scene.tally.add(Event::SkippedTasks, enlisted.skips_tasks.into());
         if scene.fault == Some(Fault::NoReplay) {
             this.tell(Op::Replaying, b"").await;
@@ -100,31 +104,62 @@ impl Thread {
         self.request(&frame(op, 0, 0, b"", body)).await
     }
 
-    /// Makes a call on the store. `None` if the daemon must be asked.
+    /// Makes a call on the home's store. `None` if the daemon must be asked.
     pub async fn on_store<T: 'static>(
         &mut self,
         call: impl FnOnce(&mut Port) -> sng_store::Result<T> + 'static,
     ) -> Option<T> {
-        if !self.may_share || self.replay.is_some() {
-            return None;
-        }
-        let Process { shared, scene, module, role, .. } = &*self.process.clone();
+        (self.process.host == HOME).then_some(())?;
+        self.on_tape(call).await
+    }
+
+    /// The same in a space's branch on another host.
+    pub async fn in_branch<T: 'static>(
+        &mut self,
+        space: u32,
+        call: impl FnOnce(&mut Ahead<'_>) -> sng_store::Result<T> + 'static,
+    ) -> Option<T> {
+        (self.process.host != HOME).then_some(())?;
+        let branch = hosts::branch(space);
+        self.on_tape(move |port| call(&mut Ahead { port, space, branch })).await
+    }
+
+    async fn on_tape<T: 'static>(
+        &mut self,
+        call: impl FnOnce(&mut Port) -> sng_store::Result<T> + 'static,
+    ) -> Option<T> {
+        (self.may_share && self.replay.is_none()).then_some(())?;
         if self.member.is_none() {
-            let member = self.member.insert(Member::join(shared, *module, HOME).await);
-            let number = member.store.member().to_le_bytes();
-            let tape = self.tell(Op::Tape, &number).await.body.try_into().ok();
-            self.may_share = tape.is_some();
-            let tape = u64::from_le_bytes(tape?);
-            let has_checksums = *role == Role::Master;
-            if scene.fault != Some(Fault::NoTape) {
-                let equip = move |it: &mut Port| it.journal_on(tape, has_checksums).unwrap();
-                self.member.as_mut()?.call(equip).await;
-            }
+            self.may_share = self.equip().await.is_some();
         }
-        let result = self.member.as_mut()?.call(call).await;
+        let result = self.member.as_mut().filter(|_| self.may_share)?.call(call).await;
         assert!(matches!(result, Ok(_) | Err(sng_store::Error::Declined)), "{:?}", result.err());
-        scene.tally.note(if result.is_ok() { Event::TapedCall } else { Event::DeclinedCall });
+        let event = if result.is_ok() { Event::TapedCall } else { Event::DeclinedCall };
+        self.process.scene.tally.note(event);
         result.ok()
+    }
+
+    /// Joins its host's store. `None` if there is no tape to be had.
+    async fn equip(&mut self) -> Option<()> {
+        let Process { ref shared, ref scene, module, attempt, host, role, .. } =
+            *self.process.clone();
+        let member = self.member.insert(Member::join(shared, module, host).await).store.member();
+        let [member, attempt, thread] = [member, attempt, self.number].map(Into::into);
+        let request =
+            frame(Op::Tape, 0, 0, b"", TapeRequest { member, attempt, thread }.as_bytes());
+        let (reply, taping) = match (host, role) {
+            (HOME, Role::Master) => (self.request(&request).await, Taping::CheckedCalls),
+            (HOME, _) => (self.request(&request).await, Taping::Calls),
+            _ => {
+                let mut relay = Connection::open(shared, module, host, host).await;
+                (relay.call(&request).await, Taping::Shipment)
+            }
+        };
+        let tape = u64::from_le_bytes(reply.body.try_into().ok()?);
+        if host != HOME || scene.fault != Some(Fault::NoTape) {
+            self.member.as_mut()?.call(move |it| it.journal_on(tape, taping).unwrap()).await;
+        }
+        Some(())
     }
 
     /// Answers a call from the journal, unless it is to be carried out.
