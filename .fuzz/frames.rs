@@ -1,37 +1,28 @@
-//! Any frames in any pieces, from four modules that have proved the secret.
+//! Any frames in any pieces, from four modules that have proved the secret, with or without journals.
 #![no_main]
 
 #[path = "support/daemon.rs"]
 mod daemon;
+#[allow(dead_code, reason = "the simulation uses more of it")]
+#[path = "../tsh/node/tests/support/disk.rs"]
+mod disk;
+#[path = "support/journals.rs"]
+mod journals;
 #[path = "support/sockets.rs"]
 mod sockets;
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use daemon::join;
+use journals::{enlist, frame, obey};
 use sng_store::limits::LAYOUT;
 use sng_wire::frame::{HEADER_BYTES, Header, Op, Outcome};
-use sng_wire::journal::{Cut, Order};
-use sockets::{PLACES, Sockets};
-use tsh_node::Node;
-use zerocopy::{FromBytes, IntoBytes, TryFromBytes};
+use sng_wire::journal::Order;
+use sockets::PLACES;
+use zerocopy::{FromBytes, TryFromBytes};
 
 const MODULES: usize = 4;
-
-fn join(daemon: &mut Sockets<Node>, place: usize) {
-    let hello = daemon::connect(daemon, place, place as u32);
-    daemon.feed(place, hello.as_bytes());
-    daemon.take(place, usize::MAX);
-}
-
-fn frame([code, flags, object]: [u8; 3], name: &[u8], body: &[u8]) -> Vec<u8> {
-    let header = Header::new(code, 0, name.len(), body.len());
-    [Header { flags, object: u32::from(object).into(), ..header }.as_bytes(), name, body].concat()
-}
-
-fn obey(daemon: &mut Sockets<Node>, order: &Order) {
-    daemon.service.journal(order, &mut daemon.peers);
-    daemon.pass(Duration::ZERO);
-}
 
 /// An attach is answered by a zero byte, or else by a member's number, which ends the replies.
 fn check_replies(mut bytes: &[u8]) {
@@ -45,8 +36,13 @@ fn check_replies(mut bytes: &[u8]) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
-    let (mut daemon, mut replies) = (daemon::start(), [const { Vec::new() }; MODULES]);
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<([u8; 5], &[u8])>)| {
+    let ((mode, script), platter) = (input, Rc::default());
+    let mut daemon = match mode % 4 {
+        0 | 1 => daemon::start(),
+        mode => daemon::start_home(disk::Drive::new(&platter), mode == 3).unwrap(),
+    };
+    let mut replies = [const { Vec::new() }; MODULES];
     for ([what, a, b, c, d], data) in script {
         let (place, number) = (usize::from(what % 4), u16::from_le_bytes([c, d]));
         if !daemon.is_open(place) {
@@ -55,35 +51,25 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
         }
         let (name, body) = data.split_at(data.len().min((d % 8).into()));
         let bytes = match what / 4 % 16 {
-            0..6 => frame([a % 26, b, c % 4], name, body),
-            // With `--ft`: a put or a fetch with a stamp, an enlistment or a mark, and an order.
-            6 if d % 4 > 0 => {
-                let mut bytes = frame([d % 4, b, c % 2], name, if d % 4 == 1 { body } else { b"" });
-                bytes[3] = a;
-                bytes
-            }
-            6 => {
-                let words = [a % 8, a / 8 % 4, b % 8, b / 8 % 8].map(u64::from);
-                match c % 4 {
-                    0 => frame([Op::Mark as u8, 2, 0], b"", words.as_bytes()),
-                    _ => {
-                        let thread = u32::from(b % 3).wrapping_sub(1);
-                        let enlist = [(a % 3).into(), thread, (c / 4 % 3).into(), 0];
-                        frame([Op::Enlist as u8, 0, 0], b"", enlist.as_bytes())
-                    }
-                }
-            }
+            0..6 => frame([a % 34, b, c % 4], name, body),
+            6 => match a % 8 {
+                0..3 => enlist([b % 3, c % 4, d % 3]),
+                3 | 4 => frame([Op::Note as u8, 0, 0], b"", &journals::entry([b, c, d], data)),
+                5 => frame([Op::Excerpt as u8, 0, 0], b"", &u64::from(number).to_le_bytes()),
+                _ => frame([Op::Replaying as u8, 0, 0], b"", b""),
+            },
             7 => {
-                let module = u32::from(b % 4);
-                let cut = Cut { first: (c % 4).into(), open: (c % 4 + d % 4).into() };
-                let cuts = vec![(0, cut); usize::from(d / 128)];
-                let rewind = Order::Rewind { module, attempt: (a / 4 % 3).into(), cuts };
-                obey(&mut daemon, &Order::Fence(module));
-                obey(&mut daemon, if a % 4 == 0 { &Order::Inspect } else { &rewind });
+                let (module, attempt) = ((b % 5).into(), (c % 3).into());
+                match a % 8 {
+                    0 => obey(&mut daemon, Order::Inspect),
+                    1 => obey(&mut daemon, Order::Review(module)),
+                    2..5 => journals::save(&mut daemon),
+                    _ => obey(&mut daemon, Order::Replace { module, attempt }),
+                }
                 continue;
             }
             8 => frame(
-                [a % 26, b % 4, b / 64],
+                [a % 34, b % 4, b / 64],
                 &data[..data.len().min(255)],
                 &vec![0; number.into()],
             ),
@@ -117,9 +103,8 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
     // Whatever they did, the daemon serves the next client, and gives back all its memory.
     daemon.service.module_ended(1);
     (0..PLACES).for_each(|place| daemon.close(place));
-    for module in daemon.service.status(Instant::now()).joined {
-        obey(&mut daemon, &Order::Retire(module));
-    }
+    journals::save(&mut daemon);
+    (0..MODULES as u32).for_each(|module| daemon.service.module_ended(module));
     join(&mut daemon, 0);
     for space in 0..2 {
         daemon.feed(0, &frame([Op::Clear as u8, 0, space], b"", b""));
@@ -135,4 +120,9 @@ libfuzzer_sys::fuzz_target!(|script: Vec<([u8; 5], &[u8])>| {
             .all(|object| object.waiting.is_empty())
     );
     assert_eq!((daemon.service.measure_store(), daemon.service.own_memory()), (0, 0));
+
+    // Whatever it has saved, it takes up again.
+    if mode % 4 == 3 {
+        journals::resume(platter.borrow_mut().cut_power()).unwrap();
+    }
 });

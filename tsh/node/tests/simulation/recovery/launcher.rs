@@ -32,6 +32,18 @@ enum State {
     Ended,
 }
 
+impl State {
+    fn describe(&self) -> String {
+        match self {
+            Self::Running(it, _) => format!("attempt {} on host {}", it.attempt, it.host),
+            Self::Shipping { .. } => "shipping".into(),
+            Self::Fencing => "fencing".into(),
+            Self::Retiring => "retiring".into(),
+            Self::Ended => "ended".into(),
+        }
+    }
+}
+
 enum Message {
     Journal(Order),
     ModuleEnded(u32),
@@ -54,6 +66,7 @@ pub struct Launcher {
     /// The steps until every process is killed.
     steps_left: Option<usize>,
     has_full_disk: bool,
+    has_hung_up: bool,
 }
 
 impl Launcher {
@@ -68,6 +81,7 @@ impl Launcher {
             lost_host: None,
             steps_left,
             has_full_disk: false,
+            has_hung_up: false,
             scene,
         };
         this.hear(network);
@@ -111,17 +125,22 @@ impl Launcher {
             if is_cut && network.shared.below(2) == 0 {
                 self.lose_host(network);
             } else if !(self.attend(network) || self.end_cut(network)) {
-                break;
+                // What was dealt to a host whose link has broken comes back only after a while.
+                if !std::mem::take(&mut self.has_hung_up) {
+                    break;
+                }
+                network.pass(CHECKPOINT_TIME);
             }
         }
-        let hung = self.modules.iter().position(|it| !matches!(it.0, State::Ended));
-        if let Some(module) = hung {
-            let is_fenced = self.modules.iter().any(|it| matches!(it.0, State::Fencing));
+        let has_ended = self.modules.iter().all(|it| matches!(it.0, State::Ended));
+        if !has_ended {
             let objects = network.hosts[HOME].glance();
             let objects = Vec::from_iter(objects.iter().map(|it| (&it.names, &it.waiting)));
-            self.scene.fail(format!("module {module} hangs, fenced: {is_fenced}, {objects:?}"));
+            let states = Vec::from_iter(self.modules.iter().map(|it| it.0.describe()));
+            let lost = self.lost_host;
+            self.scene.fail(format!("a hang: {states:?}, lost host {lost:?}, {objects:?}"));
         }
-        hung.is_none()
+        has_ended
     }
 
     fn meddle(&mut self, network: &mut Network) {
@@ -162,6 +181,7 @@ impl Launcher {
         let was_cut = network.shared.heal();
         if let Some(host) = self.lost_host.filter(|_| was_cut && network.shared.below(2) == 0) {
             network.hosts[HOME].hang_up(host);
+            self.has_hung_up = true;
         }
         was_cut
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use sng_store::Error::{Dealt, Declined};
 use sng_store::{Ahead, Port, Taping};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{
@@ -133,7 +134,7 @@ impl Thread {
             self.may_share = self.equip().await.is_some();
         }
         let result = self.member.as_mut().filter(|_| self.may_share)?.call(call).await;
-        assert!(matches!(result, Ok(_) | Err(sng_store::Error::Declined)), "{:?}", result.err());
+        assert!(matches!(result, Ok(_) | Err(Declined | Dealt)), "{:?}", result.err());
         let event = if result.is_ok() { Event::TapedCall } else { Event::DeclinedCall };
         self.process.scene.tally.note(event);
         result.ok()
