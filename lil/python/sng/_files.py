@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import weakref
+from threading import get_ident
 from typing import IO, TYPE_CHECKING, Any, Literal, overload
 
 from . import _native
@@ -21,7 +22,8 @@ _BUFFER_BYTES = 256 * 1024
 class _Raw(io.RawIOBase):
     def __init__(self, file: _native.File, name: str, mode: str) -> None:
         self._file, self.name, self.mode = file, name, mode
-        self.holds = False
+        # The thread whose output is in a buffer above, if any.
+        self.holder = 0
 
     def readable(self) -> bool:
         return "r" in self.mode or "+" in self.mode
@@ -40,17 +42,17 @@ class _Raw(io.RawIOBase):
         return self._file.readinto(buffer)
 
     def write(self, data: ReadableBuffer, /) -> int:
-        self.holds = False
+        self.holder = 0
         return self._file.write(data)
 
     def hold(self) -> None:
         """A buffer above this has output. The run fails if the process ends without writing it."""
-        self.holds = True
+        self.holder = get_ident()
         self._file.hold()
 
     def release(self) -> None:
-        if self.holds:
-            self.holds = False
+        if self.holder:
+            self.holder = 0
             self._file.flush()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
@@ -68,7 +70,7 @@ class _Accounted:
 
     def write(self, data: Any, /) -> int:
         count: int = super().write(data)  # type: ignore[misc]
-        if not self._raw.holds:
+        if self._raw.holder != get_ident():
             self._raw.hold()
         return count
 

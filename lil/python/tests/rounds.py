@@ -14,10 +14,10 @@ with sng.open("numbers") as numbers, sng.open("sums", "w") as sums, sng.open("lo
         total += int(line)
         print(total, file=sums)
         log.write(line.encode())
+        log.flush()
         with Path("trace").open("a") as trace:
             trace.write(line)
         if Path("trace").read_text().count(line) == 1:
-            log.flush()
             os.kill(os.getpid(), signal.SIGKILL)
         print(total, end=" ")
         sng.commit(b"%d" % total)

@@ -87,7 +87,7 @@ impl File {
     /// Internal, for a binding that has a buffer of its own: it holds output until the next flush.
     #[doc(hidden)]
     pub fn hold(&mut self) -> Result<()> {
-        self.check_process()?;
+        self.route.admit_writer()?;
         self.discard_input()?;
         self.output.hold(&mut self.route)
     }
