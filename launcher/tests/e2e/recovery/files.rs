@@ -123,6 +123,18 @@ fn modules_that_share_files_may_die_at_any_instant() {
 }
 
 #[test]
+fn a_module_may_die_in_transfers_that_are_larger_than_its_buffers() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("recovery/copier");
+    sandbox.write("app.csl", "configuration: app; f: input -> m: copier -> f: copy, end;");
+    let input = cells(0..800_000);
+    sandbox.write("input", &input);
+    let finished = run(&mut prun(&sandbox, Route::Tcp, "--max-crashes 99 FUSE=2")).succeeds();
+    assert!(recoveries(&finished) >= 4);
+    assert!(sandbox.read("copy") == input && sandbox.read("end") == input);
+}
+
+#[test]
 fn a_run_that_is_killed_in_any_gap_is_resumed_to_the_same_files() {
     let scribes = Scribes::new(2);
     for victim in ["master", "worker"] {
