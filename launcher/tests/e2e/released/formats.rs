@@ -103,3 +103,17 @@ fn keys_of_format_1_open_whole() {
         assert_whole(&stored, &opened);
     }
 }
+
+#[test]
+fn a_journal_of_format_1_resumes_from_its_last_commit() {
+    let sandbox = Sandbox::new();
+    run(sandbox.command("cp").arg("-r").arg(path("journal-1/.")).arg(".")).succeeds();
+    sandbox.compile("journal_1");
+    let mut prun = sandbox.sng(&["prun", "app", "-n", "1", "--journal", "journal"]);
+    let finished = run(prun.stdin(fs::File::open(sandbox.path("factor")).unwrap())).succeeds();
+    let sums = [7, 21, 42, 70, 105, 147];
+    let rounds = (1..).zip(sums).map(|(round, sum)| format!("round {round}: {sum}\n"));
+    finished.prints(&format!("sent\n{}==", String::from_iter(rounds)));
+    assert_eq!(sandbox.read("out/report"), sums.map(|it| format!("{it}\n")).concat(), "{ADVICE}");
+    assert_eq!(sandbox.read("trace"), "3 4 5 6 ", "{ADVICE}");
+}
