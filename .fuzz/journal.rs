@@ -10,6 +10,7 @@ mod daemon;
 mod disk;
 #[path = "support/journals.rs"]
 mod journals;
+#[allow(dead_code, reason = "other targets use more of it")]
 #[path = "support/sockets.rs"]
 mod sockets;
 
@@ -25,12 +26,12 @@ use twox_hash::XxHash3_64;
 
 const MAGIC: &[u8] = b"sng-journal 1\n";
 
-/// Two checkpoints of a run with tuples, messages, skipped tasks, a commit and a file of calls.
+/// Two checkpoints of a run with tuples, messages, skipped tasks, a commit and files of calls.
 static SAMPLE: LazyLock<Image> = LazyLock::new(|| {
     let platter = Rc::new(RefCell::new(Platter::new(Image::new(), 0)));
     let mut daemon = daemon::start_home(Drive::new(&platter), true).unwrap();
     let call = |op: Op, name: &str, body: &[u8]| frame([op as u8, 0, 0], name.as_bytes(), body);
-    let note = |number| call(Op::Note, "", &entry([number, 0, 0], &[1; 20]));
+    let note = |number| call(Op::Note, "", &entry([number, 0, 0], &[0; 20]));
     for module in 0..3 {
         daemon::join(&mut daemon, module);
         daemon.feed(module, &enlist([0, 0, 0]));
@@ -46,7 +47,7 @@ static SAMPLE: LazyLock<Image> = LazyLock::new(|| {
         journals::save(&mut daemon);
     }
     let image = platter.borrow_mut().cut_power();
-    assert!(parts(&image[&Volume::State]).len() == 4 && image.len() == 2);
+    assert_eq!((parts(&image[&Volume::State]).len(), image.len()), (4, 3));
     image
 });
 

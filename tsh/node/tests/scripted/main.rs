@@ -4,6 +4,10 @@
 mod batch;
 mod cache;
 mod channels;
+#[cfg(debug_assertions)]
+#[allow(dead_code, reason = "the store's tests use more of it")]
+#[path = "../../../../lil/store/tests/store/probed/coroutine.rs"]
+mod coroutine;
 #[allow(dead_code, reason = "the simulation uses more of it")]
 #[path = "../support/disk.rs"]
 mod disk;
@@ -14,10 +18,16 @@ mod members;
 mod pair;
 mod pipes;
 #[cfg(debug_assertions)]
+#[allow(dead_code, reason = "the store's tests use more of it")]
+#[path = "../../../../lil/store/tests/store/probed/probing.rs"]
+mod probing;
+#[cfg(debug_assertions)]
 mod races;
 mod room;
 mod sockets;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(debug_assertions)]
+mod tapes;
 mod times;
 mod world;
