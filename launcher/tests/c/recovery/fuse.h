@@ -3,19 +3,22 @@
 
 #include "mortal.h"
 
+static inline void die_within(long microseconds) {
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    struct itimerspec when = {{0, 0}, {0, 0}};
+    timer_t timer;
+    srand(getpid());
+    when.it_value.tv_nsec = 1 + rand() % (1000 * microseconds);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &when, 0) == 0);
+}
+
 /* With FUSE, each of the first attempts gets about so many steps further than the last, and is
  * killed within 2 ms of that. Steps keep their meaning on a busy machine, as times would not. */
 static inline void step(void) {
     static long steps;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec when = {{0, 0}, {0, 0}};
     long fuse = setting("FUSE", 0);
-    timer_t timer;
-    if (!fuse || attempt() >= 12 || steps++ != attempt() * fuse + getpid() % fuse) return;
-    srand(getpid());
-    when.it_value.tv_nsec = 1 + rand() % 2000000;
-    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
-    CHECK(timer_settime(timer, 0, &when, 0) == 0);
+    if (fuse && attempt() < 12 && steps++ == attempt() * fuse + getpid() % fuse) die_within(2000);
 }
 
 /* VICTIM names the part that dies in its gaps. With STALL, its replacement waits to be killed. */
@@ -24,14 +27,14 @@ static inline void play(const char *part) {
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }
 
-static inline int open_file(const char *name, const char *mode) {
+static int open_file(const char *name, const char *mode) {
     int id = cnf_open(name, mode);
     CHECK(id > 0);
     gap();
     return id;
 }
 
-static inline void print_to(int file, const char *format, long number) {
+static void print_to(int file, const char *format, long number) {
     char line[64];
     sprintf(line, format, number);
     CHECK(cnf_fputs(file, line, sizeof line) == 1);
@@ -39,14 +42,14 @@ static inline void print_to(int file, const char *format, long number) {
     gap();
 }
 
-static inline long read_number(int file) {
+static long read_number(int file) {
     char line[64];
     CHECK(cnf_fgets(file, line, sizeof line) > 0);
     gap();
     return atol(line);
 }
 
-static inline void close_file(int file) {
+static void close_file(int file) {
     CHECK(cnf_close(file) == 0);
     gap();
 }

@@ -46,7 +46,7 @@ static void reader(void) {
 int main(int argc, char **argv) {
     (void)argc;
     play(argv[1]);
-    light_fuse();
+    if (attempt() < setting("LIVES", 0)) die_within(5000);
     (*argv[1] == 'w' ? writer : *argv[1] == 'm' ? middle : reader)();
     return 0;
 }
