@@ -27,14 +27,14 @@ static inline void play(const char *part) {
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }
 
-static int open_file(const char *name, const char *mode) {
+static inline int open_file(const char *name, const char *mode) {
     int id = cnf_open(name, mode);
     CHECK(id > 0);
     gap();
     return id;
 }
 
-static void print_to(int file, const char *format, long number) {
+static inline void print_to(int file, const char *format, long number) {
     char line[64];
     sprintf(line, format, number);
     CHECK(cnf_fputs(file, line, sizeof line) == 1);
@@ -42,14 +42,14 @@ static void print_to(int file, const char *format, long number) {
     gap();
 }
 
-static long read_number(int file) {
+static inline long read_number(int file) {
     char line[64];
     CHECK(cnf_fgets(file, line, sizeof line) > 0);
     gap();
     return atol(line);
 }
 
-static void close_file(int file) {
+static inline void close_file(int file) {
     CHECK(cnf_close(file) == 0);
     gap();
 }

@@ -37,9 +37,9 @@ static int from_ticket(const char *key) {
 static int attempt(void) { return from_ticket("\"attempt\":"); }
 static int module(void) { return from_ticket("\"module\":"); }
 
-/* The first attempt dies in the gap GAP. With ODDS, every attempt dies in one gap of so many. */
+/* The first attempt dies in the gap GAP. With ODDS, each of the first LIVES dies in one gap of so many. */
 static void gap(void) {
-    long number = (*gaps)++, odds = setting("ODDS", 0);
+    long number = (*gaps)++, odds = attempt() < setting("LIVES", 9999) ? setting("ODDS", 0) : 0;
     unsigned long mixed = (number * 1000003UL + attempt() * 7919UL + module()) * 0x9e3779b97f4a7c15;
     if (!is_worker) return;
     if ((attempt() == 0 && number == setting("GAP", -1)) || (odds && (mixed >> 33) % odds == 0))

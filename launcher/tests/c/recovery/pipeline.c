@@ -5,12 +5,14 @@
 
 static void send(int pipe, const char *bytes, int length) {
     CHECK(cnf_write(pipe, bytes, length) == 1);
+    step();
     gap();
 }
 
 static int receive(int pipe, char *bytes, int size) {
     int length = cnf_read(pipe, bytes, size);
     CHECK(length >= 0);
+    step();
     gap();
     return length;
 }
@@ -46,7 +48,6 @@ static void reader(void) {
 int main(int argc, char **argv) {
     (void)argc;
     play(argv[1]);
-    if (attempt() < setting("LIVES", 0)) die_within(5000);
     (*argv[1] == 'w' ? writer : *argv[1] == 'm' ? middle : reader)();
     return 0;
 }

@@ -14,13 +14,6 @@ static long size, *value;
 /* The last task that any attempt of this module has seen, and how many new ones this one is to see. */
 static long *furthest, allowance;
 
-static void die_within(long nanoseconds) {
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec when = {.it_value.tv_nsec = 1 + rand() % nanoseconds};
-    timer_t timer;
-    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && !timer_settime(timer, 0, &when, 0));
-}
-
 /* Lives are measured in new tasks, so that a slow machine gets as far. Some end during the replay. */
 static void be_born(long life) {
     char name[32];
@@ -30,13 +23,13 @@ static void be_born(long life) {
     furthest = mmap(0, sizeof *furthest, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     srand(getpid());
     allowance = 1 + rand() % life;
-    if (attempt() % 8 == 7) die_within(3000000);
+    if (attempt() % 8 == 7) die_within(3000);
 }
 
 static void age(long progress) {
     if (progress <= *furthest) return;
     *furthest = progress;
-    if (--allowance == 0) die_within(100000);
+    if (--allowance == 0) die_within(100);
 }
 
 static void put_value(int space, const char *format, long number, long length) {

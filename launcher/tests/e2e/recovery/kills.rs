@@ -31,17 +31,12 @@ fn workers_of_each_shape_may_die_again_and_again_on_every_route() {
     for (route, mode) in Route::ALL.into_iter().flat_map(|route| MODES.map(|it| (route, it))) {
         let mut deaths = 0;
         for shape in SHAPES.into_iter().chain(["threads"]) {
-            // Those that repeat all that they have done must be let live longer.
-            let size = match mode.is_empty() || ["sum", "polling"].contains(&shape) {
-                true => "COUNT=40 ODDS=100",
-                false => "COUNT=100 ODDS=80",
-            };
-            let words = format!("-n 3 --max-crashes 99 SHAPE={shape} {size} {mode}");
+            let words = format!("-n 3 SHAPE={shape} COUNT=60 ODDS=50 LIVES=3 {mode}");
             println!("{route:?} {words}");
             deaths +=
                 recoveries(&run(&mut prun(&sandbox, route, &words)).succeeds().prints("correct"));
         }
-        assert!(deaths > 4, "{deaths}");
+        assert!(deaths > 10, "{deaths}");
     }
 }
 

@@ -34,7 +34,7 @@ fn all_of_them_may_die_at_any_instant() {
     let (sandbox, mut deaths) = (pipeline(), 0);
     for route in Route::ALL {
         for mode in ["", "--stateless"] {
-            let words = format!("--max-crashes 99 COUNT=100 LIVES=3 {mode}");
+            let words = format!("--max-crashes 99 COUNT=100 FUSE=100 {mode}");
             let finished = run(&mut prun(&sandbox, route, &words)).succeeds();
             assert!(printed(&finished) == messages(100), "{route:?} {mode}: {finished:?}");
             deaths += recoveries(&finished);
