@@ -77,7 +77,7 @@ impl<'a> Campaign<'a> {
     }
 
     fn of_empty_tasks(lab: &'a Lab) -> Result<Self> {
-        Self::new(lab, (lab.size(1000, 2), 10_000), 0, false)
+        Self::new(lab, (lab.size(1000, 2), lab.size(10_000, 100)), 0, false)
     }
 
     /// Tasks of 10 µs, so that even the usual run has several checkpoints.

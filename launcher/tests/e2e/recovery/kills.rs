@@ -4,10 +4,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
+use nix::sys::signal::{Signal, kill};
+
 use super::{farm, prun, recoveries, shapes, survives_every_gap};
 use crate::routes::Route;
 use crate::running::fixture::{Process, assert_nothing_left, await_lines, errors, tsh};
-use crate::support::{run, start};
+use crate::support::{run, start, wait_until};
 
 const SHAPES: [&str; 8] =
     ["plain", "early", "probe", "several", "sum", "tree", "counter", "polling"];
@@ -58,6 +60,21 @@ fn a_long_replay_is_announced_with_its_remedy() {
     let [whole, skipping] = started.map(|it| it.finish().succeeds().says("1 recovery"));
     whole.says("sng: worker first repeats about ").says(" s of work; --stateless, if workers");
     assert!(!skipping.stderr.contains("first repeats"), "{}", skipping.stderr);
+}
+
+/// Otherwise the tests of that route would pass on sockets, a thousand times slower.
+#[test]
+fn a_worker_on_the_home_journals_its_calls_while_the_daemon_is_stopped() {
+    let sandbox = shapes();
+    let started = start(&mut prun(&sandbox, Route::Shared, "-n 1 SHAPE=early HOLD=1 GAP=6"));
+    await_lines(&started, "holding", 1);
+    let daemon = tsh(&sandbox);
+    kill(daemon.pid, Signal::SIGSTOP).unwrap();
+    wait_until("the daemon has stopped", || daemon.status("State") == "T");
+    sandbox.write("go", "");
+    await_lines(&started, "holding", 3);
+    kill(daemon.pid, Signal::SIGCONT).unwrap();
+    assert_eq!(recoveries(&started.finish().succeeds().prints("correct")), 1);
 }
 
 #[test]
