@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::sys::signal::{Signal, kill};
 
-use super::{farm, printed, prun};
+use super::{farm, printed, prun, recoveries};
 use crate::routes::Route;
 use crate::running::fixture::{assert_nothing_left, processes};
 use crate::support::{Finished, Sandbox, Started, run, start, wait_until};
@@ -40,7 +40,9 @@ impl Storm {
         let finished = finished.succeeds();
         let waves = (0..printed(&finished).lines().count() - 1).map(|wave| format!("{wave}\n"));
         assert_eq!(printed(&finished), String::from_iter(waves) + "correct\n");
-        assert!(!finished.stderr.contains("exited with"), "{}", finished.stderr);
+        // A replacement would cover up a death of any other cause.
+        let (said, kills) = (&finished.stderr, finished.stderr.matches("by SIGKILL").count());
+        assert!(recoveries(&finished) == kills && !said.contains("cut off"), "{said}");
         assert_nothing_left(&self.0);
     }
 
