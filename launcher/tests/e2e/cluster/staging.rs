@@ -119,7 +119,7 @@ fn another_architecture_runs_its_own_builds_if_they_fit() {
     lab.user("node1", &format!("mkdir -p {own}"));
     script(&lab.bench, "later", "echo sng-agent 99");
     lab.copy("later", "node1", &format!("{own}/sng"));
-    prun().exits(4).says("node1: the other side speaks agent protocol 99, and this one 3");
+    prun().exits(4).says("node1: the other side speaks agent protocol 99, and this one 4");
 
     lab.copy(crate::support::SNG, "node1", &format!("{own}/sng"));
     let mut foreign = fs::read(lab.bench.path("squarer")).unwrap();
