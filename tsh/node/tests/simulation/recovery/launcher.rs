@@ -67,6 +67,7 @@ pub struct Launcher {
     steps_left: Option<usize>,
     has_full_disk: bool,
     has_hung_up: bool,
+    dealt_takes: usize,
 }
 
 impl Launcher {
@@ -82,6 +83,7 @@ impl Launcher {
             steps_left,
             has_full_disk: false,
             has_hung_up: false,
+            dealt_takes: scene.tally.of(Event::TakeFromBranch),
             scene,
         };
         this.hear(network);
@@ -151,6 +153,12 @@ impl Launcher {
         if network.shared.below(3000) == 0 {
             self.end_cut(network);
         }
+        // So is the loss of a host that has just taken a dealt tuple.
+        let takes = self.scene.tally.of(Event::TakeFromBranch);
+        if std::mem::replace(&mut self.dealt_takes, takes) < takes && network.shared.below(8) == 0 {
+            self.cut_off(network);
+            self.lose_host(network);
+        }
         if (is_mishap || is_mid_call) && self.mishaps > 0 {
             self.mishaps -= 1;
             self.strike(network);
@@ -167,13 +175,17 @@ impl Launcher {
     }
 
     fn strike(&mut self, network: &mut Network) {
-        let (shared, last) = (&network.shared, network.hosts.len() - 1);
+        let shared = &network.shared;
         match (shared.below(3), shared.cut_off.get()) {
-            (0, None) if last != HOME => shared.cut_off.set(Some((last, 1 << HOME))),
+            (0, None) if network.hosts.len() > 1 => self.cut_off(network),
             (0 | 1, Some(_)) if self.lost_host.is_none() => self.lose_host(network),
             (0 | 1, Some(_)) => _ = self.end_cut(network),
             _ => self.kill(shared.below(self.modules.len()), network),
         }
+    }
+
+    fn cut_off(&self, network: &Network) {
+        network.shared.cut_off.set(Some((network.hosts.len() - 1, 1 << HOME)));
     }
 
     /// A host that is lost may be heard again, or its link may break. False if none was cut off.
