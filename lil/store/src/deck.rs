@@ -280,6 +280,42 @@ impl Deck {
             return Ok(());
         }
         self.follow(space)?;
+        let mut positions = Vec::new();
+        for (hand, its) in self.hands.iter_mut().enumerate().filter(|it| chosen(it.0)) {
+            let all = std::mem::take(its).positions.into_iter();
+            positions.extend(all.filter(|&it| is_held(&space.contents, hand, it)));
+        }
+        self.revive(space, &positions)
+    }
+
+    /// The same for the tuple of a hand that has this name, if there is one. Returns its cost.
+    pub fn give_back(
+        &mut self,
+        space: &Locked<'_>,
+        hand: usize,
+        name: &[u8],
+    ) -> Result<Option<u64>> {
+        self.follow(space)?;
+        let contents = &space.contents;
+        let position = contents.position_of(name, hash_of(name))?;
+        let (Some(position), Some(its)) = (position, self.hands.get_mut(hand)) else {
+            return Ok(None);
+        };
+        let at = its.positions.iter().position(|&it| it == position);
+        let Some(at) = at.filter(|_| its.held > 0 && is_held(contents, hand, position)) else {
+            return Ok(None);
+        };
+        its.positions.remove(at);
+        its.held -= 1;
+        let cost = contents.log.entry(position).place().cost(&space.store.memory)?;
+        self.revive(space, &[position])?;
+        // Nothing has moved, and finding all again for each of a tape's takes would be slow.
+        (self.generation, self.next) = (Some(contents.object.front.generation.get()), 0);
+        Ok(Some(cost))
+    }
+
+    /// Makes dealt tuples live, which no hand counts any more. Only then does the fence go.
+    fn revive(&mut self, space: &Locked<'_>, positions: &[u64]) -> Result<()> {
         let (contents, object) = (&space.contents, space.contents.object);
         // Takes are found from the oldest match on, so none may be under way at a newer one.
         let mut oldest = None;
@@ -293,13 +329,7 @@ impl Deck {
             cursor.position.set(0);
         }
         object.front.renew(contents.log.ring.capacity());
-        let hands = self.hands.iter_mut().enumerate().filter(|it| chosen(it.0));
-        for (hand, its) in hands {
-            let held =
-                std::mem::take(its).positions.into_iter().filter(|&it| is_held(contents, hand, it));
-            held.for_each(|position| contents.log.entry(position).set(contents.live()));
-        }
-        oldest.into_iter().for_each(|position| contents.log.entry(position).set(contents.live()));
+        positions.iter().chain(&oldest).for_each(|&it| contents.log.entry(it).set(contents.live()));
         self.held = self.hands.iter().map(|it| it.held).sum();
         self.survey_anew();
         self.show_fence(space, self.held > 0);

@@ -156,6 +156,25 @@ impl Dealer {
         Ok(())
     }
 
+    /// The same for a take that does not count. The tuple keeps its place, so that no end marker can
+    /// pass it, unless it has left its space already and is returned.
+    #[cold]
+    pub(crate) fn undo_take(
+        &mut self,
+        locked: &Locked<'_>,
+        (space, link): (u32, usize),
+        name: &[u8],
+    ) -> Result<Option<Tuple>, Unhandled> {
+        let limbo = self.means.limbo.as_mut().ok_or(Unhandled::Garbled)?;
+        if let Some((tuple, _)) = limbo.remove((space, link), name) {
+            return Ok(Some(tuple));
+        }
+        let table = self.tables.get_mut(&space).ok_or(Unhandled::Garbled)?;
+        let cost = table.deck.give_back(locked, link, name)?.ok_or(Unhandled::Garbled)?;
+        table.count_takes(link, (1, cost), &mut self.means);
+        Ok(None)
+    }
+
     pub(crate) fn has_none_in_limbo(&self) -> bool {
         self.means.limbo.as_ref().is_none_or(Limbo::is_empty)
     }

@@ -13,7 +13,6 @@ use super::state::{Chore, State};
 use crate::dealer::Need;
 use crate::journal::JournalId;
 use crate::link::{Garbled, Unhandled};
-use crate::tuple::Tuple;
 
 /// One frame's entries, on their way into the store.
 pub(super) struct Shipment<'a> {
@@ -85,17 +84,19 @@ impl<'a> Shipment<'a> {
         let (hand, id) = ((object, self.link), self.id);
         let State { dealer, found, clients, chores, .. } = state;
         let journals = &mut clients.journaling.as_mut().ok_or(Garbled)?.journals;
-        dealer.take(self.lock(object)?, hand, (name, found), |text, value| match id {
-            Some(id) => {
-                let asked = Entry::new(Question { call: Call::Get, object, text }, Answer::Done);
-                journals.follow(id, &Entry { name, value, ..asked });
-            }
-            None => match chores.last_mut() {
-                Some(Chore::Restore(its, tuples)) if *its == object => {
-                    tuples.push(Tuple::copy(name, value));
+        let Some(id) = id else {
+            match (dealer.undo_take(self.lock(object)?, hand, name)?, chores.last_mut()) {
+                (Some(tuple), Some(Chore::Restore(its, tuples))) if *its == object => {
+                    tuples.push(tuple)
                 }
-                _ => chores.push(Chore::Restore(object, vec![Tuple::copy(name, value)])),
-            },
+                (Some(tuple), _) => chores.push(Chore::Restore(object, vec![tuple])),
+                (None, _) => {}
+            }
+            return Ok(());
+        };
+        dealer.take(self.lock(object)?, hand, (name, found), |text, value| {
+            let asked = Entry::new(Question { call: Call::Get, object, text }, Answer::Done);
+            journals.follow(id, &Entry { name, value, ..asked });
         })
     }
 

@@ -170,3 +170,17 @@ fn a_get_with_no_lock_and_a_take_back_leave_every_other_tuple_in_its_place() {
         );
     });
 }
+
+#[test]
+fn a_tuple_that_is_given_back_keeps_its_place_before_the_rest() {
+    let mut rig = Rig::new(AMPLE);
+    let (mut deck, mut getter) = (deal(&mut rig, 3), rig.port());
+    let mut give_back = |hand, name: &str| {
+        deck.give_back(&rig.locked(SPACE), hand, name.as_bytes()).unwrap().is_some()
+    };
+    assert!(!give_back(1, "t3") && !give_back(0, "t4"), "another's, and one that is not dealt");
+    assert!(give_back(0, "t3") && !give_back(0, "t3") && give_back(1, "t2"));
+    assert_eq!(getter.fetch(SPACE, b"t*", Ask::GET, Patience::None), Err(Error::Dealt));
+    assert!(give_back(0, "t1"));
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| get(&mut getter, "t*")).map(|it| it.0)), TASKS);
+}
