@@ -72,7 +72,7 @@ impl Thread {
     }
 
     /// True if it has replaced a tuple, which a put in a branch cannot tell.
-    async fn store(&mut self, object: u32, name: &str, number: u64) -> bool {
+    pub async fn store(&mut self, object: u32, name: &str, number: u64) -> bool {
         let (text, value) = (name.as_bytes(), Rc::new(self.value_of(number)));
         let asked = Asked::new(Question { call: Call::Put, object, text });
         if let Some((answer, ..)) = self.replay(asked, Some(&value)).await {

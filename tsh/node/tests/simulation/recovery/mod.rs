@@ -8,6 +8,7 @@ mod fault;
 mod hosts;
 mod launcher;
 mod program;
+mod revisions;
 mod rounds;
 mod stream;
 mod thread;

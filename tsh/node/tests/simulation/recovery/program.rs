@@ -7,9 +7,9 @@ use sng_wire::journal::Role;
 
 use super::farm::Farm;
 use super::fault::Fault;
-use super::rounds;
 use super::stream::Stream;
 use super::thread::Thread;
+use super::{revisions, rounds};
 
 pub const MASTER: u32 = 0;
 
@@ -24,6 +24,7 @@ pub fn compare<T: Debug + PartialEq>(found: T, expected: T) -> Verdict {
 enum Shape {
     Farm(Farm),
     Rounds(u64),
+    Revisions(u64),
 }
 
 #[derive(Debug)]
@@ -46,6 +47,7 @@ impl Program {
         // Only long runs of tasks are dealt.
         let shape = match random.u8(..5) {
             0 => Shape::Rounds(random.u64(1..7)),
+            1 if is_batch => Shape::Revisions(random.u64(4..40)),
             _ => Shape::Farm(Farm::new(random, if is_batch { 60 } else { 13 })),
         };
         let may_skip = matches!(&shape, Shape::Farm(farm) if !farm.keeps_state);
@@ -102,6 +104,7 @@ impl Program {
             (module, _, Some(stream)) if module > self.workers => stream.read(self, it).await,
             (_, Shape::Farm(farm), _) => farm.work(self, it).await,
             (_, &Shape::Rounds(count), _) => rounds::work(count, self, it).await,
+            (_, Shape::Revisions(_), _) => revisions::work(it).await,
         }
     }
 
@@ -113,6 +116,7 @@ impl Program {
         match &self.shape {
             Shape::Farm(farm) => farm.lead(self, it).await?,
             &Shape::Rounds(count) => rounds::lead(count, self, it).await?,
+            &Shape::Revisions(count) => revisions::lead(count, self, it).await?,
         }
         let Some(stream) = &self.stream else { return Ok(()) };
         stream.check(self, it).await
