@@ -24,6 +24,8 @@ use zerocopy::{FromBytes, TryFromBytes};
 
 const MODULES: usize = 4;
 
+type Step<'a> = ([u8; 5], &'a [u8]);
+
 /// An attach is answered by a zero byte, or else by a member's number, which ends the replies.
 fn check_replies(mut bytes: &[u8]) {
     while let Ok((header, rest)) = Header::read_from_prefix(bytes) {
@@ -36,7 +38,7 @@ fn check_replies(mut bytes: &[u8]) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<([u8; 5], &[u8])>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Step<'_>>)| {
     let ((mode, script), platter) = (input, Rc::default());
     let mut daemon = match mode % 4 {
         0 | 1 => daemon::start(),

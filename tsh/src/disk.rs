@@ -20,6 +20,9 @@ use tsh_node::disk::{Disk, Saving, Volume};
 /// How long the home of a run that was killed may take to go.
 const LOCK_TIME: Duration = Duration::from_secs(10);
 
+/// It hands its record back, to be dropped on the daemon's thread.
+type Saver = JoinHandle<(io::Result<()>, Saving)>;
+
 pub(crate) struct Files {
     directory: PathBuf,
     /// Present if the files have names.
@@ -27,7 +30,7 @@ pub(crate) struct Files {
     calls: HashMap<u64, (Arc<File>, u64)>,
     /// What nameless files may still take: at first, half of the room that their disk has.
     allowance: u64,
-    saving: Option<io::Result<JoinHandle<(io::Result<()>, Saving)>>>,
+    saving: Option<io::Result<Saver>>,
 }
 
 fn path(directory: &Path, volume: Volume) -> PathBuf {

@@ -68,7 +68,7 @@ impl Tracker {
     pub(super) fn note(&mut self, entry: &Entry<'_>, position: u64) {
         let question = &entry.question;
         match (question.call, entry.answer) {
-            (Call::Get, Answer::Done) => return self.took(entry, position),
+            (Call::Get, Answer::Done) => self.took(entry, position),
             (Call::Get, Answer::Missed) => {
                 self.tasks.get(Key::new(space(question), question.text), None);
                 let pattern = hash(question.text) ^ u64::from(question.object);
