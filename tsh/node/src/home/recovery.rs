@@ -9,7 +9,7 @@ use sng_wire::frame::Outcome;
 use sng_wire::journal::{self, Role, Standing};
 
 use super::journaling::Journaling;
-use super::state::State;
+use super::state::{Chore, State};
 use crate::checkpoint::{Checkpoints, Loaded, Surroundings};
 use crate::connection::Peers;
 use crate::disk::Disk;
@@ -99,7 +99,14 @@ pub(super) fn tend(
     peers: &mut Peers,
 ) -> sng_store::Result<()> {
     let Some(journaling) = &mut state.clients.journaling else { return Ok(()) };
-    for module in journaling.journals.tend(&state.keeper, has_news)? {
+    journaling.journals.tend(&state.keeper, has_news)?;
+    // A task may yet return to its space, and a replacement would take an end marker before that.
+    let is_restoring = state.chores.iter().any(|it| matches!(it, Chore::Restore(..)));
+    let replaceable = match state.dealer.has_none_in_limbo() && !is_restoring {
+        true => journaling.journals.take_replaceable(),
+        false => Vec::new(),
+    };
+    for module in replaceable {
         // A replay is judged by where it has got to, which rewinding forgets.
         let mut standing = standings(state, |it, _| it == module).pop().unwrap_or_default().1;
         if let Some(Journaling { journals, .. }) = state.clients.journaling.as_deref_mut() {

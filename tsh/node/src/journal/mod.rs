@@ -235,10 +235,9 @@ impl Journals {
         self.tapes.member_ended(member);
     }
 
-    /// Collects the tapes that are filling up, and those of the dead. Returns the modules that can
-    /// now be replaced.
+    /// Collects the tapes that are filling up, and those of the dead.
     #[inline]
-    pub(crate) fn tend(&mut self, keeper: &Keeper, has_news: bool) -> sng_store::Result<Vec<u32>> {
+    pub(crate) fn tend(&mut self, keeper: &Keeper, has_news: bool) -> sng_store::Result<()> {
         if has_news {
             let store = keeper.store();
             self.collect(|it| it.reader.unread(store) >= TAPE_BYTES / 4);
@@ -250,12 +249,18 @@ impl Journals {
             self.collect(|it| it.is_orphan);
             self.tapes.take_back(&self.store, true);
         }
+        Ok(())
+    }
+
+    /// The fenced modules whose last tapes have now been collected.
+    #[inline]
+    pub(crate) fn take_replaceable(&mut self) -> Vec<u32> {
         if self.fenced.is_empty() {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         self.collect_all();
         let has_tape = |module| self.tapes.lent.iter().any(|it| it.thread.module == module);
-        Ok(self.fenced.extract_if(.., |module| !has_tape(*module)).collect())
+        self.fenced.extract_if(.., |module| !has_tape(*module)).collect()
     }
 
     /// Nothing more that the module's present attempt does is to count.
