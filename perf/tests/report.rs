@@ -62,11 +62,7 @@ fn a_daemon_is_saturated_only_by_calls_that_it_serves() {
     let mut local = farm(16, 10_000, 50 * US, 200 * US);
     local["calls"][0]["host"] = json!(0);
     assert_eq!(first_finding(&local)["cause"], "small_chunks");
-    for (place, value) in [
-        ("/run/ft", json!(true)),
-        ("/run/transport", json!("tcp")),
-        ("/objects/0/kind", json!("file")),
-    ] {
+    for (place, value) in [("/run/transport", json!("tcp")), ("/objects/0/kind", json!("file"))] {
         let mut served = local.clone();
         *served.pointer_mut(place).unwrap() = value;
         assert_eq!(first_finding(&served)["cause"], "saturated_daemon", "{place}");

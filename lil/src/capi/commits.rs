@@ -10,7 +10,7 @@ use super::codes::{COMMIT_ER, TOO_LARGE};
 use super::handles::Handle;
 use super::open_file::OpenFile;
 use super::report::{complain, guard, to_int};
-use super::{losses, pointers};
+use super::{losses, pointers, stdin};
 use crate::checkpoint::not_restored;
 use crate::fork::PerProcess;
 use crate::module::Object;
@@ -23,6 +23,7 @@ const CARRIED_HANDLES: usize = 1024;
 struct Restored {
     /// The size of the buffer, which no commit may exceed.
     room: usize,
+    input: Option<stdin::Place>,
     /// The files that were open then, by their handles.
     kept: Vec<&'static OpenFile>,
     /// The number of the last handle then, and of the last that has been looked at since.
@@ -78,6 +79,13 @@ unsafe extern "C" fn sng_commit(state: *const c_void, size: c_int) -> c_int {
                 restored.room
             )));
         }
+        if restored.input.as_ref().zip(stdin::Place::now()).is_some_and(|it| *it.0 != it.1) {
+            return Err(Error::Invalid(
+                "standard input has been read since sng_restore, and a replacement would get that \
+                 part again; read it all before, or from a file object"
+                    .into(),
+            ));
+        }
         let handles = restored.encode_handles()?;
         let open = restored.kept.iter().chain(&restored.late).copied();
         with_files(module, open, |files| {
@@ -99,8 +107,8 @@ fn restore(
         module.checkpoints().restore(module.journal(), files)
     })?;
     let (room, first) = (buffer.len(), to_int(Handle::all().count()));
-    let (opened, late) = Default::default();
-    *restored = Some(Restored { room, kept, first, last: first, opened, late });
+    let (input, (opened, late)) = (stdin::Place::now(), Default::default());
+    *restored = Some(Restored { room, input, kept, first, last: first, opened, late });
     let Some(saved) = saved else { return Ok(0) };
     reopen_handles(module, first, &saved.handles)?;
     if let Some(buffer) = buffer.get_mut(..saved.state.len()) {

@@ -19,6 +19,7 @@ mod pointers;
 mod report;
 mod schedules;
 mod startup;
+mod stdin;
 mod tuples;
 mod xdr;
 mod zero_copy;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Fault;
 use super::identity::Identity;
+use super::keeper::Note;
 use crate::limits::RUN_FILE_BYTES;
 
 pub const FORMAT: u64 = 1;
@@ -26,14 +27,14 @@ pub enum Stage {
     /// No module has started, so any job may have it.
     New,
     Begun(Identity),
-    Finished(Identity),
+    Finished(Identity, Note),
 }
 
 impl Stage {
     pub fn identity(&self) -> Option<&Identity> {
         match self {
             Self::New => None,
-            Self::Begun(identity) | Self::Finished(identity) => Some(identity),
+            Self::Begun(identity) | Self::Finished(identity, _) => Some(identity),
         }
     }
 }
@@ -80,7 +81,7 @@ impl Directory {
                 let _ = File::open(path.join("..")).and_then(|parent| parent.sync_all());
             }
         }
-        if let Stage::Finished(_) = directory.stage {
+        if let Stage::Finished(..) = directory.stage {
             directory.remove_bulk();
         }
         Ok(directory)
@@ -106,7 +107,7 @@ impl Directory {
     /// What stays takes room, and does no other harm.
     pub fn remove_bulk(&self) {
         let is_bulk = |name: &OsStr| {
-            let fixed = [OUTPUT, INPUT, "state", "state.new", "state.lock", "floor"];
+            let fixed = [INPUT, "state", "state.new", "state.lock", "floor"];
             name.to_str().is_some_and(|name| fixed.contains(&name) || name.starts_with("calls-"))
         };
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();

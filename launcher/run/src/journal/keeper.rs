@@ -44,16 +44,17 @@ pub enum News {
     Failed(io::Error),
 }
 
+/// How much of the two files counts.
 #[derive(Serialize, Deserialize)]
-struct Note {
-    output: Extent,
-    input: Extent,
-    input_has_ended: bool,
+pub struct Note {
+    pub output: Extent,
+    pub input: Extent,
+    pub input_has_ended: bool,
 }
 
 pub struct Keeper {
     requests: SyncSender<Request>,
-    thread: JoinHandle<Journal>,
+    thread: JoinHandle<Desk>,
 }
 
 impl Keeper {
@@ -70,7 +71,7 @@ impl Keeper {
                 });
                 news.into_iter().for_each(|news| inbox.post(Event::Journal(news)));
             }
-            desk.journal
+            desk
         })?;
         Ok(Self { requests, thread })
     }
@@ -82,9 +83,10 @@ impl Keeper {
     /// Notes that the run has done its work and shown its output.
     pub fn finish(self) -> io::Result<()> {
         drop(self.requests);
-        let Journal { mut directory, identity, .. } =
+        let Desk { journal: Journal { mut directory, identity, .. }, input, files } =
             self.thread.join().map_err(|_| io::Error::other("its thread panicked"))?;
-        directory.advance(Stage::Finished(identity))?;
+        let note = files.ok_or(io::Error::other("its output is not whole"))?.sync(&input)?;
+        directory.advance(Stage::Finished(identity, note))?;
         directory.remove_bulk();
         Ok(())
     }
@@ -95,6 +97,16 @@ struct Files {
     reprint: Reprint,
     input: File,
     input_synced: Extent,
+}
+
+impl Files {
+    fn sync(&mut self, input: &input::Shared) -> io::Result<Note> {
+        let (input, input_has_ended) = input.kept();
+        if std::mem::replace(&mut self.input_synced, input.clone()) != input {
+            self.input.sync_data()?;
+        }
+        Ok(Note { output: self.printed.sync()?, input, input_has_ended })
+    }
 }
 
 struct Desk {
@@ -113,12 +125,7 @@ impl Desk {
                 return files.printed.keep(outlet, &entry).map(|()| None);
             }
             (Request::Sync, Some(files)) => {
-                let (input, input_has_ended) = self.input.kept();
-                if std::mem::replace(&mut files.input_synced, input.clone()) != input {
-                    files.input.sync_data()?;
-                }
-                let note = Note { output: files.printed.sync()?, input, input_has_ended };
-                News::Synced(serde_json::to_string(&note)?)
+                News::Synced(serde_json::to_string(&files.sync(&self.input)?)?)
             }
         }))
     }

@@ -4,19 +4,20 @@
 //! is sealed with a note of how much of them belongs to it.
 
 mod directory;
+mod finished;
 mod identity;
 mod keeper;
 mod printed;
 mod tally;
 
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use self::directory::{Directory, Stage};
 use self::identity::Identity;
 pub(crate) use self::keeper::{Keeper, News, Request};
 pub(crate) use self::tally::{Extent, Tally};
-use crate::Job;
+use crate::{Job, Observer};
 
 /// Why a journal cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -79,9 +80,19 @@ impl Journal {
         self.difference().map_or(Ok(()), |how| Err(JournalError::differs(self.path(), how)))
     }
 
-    /// Whether its run has done its work, and shown all its output.
-    pub fn is_finished(&self) -> bool {
-        matches!(self.directory.stage, Stage::Finished(_))
+    /// If its run has done its work: compares the input, shows all the output again, and returns true.
+    pub fn recall(
+        &self,
+        job: &Job,
+        input: impl Read,
+        observer: &mut impl Observer,
+    ) -> Result<bool, JournalError> {
+        let Stage::Finished(_, note) = &self.directory.stage else { return Ok(false) };
+        let compared =
+            if self.is_input_typed { Ok(()) } else { finished::compare_input(note, input) };
+        let shown =
+            compared.and_then(|()| finished::reprint((&self.directory, note), job, observer));
+        shown.map(|()| true).map_err(|fault| JournalError { directory: self.path().into(), fault })
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -137,15 +137,15 @@ impl Prun {
         }
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
+        let mut terminal = Terminal::new(&job.plan.name);
         if let Some((journal, directory)) = journal.as_mut().zip(directory) {
             journal.admit(&job, io::stdin().is_terminal())?;
-            if journal.is_finished() {
+            if journal.recall(&job, io::stdin(), &mut terminal)? {
                 let text = "is finished, so nothing is run. Remove it to run again";
                 let _ = writeln!(io::stderr(), "sng: the journal {} {text}", directory.display());
                 return Ok(ExitCode::SUCCESS);
             }
         }
-        let terminal = Terminal::new(&job.plan.name);
         let mut run = Run::new(job).with_input(terminal.input());
         if let Some(journal) = journal {
             run = run.with_journal(journal);

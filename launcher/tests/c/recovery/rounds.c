@@ -83,6 +83,8 @@ static void mistakes(struct state *state) {
     REFUSED(sng_commit(state, size), "report was open for writing at the restore");
     cnf_open("tasks", 0);
     REFUSED(sng_commit(state, size), "more than 1024 times");
+    CHECK(getchar() == EOF);
+    REFUSED(sng_commit(state, size), "standard input has been read");
     puts("refused");
 }
 

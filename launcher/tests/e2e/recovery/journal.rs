@@ -55,8 +55,13 @@ fn a_run_that_is_killed_twice_prints_the_whole_of_its_output_and_then_is_finishe
         assert_undisturbed(&finished, 3);
 
         let again = run(&mut prun(&sandbox, settings, &flags)).succeeds().says("is finished");
-        assert_eq!(again.stdout, "");
-        assert_eq!(run(&mut shell(&sandbox, "ls j")).stdout, "lock\nrun\n");
+        let sorted = |text: &str| {
+            let mut lines = Vec::from_iter(text.lines().filter(|it| !it.starts_with("== ")));
+            lines.sort();
+            lines.join("\n")
+        };
+        assert_eq!(sorted(&again.stdout), sorted(&finished.stdout));
+        assert_eq!(run(&mut shell(&sandbox, "ls j")).stdout, "lock\noutput\nrun\n");
     }
 }
 
@@ -104,6 +109,24 @@ fn a_module_that_has_ended_is_not_run_again_and_its_output_is_kept() {
     sandbox.write("go", "");
     let finished = run(&mut prun()).succeeds().prints("first\nunfinished\n==");
     assert_eq!((finished.stderr.matches("second").count(), &*sandbox.read("runs")), (1, "ran\n"));
+}
+
+#[test]
+fn a_finished_journal_prints_its_output_again_for_the_same_input_alone() {
+    let sandbox = Sandbox::new();
+    script(&sandbox, "counter", "echo ran >> runs; wc -l");
+    sandbox.write("app.csl", "configuration: app; m: counter;");
+    let given = |input: &str| {
+        sandbox.write("input", input);
+        let mut prun = sandbox.sng(&["prun", "app", "--journal", "j"]);
+        run(prun.stdin(fs::File::open(sandbox.path("input")).unwrap()))
+    };
+    given("a\nb\n").succeeds().prints("2\n");
+    for other in ["a\n", "a\nc\n", "a\nb\nc\n"] {
+        given(other).exits(1).says("the standard input has changed");
+    }
+    assert_eq!(given("a\nb\n").succeeds().says("is finished").stdout, "2\n");
+    assert_eq!(sandbox.read("runs"), "ran\n");
 }
 
 #[test]

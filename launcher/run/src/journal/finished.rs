@@ -1,0 +1,40 @@
+//! What a finished journal does in place of a run.
+
+use std::io::{self, Read};
+
+use sng_wire::journal::Past;
+
+use super::directory::{Directory, OUTPUT};
+use super::keeper::Note;
+use super::printed::Printed;
+use super::{Fault, Tally};
+use crate::output::Entry;
+use crate::{Job, Observer, input};
+
+/// Refuses other input than the run had.
+pub(super) fn compare_input(note: &Note, mut input: impl Read) -> Result<(), Fault> {
+    let is_same = Tally::verify(&mut input, &note.input)?.is_some()
+        && !(note.input_has_ended && io::copy(&mut input.take(1), &mut io::sink())? > 0);
+    is_same.then_some(()).ok_or(Fault::Differs(input::DIFFERS.into()))
+}
+
+/// Shows the run's output again, since the command's `>` has just emptied the file that had it.
+pub(super) fn reprint(
+    (directory, note): (&Directory, &Note),
+    job: &Job,
+    observer: &mut impl Observer,
+) -> Result<(), Fault> {
+    let (file, processes) = (directory.file(OUTPUT)?, &job.plan.processes);
+    let tally = Tally::verify(&file, &note.output)?.ok_or(Fault::Damaged(OUTPUT))?;
+    let pasts = processes.iter().map(|_| Past { has_ended: true, ..Past::default() });
+    let mut reprint =
+        Printed::new(file, tally)?.resume(directory.file(OUTPUT)?, &Vec::from_iter(pasts))?;
+    while let Some(batch) = Some(reprint.next_batch()?).filter(|it| !it.is_empty()) {
+        for ((module, stream), entry) in batch {
+            if let Entry::Text(bytes) = entry {
+                observer.output(&processes[module as usize].name, stream, &bytes)?;
+            }
+        }
+    }
+    Ok(())
+}
