@@ -1,6 +1,9 @@
 //! What a finished journal does in place of a run.
 
 use std::io::{self, Read};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use sng_wire::journal::Past;
 
@@ -11,10 +14,22 @@ use super::{Fault, Tally};
 use crate::output::Entry;
 use crate::{Job, Observer, input};
 
+/// How long input may take to go on past its old end. A pipe that nobody closes must not hold us.
+const SURPLUS_TIME: Duration = Duration::from_secs(2);
+
+fn has_more(mut input: impl Read + Send + 'static) -> io::Result<bool> {
+    let (tell, told) = mpsc::channel();
+    thread::Builder::new().spawn(move || tell.send(input.read_exact(&mut [0]).is_ok()))?;
+    Ok(told.recv_timeout(SURPLUS_TIME).unwrap_or(false))
+}
+
 /// Refuses other input than the run had.
-pub(super) fn compare_input(note: &Note, mut input: impl Read) -> Result<(), Fault> {
+pub(super) fn compare_input(
+    note: &Note,
+    mut input: impl Read + Send + 'static,
+) -> Result<(), Fault> {
     let is_same = Tally::verify(&mut input, &note.input)?.is_some()
-        && !(note.input_has_ended && io::copy(&mut input.take(1), &mut io::sink())? > 0);
+        && !(note.input_has_ended && has_more(input)?);
     is_same.then_some(()).ok_or(Fault::Differs(input::DIFFERS.into()))
 }
 

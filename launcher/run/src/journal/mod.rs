@@ -84,7 +84,7 @@ impl Journal {
     pub fn recall(
         &self,
         job: &Job,
-        input: impl Read,
+        input: impl Read + Send + 'static,
         observer: &mut impl Observer,
     ) -> Result<bool, JournalError> {
         let Stage::Finished(_, note) = &self.directory.stage else { return Ok(false) };
