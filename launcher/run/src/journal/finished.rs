@@ -1,5 +1,6 @@
 //! What a finished journal does in place of a run.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::mpsc;
 use std::thread;
@@ -11,7 +12,7 @@ use super::directory::{Directory, OUTPUT};
 use super::keeper::Note;
 use super::printed::Printed;
 use super::{Fault, Tally};
-use crate::output::Entry;
+use crate::output::{Outlet, Transcript};
 use crate::{Job, Observer, input};
 
 /// How long input may take to go on past its old end. A pipe that nobody closes must not hold us.
@@ -44,12 +45,16 @@ pub(super) fn reprint(
     let pasts = processes.iter().map(|_| Past { has_ended: true, ..Past::default() });
     let mut reprint =
         Printed::new(file, tally)?.resume(directory.file(OUTPUT)?, &Vec::from_iter(pasts))?;
+    let mut show = |(module, stream): Outlet, bytes: Vec<u8>| match bytes.is_empty() {
+        true => Ok(()),
+        false => observer.output(&processes[module as usize].name, stream, &bytes),
+    };
+    let (mut transcript, mut outlets) = (Transcript::new(String::new()), BTreeSet::new());
     while let Some(batch) = Some(reprint.next_batch()?).filter(|it| !it.is_empty()) {
-        for ((module, stream), entry) in batch {
-            if let Entry::Text(bytes) = entry {
-                observer.output(&processes[module as usize].name, stream, &bytes)?;
-            }
+        for (outlet, entry) in batch {
+            outlets.insert(outlet);
+            show(outlet, transcript.lines(outlet, &[entry]))?;
         }
     }
-    Ok(())
+    Ok(outlets.into_iter().try_for_each(|it| show(it, transcript.take_unfinished(it)))?)
 }

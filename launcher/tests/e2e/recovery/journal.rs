@@ -60,7 +60,7 @@ fn a_run_that_is_killed_twice_prints_the_whole_of_its_output_and_then_is_finishe
             lines.sort();
             lines.join("\n")
         };
-        assert_eq!(sorted(&again.stdout), sorted(&finished.stdout));
+        assert!(sorted(&again.stdout) == sorted(&finished.stdout));
         assert_eq!(run(&mut shell(&sandbox, "ls j")).stdout, "lock\noutput\nrun\n");
     }
 }
