@@ -73,7 +73,7 @@ impl Replayer {
             marks::write(Mark::CaughtUp);
         }
         self.told = self.told.map(|_| Instant::now());
-        let body = if goes_on { &owed.to_le_bytes()[..] } else { &[] };
+        let body = &self.replay.progress();
         home.lease()?.call(&Request { body, ..Request::new(Op::Replaying, 0) }).map(|_| goes_on)
     }
 }

@@ -108,8 +108,8 @@ pub enum Op {
     /// Carry this connection on to the daemon whose number is the 4-byte body, through shared memory.
     /// The reply is one byte. If that carries a descriptor, the connection is a bell from then on.
     Carry = 26,
-    /// The thread has yet to repeat the 8-byte body's bytes of its journal. With no body, its replay
-    /// is over.
+    /// The thread has yet to repeat the 8-byte body's bytes of its journal. With any other body, its
+    /// replay is over, and that lists the answers which it has not used.
     Replaying = 27,
     /// The thread has departed from its journal, as the body says.
     Depart = 28,

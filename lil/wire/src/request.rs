@@ -67,7 +67,7 @@ impl Op {
             Self::Filler => (Connection, 0, UpTo(usize::MAX)),
             Self::Enlist => (Journal, 0, OneOf(&[size_of::<Enlist>()])),
             Self::Excerpt => (Journal, 0, OneOf(&[8])),
-            Self::Replaying => (Journal, 0, OneOf(&[0, 8])),
+            Self::Replaying => (Journal, 0, UpTo(1024)),
             Self::Note => (Journal, 0, UpTo(VALUE_BYTES)),
             Self::Spoil | Self::Depart => (Journal, 0, UpTo(REASON_BYTES)),
             Self::Secure => (Journal, 0, NONE),

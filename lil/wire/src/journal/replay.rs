@@ -89,6 +89,8 @@ pub struct Replay {
     effects_end: u64,
     /// The entries since the last effect that have answers left, and how many more than one.
     gap: VecDeque<(u64, u32)>,
+    /// The last gap, as it was when the thread went past the journal's end.
+    unused: VecDeque<(u64, u32)>,
     last: u64,
     missed: VecDeque<u64>,
     prologue: Prologue,
@@ -101,10 +103,10 @@ fn digest(question: &Question<'_>) -> u64 {
 impl Replay {
     /// For the journal that the home has described.
     pub fn new(enlisted: &Enlisted) -> Self {
-        let (bytes, base, next, gap, last, missed) = Default::default();
+        let (bytes, base, next, gap, unused, last, missed) = Default::default();
         let (end, effects_end) = (enlisted.end.get(), enlisted.effects_end.get());
         let prologue = Prologue { end: enlisted.prologue_end.get(), ..Prologue::default() };
-        Self { bytes, base, next, end, effects_end, gap, last, missed, prologue }
+        Self { bytes, base, next, end, effects_end, gap, unused, last, missed, prologue }
     }
 
     /// Whether nothing is left to answer with.
@@ -117,6 +119,17 @@ impl Replay {
     #[inline]
     pub fn owed(&self) -> u64 {
         self.effects_end.saturating_sub(self.next)
+    }
+
+    /// The body of the request that tells the home how far it has got. Once it is over, that lists
+    /// the answers that were not used, which a later replacement must not be given either.
+    pub fn progress(&self) -> Vec<u8> {
+        if !self.is_over() {
+            return self.owed().to_le_bytes().into();
+        }
+        let listed =
+            |&(at, more): &(u64, u32)| [&at.to_le_bytes()[..], &more.to_le_bytes()].concat();
+        self.unused.iter().flat_map(listed).collect()
     }
 
     /// Room for the next `len` bytes of the journal, which the caller must fill.
@@ -199,7 +212,7 @@ impl Replay {
                 return self.see(self.gap.len() - 1);
             }
         }
-        self.gap.clear();
+        self.unused = std::mem::take(&mut self.gap);
         if self.next == self.end { Ok(Step::Live) } else { Err(Garbled) }
     }
 

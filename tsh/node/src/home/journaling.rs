@@ -116,7 +116,7 @@ impl Journaling {
                 checkpoints.secure(caller);
                 return Ok(());
             }
-            (Op::Replaying, Some(id)) => journals.replaying(id, request.word()),
+            (Op::Replaying, Some(id)) => journals.replaying(id, request.body),
             (Op::Note, Some(id)) => journals.note(id, request.body)?,
             (Op::Spoil, Some(_)) => journals.spoil(module, text()),
             (Op::Depart, Some(_)) => journals.depart(module, text()),

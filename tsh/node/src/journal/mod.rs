@@ -180,9 +180,13 @@ impl Journals {
         Ok(bytes)
     }
 
-    /// A thread has so much of its journal yet to repeat, or has ended its replay.
-    pub(crate) fn replaying(&mut self, id: JournalId, owed: Option<u64>) {
-        self.thread(id).into_iter().for_each(|it| it.owed = it.owed.and(owed));
+    /// Takes in the [progress](sng_wire::journal::Replay::progress) of a thread's replay.
+    pub(crate) fn replaying(&mut self, id: JournalId, progress: &[u8]) {
+        let Some(thread) = self.thread(id).filter(|it| it.owed.is_some()) else { return };
+        thread.owed = progress.try_into().ok().map(u64::from_le_bytes);
+        for &[position @ .., a, b, c, d] in progress.as_chunks::<12>().0 {
+            thread.retract(u64::from_le_bytes(position), u32::from_le_bytes([a, b, c, d]));
+        }
     }
 
     pub(crate) fn lend_tape(&mut self, id: JournalId, member: u32) -> Option<u64> {

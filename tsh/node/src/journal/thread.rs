@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sng_wire::journal::{Call, DETAIL_AT, Enlist, Entry, Question, Role};
+use zerocopy::IntoBytes;
 
 use super::holdings::Holdings;
 use super::refresh::{Refresher, Updates};
@@ -198,6 +199,22 @@ impl Thread {
         self.rope.spill(&[], shelf)?;
         self.rope.attach(shelf.share(version, entry.value)?);
         Ok(())
+    }
+
+    /// Takes back an answer that a replay has not used, and `more` of its repeats, unless that entry is
+    /// on disk. With none left, it keeps its room and gets a question that nobody asks.
+    pub(super) fn retract(&mut self, position: u64, more: u32) {
+        let entry = self.rope.recent(position).and_then(|it| Entry::parse(it).ok()?);
+        let Some(mut entry) = entry.filter(|_| position >= self.outline.effects_end) else {
+            return;
+        };
+        match entry.detail.checked_sub(more.saturating_add(1)) {
+            Some(fewer) => entry.detail = fewer,
+            None => (entry.question.call, entry.question.object) = (Call::Look, u32::MAX),
+        }
+        let head = entry.head();
+        self.rope.patch(position, head.as_bytes());
+        self.has_changed = true;
     }
 
     /// Counts an entry that is no effect, if it has the last answer to its question.

@@ -149,6 +149,14 @@ fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
     scene.problem.get().map_or(Ok(()), |it| Err(describe(it)))
 }
 
+/// In these, a second replacement would otherwise read an older bound than the first had acted on.
+#[test]
+fn answers_that_a_replay_has_skipped_are_given_to_no_later_one() {
+    for seed in [24_866, 97_986] {
+        assert_eq!(play(seed, None, &Tally::default()), Ok(()));
+    }
+}
+
 #[test]
 fn the_answer_is_that_of_an_undisturbed_run() {
     use Event::*;

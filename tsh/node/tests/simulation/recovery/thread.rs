@@ -199,10 +199,10 @@ impl Thread {
             }
         };
         if replay.is_over() {
-            self.tell(Op::Replaying, b"").await;
+            self.tell(Op::Replaying, &replay.progress()).await;
         } else {
             if replay.owed() == 0 || self.chance(16) {
-                self.tell(Op::Replaying, &replay.owed().to_le_bytes()).await;
+                self.tell(Op::Replaying, &replay.progress()).await;
             }
             self.replay = Some(replay);
         }
