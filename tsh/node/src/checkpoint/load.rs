@@ -70,7 +70,8 @@ impl<'a> Sum<'a> {
 }
 
 fn damaged(file: &str) -> io::Error {
-    io::Error::other(format!("the journal's file {file} is damaged"))
+    let advice = "Remove the directory to start afresh";
+    io::Error::other(format!("the journal's file `{file}` is damaged. {advice}"))
 }
 
 /// `None` if there is no checkpoint. Whatever has followed the last whole one is deleted.

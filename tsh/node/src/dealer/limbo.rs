@@ -23,6 +23,10 @@ impl Limbo {
         self.hands.is_empty()
     }
 
+    pub(super) fn has(&self, hand: (u32, usize)) -> bool {
+        self.hands.contains_key(&hand)
+    }
+
     pub(super) fn add(&mut self, hand: (u32, usize), pattern: &[u8], found: &Found) {
         self.arrivals += 1;
         let waiting = (self.arrivals, Tuple::copy(found.name(), found.value()), pattern.into());

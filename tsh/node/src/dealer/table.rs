@@ -367,6 +367,10 @@ impl Table {
         means: &mut Means,
         sender: &mut Sender,
     ) -> Result<()> {
+        // A tape has only the name of a take, which a newer tuple may share with one in limbo.
+        if means.limbo.as_ref().is_some_and(|it| it.has((self.space, link))) {
+            return Ok(());
+        }
         let hand = &mut self.hands[link];
         while tuples > 0 {
             let most = Load { tuples, cost: means.budgets[link] };

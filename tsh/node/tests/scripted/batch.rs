@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use sng_store::{Ahead, Ask, Error, Locked, Patience, Room, Value};
+use sng_store::{Ahead, Ask, Error, Locked, Patience, Room, Taping, Value};
 use sng_wire::control::Report;
 use sng_wire::frame::{Op, Outcome, flag};
+use sng_wire::journal;
 use tsh_node::connection::Peer;
 
+use crate::journals::enlistment;
 use crate::pair::{self, Pair, REPORT_TIME};
 use crate::support::{AMPLE_MEMORY, frame};
 use crate::world::{Member, OTHER_SPACE, SPACE, get, put};
@@ -29,7 +31,21 @@ fn branch(member: &mut Member, space: u32) -> Ahead<'_> {
 impl Farm {
     fn new() -> Self {
         let mut pair = Pair::new();
-        let (master, door, mut worker) = (pair.home.join(0), pair.join(1), pair.host.member(1));
+        let (master, door, worker) = (pair.home.join(0), pair.join(1), pair.host.member(1));
+        Self::start(pair, [master, door], worker)
+    }
+
+    /// The same in a run that recovers.
+    fn taped() -> Self {
+        let mut pair = Pair::with([AMPLE_MEMORY; 2], |links| links.are_taped = true);
+        let (master, door, mut worker) = (pair.home.enlist(0), pair.join(1), pair.host.member(1));
+        pair.call(door, &enlistment());
+        let relay = pair.host.join(1);
+        pair.host.lend_tape(relay, &mut worker, Taping::Shipment);
+        Self::start(pair, [master, door], worker)
+    }
+
+    fn start(mut pair: Pair, [master, door]: [Peer; 2], mut worker: Member) -> Self {
         let tasks = Vec::from_iter((0..100).flat_map(|it| put(&format!("t{it}"), b"old")));
         pair.home.call(master, &tasks);
         branch(&mut worker, SPACE).asks_home(b"t*").unwrap();
@@ -54,9 +70,13 @@ impl Farm {
         self.next += 1;
     }
 
+    fn takes_one(&mut self) -> bool {
+        branch(&mut self.worker, SPACE).take(b"t*", Ask::GET, Patience::None).unwrap()
+    }
+
     /// Returns the task's name.
     fn take(&mut self) -> String {
-        assert_eq!(branch(&mut self.worker, SPACE).take(b"t*", Ask::GET, Patience::None), Ok(true));
+        assert!(self.takes_one());
         self.next += 1;
         let name = format!("t{}", self.next - 1);
         assert_eq!(self.worker.port.found.name(), name.as_bytes());
@@ -96,6 +116,51 @@ fn a_take_does_not_show_before_an_earlier_put_that_waits_for_a_lock() {
     farm.pair.home.settle();
     assert_eq!(farm.pair.home.answers(farm.master), [Outcome::Miss]);
     assert_eq!(farm.pair.home.status(OTHER_SPACE).items, 1);
+}
+
+/// Calls `meanwhile` when all the dealt tasks have been taken and have left their space, while the
+/// tape that says who took them waits for a lock.
+fn with_takes_in_limbo(meanwhile: impl FnOnce(&mut Farm)) -> Farm {
+    let mut farm = Farm::taped();
+    let (store, first) = (farm.pair.home.member(2).store(), farm.next);
+    let locked = Locked::new(&store, OTHER_SPACE).unwrap();
+    // Only a recall lets the home go on past the first of these puts.
+    for (space, name) in [(SPACE, format!("t{first}")), (OTHER_SPACE, "result".into())] {
+        branch(&mut farm.worker, space).put(name.as_bytes(), b"new").unwrap();
+    }
+    branch(&mut farm.worker, SPACE).asks_home(b"t*").unwrap();
+    while farm.takes_one() {
+        farm.next += 1;
+    }
+    (0..5).for_each(|_| farm.pair.pass(Duration::from_millis(1)));
+    assert!(farm.next > first);
+    meanwhile(&mut farm);
+    drop(locked);
+    farm.pair.pass(Duration::from_millis(1));
+    farm
+}
+
+/// A tape has only the names of its takes, which could not tell a newer tuple from one in limbo.
+#[test]
+fn a_host_is_dealt_nothing_until_its_tapes_account_for_what_it_has_taken() {
+    let mut farm = with_takes_in_limbo(|farm| assert!(!farm.takes_one()));
+    farm.ask_until_dealt();
+    farm.take();
+}
+
+#[test]
+fn no_module_is_replaced_while_a_task_may_yet_return() {
+    let is_replaceable = |farm: &mut Farm| {
+        farm.pair.home.settle();
+        let reports = farm.pair.home.node.take_reports();
+        reports.iter().any(|it| matches!(it, Report::Journal(journal::Report::Standing(2, _))))
+    };
+    let mut farm = with_takes_in_limbo(|farm| {
+        let home = &mut farm.pair.home;
+        home.node.journal(journal::Order::Replace { module: 2, attempt: 1 }, &mut home.peers);
+        assert!(!is_replaceable(farm));
+    });
+    assert!(is_replaceable(&mut farm));
 }
 
 #[test]

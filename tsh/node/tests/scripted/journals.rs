@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sng_store::Taping;
-use sng_wire::control::{self, Setup};
+use sng_wire::control::{self, Links, Setup};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{Enlist, Journaling, Order, Report, Role, TapeRequest};
 use tsh_node::connection::Peer;
@@ -21,11 +21,20 @@ pub const CHECKPOINT_TIME: Duration = Duration::from_millis(400);
 
 /// One under `--journal`, unless it refuses these files.
 pub fn home(image: Image) -> Result<(World, Rc<RefCell<Platter>>), String> {
+    let platter = Rc::new(Platter::new(image, 0).into());
+    Ok((home_with(Links::default(), &platter)?, platter))
+}
+
+pub fn home_with(links: Links, platter: &Rc<RefCell<Platter>>) -> Result<World, String> {
     let directory = Some("journal".into());
     let journaling = Some(Journaling { roles: vec![Role::Worker; 3], directory });
-    let (setup, platter) =
-        (Setup { journaling, ..World::setup(0) }, Rc::new(Platter::new(image, 0).into()));
-    Ok((World::with_disk(setup, AMPLE_MEMORY, Some(Box::new(Drive::new(&platter))))?, platter))
+    let setup = Setup { journaling, links, ..World::setup(0) };
+    World::with_disk(setup, AMPLE_MEMORY, Some(Box::new(Drive::new(platter))))
+}
+
+pub fn enlistment() -> Vec<u8> {
+    let enlist = Enlist { attempt: 0.into(), thread: Enlist::NEW.into(), origin: 0.into() };
+    frame(Op::Enlist, 0, 0, b"", enlist.as_bytes())
 }
 
 fn tape_request(member: &Member) -> Vec<u8> {
@@ -35,18 +44,20 @@ fn tape_request(member: &Member) -> Vec<u8> {
 
 impl World {
     pub fn enlist(&mut self, module: u32) -> Peer {
-        let enlist = Enlist { attempt: 0.into(), thread: Enlist::NEW.into(), origin: 0.into() };
         let peer = self.join(module);
-        let request = frame(Op::Enlist, 0, 0, b"", enlist.as_bytes());
-        assert_eq!(self.outcomes(peer, &request), [Outcome::Done]);
+        assert_eq!(self.outcomes(peer, &enlistment()), [Outcome::Done]);
         peer
     }
 
     pub fn member_with_tape(&mut self, module: u32) -> (Peer, Member) {
         let (peer, mut member) = (self.enlist(module), self.member(module));
-        let tape = self.call(peer, &tape_request(&member)).remove(0).body.try_into().unwrap();
-        member.port.journal_on(u64::from_le_bytes(tape), Taping::Calls).unwrap();
+        self.lend_tape(peer, &mut member, Taping::Calls);
         (peer, member)
+    }
+
+    pub fn lend_tape(&mut self, peer: Peer, member: &mut Member, taping: Taping) {
+        let tape = self.call(peer, &tape_request(member)).remove(0).body.try_into().unwrap();
+        member.port.journal_on(u64::from_le_bytes(tape), taping).unwrap();
     }
 
     /// The takes and puts in the journals of the module that the order is about.
@@ -107,6 +118,10 @@ fn resumed(
     Ok(tuples)
 }
 
+fn damaged(file: &str) -> String {
+    format!("the journal's file `{file}` is damaged. Remove the directory to start afresh")
+}
+
 #[test]
 fn a_run_resumes_from_before_any_damage_to_its_checkpoints_or_is_refused() {
     let (image, mut outcomes) = (three_checkpoints(), Vec::new());
@@ -117,7 +132,7 @@ fn a_run_resumes_from_before_any_damage_to_its_checkpoints_or_is_refused() {
     }
     outcomes.dedup();
     outcomes.push(resumed(&image, Volume::State, |it| it.extend_from_within(..)));
-    assert_eq!(outcomes, [Err("the journal's file state is damaged".into()), Ok(1), Ok(2), Ok(3)]);
+    assert_eq!(outcomes, [Err(damaged("state")), Ok(1), Ok(2), Ok(3)]);
     assert_eq!(resumed(&image, Volume::Floor, |it| it.extend(3_u64.to_le_bytes())), Ok(3));
     assert_eq!(resumed(&image, Volume::Floor, |it| it.extend(4_u64.to_le_bytes())), outcomes[0]);
 }
@@ -125,7 +140,7 @@ fn a_run_resumes_from_before_any_damage_to_its_checkpoints_or_is_refused() {
 #[test]
 fn damage_to_a_file_of_calls_is_refused_by_name() {
     let (image, calls) = (three_checkpoints(), Volume::Calls(0));
-    let refusal = Err("the journal's file calls-0 is damaged".into());
+    let refusal = Err(damaged("calls-0"));
     assert_eq!(resumed(&image, calls, |it| it[0] ^= 1), refusal);
     assert_eq!(resumed(&image, calls, |it| it.truncate(it.len() - 1)), refusal);
     assert_eq!(resumed(&image, calls, |it| it.push(0)), Ok(3));

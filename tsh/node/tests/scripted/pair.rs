@@ -1,6 +1,7 @@
 //! A home and a host that uses it, with a link whose bytes move only when a test says so.
 
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::time::Duration;
 
 use sng_wire::control::{Links, Neighbour};
@@ -8,6 +9,8 @@ use sng_wire::handshake::{Greeting, Hello, VERSIONS, Welcome};
 use tsh_node::connection::{Origin, Peer};
 use zerocopy::{FromBytes, IntoBytes};
 
+use crate::disk::{Image, Platter};
+use crate::journals::home_with;
 use crate::support::{AMPLE_MEMORY, Reply, SECRET, address};
 use crate::world::{OTHER_SPACE, SPACE, World, replies};
 
@@ -53,7 +56,10 @@ impl Pair {
         let all = [(0, Links { neighbours: vec![client], ..Links::default() }), (1, links())];
         let [mut home, mut host] = all.map(|(identity, mut links)| {
             change(&mut links);
-            World::with_links(identity, links, limits[identity as usize])
+            match links.are_taped && identity == 0 {
+                true => home_with(links, &Rc::new(Platter::new(Image::new(), 0).into())).unwrap(),
+                false => World::with_links(identity, links, limits[identity as usize]),
+            }
         });
         host.node.call(0, dialled, &mut host.peers);
         let (calling, called) = (host.peers.next_changed().unwrap().0, answer_call(&mut home));

@@ -112,7 +112,7 @@ impl Scene {
             let Some(mut image) = self.random.borrow_mut().choice(&images).cloned() else { return };
             disk::damage(&mut image, &mut self.random.borrow_mut());
             if let Err(why) = self.run(image, Fate::Nothing) {
-                assert!(why.ends_with("is damaged"), "{why}");
+                assert!(why.contains("` is damaged"), "{why}");
                 self.tally.note(Event::RefusedJournal);
             }
         }
