@@ -18,6 +18,8 @@ use crate::{Application, CONSOLE, Kind, Location, Module, Override, Plan, Pool, 
 pub struct Options {
     /// P, in place of the number of slots.
     pub workers: Option<usize>,
+    /// That P comes from a journal, and not from the user.
+    pub is_resumed: bool,
     /// The slots of every host, in place of those that the pool gives it.
     pub per_host: Option<Slots>,
     /// Values for `factor`.

@@ -30,7 +30,7 @@ impl Placer<'_> {
         let mut hosts = vec![Vec::new(); modules.len()];
         let slaves = modules.iter().filter(|module| module.slave).count();
         let Some(first) = modules.iter().find(|module| module.slave) else {
-            if self.options.workers.is_some() {
+            if self.options.workers.is_some() && !self.options.is_resumed {
                 self.warnings.push("no module has `type = slave`, so -n only sets P".into());
             }
             return Ok((self.options.workers.unwrap_or(self.slots.len()), hosts));

@@ -40,6 +40,9 @@ pub struct Placement {
     /// Set for a run that recovers.
     #[arg(skip)]
     pub home: Option<Home>,
+    /// Set if `workers` comes from a journal.
+    #[arg(skip)]
+    pub is_resumed: bool,
 }
 
 /// A plan, and what it was made from, for planning again when more is known about the hosts.
@@ -98,6 +101,7 @@ impl Placement {
     pub fn options(&self) -> Options {
         Options {
             workers: self.workers,
+            is_resumed: self.is_resumed,
             per_host: self.per_host,
             factor: self.factor.clone(),
             threshold: self.threshold.clone(),

@@ -133,6 +133,7 @@ impl Prun {
         let mut journal = directory.as_deref().map(Journal::open).transpose()?;
         if let Some(journal) = &journal {
             self.placement.home = Some(Home::Console);
+            self.placement.is_resumed = self.placement.workers.is_none();
             self.placement.workers = self.placement.workers.or(journal.processors());
         }
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };

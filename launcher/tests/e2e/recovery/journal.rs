@@ -108,6 +108,7 @@ fn a_module_that_has_ended_is_not_run_again_and_its_output_is_kept() {
     end(&sandbox, started, Signal::SIGKILL);
     sandbox.write("go", "");
     let finished = run(&mut prun()).succeeds().prints("first\nunfinished\n==");
+    assert!(!finished.stderr.contains("warning"), "{}", finished.stderr);
     assert_eq!((finished.stderr.matches("second").count(), &*sandbox.read("runs")), (1, "ran\n"));
 }
 
