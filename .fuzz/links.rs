@@ -4,14 +4,23 @@
 #[allow(dead_code, reason = "other targets use more of it")]
 #[path = "support/daemon.rs"]
 mod daemon;
+#[allow(dead_code, reason = "the simulation uses more of it")]
+#[path = "../tsh/node/tests/support/disk.rs"]
+mod disk;
+#[allow(dead_code, reason = "other targets use more of it")]
+#[path = "support/journals.rs"]
+mod journals;
 #[path = "support/sockets.rs"]
 mod sockets;
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use disk::{Drive, Image, Platter};
 use sng_store::limits::LARGE_BYTES;
 use sng_wire::control::{Links, Neighbour, Report};
 use sng_wire::frame::{Header, Op, Outcome, flag};
+use sng_wire::journal::{self, Answer, Entry, Order, Question};
 use sng_wire::link::{Kind, LARGE, Lane, OWN, RECORD_BYTES, item_head};
 use sng_wire::seal::{Call, Key, LENGTH_BYTES, TAG_BYTES, Terms};
 use sockets::{DIALLED, OURS, Sockets};
@@ -43,11 +52,16 @@ struct Link {
 
 impl Link {
     /// Each is the other's home. The neighbour has a channel 0, which needs no handshake.
-    fn open(is_plain: bool) -> Self {
+    fn open(is_plain: bool, recovers: bool) -> Self {
         let (daemons, spaces) = (vec![1], vec![0, 1]);
         let neighbours = vec![Neighbour { identity: 1, is_client: true, daemons, spaces }];
         let links = Links { is_plain, neighbours, ..Links::default() };
-        let mut daemon = Sockets::new(daemon::node(links, MEMORY), settle);
+        let disk = Drive::new(&Rc::new(Platter::new(Image::new(), 0).into()));
+        let node = match recovers {
+            true => daemon::home((links, MEMORY), disk, false).unwrap(),
+            false => daemon::node(links, MEMORY),
+        };
+        let mut daemon = Sockets::new(node, settle);
         let terms = Terms { secret: &daemon::SECRET.into(), callee: 0, is_plain };
         let (call, offer) = Call::new(terms, 1, OURS).unwrap();
         daemon.open(LINK);
@@ -80,7 +94,7 @@ impl Link {
 
     fn ask(&mut self, request: &[u8]) {
         if !self.daemon.is_open(MODULE) {
-            let hello = daemon::connect(&mut self.daemon, MODULE, 5);
+            let hello = daemon::connect(&mut self.daemon, MODULE, 3);
             self.daemon.feed(MODULE, hello.as_bytes());
             self.daemon.take(MODULE, usize::MAX);
         }
@@ -115,8 +129,27 @@ fn block(label: &[u8], numbers: &[u8]) -> Vec<u8> {
     numbers.iter().flat_map(item).collect()
 }
 
-libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
-    let (mut link, mut is_damaged) = (Link::open(input.0), false);
+/// A put for each odd number, and a take for each even one.
+fn tape(object: u32, numbers: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for number in numbers {
+        let name = format!("t{}", number / 2).into_bytes();
+        let (call, text, name) = match number % 2 {
+            0 => (journal::Call::Get, &[][..], &name[..]),
+            _ => (journal::Call::Put, &name[..], &[][..]),
+        };
+        let asked = Entry::new(Question { call, object, text }, Answer::Done);
+        Entry { name, ..asked }.write(&mut bytes);
+    }
+    bytes
+}
+
+libfuzzer_sys::fuzz_target!(|input: ([bool; 2], Vec<Step>)| {
+    let [is_plain, recovers] = input.0;
+    let (mut link, mut is_damaged) = (Link::open(is_plain, recovers), false);
+    if recovers {
+        link.ask(&journals::enlist([0; 3]));
+    }
     let [to_home, from_home] = [Lane::ToHome as u8, Lane::FromHome as u8];
     for ([what, a, b, c, d], data) in input.1 {
         let (pieces, label) = ([1, 2, 3, 20][usize::from(what / 64)], [a % 2, 0, 0, 0]);
@@ -124,6 +157,11 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
         let (lane, bytes) = match what % 16 {
             0 => (a % 4, data.to_vec()),
             1 | 2 => (a % 3, frame([a / 3 % 13, b % 4, b / 4 % 8], c.into(), name, body)),
+            3 if recovers => {
+                let entries = if a < 224 { tape((a % 2).into(), data) } else { data.into() };
+                let attempt = u32::from(d % 2).to_le_bytes();
+                (to_home, frame([Kind::Taped as u8, 0, b % 5], (c % 2).into(), &attempt, &entries))
+            }
             3 => (to_home, frame([Kind::Put as u8, 0, 0], 0, b"", &block(&label, data))),
             4 => (from_home, frame([Kind::Deal as u8, 0, a % 2], 0, b"", &block(b"", data))),
             5 => {
@@ -156,6 +194,11 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
             }
             12 if a % 4 == 0 => {
                 link.daemon.close([MODULE, DOOR, DIALLED][usize::from(b % 3)]);
+                continue;
+            }
+            12 if a % 4 == 1 && recovers => {
+                let order = Order::Replace { module: (b % 3).into(), attempt: 1 };
+                journals::obey(&mut link.daemon, order);
                 continue;
             }
             // No byte of a record can change unnoticed, though a length may make the daemon wait.

@@ -21,11 +21,18 @@ pub fn start() -> Sockets<Node> {
 /// The home of a run that recovers. It fails if that refuses what is on the disk.
 #[allow(dead_code, reason = "not every target has journals")]
 pub fn start_home(disk: impl Disk + 'static, is_durable: bool) -> Result<Sockets<Node>, String> {
+    Ok(Sockets::new(home((Links::default(), 100_000), disk, is_durable)?, settle))
+}
+
+pub fn home(
+    (links, memory_limit): (Links, usize),
+    disk: impl Disk + 'static,
+    is_durable: bool,
+) -> Result<Node, String> {
     let roles = vec![Role::Master, Role::Worker, Role::Stateless, Role::Stateless];
     let journaling = Some(Journaling { roles, directory: is_durable.then(|| "journal".into()) });
-    let setup = Setup { journaling, ..setup(Links::default()) };
-    let node = Node::with_disk(&setup, 100_000, Some(Box::new(disk)), Instant::now())?;
-    Ok(Sockets::new(node, settle))
+    let setup = Setup { journaling, ..setup(links) };
+    Node::with_disk(&setup, memory_limit, Some(Box::new(disk)), Instant::now())
 }
 
 pub fn node(links: Links, memory_limit: usize) -> Node {
