@@ -5,6 +5,7 @@
 
 mod calls;
 mod departure;
+mod origin;
 mod replayer;
 mod thread;
 
@@ -18,8 +19,8 @@ use replayer::Replayer;
 use sng_store::{Port, Taping};
 use sng_wire::frame::{Op, Outcome};
 use sng_wire::journal::{
-    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Question, REASON_BYTES, Receipt, Replay,
-    Role, Step, TapeRequest, Token, checksum,
+    Answer, Asked, Call, Enlist, Enlisted, Entry, Garbled, Origin, Question, REASON_BYTES, Receipt,
+    Replay, Role, Step, TapeRequest, Token, checksum,
 };
 use sng_wire::request::Request;
 use sng_wire::ticket::{Access, Binding, Recovery, Ticket};
@@ -86,20 +87,20 @@ impl Journal {
             return Ok(false);
         }
         lease.read_body(&mut tape)?;
-        let taping = match (relay, self.recovery.role) {
-            (Some(_), _) => Taping::Shipment,
-            (_, Role::Master) => Taping::CheckedCalls,
-            _ => Taping::Calls,
+        let taping = match relay {
+            Some(_) => Taping::Shipment,
+            None if Thread::get().is_checked => Taping::CheckedCalls,
+            None => Taping::Calls,
         };
         port.journal_on(u64::from_le_bytes(tape), taping)?;
         Ok(true)
     }
 
     /// Tells the home whose connection this is. `origin` counts only at the thread's first call.
-    pub(crate) fn enlist(&self, connection: &mut Connection, origin: u64) -> Enlisted {
+    pub(crate) fn enlist(&self, connection: &mut Connection, origin: Origin) -> Enlisted {
         let (attempt, thread) = (self.recovery.attempt.into(), Thread::get().number.into());
         let (enlist, mut enlisted) =
-            (Enlist { attempt, thread, origin: origin.into() }, Enlisted::new_zeroed());
+            (Enlist { attempt, thread, origin: origin.0.into() }, Enlisted::new_zeroed());
         let request = Request { body: enlist.as_bytes(), ..Request::new(Op::Enlist, 0) };
         let answered = deferring_signals(|| {
             connection.call(&request).and_then(|_| connection.read_body(enlisted.as_mut_bytes()))
@@ -111,12 +112,14 @@ impl Journal {
     #[cold]
     fn begin(&self, first: &Question<'_>) -> Result<()> {
         let mut lease = self.home()?.lease()?;
-        let enlisted = self.enlist(&mut lease, thread::origin(first));
+        let enlisted = self.enlist(&mut lease, origin::origin(first));
         let is_new = enlisted.end == 0 && enlisted.skips_tasks == 0;
         let stage = if is_new { Stage::Live } else { Stage::Replaying };
         Thread::change(|it| {
             (it.stage, it.number, it.changes) =
                 (stage, enlisted.thread.get(), enlisted.changes.get());
+            it.is_checked = enlisted.is_checked != 0;
+            it.compares_values = enlisted.compares_values != 0 && self.recovery.compares_values;
         });
         self.commits.store(enlisted.commits.get(), Relaxed);
         thread::count_among(self.callers.get());
@@ -139,7 +142,7 @@ impl Journal {
         if Thread::get().stage != Stage::Replaying {
             return Ok(None);
         }
-        let checksum = written.filter(|_| self.recovery.compares_values).map(checksum);
+        let checksum = written.filter(|_| Thread::get().compares_values).map(checksum);
         let asked = Asked { checksum, ..asked };
         self.step(&asked.question, |replay| replay.answer(&asked), again)
     }
@@ -235,9 +238,9 @@ impl Journal {
             return Ok(answer);
         }
         Thread::change(|it| it.changes += 1);
-        let Thread { number, changes, .. } = Thread::get();
+        let Thread { number, changes, is_checked, .. } = Thread::get();
         let (receipt, answer) = make(Token { thread: number.into(), change: changes.into() })?;
-        let detail = if self.recovery.role == Role::Master { checksum(written) } else { 0 };
+        let detail = if is_checked { checksum(written) } else { 0 };
         let value = &[receipt.as_bytes(), &answer].concat();
         self.note(&Entry { value, detail, ..Entry::new(question, Answer::Done) }).map(|()| answer)
     }

@@ -5,9 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nix::unistd::{getpid, gettid};
-use sng_wire::journal::{Enlist, Question};
-use sng_wire::tasks::hash;
+use sng_wire::journal::Enlist;
 
 use super::replayer::Replayer;
 use crate::fork;
@@ -29,6 +27,10 @@ pub(super) struct Thread {
     pub(super) number: u32,
     /// Its changes to files, in all its attempts.
     pub(super) changes: u64,
+    /// Its journal has the checksums of what it writes.
+    pub(super) is_checked: bool,
+    /// A replay must repeat those.
+    pub(super) compares_values: bool,
 }
 
 /// Counts its thread among those that make calls, until that ends.
@@ -50,7 +52,15 @@ thread_local! {
 
 impl Thread {
     const fn new(generation: u32) -> Self {
-        Self { generation, stage: Stage::New, number: Enlist::NEW, changes: 0 }
+        let (is_checked, compares_values) = (false, false);
+        Self {
+            generation,
+            stage: Stage::New,
+            number: Enlist::NEW,
+            changes: 0,
+            is_checked,
+            compares_values,
+        }
     }
 
     /// A forked child starts afresh.
@@ -83,16 +93,4 @@ pub(super) fn take_replayer() -> Option<Box<Replayer>> {
 #[inline]
 pub(super) fn keep_replayer(replayer: Box<Replayer>) {
     REPLAYER.set(Some(ManuallyDrop::new(replayer)));
-}
-
-/// Threads have no names that last, so they are known by their first calls.
-pub(super) fn origin(first: &Question<'_>) -> u64 {
-    match fork::generation() {
-        _ if gettid() != getpid() => {
-            let call = u64::from(first.object) << 8 | first.call as u64;
-            (hash(first.text) ^ hash(&call.to_le_bytes())).max(Enlist::CHILD + 1)
-        }
-        0 => Enlist::MAIN,
-        _ => Enlist::CHILD,
-    }
 }

@@ -3,6 +3,7 @@
 use std::io;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
+use sng_wire::journal::Origin;
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::request::{Request, Subject};
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
@@ -195,7 +196,7 @@ impl Connection {
     fn introduce(&mut self, journal: &Journal, op: Op) {
         if op.call().is_some() || op.properties().subject == Subject::Journal {
             self.is_enlisted = true;
-            (op != Op::Enlist).then(|| journal.enlist(self, 0));
+            (op != Op::Enlist).then(|| journal.enlist(self, Origin::FIRST));
         }
     }
 

@@ -66,7 +66,7 @@ pub struct Recovery {
     pub home: usize,
     /// What is asked of a replacement.
     pub role: Role,
-    /// Whether what it puts, sends or writes again must have the same bytes.
+    /// False if what it puts, sends or writes again may always have other bytes.
     pub compares_values: bool,
     /// Whether the run is kept on disk.
     pub is_durable: bool,

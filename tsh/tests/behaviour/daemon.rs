@@ -158,7 +158,7 @@ impl Daemon {
             attempt: self.attempts.get(&module).copied().unwrap_or(0),
             home: 0,
             role: it.roles[module as usize],
-            compares_values: it.roles[module as usize] == journal::Role::Master,
+            compares_values: true,
             is_durable: it.directory.is_some(),
         });
         lil::Module::with_ticket(Ticket {

@@ -55,7 +55,7 @@ impl Layout {
             attempt: self.attempts[process],
             home: daemons.binary_search(&self.home?).ok()?,
             role,
-            compares_values: role == Role::Master && !settings.values_may_differ,
+            compares_values: !settings.values_may_differ,
             is_durable: settings.journal.is_some(),
         })
     }

@@ -27,6 +27,9 @@ static inline void play(const char *part) {
     is_worker = getenv("VICTIM") && !strcmp(getenv("VICTIM"), part);
 }
 
+/* For a thread that makes no calls. */
+static inline void *stand_by(void *nothing) { return pause(), nothing; }
+
 static inline int open_file(const char *name, const char *mode) {
     int id = cnf_open(name, mode);
     CHECK(id > 0);

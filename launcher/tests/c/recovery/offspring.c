@@ -25,10 +25,14 @@ static void *help(void *task) {
 }
 
 static void delegate(long task) {
-    pthread_t thread;
+    pthread_t thread, elder;
     int status;
     if (strcmp(getenv("HELPER"), "thread") == 0) {
+        /* As an earlier helper that is slow to end would, it changes this one's age. */
+        int lingers = (task + attempt()) % 2;
+        if (lingers) CHECK(pthread_create(&elder, 0, stand_by, 0) == 0);
         CHECK(pthread_create(&thread, 0, help, &task) == 0 && pthread_join(thread, 0) == 0);
+        if (lingers) CHECK(pthread_cancel(elder) == 0 && pthread_join(elder, 0) == 0);
     } else if (fork() == 0) {
         help(&task);
         _exit(0);

@@ -1,5 +1,6 @@
 //! How a thread finds its journal at the home.
 
+use serde::{Deserialize, Serialize};
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
@@ -14,17 +15,45 @@ pub struct Enlist {
     pub attempt: U32,
     /// The thread's number, or [`Self::NEW`] to be given one.
     pub thread: U32,
-    /// A new thread takes the place of the first dead one that had the same.
+    /// A new thread's [`Origin`].
     pub origin: U64,
 }
 
 impl Enlist {
     /// A thread that has no number yet.
     pub const NEW: u32 = u32::MAX;
-    /// The origin of a program's first thread.
-    pub const MAIN: u64 = 0;
+}
+
+/// What a thread is known by across attempts: its *kind*, and its *age* among its module's threads.
+/// It takes the place of a dead one of its kind, and of its age if there is one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin(pub u64);
+
+impl Origin {
+    /// The kind of a program's first thread. Those of later threads come from their first calls.
+    pub const MAIN: u32 = 0;
     /// That of a forked child's first thread.
-    pub const CHILD: u64 = 1;
+    pub const CHILD: u32 = 1;
+    /// An age that equals none.
+    pub const UNKNOWN: u32 = u32::MAX;
+    /// The thread that a module starts with.
+    pub const FIRST: Self = Self(0);
+
+    /// Of this kind and age.
+    pub fn new(kind: u32, age: u32) -> Self {
+        Self(u64::from(age) << 32 | u64::from(kind))
+    }
+
+    /// Its kind.
+    #[allow(clippy::cast_possible_truncation, reason = "it is the lower half")]
+    pub fn kind(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// Whether both have one kind, and one age that is known.
+    pub fn is_surely(self, other: Self) -> bool {
+        self == other && self != Self::new(self.kind(), Self::UNKNOWN)
+    }
 }
 
 /// The body of its answer. Positions count the bytes of the thread's journal.
@@ -45,6 +74,10 @@ pub struct Enlisted {
     pub commits: U64,
     /// 1 if tasks are left out, and the module has no other thread.
     pub skips_tasks: u8,
+    /// 1 if the journal has the checksums of what the thread writes.
+    pub is_checked: u8,
+    /// 1 if the thread must repeat those: it is a master's, or the journal may be a sibling's.
+    pub compares_values: u8,
 }
 
 /// The body of [`Op::Tape`](crate::frame::Op::Tape).

@@ -11,7 +11,7 @@ mod orders;
 mod replay;
 mod standing;
 
-pub use enlisting::{Enlist, Enlisted, REASON_BYTES, TapeRequest};
+pub use enlisting::{Enlist, Enlisted, Origin, REASON_BYTES, TapeRequest};
 pub use entry::{Answer, Call, DETAIL_AT, Entry, Garbled, HEAD_BYTES, Head, Question, checksum};
 pub use files::{Receipt, Token};
 pub use orders::{Journaling, Order, Past, Report, Resumption, Role};

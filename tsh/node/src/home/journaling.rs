@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use sng_wire::frame::{Op, Outcome};
-use sng_wire::journal::{Answer, Call, Enlist, Entry, Question, Role, TapeRequest, checksum};
+use sng_wire::journal::{Answer, Call, Enlist, Entry, Question, TapeRequest};
 use sng_wire::request::Request;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -37,13 +37,6 @@ pub(super) struct Journaling {
 }
 
 impl Journaling {
-    /// What a thread's journal has of a value that it puts.
-    #[inline]
-    pub(super) fn checksum(&self, id: JournalId, value: &[u8]) -> u32 {
-        let module = self.journals.modules.get(id.module as usize);
-        if module.is_some_and(|it| it.role == Role::Master) { checksum(value) } else { 0 }
-    }
-
     /// To come before each try of a request on an object.
     #[inline(never)]
     pub(super) fn begin(
@@ -69,7 +62,7 @@ impl Journaling {
         let (entry, version) = match ending {
             Ending::Plain(answer) => (entry(answer), 0),
             Ending::Wrote(answer, value) => {
-                (Entry { detail: self.checksum(id, value), ..entry(answer) }, 0)
+                (Entry { detail: self.journals.checksum(id, value), ..entry(answer) }, 0)
             }
             Ending::Got(answer, name, value, version) => {
                 (Entry { name, value, ..entry(answer) }, version)

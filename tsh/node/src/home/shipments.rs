@@ -68,11 +68,9 @@ impl<'a> Shipment<'a> {
             }
             put => put?,
         }
-        let journaling = state.clients.journaling.as_mut().ok_or(Garbled)?;
-        let detail = journaling.checksum(id, entry.value);
-        journaling
-            .journals
-            .follow(id, &Entry { detail, ..Entry::new(entry.question, Answer::Done) });
+        let journals = &mut state.clients.journaling.as_mut().ok_or(Garbled)?.journals;
+        let detail = journals.checksum(id, entry.value);
+        journals.follow(id, &Entry { detail, ..Entry::new(entry.question, Answer::Done) });
         if state.objects.all[object as usize].refused.stored(name) {
             state.route_puts();
         }

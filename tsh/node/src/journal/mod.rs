@@ -20,7 +20,9 @@ pub(crate) use rope::Rope;
 pub(crate) use shelf::{Extent, Shelf};
 use sng_store::limits::TAPE_BYTES;
 use sng_store::{Keeper, Store};
-use sng_wire::journal::{Call, Enlist, Enlisted, Entry, Question, Receipt, Report, Role, Standing};
+use sng_wire::journal::{
+    Call, Enlist, Enlisted, Entry, Origin, Question, Receipt, Report, Role, Standing, checksum,
+};
 pub(crate) use thread::{Outline, Thread};
 use zerocopy::FromBytes;
 
@@ -89,10 +91,10 @@ impl Journals {
         // A newcomer's elders must be seen as they are now.
         self.collect(|it| it.thread.module == number);
         self.is_current(number, enlist.attempt.get()).then_some(())?;
-        let module = &mut self.modules[number as usize];
+        let (module, origin) = (&mut self.modules[number as usize], Origin(enlist.origin.get()));
         let thread = match enlist.thread.get() {
             Enlist::NEW if module.spoiled.is_none() && !module.has_ended => {
-                module.seat(enlist.origin.get()).and_then(|it| it.try_into().ok())
+                module.seat(origin).and_then(|it| it.try_into().ok())
             }
             Enlist::NEW => Some(Enlist::NEW - 1),
             known => Some(known),
@@ -100,7 +102,7 @@ impl Journals {
         if thread.is_none() {
             self.spoil(number, format!("has called from more than {JOURNALED_THREADS} threads"));
         }
-        Some(self.modules[number as usize].describe(thread.unwrap_or(Enlist::NEW - 1)))
+        Some(self.modules[number as usize].describe(thread.unwrap_or(Enlist::NEW - 1), origin))
     }
 
     /// To come before each call that the daemon makes for a thread.
@@ -124,7 +126,15 @@ impl Journals {
         self.modules.get(module as usize).is_some_and(|it| !it.is_fenced && it.attempt == attempt)
     }
 
-    /// Both of those, for a call that the thread has made on another host.
+    /// What a thread's journal has of a value that it puts.
+    #[inline]
+    pub(crate) fn checksum(&self, id: JournalId, value: &[u8]) -> u32 {
+        let thread =
+            self.modules.get(id.module as usize).and_then(|it| it.threads.get(id.thread as usize));
+        if thread.is_some_and(Thread::is_checked) { checksum(value) } else { 0 }
+    }
+
+    /// [Begins](Self::begin) and records a call that the thread has made on another host.
     #[inline]
     pub(crate) fn follow(&mut self, id: JournalId, entry: &Entry<'_>) {
         self.check_is_kept(id);

@@ -3,7 +3,7 @@
 use std::io;
 
 use sng_wire::journal::{
-    Call, Enlist, Enlisted, Entry, Held, Named, Past, Role, Standing, ThreadStanding,
+    Call, Enlisted, Entry, Held, Named, Origin, Past, Role, Standing, ThreadStanding,
 };
 
 use super::shelf::Shelf;
@@ -28,14 +28,23 @@ impl Module {
         Self { role, attempt, is_fenced, threads, commits, has_ended, spoiled }
     }
 
+    /// The journal that a new thread takes over. Threads that followed each other do so again, so age
+    /// decides only among those that ran together.
+    fn vacancy(&self, origin: Origin) -> Option<usize> {
+        let is_vacant = |it: &Thread| !it.is_enlisted && it.outline.origin.kind() == origin.kind();
+        let first = self.threads.iter().position(is_vacant)?;
+        let mut together = self.threads.iter().take(self.threads[first].outline.contemporaries);
+        together.position(|it| is_vacant(it) && it.outline.origin == origin).or(Some(first))
+    }
+
     /// A number for a new thread, unless it has too many.
-    pub(super) fn seat(&mut self, origin: u64) -> Option<usize> {
-        let is_vacant = |it: &Thread| !it.is_enlisted && it.outline.origin == origin;
-        let number = self.threads.iter().position(is_vacant).or_else(|| {
-            (self.threads.len() < JOURNALED_THREADS).then(|| {
-                self.threads.iter_mut().for_each(|thread| thread.meet(origin));
+    pub(super) fn seat(&mut self, origin: Origin) -> Option<usize> {
+        let next = self.threads.len();
+        let number = self.vacancy(origin).or_else(|| {
+            (next < JOURNALED_THREADS).then(|| {
+                self.threads.iter_mut().for_each(|thread| thread.meet(next, origin));
                 self.threads.push(Thread::born(self.role, origin));
-                self.threads.len() - 1
+                next
             })
         })?;
         self.threads[number].is_enlisted = true;
@@ -43,7 +52,9 @@ impl Module {
     }
 
     /// What a thread is told as it enlists.
-    pub(super) fn describe(&mut self, number: u32) -> Enlisted {
+    pub(super) fn describe(&mut self, number: u32, origin: Origin) -> Enlisted {
+        let alike =
+            self.threads.iter().filter(|it| it.outline.origin.kind() == origin.kind()).count();
         let (is_alone, commits) = (self.threads.len() == 1, self.commits.into());
         let enlisted = Enlisted { thread: number.into(), commits, ..Enlisted::default() };
         let Some(thread) = self.threads.get_mut(number as usize) else { return enlisted };
@@ -52,7 +63,10 @@ impl Module {
         // Threads that share their work could swap names between them.
         let may_rename = self.role != Role::Master && is_alone;
         let prologue_end = outline.restore.map(|it| it.0).into_iter().chain(outline.tasks_start);
+        let is_guess = alike > 1 && !outline.origin.is_surely(origin);
         Enlisted {
+            is_checked: thread.is_checked().into(),
+            compares_values: (self.role == Role::Master || is_guess && thread.is_checked()).into(),
             end: thread.owed.map_or(0, |_| end).into(),
             effects_end: thread.owed.map_or(0, |_| outline.effects_end).into(),
             prologue_end: if may_rename { prologue_end.min().unwrap_or(end) } else { 0 }.into(),
@@ -113,7 +127,7 @@ impl Module {
             let outline = &thread.outline;
             // A replacement need not fork again, unless a tuple would be lost.
             let is_excused =
-                outline.origin == Enlist::CHILD && !thread.is_enlisted && !outline.has_taken;
+                outline.origin.kind() == Origin::CHILD && !thread.is_enlisted && !outline.has_taken;
             let unreplayed = thread.owed.filter(|_| !is_excused).unwrap_or(0);
             let is_waiting = is_waiting(number);
             (number, ThreadStanding { effects: outline.effects, unreplayed, held, is_waiting })

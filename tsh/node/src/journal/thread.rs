@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sng_wire::journal::{Call, DETAIL_AT, Enlist, Entry, Question, Role};
+use sng_wire::journal::{Call, DETAIL_AT, Entry, Origin, Question, Role};
 use zerocopy::IntoBytes;
 
 use super::holdings::Holdings;
@@ -20,8 +20,9 @@ const POLLED_QUESTIONS: usize = 8;
 /// What a checkpoint has of a thread, besides its entries.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Outline {
-    /// As it has [enlisted](Enlist::origin).
-    pub(super) origin: u64,
+    pub(super) origin: Origin,
+    /// Its module's journals below this number were begun before its last call.
+    pub(super) contemporaries: usize,
     /// The effects of all its attempts, each counted once.
     pub(super) effects: u64,
     /// Those of them that have changed files.
@@ -62,6 +63,8 @@ pub(crate) struct Thread {
     /// It differs from the last checkpoint.
     pub(crate) has_changed: bool,
     role: Role,
+    /// What its next call makes of [`Outline::contemporaries`].
+    siblings: usize,
     /// The present attempt has a thread for it.
     pub(super) is_enlisted: bool,
     /// While it is replayed: the bytes of effects that are yet to be repeated.
@@ -77,6 +80,7 @@ impl Thread {
         let skipping = (role == Role::Stateless && !outline.keeps_tasks).then(Box::default);
         let (is_enlisted, owed, polls, holdings) = Default::default();
         Self {
+            siblings: outline.contemporaries,
             outline,
             rope,
             has_changed: true,
@@ -89,14 +93,23 @@ impl Thread {
         }
     }
 
-    pub(super) fn born(role: Role, origin: u64) -> Self {
+    pub(super) fn born(role: Role, origin: Origin) -> Self {
         Self::new(role, Outline { origin, ..Outline::default() }, Rope::default())
     }
 
-    /// Another thread has appeared. If a task has started it, then it belongs to that task, and a
-    /// replacement that skipped the task would give its journal to a later one's.
-    pub(super) fn meet(&mut self, origin: u64) {
-        let may_be_parent = self.outline.origin == Enlist::MAIN || origin == Enlist::CHILD;
+    /// Whether it has the checksums of what is written. A worker's first thread is spared those, since no
+    /// sibling can be taken for it.
+    #[inline]
+    pub(super) fn is_checked(&self) -> bool {
+        self.role == Role::Master || self.outline.origin != Origin::FIRST
+    }
+
+    /// The thread of this number has appeared. If a task has started it, then it belongs to that task,
+    /// and a replacement that skipped the task would give its journal to a later one's.
+    pub(super) fn meet(&mut self, number: usize, origin: Origin) {
+        self.siblings = number + 1;
+        let may_be_parent =
+            self.outline.origin.kind() == Origin::MAIN || origin.kind() == Origin::CHILD;
         if may_be_parent && self.skipping.as_ref().is_some_and(|it| it.tracker.has_taken()) {
             self.keep_tasks();
         }
@@ -158,7 +171,7 @@ impl Thread {
         shelf: &mut Shelf,
     ) -> io::Result<()> {
         let position = self.rope.len();
-        self.has_changed = true;
+        (self.has_changed, self.outline.contemporaries) = (true, self.siblings);
         if entry.is_effect() {
             if self.role != Role::Master {
                 self.holdings.note(entry, position, self.outline.effects);

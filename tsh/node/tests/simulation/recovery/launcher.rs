@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sng_wire::control;
-use sng_wire::journal::{Enlist, Order, Report, Standing};
+use sng_wire::journal::{Order, Report, Standing};
 
 use super::Scene;
 use super::disk::FULL;
@@ -105,7 +105,7 @@ impl Launcher {
             Rc::new(Process { scene, shared, module, attempt, host, role, id, has_given_up });
         let first = network.programs.len();
         // A thread that is not the first is known by its first call.
-        for origin in (0..self.scene.program.threads_of(module)).map(|it| Enlist::MAIN + 9 * it) {
+        for origin in (0..self.scene.program.threads_of(module)).map(|it| 9 * it) {
             let (process, scene) = (process.clone(), self.scene.clone());
             network.spawn(async move {
                 let mut thread = Thread::enlist(process, origin).await;
