@@ -76,7 +76,7 @@ pub struct Recovery {
     pub task_time: Option<Duration>,
     /// Whether every worker is declared to keep nothing from one task to the next.
     pub is_stateless: bool,
-    /// Whether a master's replacement may put other bytes than its predecessor did.
+    /// Whether any replacement may put other bytes than its predecessor did.
     pub values_may_differ: bool,
     /// The directory of the run's [`Journal`](crate::Journal). The home must then be the console.
     pub journal: Option<PathBuf>,

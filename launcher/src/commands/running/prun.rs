@@ -69,7 +69,7 @@ struct Tolerance {
     /// finished ones. Implies --ft
     #[arg(long, group = "recovers", conflicts_with = "debug")]
     stateless: bool,
-    /// Let a master's replacement put other bytes than its predecessor, such as padding or times
+    /// Let a replacement put other bytes than its predecessor, such as padding or times
     #[arg(long, requires = "recovers")]
     values_may_differ: bool,
     /// Fail the run when one task has crashed its worker this many times

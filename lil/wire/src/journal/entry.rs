@@ -118,7 +118,7 @@ pub struct Entry<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Garbled;
 
-/// What a master's values are compared by.
+/// What values are compared by.
 #[inline]
 #[allow(clippy::cast_possible_truncation, reason = "half will do")]
 pub fn checksum(value: &[u8]) -> u32 {
