@@ -39,8 +39,9 @@ fn a_requeued_job_goes_on_and_its_output_file_is_whole() {
     let state = || lab.user("console", "squeue -h -o %T");
     wait_until("the job waits again", || state() == "PENDING\n");
     lab.nodes().for_each(|node| lab.write(&node, "go", ""));
-    // Slurm would let it wait for two minutes.
-    lab.root("console", &format!("scontrol update job={job} starttime=now"));
+    // Slurm would let it wait for two minutes. One second is needed: a node refuses a job that
+    // starts again in the second in which its credential was revoked.
+    lab.root("console", &format!("sleep 1; scontrol update job={job} starttime=now"));
     wait_until("the job has ended", || state().is_empty());
     let log = lab.user("node1", "cat log");
     assert!(log.contains("resuming from the journal") && !log.contains(WARNING), "{log}");
