@@ -7,29 +7,15 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, io};
 
-use sng_plan::{Host, slurm};
+use sng_plan::Host;
 
-const SHELL: &str = "/bin/sh";
+pub const SHELL: &str = "/bin/sh";
 
 /// No prompt, and none of the settings that a user may have made for interactive logins.
 /// A shared connection is used but never offered: others' sessions would end with this run.
 /// At this log level ssh gives the cause of a failure, and no banner or trace around it.
 const SSH_OPTIONS: &str = "-T -x -oBatchMode=yes -oClearAllForwardings=yes -oRemoteCommand=none \
     -oControlMaster=no -oLogLevel=ERROR";
-
-/// One task that shares all that the job has on its node. Unless it is unbuffered, Slurm holds
-/// output back until a newline.
-const SRUN_OPTIONS: &str = "--nodes=1 --ntasks=1 --overlap --cpu-bind=none --mpi=none \
-    --unbuffered --quiet --chdir=/ --job-name=sng";
-
-/// What a login would set, since Slurm makes none. `srun` sends these to the node in the clear, with
-/// its own `SLURM_*`, so the modules' variables go later, by the sealed stream.
-const LOGIN_VARIABLES: &str = "HOME,USER,LOGNAME,SHELL,PATH,XDG_CACHE_HOME";
-
-/// Prefixes of the variables through which a job shapes its own tasks, or redirects their streams.
-const TASK_SETTINGS: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_CPUS_PER_ SRUN_CPUS_PER_TASK \
-    SLURM_TRES_PER_TASK SLURM_GPUS_PER_TASK SLURM_CPU_BIND SLURM_HINT SLURM_EXACT SLURM_EXCLUSIVE \
-    SLURM_DISTRIBUTION SLURM_HOSTFILE SLURM_LABELIO SLURM_STD SLURM_BCAST SLURM_PTY_";
 
 pub fn ssh(host: &Host) -> io::Result<Command> {
     let setting = env::var_os("SNG_SSH").unwrap_or_default();
@@ -61,19 +47,4 @@ pub fn was_turned_away(complaint: &str) -> bool {
 pub fn may_depend_on_name(complaint: &str) -> bool {
     let signs = ["Host key verification failed", "Permission denied", "Connection refused"];
     signs.iter().any(|sign| complaint.contains(sign))
-}
-
-pub fn srun(host: &Host) -> Command {
-    let mut command = Command::new("srun");
-    command.args(SRUN_OPTIONS.split_whitespace()).arg(format!("--export={LOGIN_VARIABLES}"));
-    let group = slurm::group_of(&host.address, |name| env::var(name).ok());
-    command.args(group.map(|group| format!("--het-group={group}")));
-    command.arg(format!("--nodelist={}", host.address)).arg(SHELL);
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        if TASK_SETTINGS.split_whitespace().any(|prefix| text.starts_with(prefix)) {
-            command.env_remove(name);
-        }
-    }
-    command
 }

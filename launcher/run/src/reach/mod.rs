@@ -5,6 +5,7 @@ mod carrier;
 mod commands;
 mod connection;
 mod patient;
+mod srun;
 mod standing;
 mod sys;
 
@@ -83,7 +84,7 @@ impl Reach {
     pub fn start(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         if self.origin == Origin::Slurm {
             let args = [&["sealed"], args].concat();
-            let pipes = self.start_by(commands::srun(host), &args, cord)?;
+            let pipes = self.start_by(srun::command(host), &args, cord)?;
             return Connection::sealed(pipes, self.patience);
         }
         self.start_by_agent_or_ssh(host, args, cord).map(Connection::plain)
