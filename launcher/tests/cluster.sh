@@ -12,6 +12,8 @@ usage: cluster.sh [-d DIR] COMMAND          (as root)
   up N [OPTION]...     start the host `console` and the hosts node1 to nodeN (N at most 64)
       --slurm          run Slurm too, with the console as its controller
       --cpus N         the CPUs that Slurm sees on each node (default 4)
+      --threads N      how many of those CPUs are the threads of one core (default 1)
+      --gpus N         the make-believe GPUs that Slurm sees on each node (default 0)
       --decoy          give every host a first interface with one and the same address
       --sng FILE       put this sng on the console's PATH (default: the checkout's, if built)
       --share PATH     let every host see this directory, even if it lies below /tmp or /home
@@ -96,7 +98,7 @@ END
 }
 
 write_slurm_files() {
-    local host
+    local host gpu
     mkdir "$SHARED/slurm" "$SHARED/munge"
     (umask 077 && head -c 128 /dev/urandom >"$SHARED/munge/key")
     echo 'CgroupPlugin=cgroup/v1' >"$SHARED/slurm/cgroup.conf"
@@ -113,17 +115,26 @@ TaskPlugin=task/none
 MpiDefault=none
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+GresTypes=gpu
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
 KillWait=2
 MailProg=/bin/true
 END
         for host in $(seq -f 'node%g' "$nodes"); do
-            echo "NodeName=$host NodeAddr=$(address_of "$host") CPUs=$cpus"
+            echo "NodeName=$host NodeAddr=$(address_of "$host") CPUs=$cpus Sockets=1" \
+                "CoresPerSocket=$((cpus / threads)) ThreadsPerCore=$threads" \
+                "RealMemory=$((cpus * 1000)) Gres=gpu:$gpus"
         done
         echo 'PartitionName=all Nodes=ALL Default=YES State=UP'
     } >"$SHARED/slurm/slurm.conf"
+    # Slurm takes any character device for a GPU. These have the numbers of /dev/null.
+    for ((gpu = 0; gpu < gpus; gpu++)); do
+        mknod "$SHARED/gpu$gpu" c 1 3
+        echo "Name=gpu File=$SHARED/gpu$gpu"
+    done >"$SHARED/slurm/gres.conf"
 }
 
 lay_out_host() {
@@ -268,7 +279,7 @@ is_ready() {
 
 up() {
     local attached=0 built
-    nodes=${1:-} slurm=0 decoy=0 cpus=4 sng='' share=
+    nodes=${1:-} slurm=0 decoy=0 cpus=4 threads=1 gpus=0 sng='' share=
     for built in "${script%/*}"/../../target/{debug,release}/sng; do
         if [[ -x $built && $built -nt $sng ]]; then sng=$built; fi
     done
@@ -279,6 +290,8 @@ up() {
         --decoy) decoy=1 ;;
         --attached) attached=1 ;;
         --cpus) shift && cpus=${1:-} ;;
+        --threads) shift && threads=${1:-} ;;
+        --gpus) shift && gpus=${1:-} ;;
         --sng) shift && sng=$(realpath -e "${1:-}") ;;
         --share) shift && share=$(realpath -e "${1:-}") ;;
         *) usage ;;
@@ -288,13 +301,15 @@ up() {
     [[ $nodes =~ ^[1-9][0-9]?$ ]] || fail "N must be from 1 to $MOST_NODES"
     ((nodes <= MOST_NODES)) || fail "N must be from 1 to $MOST_NODES"
     [[ $cpus =~ ^[1-9][0-9]{0,3}$ ]] || fail "--cpus must be from 1 to 9999"
+    [[ $threads =~ ^[1-8]$ && $((cpus % threads)) == 0 ]] || fail "--threads must divide --cpus"
+    [[ $gpus =~ ^[1-9]?[0-9]$ ]] || fail "--gpus must be from 0 to 99"
     check_tools
     ! keeper >/dev/null || fail "a cluster is up in $dir already"
     down
     mkdir -m 700 "$dir"
     trap down EXIT
     trap 'exit 130' INT TERM HUP
-    declare -p nodes slurm decoy cpus sng share | sed 's/^declare --//' >"$dir/settings"
+    declare -p nodes slurm decoy cpus threads gpus sng share | sed 's/^declare --//' >"$dir/settings"
 
     local launch=(setsid)
     # Even if this script is killed outright, an attached cluster must not outlive it.
