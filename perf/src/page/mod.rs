@@ -4,12 +4,14 @@
 
 mod axis;
 mod plot;
+mod table;
 
 pub use axis::Axis;
 pub use maud::Markup;
 use maud::{DOCTYPE, PreEscaped, html};
 pub(crate) use plot::Block;
 pub use plot::{Plot, Series, percentile_plot};
+pub use table::{Table, printable};
 
 /// The style sheet of every page.
 pub const STYLE: &str = include_str!("style.css");
@@ -32,80 +34,6 @@ pub fn document(title: &str, body: &Markup) -> String {
         }
     };
     page.into_string()
-}
-
-/// Rows of text under headings. It displays as aligned plain text, and renders as HTML.
-#[derive(Clone, Debug)]
-pub struct Table {
-    headings: Vec<String>,
-    labels: usize,
-    rows: Vec<Vec<String>>,
-}
-
-impl Table {
-    /// The first `labels` columns are set to the left, and the others, for numbers, to the right.
-    pub fn new(headings: &[&str], labels: usize) -> Self {
-        Self { headings: headings.iter().map(|&it| it.into()).collect(), labels, rows: Vec::new() }
-    }
-
-    /// Adds a row.
-    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().collect());
-    }
-
-    /// Whether it has no rows.
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-}
-
-impl maud::Render for Table {
-    fn render(&self) -> Markup {
-        let cells = |row: &[String], is_heading: bool| {
-            html! {
-                tr { @for (column, text) in row.iter().enumerate() {
-                    @let is_label = column < self.labels;
-                    @if is_heading { th.label[is_label] { (text) } }
-                    @else { td.label[is_label] { (text) } }
-                } }
-            }
-        };
-        html! {
-            div.table { table {
-                thead { (cells(&self.headings, true)) }
-                tbody { @for row in &self.rows { (cells(row, false)) } }
-            } }
-        }
-    }
-}
-
-impl std::fmt::Display for Table {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rows = || std::iter::once(&self.headings).chain(&self.rows);
-        let width = |column| {
-            rows().filter_map(|row| row.get(column)).map(|it: &String| it.chars().count()).max()
-        };
-        // The formatter takes no greater width.
-        let widths = (0..self.headings.len()).map(|column| width(column).unwrap_or(0).min(200));
-        let widths: Vec<_> = widths.collect();
-        for row in rows() {
-            let cells = row.iter().zip(&widths).enumerate().map(|(column, (text, &width))| {
-                let text = printable(text);
-                if column < self.labels {
-                    format!("{text:width$}")
-                } else {
-                    format!("{text:>width$}")
-                }
-            });
-            writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
-        }
-        Ok(())
-    }
-}
-
-/// Text that cannot steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
 }
 
 #[cfg(test)]
@@ -138,12 +66,5 @@ mod tests {
                 assert!(plot.bars(&series).0.contains("</svg>"));
             }
         }
-    }
-
-    #[test]
-    fn a_table_lines_up_as_text() {
-        let mut table = Table::new(&["name", "n"], 1);
-        table.row(["a\x1b".into(), "100".into()]);
-        assert_eq!(table.to_string(), "name    n\na\u{fffd}    100\n");
     }
 }
