@@ -2,7 +2,8 @@
 //! tried as a Slurm allocation: its nodes, a newline and its counts.
 #![no_main]
 
-use sng_plan::{Entry, Host, HostsFile, slurm};
+use sng_hosts::scheduler::slurm;
+use sng_plan::{Entry, Host, HostsFile};
 
 fn assert_survives_saving(file: &HostsFile) {
     let saved = HostsFile::parse("hosts", &file.to_bytes()).unwrap();

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::Result;
+use sng_hosts::fleet::{Fleet, HostState};
 use sng_plan::{Application, Host, HostsFile, Plan, Pool};
-use sng_run::fleet::{Fleet, HostState};
 use sng_run::limits::HOST_TIME;
 
 use crate::lock;

@@ -58,7 +58,7 @@ impl Problem {
 }
 
 /// The user's text as a message shows it: in backquotes, short, and with no control character.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     let mut shown = String::from("`");
     for character in text.chars().take(CONTEXT) {
         match character {

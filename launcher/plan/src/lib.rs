@@ -24,11 +24,10 @@ mod overrides;
 mod placement;
 mod plan;
 mod pool;
-pub mod slurm;
 
 pub use application::{Access, Application, Binding, Kind, Location, Module, Object};
 pub use csl::csl_string;
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, quoted};
 pub use hosts::{Entry, HostsFile, check_address};
 pub use overrides::Override;
 pub use placement::{Home, Options, PlacementError};

@@ -14,7 +14,7 @@ pub(crate) const OBJECTS: usize = 2 * MODULES;
 pub(crate) const CONNECTIONS: usize = 1 << 20;
 
 /// Bytes in a logical name, a word of a synonym statement, a host's name or a login.
-pub(crate) const NAME_BYTES: usize = 255;
+pub const NAME_BYTES: usize = 255;
 
 /// Arguments of one module.
 pub const ARGUMENTS: usize = 256;
@@ -22,8 +22,8 @@ pub const ARGUMENTS: usize = 256;
 /// Memory for the arguments of all modules, which a comma list hands on from one to the next.
 pub(crate) const ARGUMENT_BYTES: usize = 64 << 20;
 
-/// Hosts in a Slurm allocation.
-pub(crate) const HOSTS: usize = 65_536;
+/// Hosts in an allocation.
+pub const HOSTS: usize = 65_536;
 
 /// Slots in a pool.
 pub const SLOTS: usize = 1 << 20;

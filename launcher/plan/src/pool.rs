@@ -21,6 +21,8 @@ pub struct Host {
     pub login: Option<String>,
     /// A tag shared by hosts that see the same files.
     pub filesystem: Option<String>,
+    /// The component of a heterogeneous Slurm job that has it. `srun` must be told.
+    pub het_group: Option<usize>,
     /// Its cores. Until they are known, [`Slots::Cores`] counts as one slot.
     pub cores: Option<usize>,
     /// The most slave copies that it may get.

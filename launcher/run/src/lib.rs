@@ -9,7 +9,6 @@
 mod admission;
 mod debugging;
 mod door;
-pub mod fleet;
 mod input;
 mod job;
 mod journal;
@@ -17,7 +16,7 @@ mod layout;
 pub mod limits;
 mod link;
 mod muster;
-mod network;
+pub mod network;
 mod no_kill;
 mod observer;
 mod outcome;

@@ -137,16 +137,4 @@ pub(crate) const DEBUG_POLL_TIME: Duration = Duration::from_millis(50);
 pub(crate) const STANDING_TIME: Duration = Duration::from_millis(250);
 
 /// The same for the commands whose business the agents are.
-pub(crate) const FINDING_TIME: Duration = Duration::from_secs(3);
-
-/// Hosts that a command such as `cds` visits at once.
-pub(crate) const HOSTS_AT_ONCE: usize = 64;
-
-/// The same for `doctor`, which makes a run for each.
-pub(crate) const TRIALS_AT_ONCE: usize = 16;
-
-/// How long such a run may take, with the sending of its program.
-pub(crate) const TRIAL_TIME: Duration = Duration::from_secs(120);
-
-/// The least limit on open files, or on processes, of which `doctor` does not warn.
-pub(crate) const AMPLE_LIMIT: u64 = 1024;
+pub const FINDING_TIME: Duration = Duration::from_secs(3);

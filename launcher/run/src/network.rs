@@ -46,7 +46,7 @@ impl fmt::Display for Network {
 
 impl Network {
     /// A host's address on it, or why it has none.
-    pub(crate) fn address_of(&self, facts: &Facts) -> Result<IpAddr, String> {
+    pub fn address_of(&self, facts: &Facts) -> Result<IpAddr, String> {
         let is_on = |interface: &&Interface| match &self.0 {
             Choice::Named(name) => interface.name == *name,
             Choice::Within(network) => network.contains(&interface.address),

@@ -7,9 +7,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{ArgMatches, FromArgMatches, Subcommand};
 use sng_console::{Hosts, Server, Settings};
+use sng_hosts::file::Target;
 use sng_plan::{Application, HostsFile, Plan, Pool};
 
-use super::planning::{Action, Placement, Target, print};
+use super::planning::{Action, Placement, print};
 use super::running;
 
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ impl Mp {
             directory: self.directory,
             port: self.port.unwrap_or(0),
             prun: commands.find_subcommand("prun").context("there is no prun")?.clone(),
-            hosts: Box::new(Target { hosts: self.hosts.map(path::absolute).transpose()? }),
+            hosts: Box::new(Edited(Target(self.hosts.map(path::absolute).transpose()?))),
         })?;
         let address = server.address()?;
         let advice = "Open that address. Ctrl-C ends the console, and the runs started from it.";
@@ -41,9 +42,11 @@ impl Mp {
     }
 }
 
-impl Hosts for Target {
+struct Edited(Target);
+
+impl Hosts for Edited {
     fn named(&self) -> Option<PathBuf> {
-        self.hosts.clone()
+        self.0.0.clone()
     }
 
     fn pool(&self) -> Result<Pool> {
@@ -56,11 +59,11 @@ impl Hosts for Target {
     }
 
     fn file(&self) -> Result<(PathBuf, HostsFile)> {
-        Ok((self.path()?, self.read()?))
+        Ok((self.0.path()?, self.0.read()?))
     }
 
     fn choose(&self, shown: &HostsFile, lines: &BTreeSet<usize>, select: bool) -> Result<()> {
         let action = if select { Action::Select } else { Action::Deselect };
-        self.edit(|| self.read(), |file| action.apply_as_listed(file, shown, lines)).map(drop)
+        self.0.edit(|| self.0.read(), |file| action.apply_as_listed(file, shown, lines)).map(drop)
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use maud::{Markup, html};
+use sng_hosts::fleet::Way;
 use sng_perf::units::bytes;
 use sng_plan::{Entry, HostsFile, Origin, Pool};
-use sng_run::fleet::Way;
 
 use super::frame::frame;
 use crate::limits::SURVEY_AGE;

@@ -61,7 +61,7 @@ impl Connection {
 
 impl Output {
     /// A reader that fails after `patience` of silence, which does not count while `excused` is set.
-    pub(crate) fn patient<'a>(
+    pub fn patient<'a>(
         &'a mut self,
         patience: Option<Duration>,
         excused: Option<&'a AtomicBool>,

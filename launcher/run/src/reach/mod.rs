@@ -71,7 +71,7 @@ impl Reach {
     }
 
     /// Starts `sng ARGS` on this machine.
-    pub(crate) fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
+    pub fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         let mut command = Command::new(&self.sng);
         command.args(args);
         Ok(Connection::plain(Pipes::spawn(command, false, cord)?))

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use sng_plan::{Host, slurm};
+use sng_plan::Host;
 
 use super::commands::SHELL;
 
@@ -24,8 +24,7 @@ const TASK_SETTINGS: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_CPUS_PER_ SRUN_CPUS
 pub fn command(host: &Host) -> Command {
     let mut command = Command::new("srun");
     command.args(SRUN_OPTIONS.split_whitespace()).arg(format!("--export={LOGIN_VARIABLES}"));
-    let group = slurm::group_of(&host.address, |name| env::var(name).ok());
-    command.args(group.map(|group| format!("--het-group={group}")));
+    command.args(host.het_group.map(|group| format!("--het-group={group}")));
     command.arg(format!("--nodelist={}", host.address)).arg(SHELL);
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use sng_hosts::fleet::Fleet;
 use sng_plan::{CONSOLE, Pool, Slots};
 use sng_run::Network;
-use sng_run::fleet::Fleet;
 use sng_run::limits::HOST_TIME;
 
 use crate::commands::planning::Placement;

@@ -5,10 +5,10 @@ use std::fs;
 use std::net::{IpAddr, Ipv4Addr, ToSocketAddrs};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use sng_hosts::Machine;
 use sng_plan::{Entry, Host, HostsFile, Slots};
 
-use super::hosts_file::Target;
-use super::machine::Machine;
+use super::hosts_file::HostsFlag;
 use super::print;
 
 const SYSTEM_HOSTS: &str = "/etc/hosts";
@@ -26,7 +26,7 @@ pub struct Addhost {
     #[arg(short = 'f')]
     _force: bool,
     #[command(flatten)]
-    target: Target,
+    target: HostsFlag,
 }
 
 impl Addhost {
@@ -42,7 +42,7 @@ impl Addhost {
             }
             Ok(file)
         };
-        let outcome = self.target.edit(new_file, |file| self.change(file, &machine))?;
+        let outcome = self.target.file().edit(new_file, |file| self.change(file, &machine))?;
         print(|out| writeln!(out, "{outcome}"))
     }
 
@@ -143,7 +143,7 @@ pub struct Shosts {
     #[arg(long)]
     replace: bool,
     #[command(flatten)]
-    target: Target,
+    target: HostsFlag,
 }
 
 impl Shosts {
@@ -158,7 +158,7 @@ impl Shosts {
             let new = hosts.iter().filter(|host| listed.insert(host.address.clone()));
             new.map(|host| add(file, host, Slots::Count(1)).map(|()| host)).collect()
         };
-        let added: Vec<_> = self.target.edit(|| Ok(HostsFile::default()), change)?;
+        let added: Vec<_> = self.target.file().edit(|| Ok(HostsFile::default()), change)?;
         print(|out| match added.is_empty() {
             true => writeln!(out, "every such host is listed already"),
             false => {

@@ -5,9 +5,10 @@ use std::io::{self, Write};
 
 use anyhow::{Context, ensure};
 use serde_json::json;
+use sng_hosts::file::Target;
 use sng_plan::{Entry, HostsFile, Slots};
 
-use super::hosts_file::Target;
+use super::hosts_file::HostsFlag;
 use super::{print, write_table};
 
 #[derive(Clone)]
@@ -97,12 +98,12 @@ pub struct Delhost {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    target: Target,
+    target: HostsFlag,
 }
 
 impl Delhost {
     pub fn run(self) -> anyhow::Result<()> {
-        edit(&self.target, |file| {
+        edit(&self.target.file(), |file| {
             let matches =
                 |entry: &Entry| entry.host.is_called(&self.host) && (entry.selected || self.delete);
             let lines = file.entries().enumerate().filter(|(_, entry)| matches(entry));
@@ -121,19 +122,21 @@ pub struct Lines {
     #[arg(value_name = "LINES", value_delimiter = ',')]
     lines: Vec<String>,
     #[command(flatten)]
-    target: Target,
+    target: HostsFlag,
 }
 
 impl Lines {
     pub fn apply(self, action: Action) -> anyhow::Result<()> {
         if !self.lines.is_empty() {
-            return edit(&self.target, |file| action.apply(file, &choose(file, &self.lines)?));
+            return edit(&self.target.file(), |file| {
+                action.apply(file, &choose(file, &self.lines)?)
+            });
         }
         let (key, verb) = match action {
             Action::Delete => ("d", "delete"),
             _ => ("s", "select"),
         };
-        converse(&self.target, &[(key, verb, Some(action))])
+        converse(&self.target.file(), &[(key, verb, Some(action))])
     }
 }
 
@@ -149,7 +152,9 @@ impl Sfs {
     pub fn run(self) -> anyhow::Result<()> {
         match self.tag {
             Some(tag) if !self.lines.lines.is_empty() => self.lines.apply(Action::Tag(tag)),
-            tag => converse(&self.lines.target, &[("s", "set the tag", tag.map(Action::Tag))]),
+            tag => {
+                converse(&self.lines.target.file(), &[("s", "set the tag", tag.map(Action::Tag))])
+            }
         }
     }
 }
@@ -172,25 +177,28 @@ pub struct Chosts {
     #[arg(short = 'v', conflicts_with = "json")]
     verbose: bool,
     #[command(flatten)]
-    target: Target,
+    target: HostsFlag,
 }
 
 impl Chosts {
     pub fn run(self) -> anyhow::Result<()> {
         if self.verbose {
-            crate::commands::running::print_states(self.target.path()?)?;
+            crate::commands::running::print_states(self.target.file().path()?)?;
         }
         if self.json || self.list {
-            let file = self.target.read()?;
+            let file = self.target.file().read()?;
             return print(
                 |out| if self.json { write_json(out, &file) } else { write_list(out, &file) },
             );
         }
         if self.select.is_empty() && self.deselect.is_empty() {
             let select = ("s", "select", Some(Action::Select));
-            return converse(&self.target, &[select, ("d", "deselect", Some(Action::Deselect))]);
+            return converse(
+                &self.target.file(),
+                &[select, ("d", "deselect", Some(Action::Deselect))],
+            );
         }
-        edit(&self.target, |file| {
+        edit(&self.target.file(), |file| {
             let steps = [(Action::Deselect, &self.deselect), (Action::Select, &self.select)];
             let steps = steps.iter().filter(|(_, words)| !words.is_empty());
             let done = steps.map(|(action, words)| action.apply(file, &choose(file, words)?));

@@ -1,100 +1,18 @@
-//! The hosts file on disk. An edit replaces it whole, and edits at the same time take turns.
+//! The flag of every command that edits the hosts file.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use sng_plan::HostsFile;
-use sng_plan::limits::FILE_BYTES;
-use tempfile::NamedTempFile;
+use sng_hosts::file::Target;
 
-use super::placement::read_bounded;
-
-/// The flag of every command that edits the file.
 #[derive(clap::Args)]
-pub struct Target {
+pub struct HostsFlag {
     /// The hosts file [default: ~/.sng_hosts]
     #[arg(long, value_name = "FILE")]
-    pub hosts: Option<PathBuf>,
+    hosts: Option<PathBuf>,
 }
 
-pub fn default_path() -> Option<PathBuf> {
-    Some(std::env::home_dir()?.join(".sng_hosts"))
-}
-
-pub fn read(path: &Path) -> anyhow::Result<HostsFile> {
-    Ok(HostsFile::parse(&path.to_string_lossy(), &read_bounded(path)?)?)
-}
-
-impl Target {
-    pub fn path(&self) -> anyhow::Result<PathBuf> {
-        self.hosts.clone().or_else(default_path).context("there is no home directory; use --hosts")
+impl HostsFlag {
+    pub fn file(&self) -> Target {
+        Target(self.hosts.clone())
     }
-
-    /// The file, which must exist.
-    pub fn read(&self) -> anyhow::Result<HostsFile> {
-        let path = self.path()?;
-        ensure!(path.exists(), "there is no {}; `sng addhost` starts one", path.display());
-        read(&path)
-    }
-
-    /// Saves what `change` makes of the file. `missing` stands in for a file that does not exist.
-    pub fn edit<T>(
-        &self,
-        missing: impl Fn() -> anyhow::Result<HostsFile>,
-        mut change: impl FnMut(&mut HostsFile) -> anyhow::Result<T>,
-    ) -> anyhow::Result<T> {
-        let named = self.path()?;
-        let failed = || format!("cannot edit {}", named.display());
-        loop {
-            let Some((mut locked, path)) = lock(&named).with_context(failed)? else {
-                let mut file = missing()?;
-                let outcome = change(&mut file)?;
-                match stage(&named, &file).with_context(failed)?.persist_noclobber(&named) {
-                    Ok(_) => return Ok(outcome),
-                    // Another edit has just made it, unless the name is a link to nothing.
-                    Err(_) if named.exists() => continue,
-                    Err(failure) => return Err(failure.error).with_context(failed),
-                }
-            };
-            let mut contents = Vec::new();
-            (&mut locked).take(FILE_BYTES as u64 + 1).read_to_end(&mut contents)?;
-            let mut file = HostsFile::parse(&named.to_string_lossy(), &contents)?;
-            let outcome = change(&mut file)?;
-            let staged = stage(&path, &file).with_context(failed)?;
-            staged.as_file().set_permissions(locked.metadata()?.permissions())?;
-            staged.persist(&path).with_context(failed)?;
-            return Ok(outcome);
-        }
-    }
-}
-
-/// The file, locked, and its path past any symbolic links. `None` if it does not exist.
-fn lock(named: &Path) -> anyhow::Result<Option<(File, PathBuf)>> {
-    loop {
-        let path = match fs::canonicalize(named) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            path => path?,
-        };
-        ensure!(path.is_file(), "it is no regular file");
-        // NFS grants an exclusive lock only on a file that is open for writing.
-        let file = File::options().read(true).write(true).open(&path)?;
-        file.lock()?;
-        // The edit that we waited for has put another file in this one's place.
-        if file.metadata()?.ino() == fs::metadata(&path)?.ino() {
-            return Ok(Some((file, path)));
-        }
-    }
-}
-
-/// The new contents, on disk beside `path`.
-fn stage(path: &Path, file: &HostsFile) -> anyhow::Result<NamedTempFile> {
-    let contents = file.to_bytes();
-    ensure!(contents.len() <= FILE_BYTES, "it would pass the limit of {} MiB", FILE_BYTES >> 20);
-    let mut staged = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    staged.write_all(&contents)?;
-    staged.as_file().sync_all()?;
-    Ok(staged)
 }

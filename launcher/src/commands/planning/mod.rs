@@ -4,14 +4,12 @@ mod add_hosts;
 mod choose_hosts;
 mod conf;
 mod hosts_file;
-mod machine;
 mod placement;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 pub use choose_hosts::Action;
-pub use hosts_file::Target;
 pub use placement::{Placement, Planned};
 
 #[derive(clap::Subcommand)]

@@ -1,16 +1,14 @@
 //! The flags that `conf` and `prun` share, and the reading that turns them into a plan.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
-use sng_plan::limits::{FILE_BYTES, MODULES};
-use sng_plan::{Application, Entry, Home, Options, Origin, Override, Plan, Pool, Slots, slurm};
-
-use super::hosts_file;
-use super::machine::Machine;
+use sng_hosts::disk::read_bounded;
+use sng_hosts::{Source, scheduler};
+use sng_plan::limits::MODULES;
+use sng_plan::{Application, Entry, Home, Options, Override, Plan, Pool, Slots};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Placement")]
@@ -83,8 +81,7 @@ impl Placement {
         for warning in &planned.application.warnings {
             let _ = writeln!(io::stderr(), "{warning}");
         }
-        let rivals = slurm::rivals(|name| std::env::var(name).ok());
-        if let Some(warning) = rivals.filter(|_| planned.pool.origin == Origin::Slurm) {
+        if let Some(warning) = scheduler::warning(&planned.pool) {
             let _ = writeln!(io::stderr(), "sng: warning: {warning}");
         }
         Ok(Some(planned))
@@ -117,31 +114,12 @@ impl Placement {
 
     /// The same, with another choice among the lines of a hosts file.
     pub fn pool_of(&self, chosen: impl Fn(&Entry) -> bool) -> anyhow::Result<Pool> {
-        let machine = Machine::new()?;
-        let local = Pool::local(&machine.name, machine.cores);
-        let console = Pool::console(&machine.name, machine.cores);
-        if self.local {
-            return Ok(local);
-        }
-        let path = match &self.hosts {
-            Some(path) => path.clone(),
-            None => {
-                if let Some(pool) = slurm::pool(console.clone(), |name| std::env::var(name).ok())? {
-                    return Ok(pool);
-                }
-                match hosts_file::default_path() {
-                    Some(path) if path.symlink_metadata().is_ok() => path,
-                    _ => return Ok(local),
-                }
-            }
-        };
-        let file = hosts_file::read(&path)?;
-        let selected = file.entries().filter(|entry| chosen(entry));
-        let lines = selected.map(|entry| (entry.host.clone(), entry.slots));
-        let pool = Pool::new(Origin::HostsFile, console, lines, |host| machine.is(host));
-        let advice = "add one with `sng addhost`, or use --local";
-        ensure!(!pool.lines.is_empty(), "{} selects no host; {advice}", path.display());
-        Ok(pool)
+        self.source().pool_of(chosen)
+    }
+
+    /// Where they come from.
+    pub fn source(&self) -> Source {
+        if self.local { Source::Local } else { self.hosts.clone().into() }
     }
 }
 
@@ -162,13 +140,4 @@ fn find_csl(app: &Path) -> PathBuf {
     } else {
         with_extension
     }
-}
-
-/// Reads no more of a file than it takes to tell that it is over the limit.
-pub(super) fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut contents = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut contents))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(contents)
 }

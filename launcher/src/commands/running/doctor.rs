@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use serde_json::json;
-use sng_run::fleet::{Check, Health};
+use sng_hosts::fleet::{Check, Health};
 
 use super::fleet::Hosts;
 use crate::commands::planning::print;

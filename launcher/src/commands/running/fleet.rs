@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde_json::json;
+use sng_hosts::fleet::{Change, Fleet, HostState, Way};
 use sng_perf::units::bytes;
 use sng_plan::{Entry, Host, HostsFile, Origin, Pool};
-use sng_run::fleet::{Change, Fleet, HostState, Way};
 use sng_run::limits::HOST_TIME;
 
 use crate::commands::planning::{Placement, print};

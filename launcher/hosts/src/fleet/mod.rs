@@ -15,11 +15,11 @@ use std::thread;
 use std::time::Duration;
 
 use sng_plan::{CONSOLE, Host, Pool};
+use sng_run::reach::Reach;
 
 pub use self::agents::Change;
 pub use self::doctor::{Check, Health};
 pub use self::survey::{HostState, Vitals, Way};
-use crate::reach::Reach;
 
 /// Hosts to act on. Each method visits many at once, and answers in the order of [`Fleet::hosts`].
 pub struct Fleet {

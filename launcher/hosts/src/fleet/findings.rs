@@ -6,12 +6,12 @@ use sng_agent::examination::{Attempt, Description};
 use sng_agent::limits::SPARE_DESCRIPTORS;
 use sng_agent::standing::Absence;
 use sng_plan::Host;
+use sng_run::reach::Failure;
 use sng_wire::control::{Io, Ready};
 
 use super::trial::Trial;
 use super::{Check, Health, Way};
 use crate::limits::AMPLE_LIMIT;
-use crate::reach::Failure;
 
 fn ok(name: &'static str, finding: impl Into<String>) -> Check {
     Check { name, health: Health::Ok, finding: finding.into(), remedy: None }

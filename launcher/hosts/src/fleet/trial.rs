@@ -6,10 +6,10 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 
 use sng_plan::{Application, CONSOLE, Options, Plan, Pool, Slots, csl_string};
+use sng_run::{Job, Network, Observer, Planning, Run, Stream, Verdict};
 
 use super::Fleet;
 use crate::limits::TRIAL_TIME;
-use crate::{Job, Network, Observer, Planning, Run, Stream, Verdict};
 
 /// What a trial showed.
 #[derive(Default)]

@@ -7,6 +7,7 @@ use sng_agent::examination::{Attempt, Description, Question};
 use sng_agent::protocol::{Probe, VERSION};
 use sng_agent::standing::Key;
 use sng_plan::CONSOLE;
+use sng_run::network::{self, Network, Survey};
 use sng_wire::Secret;
 use sng_wire::control::{Io, Links, Ready, Setup};
 use sng_wire::net::TcpListen;
@@ -14,7 +15,6 @@ use sng_wire::net::TcpListen;
 use super::examiner::Examiner;
 use super::{Fleet, Way, findings};
 use crate::limits::TRIALS_AT_ONCE;
-use crate::network::{self, Network, Survey};
 
 /// How a check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,7 +122,7 @@ impl Fleet {
             let addresses = ready.tcp.into_iter().flat_map(|listening| {
                 network::ways_to(listening, &survey, &self.pool.hosts, from.host, to)
             });
-            let (identity, secret) = (crate::layout::number(to), secret.clone());
+            let (identity, secret) = (identity(to), secret.clone());
             let probe = Probe { identity, secret, addresses: addresses.collect() };
             from.examiner.ask::<Vec<Attempt>>(&Question::Try(probe))
         };
@@ -137,10 +137,15 @@ impl Fleet {
     }
 }
 
+/// That of a host's daemon.
+fn identity(host: usize) -> u32 {
+    u32::try_from(host).unwrap_or(u32::MAX)
+}
+
 impl End {
     /// Starts a daemon that holds nothing, as a run would start it.
     fn listen(&mut self, secret: &Secret, links: Links) -> Result<Ready, String> {
-        let setup = Setup::new(secret.clone(), crate::layout::number(self.host));
+        let setup = Setup::new(secret.clone(), identity(self.host));
         let setup = Setup { links, io: Io::from_environment()?, ..setup };
         self.examiner.ask(&Question::Listen(setup.into()))?
     }

@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use sng_agent::examination::Question;
 use sng_agent::limits::{BANNER_BYTES, PROBE_TIME};
 use sng_plan::CONSOLE;
+use sng_run::reach::{Connection, Cord, Failure};
 use sng_wire::control::line;
 
 use super::Fleet;
-use crate::reach::{Connection, Cord, Failure};
 
 /// A running `sng examine`. Dropping this waits for it to end, along with what it started.
 pub struct Examiner {

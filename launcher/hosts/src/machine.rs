@@ -7,19 +7,23 @@ use std::num::NonZero;
 
 use anyhow::Context;
 use nix::unistd::{User, geteuid};
-use sng_plan::Host;
+use sng_plan::{Host, Pool};
 
 /// Where Debian and its relatives put a machine's own name.
 const OWN_NAME_LOOPBACK: Ipv4Addr = Ipv4Addr::new(127, 0, 1, 1);
 
+/// This machine.
 pub struct Machine {
+    /// Its host name.
     pub name: String,
+    /// The cores that this process may use.
     pub cores: usize,
     login: OnceCell<Option<String>>,
     interfaces: OnceCell<Vec<sng_agent::Interface>>,
 }
 
 impl Machine {
+    /// Reads its name, and counts its cores.
     pub fn new() -> anyhow::Result<Self> {
         let name = fs::read_to_string("/proc/sys/kernel/hostname")
             .context("cannot read this machine's name")?;
@@ -30,6 +34,11 @@ impl Machine {
             login: OnceCell::new(),
             interfaces: OnceCell::new(),
         })
+    }
+
+    /// It as a pool's console, for when no line names it.
+    pub fn console(&self) -> Host {
+        Pool::console(&self.name, self.cores)
     }
 
     /// The user's login, if the system has a name for them.

@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 
 use sng_agent::standing::{self, Absence, Holder, HostKey, Key};
 use sng_plan::CONSOLE;
+use sng_run::limits::FINDING_TIME;
+use sng_run::reach::{Connection, Cord};
 
 use super::Fleet;
-use crate::limits::{FINDING_TIME, HOSTS_AT_ONCE};
-use crate::reach::{Connection, Cord};
+use crate::limits::HOSTS_AT_ONCE;
 
 /// What became of a host's standing agent.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,8 +1,9 @@
 //! The hosts and slots of a Slurm allocation, from the variables that Slurm sets.
 
-use crate::diagnostic::quoted;
-use crate::limits::{HOSTS, NAME_BYTES};
-use crate::{Host, Origin, Pool, Slots};
+use std::time::{Duration, SystemTime};
+
+use sng_plan::limits::{HOSTS, NAME_BYTES};
+use sng_plan::{Host, Origin, Pool, Slots, quoted};
 
 const NODES: &str = "SLURM_JOB_NODELIST";
 
@@ -25,7 +26,8 @@ pub fn pool(
     let groups = groups(&variable);
     let mut lines = if groups == 0 { nodes("", &variable)? } else { Vec::new() };
     for group in 0..groups {
-        lines.extend(nodes(&suffix(group), &variable)?);
+        let nodes = nodes(&suffix(group), &variable)?.into_iter();
+        lines.extend(nodes.map(|(host, slots)| (Host { het_group: Some(group), ..host }, slots)));
     }
     if lines.is_empty() {
         return Ok(None);
@@ -49,12 +51,10 @@ pub fn rivals(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
     })
 }
 
-/// The component that has `node`, if the job is a heterogeneous one. `srun` must be told.
-pub fn group_of(node: &str, variable: impl Fn(&str) -> Option<String>) -> Option<usize> {
-    (0..groups(&variable)).find(|&group| {
-        let list = variable(&format!("{NODES}{}", suffix(group))).unwrap_or_default();
-        expand_hosts(&list).is_ok_and(|names| names.iter().any(|name| name == node))
-    })
+/// When the job's time limit ends it.
+pub fn end(variable: impl Fn(&str) -> Option<String>) -> Option<SystemTime> {
+    let seconds = variable("SLURM_JOB_END_TIME")?.parse().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
 }
 
 /// The components of a heterogeneous job, each with variables of its own. Other jobs have none.

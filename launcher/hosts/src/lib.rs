@@ -1,0 +1,16 @@
+//! The hosts that a user has: hosts files, what each scheduler allots, standing agents and health.
+//!
+//! This crate is internal to `sng`: any release may change its interface.
+//!
+//! [`Source::pool`] says which hosts this process may use, and [`scheduler::end_of_job`] until when.
+
+pub mod disk;
+pub mod file;
+pub mod fleet;
+mod limits;
+mod machine;
+pub mod scheduler;
+mod source;
+
+pub use machine::Machine;
+pub use source::Source;
