@@ -55,7 +55,7 @@ struct Setup {
 
 impl Bench {
     /// Fails if the settings ask for too much.
-    pub fn new(settings: Settings, mut hosts: Hosts) -> Result<Self, String> {
+    pub(crate) fn new(settings: Settings, mut hosts: Hosts) -> Result<Self, String> {
         let mut transports = vec![Transport::Network];
         if hosts.clients.is_empty() {
             hosts.clients.push(hosts.home.clone());
@@ -100,7 +100,7 @@ impl Bench {
     }
 
     /// How many times [`Bench::run`] will report progress.
-    pub fn rounds(&self) -> u64 {
+    pub(crate) fn rounds(&self) -> u64 {
         let flat_out = self.setups.iter().flat_map(|it| &it.points);
         let points = flat_out.filter(|it| it.traffic.load_percent.is_none()).count();
         let steps = if self.settings.pace == Pace::Ramp { RAMP.len() } else { 0 };
@@ -110,10 +110,10 @@ impl Bench {
     /// Measures until all is done or a job fails. What was finished by then is kept.
     ///
     /// `launch` runs a job to its end, and writes its standard output to the pipe.
-    pub fn run<E: From<io::Error>>(
+    pub(crate) fn run<E: From<io::Error>>(
         &mut self,
         mut launch: impl FnMut(&Job, PipeWriter) -> Result<(), E>,
-        progress: &(impl Fn() + Sync),
+        progress: &(impl Fn(u64) + Sync),
     ) -> Result<(), E> {
         let mut firsts = vec![0; self.setups.len()];
         self.repeat(&firsts, &mut launch, progress)?;
@@ -132,7 +132,7 @@ impl Bench {
         &mut self,
         firsts: &[usize],
         launch: &mut impl FnMut(&Job, PipeWriter) -> Result<(), E>,
-        progress: &(impl Fn() + Sync),
+        progress: &(impl Fn(u64) + Sync),
     ) -> Result<(), E> {
         for _ in 0..self.settings.repeats {
             for (setup, &first) in firsts.iter().enumerate() {
@@ -173,7 +173,7 @@ impl Bench {
         output: PipeReader,
         setup: usize,
         first: usize,
-        progress: &impl Fn(),
+        progress: &impl Fn(u64),
     ) -> io::Result<()> {
         let mut next = first;
         for line in BufReader::new(output).lines() {
@@ -184,7 +184,7 @@ impl Bench {
                     self.series_of(setup, next, io)?.add(&tally, cpu);
                     next += 1;
                     self.rounds_done += 1;
-                    progress();
+                    progress(self.rounds_done);
                 }
             }
         }
@@ -215,12 +215,12 @@ impl Bench {
     }
 
     /// Has the results say why the sweep was cut short.
-    pub fn set_stopped(&mut self, reason: String) {
+    pub(crate) fn set_stopped(&mut self, reason: String) {
         self.stopped = Some(reason);
     }
 
     /// Whether any measurement was finished.
-    pub fn has_measured(&self) -> bool {
+    pub(crate) fn has_measured(&self) -> bool {
         self.rounds_done > 0
     }
 
@@ -280,7 +280,7 @@ mod tests {
             jobs.push((job.encrypts, job.hosts, program.points.len()));
             io::Result::Ok(())
         };
-        bench.run(launch, &|| ()).unwrap();
+        bench.run(launch, &|_| ()).unwrap();
         assert_eq!(jobs, [(true, 2, 68), (false, 1, 4)].repeat(2));
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::path::Path;
 
+use anyhow::{Context, ensure};
 use serde::Serialize;
 use sng_perf::numbers::median;
 use sng_perf::page::{Table, printable};
@@ -50,6 +52,19 @@ struct Change {
 type Key<'a> = (Option<&'a Option<String>>, Transport, Option<Driver>, Traffic);
 
 impl Comparison {
+    /// Of the results in two files, which must have a measurement in common.
+    pub fn of_files(before: &Path, after: &Path) -> anyhow::Result<Self> {
+        let read = |path: &Path| {
+            Results::read(path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        let comparison = Self::new(&read(before)?, &read(after)?);
+        ensure!(
+            !comparison.is_empty(),
+            "the two have no measurement in common; take both with the same flags and hosts"
+        );
+        Ok(comparison)
+    }
+
     /// Pairs the measurements. A result with one driver, or one host of clients, is compared with
     /// another such whatever that driver or host is.
     pub fn new(before: &Results, after: &Results) -> Self {

@@ -1,4 +1,4 @@
-//! One run of the probes, in terms that the launcher can carry out.
+//! One run of the probes: its modules and objects.
 
 use std::path::PathBuf;
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use crate::bench::{Bench, Hosts};
 use crate::links::fit_all;
 use crate::results::{Case, Direction, Driver, Measurement, Object, Results, Traffic, Transport};
+use crate::sweep::Settings;
 use crate::tally::{Series, Tally};
-use crate::{Bench, Hosts, Settings};
 
 pub fn traffic(object: Object, direction: Direction, bytes: usize) -> Traffic {
     Traffic { object, direction, bytes, depth: 1, clients: 1, rate: None, load_percent: None }

@@ -10,6 +10,8 @@ mod speeds;
 mod summary;
 pub mod tune;
 pub mod units;
+mod worker;
 
+use summary::Position;
 pub use summary::Summary;
-use summary::{Position, Split, Worker};
+use worker::{Split, Worker};

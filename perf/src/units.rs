@@ -47,6 +47,11 @@ pub fn count(count: u64) -> String {
     }
 }
 
+/// A number of things, such as `1 task` or `2 tasks`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 /// A fraction of 1, such as `37%`.
 pub fn percent(fraction: f64) -> String {
     format!("{:.0}%", fraction * 100.0)

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use sng_perf::numbers::{median, whole};
 use sng_perf::units::{count, number, percent};
 
+use super::tables::way;
 use crate::results::{Direction, Driver, Link, Measurement, Object, Results, Transport};
 use crate::units::{bandwidth, size, time};
 
@@ -60,14 +61,6 @@ fn noise(results: &Results) -> Option<String> {
              longer --duration."
         )
     })
-}
-
-pub(super) fn way(results: &Results, host: &str, transport: Transport) -> String {
-    match transport {
-        Transport::SharedMemory => "over shared memory".into(),
-        Transport::Loopback => "over loopback".into(),
-        Transport::Network => format!("from {host} to {}", results.home),
-    }
 }
 
 fn describe(results: &Results, link: &Link, is_one_of_many: bool) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! What encryption costs on a link, in a sentence.
 
-use super::answer::way;
+use super::tables::way;
 use crate::results::{Driver, Encryption, Results, Verdict};
 use crate::statistics::FEWEST_REPEATS;
 use crate::units::{bandwidth, size, time};

@@ -34,7 +34,7 @@ pub(super) fn page(results: &Results, series: &[tally::Series]) -> String {
         }
         @for setup in &setups {
             @let Case { host, transport, io, .. } = &setup[0].case;
-            h2 { "Calls " (answer::way(results, host.as_deref().unwrap_or("all hosts"), *transport)) " on " (io) }
+            h2 { "Calls " (tables::way(results, host.as_deref().unwrap_or("all hosts"), *transport)) " on " (io) }
             (by_size(setup)) (by_crowd(setup)) (by_load(setup)) (tails(setup, series))
         }
         h2 { "All measurements" }

@@ -51,6 +51,15 @@ impl Labels {
     }
 }
 
+/// A link, as a sentence names it.
+pub(super) fn way(results: &Results, host: &str, transport: Transport) -> String {
+    match transport {
+        Transport::SharedMemory => "over shared memory".into(),
+        Transport::Loopback => "over loopback".into(),
+        Transport::Network => format!("from {host} to {}", results.home),
+    }
+}
+
 pub(super) fn measurements(results: &Results) -> Table {
     let labels = Labels::of(results.results.iter().map(|it| &it.case));
     let mut table =

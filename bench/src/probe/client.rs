@@ -11,8 +11,9 @@ use sng_wire::ticket::Ticket;
 
 use super::callers::{FilePart, Tuples, file_offset};
 use super::echo::{Echo, Pipes, Socket};
+use super::messages::{ANSWERS, DATA, FILE, Mail, ORDERS, Order, Round, pipe_names};
 use super::pacing::{Caller, Client, Timed};
-use super::{ANSWERS, DATA, FILE, Mail, ORDERS, Order, Round, pipe_names, system};
+use super::system;
 use crate::results::{Host, Object};
 use crate::tally::Tally;
 

@@ -14,9 +14,11 @@ use sng_wire::ticket::Ticket;
 
 use super::callers::{file_offset, tuple_name};
 use super::echo::{self, Pipes};
+use super::messages::{
+    ANSWERS, DATA, FILE, Mail, ORDERS, Order, Program, Report, Round, pipe_names,
+};
 use super::payload::{check, payload};
 use super::system::{self, Server};
-use super::{ANSWERS, DATA, FILE, Mail, ORDERS, Order, Program, Report, Round, pipe_names};
 use crate::results::{Direction, Host, Object, Traffic};
 use crate::tally::Tally;
 

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::read::ReadError;
+pub use self::read::{ReadError, measured_link};
 
 /// The version of the format. Fields may be added without changing it.
 pub(crate) const FORMAT: u32 = 1;

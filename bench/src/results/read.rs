@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use anyhow::Context;
 use serde::Deserialize;
+use sng_perf::model::Known;
 
 use super::{FORMAT, KIND, Results};
 use crate::limits::RESULT_BYTES;
@@ -30,6 +32,21 @@ pub enum ReadError {
     /// It says that it is a result, but is not laid out as one.
     #[error("it is damaged: {0}")]
     Damaged(serde_json::Error),
+}
+
+/// What the result in a file shows of its typical link, for the timing model.
+pub fn measured_link(path: &Path) -> anyhow::Result<Known> {
+    let name = path.display();
+    let results = Results::read(path).with_context(|| format!("cannot use {name}"))?;
+    let link = results.typical_link().with_context(|| {
+        format!("{name} has no measurement of small tuples at depth 1 with one client")
+    })?;
+    let positive = |value: Option<f64>| value.filter(|value| (1e-6..1e12).contains(value));
+    Ok(Known {
+        latency: positive(link.fixed_us).map(|us| us / 1e6),
+        bandwidth: positive(link.mb_per_s).map(|mb| mb * 1e6),
+        speeds: Vec::new(),
+    })
 }
 
 impl Results {

@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter};
-use std::path::{Path, PathBuf};
+use std::io::BufWriter;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use sng_perf::report::{Comparison, Report};
 use sng_record::Profile;
@@ -34,9 +34,9 @@ impl Explain {
     pub fn run(self) -> Result<ExitCode> {
         for path in self.html.iter().chain(&self.hlog).filter(|path| path.is_file()) {
             let name = path.display();
-            ensure!(read(path).is_err(), "{name} is a profile, so it is not replaced");
+            ensure!(Profile::open(path).is_err(), "{name} is a profile, so it is not replaced");
         }
-        let report = Report::new(read(&self.file)?);
+        let report = Report::new(Profile::open(&self.file)?);
         if let Some(path) = &self.hlog {
             let written = File::create(path).and_then(|it| report.write_log(BufWriter::new(it)));
             written.with_context(|| format!("cannot write {}", path.display()))?;
@@ -45,7 +45,7 @@ impl Explain {
             return self.show(&report, Report::json, Report::html);
         };
         let names = [&self.file, other].map(|path| path.display().to_string());
-        let both = Comparison::new(names, [report, Report::new(read(other)?)]);
+        let both = Comparison::new(names, [report, Report::new(Profile::open(other)?)]);
         self.show(&both, Comparison::json, Comparison::html)
     }
 
@@ -65,10 +65,4 @@ impl Explain {
         })?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn read(path: &Path) -> Result<Profile> {
-    let name = path.display();
-    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    Profile::read(BufReader::new(file)).map_err(|error| anyhow!("{name} {error}"))
 }

@@ -1,6 +1,8 @@
 //! A profile as bytes: the line `sng-profile FORMAT`, then gzipped JSON.
 
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
+use std::path::Path;
 
 use flate2::Compression;
 use flate2::read::GzDecoder;
@@ -40,6 +42,17 @@ pub enum Error {
     Io(io::Error),
 }
 
+/// Why [`Profile::open`] failed, as a whole sentence.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The file with this name could not be opened.
+    #[error("cannot read {0}: {1}")]
+    Unopened(String, io::Error),
+    /// It holds no profile that can be read.
+    #[error("{0} {1}")]
+    Unread(String, Error),
+}
+
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -63,6 +76,17 @@ impl Profile {
     /// Whether a file that starts so is a profile of any format, a part of one, or empty.
     pub fn may_start_with(start: &[u8]) -> bool {
         start.starts_with(MAGIC) || MAGIC.starts_with(start)
+    }
+
+    /// Reads the profile in a file.
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        Self::open_as(path, &path.display().to_string())
+    }
+
+    /// The same, for a file that the user knows by another name.
+    pub fn open_as(path: &Path, name: &str) -> Result<Self, OpenError> {
+        let file = File::open(path).map_err(|error| OpenError::Unopened(name.into(), error))?;
+        Self::read(BufReader::new(file)).map_err(|error| OpenError::Unread(name.into(), error))
     }
 
     /// Reads a profile. Every index in the result is in range.

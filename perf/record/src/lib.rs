@@ -24,7 +24,7 @@ mod log;
 mod profile;
 
 #[cfg(feature = "profile")]
-pub use file::{Error, FORMAT};
+pub use file::{Error, FORMAT, OpenError};
 #[cfg(feature = "profile")]
 pub use histogram::{Distribution, Histogram, histogram, percentile};
 #[cfg(feature = "profile")]

@@ -6,10 +6,12 @@ mod curve;
 mod fit;
 mod forecast;
 mod play;
+mod sources;
 
 pub use curve::Curve;
 pub use fit::{Fit, Sample, Unfit};
 pub use forecast::{Forecast, Question};
+pub use sources::{Known, forecast_costs, forecast_profiles};
 
 use crate::numbers::whole;
 
@@ -26,6 +28,11 @@ pub struct Link {
     pub latency: f64,
     /// What each byte adds.
     pub per_byte: f64,
+}
+
+impl Link {
+    /// Gigabit Ethernet, which is supposed where nothing else is known.
+    pub const GIGABIT: Self = Self { latency: 100e-6, per_byte: 1.0 / 117e6 };
 }
 
 /// What an application costs.

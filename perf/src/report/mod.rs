@@ -19,7 +19,7 @@ pub use self::comparison::Comparison;
 use self::findings::Finding;
 use self::losses::Losses;
 use crate::Summary;
-use crate::units::count;
+use crate::units::counted;
 
 /// The version of the JSON. Fields may be added within one.
 const JSON_FORMAT: u32 = 1;
@@ -102,9 +102,4 @@ impl Report {
         parts.extend([self.flags(), self.drivers()].into_iter().filter(|it| !it.is_empty()));
         parts.join(", ")
     }
-}
-
-/// Such as `1 task` or `2,000 tasks`.
-fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }

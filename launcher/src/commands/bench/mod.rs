@@ -1,20 +1,18 @@
 //! `sng bench`.
 
 mod hosts;
-mod jobs;
 mod outputs;
 mod sweep;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
-use sng_bench::{Comparison, Results};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use sng_bench::{Comparison, Sweep, Swept};
 
-use self::jobs::{Launcher, Stopped};
 use super::planning::print;
 
 #[derive(clap::Args)]
@@ -62,49 +60,35 @@ impl Bench {
     }
 
     fn measure(self) -> anyhow::Result<ExitCode> {
-        let mut site = self.hosts.site()?;
-        let settings = self.sweep.settings();
-        let plan = |site: &hosts::Site| {
-            sng_bench::Bench::new(settings.clone(), site.hosts()).map_err(anyhow::Error::msg)
-        };
-        // Refused before any host is called.
-        plan(&site)?;
-        self.outputs.check()?;
-        if let Err(reason) = site.call_the_roll() {
-            let _ = writeln!(io::stderr(), "sng: {reason}");
-            return Ok(sng_run::Verdict::NotStarted.status().into());
-        }
-        let mut bench = plan(&site)?;
+        let sweep = Sweep::new(self.sweep.settings(), self.hosts.site()?)?;
+        let destinations = self.outputs.destinations()?;
         let style =
             ProgressStyle::with_template("{wide_bar} {percent:>3}%, {elapsed} gone, {eta} left")?;
-        let bar = ProgressBar::new(bench.rounds()).with_style(style);
-        bar.enable_steady_tick(Duration::from_secs(1));
-        let launcher = Launcher::new(site, bar.clone())?;
-        let ending = bench.run(|job, output| launcher.run(job, output), &|| bar.inc(1));
+        let bar = ProgressBar::hidden().with_style(style);
+        let above = bar.clone();
+        let say = move |text: &str| _ = above.suspend(|| io::stderr().write_all(text.as_bytes()));
+        let swept = sweep.run(Arc::new(say), &|done, rounds| {
+            if done == 0 {
+                bar.set_length(rounds);
+                bar.reset();
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.enable_steady_tick(Duration::from_secs(1));
+            }
+            bar.set_position(done);
+        });
         bar.finish_and_clear();
-        if let Err(Stopped::Run(_, Some(reason))) = &ending {
-            bench.set_stopped(reason.clone());
+        let Swept { bench, verdict } = swept?;
+        if let Some(bench) = bench {
+            let saved = destinations.save(&bench);
+            print(|out| bench.write(destinations.printed(), out))?;
+            saved?;
         }
-        if bench.has_measured() {
-            self.outputs.write(&bench)?;
-        }
-        match ending {
-            Ok(()) => Ok(ExitCode::SUCCESS),
-            Err(Stopped::Run(verdict, _)) => Ok(verdict.status().into()),
-            Err(Stopped::Here(error)) => Err(error.into()),
-        }
+        Ok(verdict?.status().into())
     }
 }
 
 fn compare(before: &Path, after: &Path, json: bool) -> anyhow::Result<()> {
-    let read = |path: &Path| {
-        Results::read(path).with_context(|| format!("cannot read {}", path.display()))
-    };
-    let comparison = Comparison::new(&read(before)?, &read(after)?);
-    ensure!(
-        !comparison.is_empty(),
-        "the two have no measurement in common; take both with the same flags and hosts"
-    );
+    let comparison = Comparison::of_files(before, after)?;
     print(|out| match json {
         true => writeln!(out, "{}", serde_json::to_string_pretty(&comparison)?),
         false => write!(out, "{comparison}"),

@@ -1,16 +1,12 @@
 //! The flags that say where results go.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use sng_bench::{Bench, Format};
+use sng_bench::{Destinations, Format};
 
-use crate::commands::planning::print;
 use crate::commands::writable;
 
-const STANDARD_OUTPUT: &str = "-";
+const STANDARD_OUTPUT: &str = Destinations::STANDARD_OUTPUT;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -30,38 +26,12 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    fn chosen(&self) -> impl Iterator<Item = (Format, &Path)> {
-        let formats = [Format::Json, Format::Csv, Format::Html, Format::Histograms].into_iter();
-        let paths = [&self.json, &self.csv, &self.html, &self.hlog];
-        formats.zip(paths).filter_map(|(format, path)| Some((format, path.as_deref()?)))
-    }
-
     /// Finds a file that cannot be written before the sweep, and changes none.
-    pub fn check(&self) -> anyhow::Result<()> {
-        for (at, (_, path)) in self.chosen().enumerate() {
-            let is_printed = path == STANDARD_OUTPUT;
-            let place = if is_printed { Path::new("standard output") } else { path }.display();
-            let is_shared = self.chosen().take(at).any(|it| it.1 == path);
-            ensure!(!is_shared, "two formats would go to {place}; give each a file of its own");
-            if !is_printed {
-                writable::check(path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// One that fails does not keep the others from being written.
-    pub fn write(&self, bench: &Bench) -> anyhow::Result<()> {
-        let save = |(format, path): (Format, &Path)| {
-            let mut file = BufWriter::new(File::create(path)?);
-            bench.write(format, &mut file).and_then(|()| file.flush())
-        };
-        let files = self.chosen().filter(|it| it.1 != STANDARD_OUTPUT);
-        let saved =
-            files.map(|it| save(it).with_context(|| format!("cannot write {}", it.1.display())));
-        let saved: Vec<_> = saved.collect();
-        let printed = self.chosen().find(|it| it.1 == STANDARD_OUTPUT);
-        print(|out| bench.write(printed.map_or(Format::Text, |it| it.0), out))?;
-        saved.into_iter().collect()
+    pub fn destinations(self) -> anyhow::Result<Destinations> {
+        let formats = [Format::Json, Format::Csv, Format::Html, Format::Histograms].into_iter();
+        let paths = formats.zip([self.json, self.csv, self.html, self.hlog]);
+        let destinations = Destinations::new(paths.filter_map(|it| Some((it.0, it.1?))).collect())?;
+        destinations.files().try_for_each(|(_, path)| writable::check(path))?;
+        Ok(destinations)
     }
 }

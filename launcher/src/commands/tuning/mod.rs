@@ -5,8 +5,6 @@ mod tune;
 
 use std::process::ExitCode;
 
-use super::planning::print;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Predict time and speed-up, from profiles or from costs given by hand
@@ -22,8 +20,4 @@ impl Command {
             Self::Tune(command) => command.run(),
         }
     }
-}
-
-fn print_json(document: &serde_json::Value) -> anyhow::Result<()> {
-    print(|out| writeln!(out, "{document:#}"))
 }

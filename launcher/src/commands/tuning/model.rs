@@ -1,24 +1,16 @@
 //! `sng model`.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
-use sng_perf::Summary;
-use sng_perf::model::{Fit, Forecast, Link, Model, Question, Sample};
-use sng_perf::page::printable;
+use sng_perf::model::{Known, Link, Model, Question, forecast_costs, forecast_profiles};
 use sng_plan::limits::MODULES;
-use sng_record::Profile;
 
-use super::{print, print_json};
+use crate::commands::planning::print;
 use crate::commands::times::{positive_seconds, seconds};
 
 const MOST_ITEMS: u64 = 1 << 50;
-
-/// Gigabit Ethernet.
-const USUAL_LINK: Link = Link { latency: 100e-6, per_byte: 1.0 / 117e6 };
 
 #[derive(clap::Args)]
 #[command(
@@ -120,63 +112,23 @@ fn speed(text: &str) -> Result<f64, String> {
 
 impl Predict {
     pub fn run(self) -> Result<()> {
-        let question = Question { workers: self.workers.clone(), chunks: self.factor.clone() };
+        let measured = self.link.link.as_deref().map(sng_bench::measured_link).transpose()?;
+        let measured = measured.unwrap_or_default();
+        let known = Known {
+            speeds: self.speeds,
+            latency: self.link.latency.or(measured.latency),
+            bandwidth: self.link.bandwidth.or(measured.bandwidth),
+        };
+        let question = Question { workers: self.workers, chunks: self.factor };
         let forecast = match self.by_hand.compute.zip(self.items) {
             Some((compute, items)) => {
-                let mut model = self.by_hand.model(items, compute);
-                let guessed = self.adjust(&mut model)?;
-                let mut forecast = Forecast::of_model(&model, &question);
-                forecast.assumptions.extend(guessed.map(|what| {
-                    format!("The link has the {what} of Gigabit Ethernet. `--link` takes yours.")
-                }));
-                forecast
+                forecast_costs(self.by_hand.model(items, compute), &known, &question)
             }
-            None => {
-                let mut fit = self.fit()?;
-                self.adjust(&mut fit.model)?;
-                Forecast::of_fit(&fit, &question)
-            }
+            None => forecast_profiles(&self.profiles, self.items, &known, &question)?,
         };
-        if self.json {
-            print_json(&forecast.json())
-        } else {
-            print(|out| write!(out, "{forecast}"))
-        }
-    }
-
-    fn fit(&self) -> Result<Fit> {
-        let read: Vec<_> = self.profiles.iter().map(|path| sample(path)).collect::<Result<_>>()?;
-        if let Some([(one, _), (other, _)]) = read.array_windows().find(|[a, b]| a.0 != b.0) {
-            return Err(anyhow!("the profiles are of two applications, {one:?} and {other:?}"));
-        }
-        let samples: Vec<_> = read.iter().map(|it| &it.1).collect();
-        let fit = Fit::new(&samples, self.items).context("no profile")?;
-        let seen = samples.iter().map(|it| format!("{} tasks at factor {}", it.tasks, it.chunk));
-        ensure!(
-            fit.knows_chunks || (self.factor.is_empty() && self.items.is_none()),
-            "`factor` is not the number of items in a task here: there were {}. The model can \
-             still predict for worker counts, without --factor and --items; `sng tune` finds the \
-             best factor whatever it means",
-            seen.collect::<Vec<_>>().join(", and ")
-        );
-        Ok(fit)
-    }
-
-    /// Puts in the speeds and the link that were given, and names what of the link was not.
-    fn adjust(&self, model: &mut Model) -> Result<Option<&'static str>> {
-        if !self.speeds.is_empty() {
-            model.speeds.clone_from(&self.speeds);
-        }
-        let measured = self.link.link.as_deref().map(measured_link).transpose()?;
-        let latency = self.link.latency.or(measured.and_then(|it| it.0));
-        let bandwidth = self.link.bandwidth.or(measured.and_then(|it| it.1));
-        model.link.latency = latency.unwrap_or(model.link.latency);
-        model.link.per_byte = bandwidth.map_or(model.link.per_byte, f64::recip);
-        Ok(match (latency, bandwidth) {
-            (None, None) => Some("latency and bandwidth"),
-            (None, _) => Some("latency"),
-            (_, None) => Some("bandwidth"),
-            _ => None,
+        print(|out| match self.json {
+            true => writeln!(out, "{:#}", forecast.json()),
+            false => write!(out, "{forecast}"),
         })
     }
 }
@@ -191,28 +143,7 @@ impl ByHand {
             disk: self.disk.zip(self.disk_rate).map_or(0.0, |(bytes, rate)| bytes / rate),
             rounds: self.rounds.unwrap_or(1),
             sync: self.sync.unwrap_or(0.0),
-            ..Model::new(items, compute, USUAL_LINK)
+            ..Model::new(items, compute, Link::GIGABIT)
         }
     }
-}
-
-/// A profile's application, and what the model needs of it.
-fn sample(path: &Path) -> Result<(String, Sample)> {
-    let name = path.display();
-    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    let profile = Profile::read(BufReader::new(file)).map_err(|error| anyhow!("{name} {error}"))?;
-    let sample = Sample::new(&profile, &Summary::new(&profile));
-    let sample = sample.map_err(|error| anyhow!("{name} {}", printable(&error.to_string())))?;
-    Ok((profile.run.application, sample))
-}
-
-/// The seconds of a small call and the bytes in a second, as far as the result shows them.
-fn measured_link(path: &Path) -> Result<(Option<f64>, Option<f64>)> {
-    let name = path.display();
-    let results = sng_bench::Results::read(path).with_context(|| format!("cannot use {name}"))?;
-    let link = results.typical_link().with_context(|| {
-        format!("{name} has no measurement of small tuples at depth 1 with one client")
-    })?;
-    let positive = |value: Option<f64>| value.filter(|value| (1e-6..1e12).contains(value));
-    Ok((positive(link.fixed_us).map(|us| us / 1e6), positive(link.mb_per_s).map(|mb| mb * 1e6)))
 }

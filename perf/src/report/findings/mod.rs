@@ -7,8 +7,8 @@ mod slowness;
 use serde::Serialize;
 use sng_record::{Module, Profile, Role, percentile};
 
-use super::counted;
 use super::losses::{self, Losses};
+use crate::units::counted;
 use crate::units::{number, percent, seconds, time};
 use crate::{Summary, Worker};
 

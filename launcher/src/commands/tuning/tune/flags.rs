@@ -1,10 +1,8 @@
 //! The flags of `prun`, three of which also take a range here.
 
-use std::ops::RangeInclusive;
-
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
-use sng_perf::tune::Attribute;
+use sng_perf::tune::{Attribute, Range};
 use sng_plan::Override;
 use sng_plan::limits::MODULES;
 
@@ -18,14 +16,6 @@ Examples:
 Exit status: 0 a best setting was found, 1 bad CSL file or setting, 2 bad command line,
 3 no setting completed a run, 4 the application could not start,
 5 its runs did not start in time or lacked a host, 128 + N stopped by signal N";
-
-/// What to search over.
-#[derive(Clone)]
-pub struct Range {
-    pub attribute: Attribute,
-    pub module: Option<String>,
-    pub values: RangeInclusive<u64>,
-}
 
 pub struct RunFlags {
     /// With the values that are not ranges.

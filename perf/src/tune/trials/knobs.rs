@@ -1,14 +1,26 @@
 //! A search's settings, as jobs, flags and lines of the CSL file.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result, ensure};
-use sng_perf::tune::{Attribute, Knob, Setting};
 use sng_plan::{Module, Options, Override, Plan};
 use sng_run::{Job, Planning};
 
-use super::flags::Range;
+use crate::tune::knob::{Attribute, Knob, Setting};
 
 /// The most ranges of one search.
 const MOST_KNOBS: usize = 6;
+
+/// What to search over.
+#[derive(Clone, Debug)]
+pub struct Range {
+    /// What is varied.
+    pub attribute: Attribute,
+    /// In which module, or else in all.
+    pub module: Option<String>,
+    /// Its least and greatest value.
+    pub values: RangeInclusive<u64>,
+}
 
 pub struct Knobs {
     pub all: Vec<Knob>,

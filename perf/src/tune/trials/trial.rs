@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::libc::SIGTERM;
-use sng_perf::tune::Outcome;
 use sng_record::Profile;
 use sng_run::{Job, Observer, Run, SignalRelay, Stream, Verdict};
 
 use super::check;
 use super::input::Replay;
+use crate::tune::tried::Outcome;
 
 /// A check may take as long as a run, or else this long.
 const CHECK_TIME: Duration = Duration::from_secs(60);

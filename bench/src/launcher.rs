@@ -4,13 +4,16 @@ use std::collections::HashSet;
 use std::io::{self, Cursor, PipeWriter, Write};
 use std::sync::{Arc, Mutex, mpsc};
 
-use indicatif::ProgressBar;
-use sng_bench::{Driver, Shared};
 use sng_plan::{Access, Binding, Module, Placed, PlacedKind, Plan, Process};
 use sng_run::{Job, Observer, Run, SignalRelay, Stream, Transport, Verdict};
 use sng_wire::control::Io;
 
-use super::hosts::Site;
+use crate::job::{self, Shared};
+use crate::results::Driver;
+use crate::site::Site;
+
+/// Shows whole lines to the user.
+pub type Say = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Why a job did not complete.
 pub enum Stopped {
@@ -32,22 +35,22 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(site: Site, bar: ProgressBar) -> io::Result<Self> {
+    pub fn new(site: Site, say: Say) -> io::Result<Self> {
         Ok(Self {
             site,
             signals: SignalRelay::new()?,
-            messages: Messages { bar, shown: Arc::default() },
+            messages: Messages { say, shown: Arc::default() },
         })
     }
 
-    pub fn run(&self, probes: &sng_bench::Job, output: PipeWriter) -> Result<(), Stopped> {
+    pub fn run(&self, probes: &job::Job, output: PipeWriter) -> Result<(), Stopped> {
         let sng = std::env::current_exe()?;
         let program = sng.file_name().unwrap_or_default().to_string_lossy();
         let mut job = Job::new(self.plan(probes, &program), &sng)?;
         job.origin = self.site.pool.origin;
-        job.ports = self.site.ports.clone();
-        job.network = self.site.network.clone();
-        job.host_timeout = Some(self.site.patience);
+        job.ports = self.site.reach.ports.clone();
+        job.network = self.site.reach.network.clone();
+        job.host_timeout = Some(self.site.reach.patience);
         job.transport = if probes.over_loopback { Transport::Tcp } else { Transport::Auto };
         job.encrypts = probes.encrypts;
         job.io = match probes.driver {
@@ -67,7 +70,7 @@ impl Launcher {
         }
     }
 
-    fn plan(&self, probes: &sng_bench::Job, program: &str) -> Plan {
+    fn plan(&self, probes: &job::Job, program: &str) -> Plan {
         let Site { pool, home, clients, .. } = &self.site;
         let clients = clients.iter().chain(clients.is_empty().then_some(home));
         let hosts = [home].into_iter().chain(clients.take(probes.hosts));
@@ -123,10 +126,9 @@ fn kind(shared: &Shared) -> PlacedKind {
     }
 }
 
-/// Standard error, above the progress bar.
 #[derive(Clone)]
 struct Messages {
-    bar: ProgressBar,
+    say: Say,
     /// Every job would repeat its warnings.
     shown: Arc<Mutex<HashSet<String>>>,
 }
@@ -134,7 +136,7 @@ struct Messages {
 impl Messages {
     fn show(&self, text: String) {
         if self.shown.lock().is_ok_and(|mut shown| shown.insert(text.clone())) {
-            let _ = self.bar.suspend(|| io::stderr().write_all(text.as_bytes()));
+            (self.say)(&text);
         }
     }
 }
