@@ -3,6 +3,7 @@
 mod cast;
 mod cluster;
 mod links;
+mod offers;
 mod replacing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

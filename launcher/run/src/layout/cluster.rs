@@ -1,10 +1,8 @@
-//! What a layout gains when its run has several hosts: copies of programs, and routes to daemons.
+//! What a layout gains when its run has several hosts: routes to daemons.
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 
-use sng_agent::protocol::{Probe, Remote};
-use sng_plan::CONSOLE;
+use sng_agent::protocol::Probe;
 use sng_wire::control::{Links, Ready};
 use sng_wire::net::{Address, Endpoint, TcpListen};
 
@@ -13,14 +11,13 @@ use crate::limits::LOST_TIME;
 use crate::network::{self, Survey};
 use crate::payload::Stock;
 
-/// How many of a program's candidates are the usual places, when it has those.
-const USUAL_PLACES: usize = 2;
-
 impl Layout {
     /// Takes in what the hosts have said of themselves, or says why they cannot do.
     pub fn adapt(&mut self, survey: Survey, stock: &mut Stock) -> Result<(), String> {
         self.survey = survey;
-        self.offer_programs(stock).map_err(|error| error.to_string())?;
+        for host in 0..self.job.plan.hosts.len() {
+            self.offer(host, stock).map_err(|error| error.to_string())?;
+        }
         for (_, daemon) in self.routes() {
             let host = self.daemons[daemon].host;
             if let Some((network, facts)) = self.job.network.as_ref().zip(self.survey.get(&host)) {
@@ -29,29 +26,6 @@ impl Layout {
             }
         }
         Ok(())
-    }
-
-    /// On each host of this machine's kind, what is in the usual places here replaces its own.
-    fn offer_programs(&mut self, stock: &mut Stock) -> io::Result<()> {
-        let architecture = |host| self.survey.get(&host).map(|facts| &facts.architecture);
-        let hosts = self.programs.iter_mut().enumerate();
-        let alike =
-            hosts.filter(|it| it.0 != CONSOLE && architecture(it.0) == architecture(CONSOLE));
-        for program in alike.flat_map(|(_, programs)| programs) {
-            let Some(own) = program.candidates.len().checked_sub(USUAL_PLACES) else { continue };
-            let mut usual = program.clone();
-            usual.candidates.drain(..own);
-            program.original = stock.find(&usual)?;
-            if program.original.is_some() {
-                program.candidates.truncate(own);
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn remote(&self, host: usize) -> Option<Remote> {
-        let may_work_at_home = !self.job.working_directory_is_required;
-        (host != CONSOLE).then_some(Remote { may_work_at_home, cache_bytes: self.job.cache_bytes })
     }
 
     /// Each host that calls a daemon on another, and that daemon.
