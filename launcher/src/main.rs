@@ -7,7 +7,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use commands::classic_names;
 
 /// Runs plain sequential programs together, through tuple spaces, pipes and files.
 #[derive(Parser)]
@@ -15,13 +17,6 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 struct Arguments {
     #[command(subcommand)]
     command: commands::Command,
-}
-
-/// The subcommands that were programs of their own in the original.
-fn classic_names() -> impl Iterator<Item = &'static str> {
-    "prun pcheck conf tsh cid cds sds kds addhost delhost shosts chosts dhosts uhost sfs"
-        .split(' ')
-        .filter(|name| commands::Command::has_subcommand(name))
 }
 
 /// The command line, in which a link named `prun` stands for `sng prun`, and `-ft` for `--ft`.
@@ -50,7 +45,7 @@ fn parse() -> Arguments {
 }
 
 fn main() -> ExitCode {
-    parse().command.run().unwrap_or_else(|error| {
+    parse().command.run(Arguments::command).unwrap_or_else(|error| {
         // A fault in a file starts with its place, which is where editors look for it.
         let prefix = if error.is::<sng_plan::Diagnostic>() { "" } else { "sng: " };
         let _ = writeln!(io::stderr(), "{prefix}{error:#}");

@@ -1,17 +1,18 @@
 //! The console's directory. Every file that a request names is reached through here.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
+use sng_hosts::disk::{read_bounded, stage};
 use sng_plan::limits::FILE_BYTES;
-use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
+use crate::fingerprint::fingerprint;
 use crate::limits::{DEPTH, ENTRIES};
-use crate::{fingerprint, lock};
+use crate::lock::lock;
 
 pub struct Directory {
     /// With no symbolic link in it.
@@ -60,9 +61,8 @@ impl Directory {
     }
 
     /// What requests call an absolute path, if it is inside.
-    pub fn name_of(&self, path: &str) -> Option<String> {
-        let path = Path::new(path).canonicalize().ok()?;
-        Some(path.strip_prefix(&self.root).ok()?.to_str()?.into())
+    pub fn name_of(&self, path: &Path) -> Option<String> {
+        Some(self.find(path).ok()?.strip_prefix(&self.root).ok()?.to_str()?.into())
     }
 
     /// Hidden files and folders are left out, and links to folders are not followed.
@@ -87,10 +87,7 @@ impl Directory {
 
     pub fn read_csl(&self, name: &str) -> Result<Vec<u8>> {
         ensure!(has_extension(name, "csl"), "{name} is not a CSL file");
-        let mut contents = Vec::new();
-        File::open(self.file(name)?)
-            .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut contents))
-            .with_context(|| format!("cannot read {name}"))?;
+        let contents = read_bounded(&self.file(name)?)?;
         within_limit(name, &contents).map(|()| contents)
     }
 
@@ -125,6 +122,8 @@ impl Directory {
         within_limit(name, &new)?;
         if new != old {
             let (path, failed) = (self.file(name)?, || format!("cannot save {name}"));
+            let is_read_only = fs::metadata(&path).with_context(failed)?.permissions().readonly();
+            ensure!(!is_read_only, "cannot save {name}: it is read-only");
             let staged = stage(&path, &new).with_context(failed)?;
             // Once more, since staging waits for the disk.
             unchanged()?;
@@ -141,15 +140,4 @@ pub fn has_extension(name: &str, wanted: &str) -> bool {
 fn within_limit(name: &str, contents: &[u8]) -> Result<()> {
     ensure!(contents.len() <= FILE_BYTES, "{name} is over the limit of {} MiB", FILE_BYTES >> 20);
     Ok(())
-}
-
-/// The new contents, on disk beside `path` and with its permissions.
-fn stage(path: &Path, contents: &[u8]) -> Result<NamedTempFile> {
-    let permissions = fs::metadata(path)?.permissions();
-    ensure!(!permissions.readonly(), "it is read-only");
-    let mut staged = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    staged.write_all(contents)?;
-    staged.as_file().set_permissions(permissions)?;
-    staged.as_file().sync_all()?;
-    Ok(staged)
 }

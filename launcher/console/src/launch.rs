@@ -1,13 +1,14 @@
 //! A run that the console starts: a child `sng prun`, and its output.
 
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Instant;
 
 use crate::limits::OUTPUT_BYTES;
-use crate::lock;
+use crate::lock::lock;
 use crate::output::Output;
 use crate::request::Fields;
 
@@ -18,6 +19,8 @@ pub struct Launch {
     pub choices: Fields,
     /// What a user would type for the same run.
     pub command_line: String,
+    /// Where it records itself, which a very short run has no time to tell.
+    pub profile: Option<PathBuf>,
     pub pid: u32,
     pub output: Mutex<Output>,
     /// Set once the output is whole.
@@ -34,6 +37,7 @@ impl Launch {
     pub fn start(
         file: String,
         choices: Fields,
+        profile: Option<PathBuf>,
         mut command: Command,
         input: String,
     ) -> io::Result<Arc<Self>> {
@@ -54,8 +58,15 @@ impl Launch {
                 Err(error) => return drop(tell.send(Err(error))),
             };
             let (output, exit) = (Mutex::new(Output::new(OUTPUT_BYTES)), OnceLock::new());
-            let launch =
-                Arc::new(Self { file, choices, command_line, pid: child.id(), output, exit });
+            let launch = Arc::new(Self {
+                file,
+                choices,
+                command_line,
+                profile,
+                pid: child.id(),
+                output,
+                exit,
+            });
             let _ = tell.send(Ok(Arc::clone(&launch)));
             launch.attend(child, input, printed);
         })?;

@@ -1,6 +1,7 @@
 //! The runs that the console knows of: all that are under way, and those that it saw end.
 
 use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -12,7 +13,7 @@ use crate::directory::Directory;
 use crate::forgetting::{Ended, to_forget};
 use crate::launch::Launch;
 use crate::limits::LOOKING_PERIOD;
-use crate::lock;
+use crate::lock::lock;
 use crate::request::Fields;
 
 pub struct Runs {
@@ -70,6 +71,12 @@ impl Run {
         }
     }
 
+    /// Where it was to be recorded.
+    pub fn profile_path(&self) -> Option<&Path> {
+        let launched = self.launch.as_ref().and_then(|launch| launch.profile.as_deref());
+        launched.or(self.summary.profile.as_deref().map(Path::new))
+    }
+
     fn awaits_id(&self) -> bool {
         self.summary.id.is_empty() && !self.is_over()
     }
@@ -79,8 +86,7 @@ impl Run {
     fn update(&mut self, summary: &Summary) -> bool {
         let is_news = self.is_followed && !summary.application.is_empty();
         if is_news {
-            let profile = summary.profile.clone().or(self.summary.profile.take());
-            self.summary = Summary { profile, ..summary.clone() };
+            self.summary = summary.clone();
         } else if self.is_followed {
             self.summary.state = summary.state;
         }
@@ -141,10 +147,7 @@ impl Runs {
             .iter_mut()
             .find(|run| run.summary.pid == launch.pid && run.summary.started + 1 >= summary.started)
         {
-            Some(run) => {
-                (run.key, run.launch) = (key.clone(), Some(launch));
-                run.summary.profile = summary.profile;
-            }
+            Some(run) => (run.key, run.launch) = (key.clone(), Some(launch)),
             None => {
                 let launch = Some(launch);
                 known.push(Run { key: key.clone(), summary, launch, ..Run::default() });
@@ -163,12 +166,12 @@ impl Runs {
 
     /// The name of the profile that a run wrote, if that is here and no later run has replaced it.
     pub fn report_of(&self, run: &Run) -> Option<String> {
-        let written = self.profile_of(&run.summary).filter(|_| run.is_over())?;
+        let written = self.profile_of(run).filter(|_| run.is_over())?;
         run.profile.as_ref().is_none_or(|then| *then == written).then_some(written.0)
     }
 
-    fn profile_of(&self, summary: &Summary) -> Option<(String, SystemTime)> {
-        let name = self.directory.name_of(summary.profile.as_ref()?)?;
+    fn profile_of(&self, run: &Run) -> Option<(String, SystemTime)> {
+        let name = self.directory.name_of(run.profile_path()?)?;
         let file = self.directory.file(&name).ok()?.metadata().ok().filter(|it| it.len() > 0)?;
         Some((name, file.modified().ok()?))
     }
@@ -214,7 +217,7 @@ impl Runs {
         };
         self.with(id, |run| {
             last.into_iter().for_each(|snapshot| keep(run, snapshot));
-            (run.profile, run.is_followed) = (self.profile_of(&run.summary), false);
+            (run.profile, run.is_followed) = (self.profile_of(run), false);
             run.followed_until = Some(Instant::now());
         });
     }

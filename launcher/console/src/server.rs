@@ -1,10 +1,9 @@
 //! HTTP: admitting a request, handing it to its route, and sending the reply.
 
-use std::io;
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::body::to_bytes;
 use axum::extract::{Request, State};
 use axum::handler::Handler;
@@ -15,9 +14,10 @@ use axum::http::header::{
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
+use crate::console::{Console, Settings};
 use crate::limits::REQUEST_BYTES;
+use crate::pages;
 use crate::request::{Fields, Reply};
-use crate::{Console, pages};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -25,12 +25,36 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 const REPORT_POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
 
-pub fn serve(listener: TcpListener, console: Console) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let service = answer.with_state(Arc::new(console)).into_make_service();
-        axum::serve(tokio::net::TcpListener::from_std(listener)?, service).await
-    })
+/// A console that listens, and does not answer yet.
+pub struct Server {
+    listener: TcpListener,
+    console: Console,
+}
+
+impl Server {
+    /// Takes the port.
+    pub fn bind(settings: Settings) -> Result<Self> {
+        let (port, console) = (settings.port, Console::open(settings)?);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot listen on port {port}"))?;
+        Ok(Self { listener, console })
+    }
+
+    /// What to open in a browser.
+    pub fn address(&self) -> Result<String> {
+        Ok(format!("http://{}{}", self.listener.local_addr()?, self.console.link("/", &[])))
+    }
+
+    /// Answers until the process ends, which ends the runs that were started here.
+    pub fn serve(self) -> Result<()> {
+        let Self { listener, console } = self;
+        console.runs.keep_looking()?;
+        listener.set_nonblocking(true)?;
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let service = answer.with_state(Arc::new(console)).into_make_service();
+            Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, service).await?)
+        })
+    }
 }
 
 async fn answer(State(console): State<Arc<Console>>, request: Request) -> Response {

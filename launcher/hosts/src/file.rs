@@ -35,8 +35,16 @@ impl Target {
         read(&path)
     }
 
+    /// Saves what `change` makes of the file, which must exist.
+    pub fn edit_existing<T>(
+        &self,
+        change: impl FnMut(&mut HostsFile) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        self.edit(|| self.read(), change)
+    }
+
     /// Saves what `change` makes of the file. `missing` stands in for a file that does not exist.
-    pub fn edit<T>(
+    pub(crate) fn edit<T>(
         &self,
         missing: impl Fn() -> anyhow::Result<HostsFile>,
         mut change: impl FnMut(&mut HostsFile) -> anyhow::Result<T>,
@@ -61,7 +69,6 @@ impl Target {
             let mut file = HostsFile::parse(&named.to_string_lossy(), &contents)?;
             let outcome = change(&mut file)?;
             let staged = stage(&path, &file.to_bytes()).with_context(failed)?;
-            staged.as_file().set_permissions(locked.metadata()?.permissions())?;
             staged.persist(&path).with_context(failed)?;
             return Ok(outcome);
         }

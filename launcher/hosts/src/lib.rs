@@ -5,12 +5,15 @@
 //! [`Source::pool`] says which hosts this process may use, and [`scheduler::end_of_job`] until when.
 
 pub mod disk;
+pub mod doctor;
+pub mod edit;
 pub mod file;
 pub mod fleet;
 mod limits;
 mod machine;
 pub mod scheduler;
 mod source;
+pub mod standing;
 
 pub use machine::Machine;
 pub use source::Source;

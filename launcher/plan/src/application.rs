@@ -12,7 +12,7 @@ pub struct Application {
     /// The spaces, pipes and files.
     pub objects: Vec<Object>,
     /// Lines for the user, each of which starts with its place in the file.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Application {

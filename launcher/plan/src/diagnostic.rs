@@ -11,13 +11,15 @@ use crate::limits::{FILE_BYTES, WARNINGS};
 /// Bytes of a line shown on each side of a place, and characters of a word quoted in a message.
 const CONTEXT: usize = 60;
 
-/// An error in a file. Its text starts `FILE:LINE:COLUMN` and shows the line.
+/// An error or a warning in a file. Its text starts `FILE:LINE:COLUMN`, and an error's shows the line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     /// The line, from 1.
     pub line: usize,
     /// The character in that line, from 1.
     pub column: usize,
+    /// What is wrong, in one line and without the place.
+    pub message: String,
     text: String,
 }
 
@@ -81,7 +83,8 @@ pub(crate) fn listed<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Strin
 #[derive(Default)]
 pub(crate) struct Warnings {
     kept: Vec<(usize, String)>,
-    dropped: usize,
+    /// Where the first of the rest is, and how many they are.
+    dropped: Option<(usize, usize)>,
 }
 
 impl Warnings {
@@ -89,7 +92,7 @@ impl Warnings {
         if self.kept.len() < WARNINGS {
             self.kept.push((span.start, message()));
         } else {
-            self.dropped += 1;
+            self.dropped.get_or_insert((span.start, 0)).1 += 1;
         }
     }
 }
@@ -105,7 +108,8 @@ impl<'a> Source<'a> {
     /// Bytes that are not UTF-8 become U+FFFD, which only a comment may hold.
     pub fn new(path: &'a str, contents: &'a [u8]) -> Result<Self, Diagnostic> {
         let refuse = |reason: &str| {
-            Err(Diagnostic { line: 1, column: 1, text: format!("{path}:1:1: error: {reason}") })
+            let text = format!("{path}:1:1: error: {reason}");
+            Err(Diagnostic { line: 1, column: 1, message: reason.into(), text })
         };
         if contents.starts_with(b"\x7fELF") {
             return refuse(
@@ -143,16 +147,17 @@ impl<'a> Source<'a> {
         }
         let shown = Renderer::plain().render(&[group]);
         let text = format!("{}:{line}:{column}: error: {message}\n{shown}", self.path);
-        Diagnostic { line, column, text }
+        Diagnostic { line, column, message, text }
     }
 
-    pub fn warnings(&self, Warnings { mut kept, dropped }: Warnings) -> Vec<String> {
+    pub fn warnings(&self, Warnings { mut kept, dropped }: Warnings) -> Vec<Diagnostic> {
         kept.sort_by_key(|(offset, _)| *offset);
-        let worded = kept.into_iter().map(|(offset, message)| {
+        kept.extend(dropped.map(|(offset, count)| (offset, format!("and {count} more"))));
+        let placed = kept.into_iter().map(|(offset, message)| {
             let (line, column, _) = self.position(offset);
-            format!("{}:{line}:{column}: warning: {message}", self.path)
+            let text = format!("{}:{line}:{column}: warning: {message}", self.path);
+            Diagnostic { line, column, message, text }
         });
-        let rest = (dropped > 0).then(|| format!("{}: warning: and {dropped} more", self.path));
-        worded.chain(rest).collect()
+        placed.collect()
     }
 }

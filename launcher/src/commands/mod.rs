@@ -1,8 +1,11 @@
 //! The subcommands, in groups.
 
 mod bench;
+mod classic;
 mod daemons;
+mod hosts;
 mod mp;
+mod output;
 mod planning;
 mod report;
 mod running;
@@ -12,6 +15,8 @@ mod tuning;
 mod writable;
 
 use std::process::ExitCode;
+
+pub use classic::classic_names;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,21 +32,25 @@ pub enum Command {
     Tuning(tuning::Command),
     /// Measure latency and bandwidth between your hosts, beside bare TCP
     Bench(Box<bench::Bench>),
+    /// Check a CSL file, and print its graph and placement
+    Conf(planning::Conf),
     #[command(flatten)]
-    Planning(planning::Command),
+    Hosts(hosts::Command),
     #[command(flatten)]
     Daemons(daemons::Command),
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    /// `sng` is the definition of the whole command line.
+    pub fn run(self, sng: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Toolkit(command) => command.run(),
+            Self::Toolkit(command) => command.run(sng),
             Self::Running(command) => command.run(),
             Self::Mp(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Bench(command) => command.run(),
-            Self::Planning(command) => command.run(),
+            Self::Conf(command) => command.run(),
+            Self::Hosts(command) => command.run(),
             Self::Tuning(command) => command.run(),
             Self::Daemons(command) => command.run(),
         }

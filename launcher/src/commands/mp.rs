@@ -1,16 +1,15 @@
 //! `sng mp`.
 
-use std::collections::BTreeSet;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, FromArgMatches, Subcommand};
-use sng_console::{Hosts, Server, Settings};
-use sng_hosts::file::Target;
-use sng_plan::{Application, HostsFile, Plan, Pool};
+use sng_console::{Server, Settings};
+use sng_plan::{Application, Plan};
 
-use super::planning::{Action, Placement, print};
+use super::output::print;
+use super::planning::Placement;
 use super::running;
 
 #[derive(clap::Args)]
@@ -33,7 +32,8 @@ impl Mp {
             directory: self.directory,
             port: self.port.unwrap_or(0),
             prun: commands.find_subcommand("prun").context("there is no prun")?.clone(),
-            hosts: Box::new(Edited(Target(self.hosts.map(path::absolute).transpose()?))),
+            hosts: self.hosts.map(path::absolute).transpose()?,
+            place,
         })?;
         let address = server.address()?;
         let advice = "Open that address. Ctrl-C ends the console, and the runs started from it.";
@@ -42,28 +42,7 @@ impl Mp {
     }
 }
 
-struct Edited(Target);
-
-impl Hosts for Edited {
-    fn named(&self) -> Option<PathBuf> {
-        self.0.0.clone()
-    }
-
-    fn pool(&self) -> Result<Pool> {
-        Placement { hosts: self.named(), ..Placement::default() }.pool_of(|_| true)
-    }
-
-    fn place(&self, application: &Application, flags: &ArgMatches) -> Result<Plan> {
-        let placement = Placement::from_arg_matches(flags)?;
-        Ok(Plan::new(application, &placement.pool()?, &placement.options())?)
-    }
-
-    fn file(&self) -> Result<(PathBuf, HostsFile)> {
-        Ok((self.0.path()?, self.0.read()?))
-    }
-
-    fn choose(&self, shown: &HostsFile, lines: &BTreeSet<usize>, select: bool) -> Result<()> {
-        let action = if select { Action::Select } else { Action::Deselect };
-        self.0.edit(|| self.0.read(), |file| action.apply_as_listed(file, shown, lines)).map(drop)
-    }
+fn place(application: &Application, flags: &ArgMatches) -> Result<Plan> {
+    let placement = Placement::from_arg_matches(flags)?;
+    Ok(Plan::new(application, &placement.pool()?, &placement.options())?)
 }

@@ -8,7 +8,7 @@ use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Point, RankDir};
 
 use super::Graph;
 use crate::limits::{ARROWS, LAYOUTS, NODES};
-use crate::lock;
+use crate::lock::lock;
 
 /// Every box has this size, so that a layout depends on no text.
 pub const WIDTH: f64 = 196.0;

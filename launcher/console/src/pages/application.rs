@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use sng_plan::Application;
+use sng_plan::{Application, Diagnostic};
 
+use super::editor::{contents, store};
 use super::frame::frame;
 use super::start;
+use crate::console::Console;
+use crate::fingerprint::fingerprint;
 use crate::graph::{Direction, Graph};
 use crate::request::{Fields, Reply};
-use crate::{Console, fingerprint, source};
+use crate::source;
 
 pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
     let file = fields.get("file");
@@ -66,21 +69,6 @@ pub fn save(console: &Console, form: &Fields) -> Result<Reply> {
     Ok(Reply::Html(version(&store(console, form)?)))
 }
 
-/// Saves the form's text, and returns the file's new version.
-pub fn store(console: &Console, form: &Fields) -> Result<String> {
-    let change = |old: &[u8]| edited(form, old);
-    console.directory.replace_csl(form.get("file"), form.get("version"), change)
-}
-
-/// What saving the form would leave in its file.
-pub fn contents(console: &Console, form: &Fields) -> Result<Vec<u8>> {
-    Ok(edited(form, &console.directory.read_csl(form.get("file"))?))
-}
-
-fn edited(form: &Fields, old: &[u8]) -> Vec<u8> {
-    form.find("text").map_or_else(|| old.into(), |text| source::saved(text, old))
-}
-
 fn version(fingerprint: &str) -> Markup {
     html! { input #version type="hidden" name="version" value=(fingerprint); }
 }
@@ -94,34 +82,26 @@ fn examine(
 ) -> (Option<Markup>, Markup) {
     let application = match Application::parse(file, contents) {
         Ok(application) => application,
-        Err(error) => return (None, problems(file, Some(error.to_string()), &[])),
+        Err(error) => return (None, problems(&[placed("problem", &error)])),
     };
     let plan = start::place(console, file, &application, choices);
     let graph = Graph::of_application(&application, plan.as_ref().ok());
     let graph = html! { #graph { (graph.draw(&console.layouts, Direction::Down)) } };
     let (error, warnings) = match plan {
         Ok(plan) => (None, plan.warnings),
-        Err(error) => (Some(format!("{error:#}")), Vec::new()),
+        Err(error) => (Some(html! { pre.problem { (format!("{error:#}")) } }), Vec::new()),
     };
-    (Some(graph), problems(file, error, &[application.warnings, warnings].concat()))
+    let in_file = application.warnings.iter().map(|warning| placed("warning", warning));
+    let of_plan = warnings.iter().map(|warning| html! { pre.warning { (warning) } });
+    (Some(graph), problems(&Vec::from_iter(error.into_iter().chain(in_file).chain(of_plan))))
 }
 
-fn problems(file: &str, error: Option<String>, warnings: &[String]) -> Markup {
-    let error = error.as_ref().map(|text| ("problem", text));
-    html! { #problems aria-live="polite" {
-        @for (kind, text) in error.into_iter().chain(warnings.iter().map(|it| ("warning", it))) {
-            @match position(file, text) {
-                Some((line, column, gist)) => {
-                    pre class=(kind) data-line=(line) data-column=(column) data-gist=(gist) { (text) }
-                }
-                None => pre class=(kind) { (text) },
-            }
-        }
-    } }
+fn problems(all: &[Markup]) -> Markup {
+    html! { #problems aria-live="polite" { @for problem in all { (problem) } } }
 }
 
-/// The line, the column and the gist of a message that starts `FILE:LINE:COLUMN: KIND: `.
-fn position<'a>(file: &str, text: &'a str) -> Option<(usize, usize, &'a str)> {
-    let mut parts = text.strip_prefix(file)?.strip_prefix(':')?.lines().next()?.splitn(4, ':');
-    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.nth(1)?.trim()))
+/// With the place that the editor marks.
+fn placed(kind: &str, problem: &Diagnostic) -> Markup {
+    let Diagnostic { line, column, message, .. } = problem;
+    html! { pre class=(kind) data-line=(line) data-column=(column) data-gist=(message) { (problem) } }
 }

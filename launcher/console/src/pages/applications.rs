@@ -1,16 +1,13 @@
 //! The directory's CSL files and profiles.
 
-use std::fs::File;
-use std::io::BufReader;
-
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use maud::{Markup, html};
 use sng_perf::report::Report;
 use sng_plan::Application;
 use sng_record::Profile;
 
 use super::frame::frame;
-use crate::Console;
+use crate::console::Console;
 use crate::directory::has_extension;
 use crate::graph::Graph;
 use crate::limits::{DEPTH, ENTRIES, PREVIEWS};
@@ -77,8 +74,6 @@ pub fn create(console: &Console, fields: &Fields) -> Result<Reply> {
 /// The page of `sng report --html`.
 pub fn report(console: &Console, fields: &Fields) -> Result<Reply> {
     let name = fields.get("file");
-    let file = File::open(console.directory.file(name)?);
-    let file = file.with_context(|| format!("cannot read {name}"))?;
-    let profile = Profile::read(BufReader::new(file)).map_err(|error| anyhow!("{name} {error}"))?;
+    let profile = Profile::open_as(&console.directory.file(name)?, name)?;
     Ok(Reply::Report(Report::new(profile).html()))
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use maud::{DOCTYPE, Markup, html};
 
-use crate::Console;
+use crate::console::Console;
 use crate::request::{Fields, Reply};
 
 const STYLE: &str = include_str!("../../assets/style.css");

@@ -1,25 +1,30 @@
 //! The hosts, with their states, to select and deselect.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use maud::{Markup, html};
+use sng_hosts::Source;
+use sng_hosts::edit::Action;
+use sng_hosts::file::Target;
 use sng_hosts::fleet::Way;
 use sng_perf::units::bytes;
 use sng_plan::{Entry, HostsFile, Origin, Pool};
 
 use super::frame::frame;
+use crate::console::Console;
+use crate::fingerprint::fingerprint;
 use crate::limits::SURVEY_AGE;
 use crate::request::{Fields, Reply};
-use crate::{Console, fingerprint};
 
 pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
-    let pool = console.hosts.pool()?;
+    let pool = pool(console)?;
     // Asking takes a moment of each host's CPU, so a page that stays open does not ask again.
     let age = if fields.find("live").is_some() { Duration::MAX } else { SURVEY_AGE };
     console.survey.renew(pool.clone(), age)?;
-    let file = (pool.origin == Origin::HostsFile).then(|| console.hosts.file()).transpose()?;
+    let file = (pool.origin == Origin::HostsFile).then(|| file(console)).transpose()?;
     let entries =
         file.as_ref().map_or_else(|| lines(&pool), |it| it.1.entries().cloned().collect());
     let is_asking = console.survey.is_under_way();
@@ -47,6 +52,16 @@ pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
         } }
     } };
     Ok(Reply::Html(frame(console, "/hosts", "Hosts", &body)))
+}
+
+/// The hosts that a run would use, and those of the deselected lines.
+fn pool(console: &Console) -> Result<Pool> {
+    Source::from(console.hosts.clone()).pool_of(|_| true)
+}
+
+fn file(console: &Console) -> Result<(PathBuf, HostsFile)> {
+    let target = Target(console.hosts.clone());
+    Ok((target.path()?, target.read()?))
 }
 
 fn lines(pool: &Pool) -> Vec<Entry> {
@@ -81,7 +96,6 @@ fn way(way: Way) -> &'static str {
     match way {
         Way::Local => "this machine",
         Way::Agent => "through its agent",
-
         Way::Slurm => "through Slurm",
         Way::Ssh => "through ssh",
     }
@@ -92,17 +106,19 @@ fn version(file: &HostsFile) -> String {
 }
 
 pub fn choose(console: &Console, form: &Fields) -> Result<Reply> {
-    let (path, file) = console.hosts.file()?;
+    let (path, file) = file(console)?;
     let is_as_shown = version(&file) == form.get("version");
     ensure!(is_as_shown, "{} has changed since it was listed; nothing was changed", path.display());
     let select = form.find("select");
     let line = select.unwrap_or(form.get("deselect")).parse()?;
     ensure!(line < file.entries().count(), "there is no such line");
-    console.hosts.choose(&file, &BTreeSet::from([line]), select.is_some())?;
+    let action = if select.is_some() { Action::Select } else { Action::Deselect };
+    let change = |now: &mut _| action.apply_as_listed(now, &file, &BTreeSet::from([line]));
+    Target(console.hosts.clone()).edit_existing(change)?;
     Ok(Reply::done())
 }
 
 pub fn survey(console: &Console, _: &Fields) -> Result<Reply> {
-    console.survey.renew(console.hosts.pool()?, Duration::ZERO)?;
+    console.survey.renew(pool(console)?, Duration::ZERO)?;
     Ok(Reply::done())
 }

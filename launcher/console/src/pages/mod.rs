@@ -2,6 +2,7 @@
 
 mod application;
 mod applications;
+mod editor;
 mod frame;
 mod hosts;
 mod output;
@@ -12,7 +13,7 @@ mod start;
 use anyhow::Result;
 
 pub use self::frame::failure;
-use crate::Console;
+use crate::console::Console;
 use crate::request::{Fields, Reply};
 
 pub type Route = fn(&Console, &Fields) -> Result<Reply>;

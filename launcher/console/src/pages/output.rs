@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use maud::{Markup, html};
 use serde_json::json;
 
+use crate::console::Console;
 use crate::launch::Launch;
 use crate::limits::WINDOW_LINES;
+use crate::lock::lock;
 use crate::request::{Fields, Reply};
 use crate::runs::Run;
-use crate::{Console, lock};
 
 pub fn pane(console: &Console, run: &Run) -> Markup {
     let link = |route| console.link(route, &[("run", &run.key)]);

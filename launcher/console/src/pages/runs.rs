@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use sng_perf::units::{clock, local_time};
 
 use super::frame::frame;
-use crate::Console;
+use crate::console::Console;
 use crate::request::{Fields, Reply};
 use crate::runs::Run;
 

@@ -11,8 +11,8 @@ use maud::{Markup, html};
 use sng_plan::{Application, Plan};
 use sng_run::watch::{RunState, Summary};
 
-use super::application;
-use crate::Console;
+use super::editor;
+use crate::console::Console;
 use crate::launch::Launch;
 use crate::options::{Flag, PROFILE, Takes};
 use crate::request::{Fields, Reply};
@@ -62,9 +62,9 @@ fn field(Flag { id, spelling, help, takes }: &Flag, value: &str) -> Markup {
 /// Saves the editor's text and runs it, unless it or an option is wrong.
 pub fn start(console: &Console, form: &Fields) -> Result<Reply> {
     let file = form.get("file");
-    let application = Application::parse(file, &application::contents(console, form)?)?;
+    let application = Application::parse(file, &editor::contents(console, form)?)?;
     place(console, file, &application, form)?;
-    application::store(console, form)?;
+    editor::store(console, form)?;
 
     let here = console.directory.find(folder(file))?;
     let profile = (!form.get(PROFILE).is_empty()).then(|| new_profile(&here, &application.name));
@@ -74,14 +74,15 @@ pub fn start(console: &Console, form: &Fields) -> Result<Reply> {
     command.current_dir(&here);
     let choices = form.only(console.options.flags.iter().map(|it| it.id.as_str()).chain([INPUT]));
     let input = form.get(INPUT).replace("\r\n", "\n");
-    let launch = Launch::start(file.into(), choices, command, input).context("cannot start it")?;
+    let profile = profile.map(|name| here.join(name));
+    let launch = Launch::start(file.into(), choices, profile, command, input);
+    let launch = launch.context("cannot start it")?;
 
     // A very short run ends before it can be asked for these.
     let summary = Summary {
         application: application.name,
         state: RunState::Starting,
         started: SystemTime::UNIX_EPOCH.elapsed()?.as_secs(),
-        profile: profile.map(|name| here.join(name).to_string_lossy().into()),
         ..Summary::default()
     };
     Ok(Reply::Go(console.link("/run", &[("run", &console.runs.add(launch, summary))])))
@@ -95,7 +96,7 @@ pub fn place(
     choices: &Fields,
 ) -> Result<Plan> {
     let words = command_line(console, file, choices, "any.profile")?;
-    console.hosts.place(application, &console.options.check(&words)?)
+    (console.place)(application, &console.options.check(&words)?)
 }
 
 /// The words after `sng`, for a shell in the file's folder.
@@ -111,7 +112,7 @@ fn command_line(
     // With `./`, no name can pass for a flag.
     let mut words = vec!["prun".into(), text(Path::new(".").join(name))?];
     words.extend(console.options.words(choices, profile, locate)?);
-    if let Some(hosts) = console.hosts.named().filter(|_| choices.get("hosts").trim().is_empty()) {
+    if let Some(hosts) = console.hosts.clone().filter(|_| choices.get("hosts").trim().is_empty()) {
         words.push(format!("--hosts={}", text(hosts)?));
     }
     Ok(words)

@@ -6,11 +6,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use sng_agent::examination::Question;
 use sng_agent::limits::{BANNER_BYTES, PROBE_TIME};
-use sng_plan::CONSOLE;
-use sng_run::reach::{Connection, Cord, Failure};
+use sng_plan::Host;
+use sng_run::reach::{Connection, Cord, Failure, Reach};
 use sng_wire::control::line;
-
-use super::Fleet;
 
 /// A running `sng examine`. Dropping this waits for it to end, along with what it started.
 pub struct Examiner {
@@ -18,19 +16,18 @@ pub struct Examiner {
     patience: Duration,
 }
 
-impl Fleet {
-    pub(super) fn examiner(&self, host: usize) -> Result<Examiner, Failure> {
+impl Examiner {
+    /// On the host `far`, or else on this machine.
+    pub fn start(reach: &Reach, far: Option<&Host>, patience: Duration) -> Result<Self, Failure> {
         let (args, cord) = (["examine"], Cord::default());
-        let connection = match host {
-            CONSOLE => self.reach.start_here(&args, &cord),
-            _ => self.reach.start(&self.pool.hosts[host], &args, &cord),
+        let connection = match far {
+            Some(host) => reach.start(host, &args, &cord),
+            None => reach.start_here(&args, &cord),
         };
         // Trying an address takes a wait for the connection, and one for the handshake.
-        Ok(Examiner { connection: Some(connection?), patience: self.patience + 2 * PROBE_TIME })
+        Ok(Self { connection: Some(connection?), patience: patience + 2 * PROBE_TIME })
     }
-}
 
-impl Examiner {
     pub fn ask<T: DeserializeOwned>(&mut self, question: &Question) -> Result<T, String> {
         let mut connection = self.connection.take().ok_or("the connection has ended")?;
         // If this fails, the other direction ends too, and tells why.

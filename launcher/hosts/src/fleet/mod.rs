@@ -1,34 +1,34 @@
-//! A pool's hosts between runs: their standing agents, their state and their health.
+//! A pool's hosts between runs: visiting them all at once, and their state.
 
-mod agents;
-mod doctor;
 mod examiner;
-mod findings;
-mod survey;
-mod trial;
+mod state;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use sng_plan::{CONSOLE, Host, Pool};
-use sng_run::reach::Reach;
+use sng_agent::examination::{Description, Question};
+use sng_agent::standing::{self, Absence, Key};
+use sng_plan::{CONSOLE, Entry, Host, HostsFile, Origin, Pool};
+use sng_run::limits::FINDING_TIME;
+use sng_run::reach::{Failure, Reach};
 
-pub use self::agents::Change;
-pub use self::doctor::{Check, Health};
-pub use self::survey::{HostState, Vitals, Way};
+pub(crate) use self::examiner::Examiner;
+pub use self::state::{HostState, Vitals, Way};
+use crate::limits::HOSTS_AT_ONCE;
 
-/// Hosts to act on. Each method visits many at once, and answers in the order of [`Fleet::hosts`].
+/// Hosts to act on. Many are visited at once, and answers come in the order of [`Fleet::hosts`].
 pub struct Fleet {
-    pool: Pool,
+    pub(crate) pool: Pool,
     /// Indexes into the pool's hosts.
     members: Vec<usize>,
-    sng: PathBuf,
-    reach: Reach,
-    patience: Duration,
+    pub(crate) sng: PathBuf,
+    pub(crate) reach: Reach,
+    pub(crate) patience: Duration,
 }
 
 impl Fleet {
@@ -61,7 +61,56 @@ impl Fleet {
         self.members.iter().map(|&index| &self.pool.hosts[index])
     }
 
-    fn visit_all<T: Send>(&self, at_once: usize, visit: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    /// Asks every host, by the way that a run would take.
+    pub fn survey(&self) -> io::Result<Vec<HostState>> {
+        let key = Key::load()?;
+        Ok(self.visit_all(HOSTS_AT_ONCE, |host| {
+            let (way, _) = self.way_to(key.as_ref(), host);
+            let mut examiner = self.examiner(host).map_err(|failure| failure.to_string())?;
+            let facts = examiner.ask::<Description>(&Question::Describe)?.facts;
+            let (cores, load, free_memory) = (facts.cores, facts.load, facts.free_memory);
+            Ok(Vitals { way, cores, load, free_memory, score: examiner.ask(&Question::Speed)? })
+        }))
+    }
+
+    /// The pool's lines whose hosts are up, given the answers to a [survey](Self::survey).
+    pub fn live_lines(&self, states: &[HostState]) -> Result<HostsFile, String> {
+        let is_up = |host| self.members.binary_search(host).is_ok_and(|at| states[at].is_ok());
+        let mut file = HostsFile::default();
+        for &(host, slots) in self.pool.lines.iter().filter(|line| is_up(&line.0)) {
+            file.push(Entry { host: self.pool.hosts[host].clone(), slots, selected: true })?;
+        }
+        Ok(file)
+    }
+
+    /// With the reason why that is not a standing agent, if one was looked for.
+    pub(crate) fn way_to(&self, key: Option<&Key>, host: usize) -> (Way, Option<Absence>) {
+        match key {
+            _ if host == CONSOLE => (Way::Local, None),
+            _ if self.pool.origin == Origin::Slurm => (Way::Slurm, None),
+            None => (Way::Ssh, None),
+            Some(key) => match self.find_agent(key, host) {
+                Ok(_) => (Way::Agent, None),
+                Err(absence) => (Way::Ssh, Some(absence)),
+            },
+        }
+    }
+
+    pub(crate) fn find_agent(&self, key: &Key, host: usize) -> Result<SocketAddr, Absence> {
+        let host = &self.pool.hosts[host];
+        standing::find(key, &host.address, host.login.as_deref(), FINDING_TIME.min(self.patience))
+    }
+
+    pub(crate) fn examiner(&self, host: usize) -> Result<Examiner, Failure> {
+        let far = (host != CONSOLE).then(|| &self.pool.hosts[host]);
+        Examiner::start(&self.reach, far, self.patience)
+    }
+
+    pub(crate) fn visit_all<T: Send>(
+        &self,
+        at_once: usize,
+        visit: impl Fn(usize) -> T + Sync,
+    ) -> Vec<T> {
         let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let work = || {
             while let Some(&host) = self.members.get(next.fetch_add(1, Ordering::Relaxed)) {

@@ -92,7 +92,7 @@ fn the_first_mention_wins_and_a_differing_one_is_pointed_out() {
     assert_eq!(application.modules[0].program, "x");
     assert_eq!(opens(&application, 0), [("t", "t", Access::Space)]);
     let expected = "dir/app.csl:3:24: warning: the first mention of `a` defines it; this differs";
-    assert_eq!(application.warnings, [expected]);
+    assert_eq!(Vec::from_iter(application.warnings.iter().map(ToString::to_string)), [expected]);
     let noisy = parse(&"m: a (type = grp);".repeat(100));
     assert_eq!(noisy.warnings.len(), WARNINGS + 1);
 }
@@ -105,8 +105,10 @@ fn synonym_statements_that_share_a_word_merge() {
     );
     assert_eq!(opens(&application, 0), [("out", "p", Access::PipeWriter)]);
     assert_eq!(opens(&application, 1), [("in", "p", Access::PipeReader), ("q", "q", Access::File)]);
-    assert_eq!(application.warnings, [""; 0]);
-    assert!(parse("m: a -> f: x; s: x, b.in;").warnings[0].contains("`b.in` names no module"));
+    assert_eq!(application.warnings, []);
+    assert!(
+        parse("m: a -> f: x; s: x, b.in;").warnings[0].message.contains("`b.in` names no module")
+    );
 }
 
 #[test]

@@ -1,14 +1,13 @@
 //! The flags that `conf` and `prun` share, and the reading that turns them into a plan.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
-use sng_hosts::disk::read_bounded;
+use sng_hosts::disk::{find_csl, read_bounded};
 use sng_hosts::{Source, scheduler};
 use sng_plan::limits::MODULES;
-use sng_plan::{Application, Entry, Home, Options, Override, Plan, Pool, Slots};
+use sng_plan::{Application, Home, Options, Override, Plan, Pool, Slots};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Placement")]
@@ -109,12 +108,7 @@ impl Placement {
 
     /// The hosts that these flags choose.
     pub fn pool(&self) -> anyhow::Result<Pool> {
-        self.pool_of(|entry| entry.selected)
-    }
-
-    /// The same, with another choice among the lines of a hosts file.
-    pub fn pool_of(&self, chosen: impl Fn(&Entry) -> bool) -> anyhow::Result<Pool> {
-        self.source().pool_of(chosen)
+        self.source().pool()
     }
 
     /// Where they come from.
@@ -128,16 +122,4 @@ fn print_diagnostic(error: anyhow::Error) -> anyhow::Result<()> {
     let diagnostic = error.downcast::<sng_plan::Diagnostic>()?;
     let _ = writeln!(io::stderr(), "{diagnostic}");
     Ok(())
-}
-
-/// `APP.csl` comes first, because `APP` is often the name of a program or a directory too.
-fn find_csl(app: &Path) -> PathBuf {
-    let with_extension = app.with_added_extension("csl");
-    let has_extension = app.extension().is_some_and(|found| found.eq_ignore_ascii_case("csl"));
-    let is_there = fs::metadata(app).is_ok_and(|found| !found.is_dir());
-    if has_extension || (is_there && !with_extension.exists()) {
-        app.into()
-    } else {
-        with_extension
-    }
 }

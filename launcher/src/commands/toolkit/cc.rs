@@ -10,6 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::files;
+use super::status::exit_code;
 
 /// Set for the compiler, so that one which leads back here is refused.
 const NESTED: &str = "SNG_INTERNAL_CC";
@@ -39,7 +40,7 @@ pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
     files::unpack_kit(kit.path())?;
     let mut compiler = compiler(kit.path(), &args)?;
     let status = compiler.status().with_context(|| cannot_start(&compiler))?;
-    Ok(super::exit_code(status))
+    Ok(exit_code(status))
 }
 
 pub fn cannot_start(compiler: &Command) -> String {

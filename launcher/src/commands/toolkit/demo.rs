@@ -11,7 +11,8 @@ use nix::unistd::Pid;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::{cc, exit_code, files};
+use super::status::exit_code;
+use super::{cc, files};
 
 const PICTURE: &str = "mandelbrot.png";
 

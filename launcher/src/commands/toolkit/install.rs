@@ -9,6 +9,7 @@ use std::{fs, process};
 use anyhow::{Context, Result, bail};
 
 use super::{files, manuals};
+use crate::commands::classic::classic_names;
 
 /// Its paths start from the file itself, so that the tree can be moved.
 const PKG_CONFIG: &str = concat!(
@@ -28,10 +29,10 @@ pub struct Arguments {
     dir: PathBuf,
 }
 
-pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { dir }: Arguments, sng: clap::Command) -> Result<ExitCode> {
     let dir = path::absolute(dir)?;
     // Names such as `conf` are common, and a release has only ever put links there.
-    let mut links = crate::classic_names().map(|name| dir.join("bin").join(name));
+    let mut links = classic_names().map(|name| dir.join("bin").join(name));
     if let Some(path) = links.find(|it| it.symlink_metadata().is_ok_and(|it| it.is_file())) {
         bail!(
             "{} would be replaced by a link to sng; move it, or install elsewhere",
@@ -48,12 +49,12 @@ pub fn run(Arguments { dir }: Arguments) -> Result<ExitCode> {
         }
     }
     files::replace(&dir.join("lib/pkgconfig/sng.pc"), PKG_CONFIG.as_bytes(), 0o666)?;
-    for (name, contents) in manuals::all()? {
+    for (name, contents) in manuals::all(sng)? {
         files::replace(&dir.join("share").join(name), &contents, 0o666)?;
     }
     let program = fs::read("/proc/self/exe").context("cannot read the sng program")?;
     files::replace(&dir.join("bin/sng"), &program, 0o777)?;
-    for name in crate::classic_names() {
+    for name in classic_names() {
         let path = dir.join("bin").join(name);
         link_to_sng(&path).with_context(|| format!("cannot write {}", path.display()))?;
     }

@@ -1,28 +1,27 @@
 //! Manual pages and shell completions, made from the command line's own definition.
 
 use std::io;
-use std::sync::LazyLock;
 
-use clap::{ArgGroup, Command, CommandFactory};
+use clap::{ArgGroup, Command};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
 /// Each file, with its name under `share/`.
-pub fn all() -> io::Result<Vec<(String, Vec<u8>)>> {
-    static SNG: LazyLock<Command> =
-        LazyLock::new(|| crate::Arguments::command().disable_help_subcommand(true));
+pub fn all(sng: Command) -> io::Result<Vec<(String, Vec<u8>)>> {
+    // Clap takes only names that live for ever.
+    let sng: &'static Command = Box::leak(Box::new(sng.disable_help_subcommand(true)));
     let completions = [
         (Shell::Bash, "bash-completion/completions/sng"),
         (Shell::Zsh, "zsh/site-functions/_sng"),
         (Shell::Fish, "fish/vendor_completions.d/sng.fish"),
     ];
-    let mut public = shown(&SNG).version(env!("CARGO_PKG_VERSION"));
+    let mut public = shown(sng).version(env!("CARGO_PKG_VERSION"));
     let mut files = Vec::from(completions.map(|(shell, name)| {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut public, "sng", &mut script);
         (name.to_owned(), script)
     }));
-    let mut sng = SNG.clone();
+    let mut sng = sng.clone();
     sng.build();
     for command in sng.get_subcommands().filter(|it| !it.is_hide_set()).chain([&sng]) {
         let (page, mut text) = (Man::new(command.clone()), Vec::new());

@@ -5,9 +5,9 @@ mod demo;
 mod files;
 mod install;
 mod manuals;
+mod status;
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitCode, ExitStatus};
+use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,17 +20,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self, sng: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
             Self::Demo => demo::run(),
             Self::Cc(arguments) => cc::run(arguments),
-            Self::Install(arguments) => install::run(arguments),
+            Self::Install(arguments) => install::run(arguments, sng()),
         }
     }
-}
-
-/// A child's status as our own, a signal counted as the shell does.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

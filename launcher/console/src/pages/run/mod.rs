@@ -10,7 +10,7 @@ use sng_run::watch::{self, Control, RunState};
 
 use super::frame::frame;
 use super::{output, runs};
-use crate::Console;
+use crate::console::Console;
 use crate::graph::Graph;
 use crate::request::{Fields, Reply};
 use crate::runs::Run;
@@ -90,9 +90,9 @@ fn ending(console: &Console, run: &Run) -> Markup {
         @if let Some(ending) = summary.ending.as_ref().filter(|it| it.status != 0) {
             p.problem { "Exit status " (ending.status) ": " (ending.text) }
         }
-        @if let Some(path) = summary.profile.as_ref().filter(|_| is_unreported) {
+        @if let Some(path) = run.profile_path().filter(|_| is_unreported) {
             p.note {
-                "It was recorded in " code { (path) } ", which is outside the console's directory, "
+                "It was recorded in " code { (path.display()) } ", which is outside the console's directory, "
                 "is empty or has changed since. " code { "sng report" } " opens any profile."
             }
         }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use sng_plan::PlacedKind;
 
-use super::{file_path, kind_name, modules};
-use crate::commands::planning::Planned;
+use super::parts::{file_path, kind_name, modules};
+use crate::commands::planning::placement::Planned;
 
 pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -> io::Result<()> {
     writeln!(out, "digraph {} {{\n  rankdir=LR;", label(&[&plan.name]))?;

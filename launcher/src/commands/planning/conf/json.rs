@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use sng_plan::{Access, CONSOLE, Module, Plan};
 
-use super::{file_path, kind_name, modules};
-use crate::commands::planning::Planned;
+use super::parts::{file_path, kind_name, modules};
+use crate::commands::planning::placement::Planned;
 
 const FORMAT: u32 = 1;
 
@@ -33,7 +33,8 @@ pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -
             "writers": names(&object.writers), "readers": names(&object.readers),
         })
     });
-    let warnings = application.warnings.iter().chain(&plan.warnings).map(|text| json!(text));
+    let warnings = application.warnings.iter().map(ToString::to_string);
+    let warnings = warnings.chain(plan.warnings.iter().cloned()).map(|text| json!(text));
 
     write!(out, "{{\n  \"format\": {FORMAT},\n  \"application\": {},", json!(plan.name))?;
     write!(out, "\n  \"processors\": {}", plan.processors)?;

@@ -2,15 +2,14 @@
 
 mod dot;
 mod json;
+mod parts;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use sng_plan::{PlacedKind, Plan, Process};
-
-use super::{Placement, print};
+use super::Placement;
+use crate::commands::output::print;
 
 #[derive(clap::Args)]
 pub struct Conf {
@@ -35,32 +34,5 @@ impl Conf {
             _ => text::write(out, &planned),
         })?;
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-/// The processes of each module, in the application's order.
-fn modules(plan: &Plan) -> impl Iterator<Item = &[Process]> {
-    plan.processes.chunk_by(|one, next| Arc::ptr_eq(&one.module, &next.module))
-}
-
-fn kind_name(kind: &PlacedKind) -> &'static str {
-    match kind {
-        PlacedKind::Space => "space",
-        PlacedKind::Pipe { .. } => "pipe",
-        PlacedKind::File { .. } => "file",
-    }
-}
-
-/// An absolute name stands as given.
-fn joined(directory: Option<&str>, name: &str) -> String {
-    Path::new(directory.unwrap_or("")).join(name).to_string_lossy().into()
-}
-
-fn file_path(kind: &PlacedKind) -> Option<String> {
-    match kind {
-        PlacedKind::File { physical, directory, .. } => {
-            Some(joined(directory.as_deref(), physical))
-        }
-        _ => None,
     }
 }

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use sng_perf::page::Table;
 use sng_plan::{CONSOLE, Kind, Module, Origin, Plan};
 
-use super::{file_path, joined, kind_name, modules};
-use crate::commands::planning::{Planned, write_table};
+use super::parts::{file_path, joined, kind_name, modules};
+use crate::commands::planning::placement::Planned;
 
 pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
     let Planned { application, pool, plan, .. } = planned;
@@ -36,7 +37,7 @@ pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
         ]
     });
     let heading = ["MODULE", "PROGRAM", "COPIES", "FACTOR", "THRESHOLD", "WAITS FOR", "OPENS"];
-    write_table(out, heading, rows)?;
+    write!(out, "{}", Table::of(heading, rows))?;
 
     if !plan.objects.is_empty() {
         let names =
@@ -51,7 +52,7 @@ pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
             ]
         });
         writeln!(out)?;
-        write_table(out, ["OBJECT", "KIND", "HOST", "FLOW"], rows)?;
+        write!(out, "{}", Table::of(["OBJECT", "KIND", "HOST", "FLOW"], rows))?;
     }
     writeln!(out)?;
     write_hosts(out, plan)
@@ -69,7 +70,7 @@ fn write_hosts(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
         let processes = list(std::mem::take(&mut processes[index]).into_iter());
         [format!("{}{mark}", host.name), format!("{login}{}", host.address), processes]
     });
-    write_table(out, ["HOST", "ADDRESS", "PROCESSES"], rows)
+    write!(out, "{}", Table::of(["HOST", "ADDRESS", "PROCESSES"], rows))
 }
 
 /// Each name that the module may open, with the object if that has another name.

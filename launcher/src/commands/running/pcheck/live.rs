@@ -17,7 +17,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use sng_perf::page::printable;
 use sng_run::watch::{self, Control, Snapshot, Summary};
 
-use super::{matching, text};
+use super::matching::matching;
+use super::text;
 
 const REFRESH_TIME: Duration = Duration::from_secs(1);
 

@@ -1,6 +1,7 @@
 //! `sng pcheck`.
 
 mod live;
+mod matching;
 mod text;
 
 use std::io::{self, ErrorKind, IsTerminal};
@@ -10,7 +11,8 @@ use anyhow::{bail, ensure};
 use serde_json::json;
 use sng_run::watch::{self, Control, Snapshot, Summary};
 
-use crate::commands::planning::print;
+use self::matching::{matching, no_such_run};
+use crate::commands::output::print;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").conflicts_with_all(["json", "plain"]))]
@@ -96,31 +98,6 @@ impl Pcheck {
 fn is_on_a_screen() -> bool {
     let is_dumb = std::env::var_os("TERM").is_none_or(|name| name == "dumb");
     io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb
-}
-
-/// The run with this id, or else those of this application.
-fn matching(wanted: Option<&str>) -> io::Result<Vec<Summary>> {
-    let mut runs = watch::list()?;
-    match wanted {
-        Some(id) if runs.iter().any(|run| run.id == id) => runs.retain(|run| run.id == id),
-        Some(name) => {
-            let stem = name.strip_suffix(".csl").unwrap_or(name);
-            runs.retain(|run| !stem.is_empty() && [name, stem].contains(&&*run.application));
-        }
-        None => {}
-    }
-    Ok(runs)
-}
-
-fn no_such_run(wanted: Option<&str>) -> String {
-    let wanted = wanted.unwrap_or_default();
-    let runs = watch::list().unwrap_or_default();
-    let nameless = runs.iter().filter(|run| run.application.is_empty());
-    let advice = match &Vec::from_iter(nameless.map(|run| run.id.as_str()))[..] {
-        [] => "`sng pcheck` lists your runs".into(),
-        ids => format!("one that is stopped goes by its id alone: {}", ids.join(", ")),
-    };
-    format!("you have no run called {wanted:?} on this machine; {advice}")
 }
 
 /// Runs that have ended meanwhile are left out.

@@ -1,10 +1,8 @@
 //! Runs as lines of text, for printing once and for the live view.
 
-use sng_perf::page::printable;
+use sng_perf::page::{Table, printable};
 use sng_perf::units::{bytes, clock, local_time, time};
 use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary};
-
-use crate::commands::planning::write_table;
 
 /// The latest recoveries that are listed.
 const RECOVERIES_LISTED: usize = 5;
@@ -28,7 +26,7 @@ pub fn list(runs: &[Summary]) -> Vec<String> {
         ]
     };
     let heading = ["ID", "APPLICATION", "STATE", "HOSTS", "RUNNING", "STARTED", "ELAPSED", "PID"];
-    table(heading, runs.iter().map(row))
+    Table::of(heading, runs.iter().map(row)).lines()
 }
 
 /// The last lines are the processes, one each.
@@ -106,19 +104,6 @@ fn section<const N: usize>(
     heading: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Vec<String> {
-    let mut rows = rows.peekable();
-    if rows.peek().is_none() {
-        Vec::new()
-    } else {
-        [vec![String::new()], table(heading, rows)].concat()
-    }
-}
-
-fn table<const N: usize>(
-    heading: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> Vec<String> {
-    let mut text = Vec::new();
-    let _ = write_table(&mut text, heading, rows.map(|row| row.map(|cell| printable(&cell))));
-    String::from_utf8_lossy(&text).lines().map(String::from).collect()
+    let table = Table::of(heading, rows);
+    if table.is_empty() { Vec::new() } else { [vec![String::new()], table.lines()].concat() }
 }

@@ -1,35 +1,15 @@
-//! The user's hosts, and what they last said of themselves.
+//! What the user's hosts last said of themselves.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use anyhow::Result;
 use sng_hosts::fleet::{Fleet, HostState};
-use sng_plan::{Application, Host, HostsFile, Plan, Pool};
+use sng_plan::{Host, Pool};
 use sng_run::limits::HOST_TIME;
 
-use crate::lock;
-
-/// The commands' way to the hosts.
-pub trait Hosts: Send + Sync {
-    /// The file that `--hosts` named, as an absolute path.
-    fn named(&self) -> Option<PathBuf>;
-
-    /// The hosts that a run would use, and those of the deselected lines.
-    fn pool(&self) -> Result<Pool>;
-
-    /// Where `sng prun` would put `application`, given these flags.
-    fn place(&self, application: &Application, flags: &clap::ArgMatches) -> Result<Plan>;
-
-    /// The hosts file, and where it is.
-    fn file(&self) -> Result<(PathBuf, HostsFile)>;
-
-    /// Selects or deselects lines, unless the file's entries are no longer those of `shown`.
-    fn choose(&self, shown: &HostsFile, lines: &BTreeSet<usize>, select: bool) -> Result<()>;
-}
+use crate::lock::lock;
 
 /// Asks the hosts as `cds -a` does, in the background since a silent one takes long.
 #[derive(Default)]

@@ -3,21 +3,19 @@
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use lil::Module;
 
 /// The far module is the one that is told where the file lies.
-pub fn run(file: Option<PathBuf>) -> anyhow::Result<ExitCode> {
+pub fn run(file: Option<PathBuf>) -> anyhow::Result<()> {
     // Many packets, so that a link which loses only full ones is noticed.
     let sent: Vec<u8> = (0..=250).cycle().take(256 << 10).collect();
     let module = Module::join()?;
     match file {
         Some(file) => far(module, &file),
         None => near(module, &sent),
-    }?;
-    Ok(ExitCode::SUCCESS)
+    }
 }
 
 /// Names each kind of object once it has worked.

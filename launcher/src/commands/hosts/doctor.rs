@@ -1,20 +1,20 @@
 //! `sng doctor`.
 
-use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
 use serde_json::json;
-use sng_hosts::fleet::{Check, Health};
+use sng_hosts::doctor::{Check, Health, diagnose};
+use sng_perf::page::Table;
 
-use super::fleet::Hosts;
-use crate::commands::planning::print;
+use super::flags::FleetFlags;
+use crate::commands::output::print;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 runs work on every host, 1 a check failed")]
 pub struct Doctor {
     #[command(flatten)]
-    hosts: Hosts,
+    hosts: FleetFlags,
     /// The TCP ports that daemons may listen on [default: any]
     #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
     ports: Option<RangeInclusive<u16>>,
@@ -28,8 +28,8 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let fleet = self.hosts.fleet()?.with_console();
-        let checks = fleet.diagnose(&self.ports.unwrap_or(0..=0), self.interface.as_ref());
+        let fleet = self.hosts.fleet(false)?.with_console();
+        let checks = diagnose(&fleet, &self.ports.unwrap_or(0..=0), self.interface.as_ref());
         let hosts: Vec<_> = fleet.hosts().zip(checks).collect();
         let has_failed = |checks: &[Check]| checks.iter().any(|it| it.health == Health::Failed);
         let failed = hosts.iter().filter(|(_, checks)| has_failed(checks)).count();
@@ -45,8 +45,7 @@ impl Doctor {
                 );
             }
             for (host, checks) in &hosts {
-                writeln!(out, "{} ({})", host.name, host.address)?;
-                checks.iter().try_for_each(|check| write_check(out, check))?;
+                write!(out, "{} ({})\n{}", host.name, host.address, table(checks))?;
             }
             writeln!(out, "Hosts on which runs work: {} of {}.", hosts.len() - failed, hosts.len())
         })?;
@@ -54,12 +53,18 @@ impl Doctor {
     }
 }
 
-fn write_check(out: &mut dyn Write, check: &Check) -> io::Result<()> {
-    let health = match check.health {
-        Health::Ok => "ok",
-        Health::Warning => "warning",
-        Health::Failed => "FAILED",
-    };
-    writeln!(out, "  {health:8} {:9} {}", check.name, check.finding)?;
-    check.remedy.iter().try_for_each(|remedy| writeln!(out, "  {:8} {:9} {remedy}", "", "remedy:"))
+fn table(checks: &[Check]) -> Table {
+    let mut table = Table::without_headings(&[0, 7, 8]);
+    for check in checks {
+        let health = match check.health {
+            Health::Ok => "ok",
+            Health::Warning => "warning",
+            Health::Failed => "FAILED",
+        };
+        table.row(["", health, check.name, &check.finding].map(String::from));
+        if let Some(remedy) = &check.remedy {
+            table.row(["", "", "remedy:", remedy].map(String::from));
+        }
+    }
+    table
 }

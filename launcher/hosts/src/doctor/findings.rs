@@ -10,7 +10,8 @@ use sng_run::reach::Failure;
 use sng_wire::control::{Io, Ready};
 
 use super::trial::Trial;
-use super::{Check, Health, Way};
+use super::{Check, Health};
+use crate::fleet::Way;
 use crate::limits::AMPLE_LIMIT;
 
 fn ok(name: &'static str, finding: impl Into<String>) -> Check {

@@ -8,7 +8,7 @@ use std::thread;
 use sng_plan::{Application, CONSOLE, Options, Plan, Pool, Slots, csl_string};
 use sng_run::{Job, Network, Observer, Planning, Run, Stream, Verdict};
 
-use super::Fleet;
+use crate::fleet::Fleet;
 use crate::limits::TRIAL_TIME;
 
 /// What a trial showed.
@@ -41,43 +41,41 @@ impl Observer for Collector {
     }
 }
 
-impl Fleet {
-    pub(super) fn trial(
-        &self,
-        host: usize,
-        ports: &RangeInclusive<u16>,
-        network: Option<&Network>,
-    ) -> Trial {
-        let failed = |error: io::Error| Trial { passed: vec![], failure: Some(error.to_string()) };
-        let job = self.trial_job(host).map(|mut job| {
-            (job.ports, job.network) = (ports.clone(), network.cloned());
-            job
-        });
-        job.and_then(execute).unwrap_or_else(failed)
-    }
+pub fn run(
+    fleet: &Fleet,
+    host: usize,
+    ports: &RangeInclusive<u16>,
+    network: Option<&Network>,
+) -> Trial {
+    let failed = |error: io::Error| Trial { passed: vec![], failure: Some(error.to_string()) };
+    let job = job(fleet, host).map(|mut job| {
+        (job.ports, job.network) = (ports.clone(), network.cloned());
+        job
+    });
+    job.and_then(execute).unwrap_or_else(failed)
+}
 
-    /// `near` is on this machine. `far`, the space, the file and the pipe `there` are on the host.
-    fn trial_job(&self, host: usize) -> io::Result<Job> {
-        let mut hosts = vec![self.pool.hosts[CONSOLE].clone()];
-        hosts.extend((host != CONSOLE).then(|| self.pool.hosts[host].clone()));
-        let lines = vec![(CONSOLE, Slots::Count(1)), (hosts.len() - 1, Slots::Count(1))];
-        let program = csl_string(&self.sng.file_name().unwrap_or_default().to_string_lossy());
-        let place = csl_string(&self.pool.hosts[host].address);
-        let file = format!("/tmp/sng-doctor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
-        let csl = format!(
-            "configuration: doctor;
-             m: near = {program} (p1 = trial) -> f: space (type = ts), there (type = pipe)
-             -> m: far = {program} (p1 = trial p2 = {file}) -> f: back (type = pipe) -> m: near
-             -> f: file = {file} (exec_loc = {place}::/tmp);"
-        );
-        let application = Application::parse("doctor", csl.as_bytes()).map_err(io::Error::other)?;
-        let (pool, options) = (Pool { origin: self.pool.origin, hosts, lines }, Options::default());
-        let plan = Plan::new(&application, &pool, &options).map_err(io::Error::other)?;
-        let mut job = Job::new(plan, &self.sng)?;
-        job.planning = Some(Planning::new(application, pool, options));
-        job.host_timeout = Some(self.patience);
-        Ok(job)
-    }
+/// `near` is on this machine. `far`, the space, the file and the pipe `there` are on the host.
+fn job(fleet: &Fleet, host: usize) -> io::Result<Job> {
+    let mut hosts = vec![fleet.pool.hosts[CONSOLE].clone()];
+    hosts.extend((host != CONSOLE).then(|| fleet.pool.hosts[host].clone()));
+    let lines = vec![(CONSOLE, Slots::Count(1)), (hosts.len() - 1, Slots::Count(1))];
+    let program = csl_string(&fleet.sng.file_name().unwrap_or_default().to_string_lossy());
+    let place = csl_string(&fleet.pool.hosts[host].address);
+    let file = format!("/tmp/sng-doctor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+    let csl = format!(
+        "configuration: doctor;
+         m: near = {program} (p1 = trial) -> f: space (type = ts), there (type = pipe)
+         -> m: far = {program} (p1 = trial p2 = {file}) -> f: back (type = pipe) -> m: near
+         -> f: file = {file} (exec_loc = {place}::/tmp);"
+    );
+    let application = Application::parse("doctor", csl.as_bytes()).map_err(io::Error::other)?;
+    let (pool, options) = (Pool { origin: fleet.pool.origin, hosts, lines }, Options::default());
+    let plan = Plan::new(&application, &pool, &options).map_err(io::Error::other)?;
+    let mut job = Job::new(plan, &fleet.sng)?;
+    job.planning = Some(Planning::new(application, pool, options));
+    job.host_timeout = Some(fleet.patience);
+    Ok(job)
 }
 
 fn execute(job: Job) -> io::Result<Trial> {

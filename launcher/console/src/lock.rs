@@ -1,0 +1,8 @@
+//! Locking that outlasts a panic.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A page that panicked must not take the others with it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
