@@ -40,6 +40,18 @@ pub fn interruption() -> Option<u8> {
     u8::try_from(CAUGHT.load(Ordering::Relaxed)).ok().filter(|&signal| signal != 0)
 }
 
+/// Runs a command to its end, and returns the figures that it printed.
+pub fn run(mut command: Command) -> Result<Figures> {
+    Child::start(&mut command)?.figures()
+}
+
+/// Runs a command to its end, and returns its seconds and what it printed besides figures.
+pub fn timed(mut command: Command) -> Result<(f64, String)> {
+    let start = Instant::now();
+    let output = Child::start(&mut command)?.output()?;
+    Ok((start.elapsed().as_secs_f64(), output))
+}
+
 /// A running program, which is stopped when dropped.
 pub struct Child {
     process: process::Child,
@@ -52,7 +64,7 @@ pub struct Child {
 }
 
 impl Child {
-    /// Call this on the main thread: the parent-death signal comes when the calling thread ends.
+    /// The calling thread must outlive it: the parent-death signal comes when that thread ends.
     pub fn start(command: &mut Command) -> Result<Self> {
         let name = command.get_program().display().to_string();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);

@@ -1,28 +1,21 @@
 //! A contest: one piece of work, the sides that do it, and the rows that judge them.
 
-use std::{fmt, mem};
+use std::mem;
 
 use anyhow::{Context, Result};
+use sng_perf::statistics::Spread;
 
 use crate::child::Figures;
 use crate::lab::Lab;
+use crate::missing::Missing;
 use crate::peers::mpi::Installation;
-use crate::verdict::{Spread, Target, Unit};
+use crate::verdict::{Target, Unit};
+
+/// The name of our side, where the others are peers.
+pub const OURS: &str = "Synergy";
 
 /// The rounds that every installation of MPI runs, before the slower drops out.
 const HEATS: usize = 3;
-
-/// The error of a side that cannot run on this machine, and is skipped.
-#[derive(Debug)]
-pub struct Missing(pub String);
-
-impl fmt::Display for Missing {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Missing {}
 
 /// Does the work once, checks its result, and returns what it measured.
 type Round = Box<dyn Fn(&Lab) -> Result<Figures>>;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 use tempfile::TempDir;
 
-use crate::contest::Missing;
+use crate::missing::Missing;
 
 /// An empty one, which is removed when dropped. `/tmp` is often memory, where a sync costs nothing.
 pub fn directory() -> Result<TempDir> {

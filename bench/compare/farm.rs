@@ -5,20 +5,15 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use nix::unistd::Pid;
 
-use crate::child::{Child, Figures};
+use crate::child::{Child, Figures, run};
 use crate::cluster::Way;
-use crate::lab::{Lab, module, run, slave};
+use crate::csl::chain;
+use crate::lab::Lab;
 use crate::observe;
 use crate::payload::SMALL;
 use crate::peers::mpi::{Installation, Transport};
 use crate::peers::redis::Flavour::{self, Redis, RedisOnDisk};
 use crate::peers::zeromq::{self, Processes};
-
-/// Flags of `prun`.
-pub const PLAIN: &[&str] = &[];
-pub const TCP: &[&str] = &["--transport", "tcp"];
-pub const BATCH: &[&str] = &["--batch"];
-pub const BATCH_TCP: &[&str] = &["--batch", "--transport", "tcp"];
 
 /// Flags of the compiler, for the tasks in flight with each worker. Our farm has a whole wave
 /// outstanding unless it is given one.
@@ -50,6 +45,13 @@ pub struct Farm {
     /// Flags of the compiler, for whichever system runs it.
     pub defines: &'static [&'static str],
 }
+
+/// What a row calls some tasks, and their farm.
+pub type Tasks = (&'static str, fn(&Lab) -> Farm);
+
+/// The two farms on which the cost of looking on is measured.
+pub const EMPTY: Tasks = ("Empty tasks", |lab| Farm::new(lab, "rate", 2));
+pub const SHORT: Tasks = ("Steps of work, in tasks of 100 µs", |lab| Farm::steady(lab, 2));
 
 impl Farm {
     pub fn new(lab: &Lab, mode: &'static str, workers: usize) -> Self {
@@ -165,13 +167,6 @@ impl Farm {
         let (master, worker) = (&self.args("master"), &self.args("worker"));
         run(Processes { program, master, worker, workers: self.workers })
     }
-}
-
-/// The CSL of a master and its workers. `args` is given a role.
-pub fn chain(program: &str, args: impl Fn(&str) -> String) -> String {
-    let master = module("master", program, &args("master"));
-    let worker = slave("worker", program, &args("worker"));
-    format!("{master} -> f: tasks (type = ts) -> {worker} -> f: results (type = ts) -> m: master;")
 }
 
 /// Follows a farm that has checkpoints. It adds the figure `cpu`, what the home daemon spent on

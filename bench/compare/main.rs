@@ -4,22 +4,27 @@ mod child;
 mod cluster;
 mod contest;
 mod contests;
+mod csl;
 mod disk;
 mod farm;
 mod lab;
+mod missing;
 mod modules;
 mod observe;
+mod options;
+mod paths;
 mod payload;
 mod peers;
 mod plot;
 mod report;
 mod rust_farm;
+mod sleepers;
 mod verdict;
+mod workshop;
 
 use std::env;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -28,51 +33,8 @@ use clap::Parser;
 
 use crate::contest::Section;
 use crate::lab::Lab;
+use crate::options::Options;
 use crate::report::Report;
-
-/// Measures Synergy against Redis, Valkey, Open MPI, ZeroMQ and iperf3, and prints Markdown tables.
-#[derive(Parser)]
-#[command(name = "compare")]
-struct Options {
-    /// Run only the rows with these names, or else whose names contain them
-    filters: Vec<String>,
-    /// Print the rows' names, and run nothing
-    #[arg(long)]
-    list: bool,
-    /// Rounds of each row [default: 9, and fewer for the slow ones]
-    #[arg(long, value_name = "N")]
-    rounds: Option<NonZeroUsize>,
-    /// One round with tiny sizes, which checks results and judges no speed
-    #[arg(long)]
-    quick: bool,
-    /// Print JSON, with every round's figure
-    #[arg(long)]
-    json: bool,
-    /// Run the cluster rows between this machine and these hosts [default: test hosts, as root]
-    #[arg(long, value_name = "FILE")]
-    hosts: Option<PathBuf>,
-    /// Where `metg` draws efficiency against task length
-    #[arg(long, value_name = "FILE", default_value_os_t = lab::plot_file())]
-    plot: PathBuf,
-    /// The `sng` to measure [default: the tarball's, or a release build of this checkout]
-    #[arg(long, value_name = "PATH")]
-    sng: Option<PathBuf>,
-    /// An older `sng`, whose daemon's CPU `feeding` compares with ours
-    #[arg(long, value_name = "PATH")]
-    older_sng: Option<PathBuf>,
-    /// Where a second Open MPI is installed. Each row takes the faster of it and the one on PATH
-    #[arg(long, value_name = "DIR")]
-    second_mpi: Option<PathBuf>,
-    /// The Redis server
-    #[arg(long, value_name = "PATH", default_value = "redis-server")]
-    redis: PathBuf,
-    /// The Valkey server
-    #[arg(long, value_name = "PATH", default_value = "valkey-server")]
-    valkey: PathBuf,
-    /// Passed by `cargo bench`
-    #[arg(long, hide = true)]
-    bench: bool,
-}
 
 fn main() -> Result<ExitCode> {
     let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.display().to_string()).collect();
@@ -110,7 +72,7 @@ fn compare(options: &Options) -> Result<ExitCode> {
             eprintln!("{:4} s  {} (rounds: {rounds})", start.elapsed().as_secs(), contest.name);
             let outcome = contest.hold(&lab, rounds).and_then(|records| {
                 report.add(title, contest, &records)?;
-                plot::draw(&records, &lab::as_typed(&options.plot))
+                plot::draw(&records, &paths::as_typed(&options.plot))
             });
             if let Some(signal) = child::interruption() {
                 return Ok(ExitCode::from(128 + signal));
@@ -121,7 +83,7 @@ fn compare(options: &Options) -> Result<ExitCode> {
         }
     }
     let text =
-        if options.json { serde_json::to_string_pretty(&report)? } else { report.markdown()? };
+        if options.json { serde_json::to_string_pretty(&report)? } else { report.markdown() };
     writeln!(io::stdout(), "{}", text.trim_end())?;
     Ok(if report.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

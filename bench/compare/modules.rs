@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use lil::{Fetch, Module, Pipeline, Put, Reply};
 
-use crate::{lab, payload, rust_farm};
+use crate::{csl, payload, rust_farm};
 
 /// This executable's name in the scratch directory.
 pub const PROGRAM: &str = "rust-module";
@@ -20,7 +20,7 @@ const BULK: usize = 1000;
 
 /// The CSL item of the module that `args` selects in [`run`].
 pub fn item(name: &str, args: &str) -> String {
-    lab::module(name, PROGRAM, &format!("{MARKER} {args}"))
+    csl::module(name, PROGRAM, &format!("{MARKER} {args}"))
 }
 
 pub fn run(args: &[String]) -> Result<()> {

@@ -12,14 +12,14 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
-use procfs::process::{Process, all_processes};
+use procfs::process::{FDTarget, MMapPath, Process, all_processes};
 
 use crate::child::{Child, Figures};
 
 const SAMPLING: Duration = Duration::from_millis(2);
 
-/// How `/proc` names the file in which a daemon keeps its spaces.
-const STORE: &str = "/memfd:sng-store";
+/// The name of the file in memory in which a daemon keeps its spaces.
+const STORE: &str = "sng-store";
 
 /// The `tsh` that this `prun` started on its own host, which is home to the run's objects.
 pub fn daemon(prun: Pid) -> Result<Pid> {
@@ -55,10 +55,13 @@ pub fn cpu_percent(roots: &[Pid], period: Duration) -> Result<f64> {
     Ok(100.0 * spent.sum::<f64>() / period)
 }
 
-/// The most that the `prun` at or below `root` has had resident.
-pub fn launcher_bytes(root: Pid) -> Result<f64> {
+/// Of the `prun` at or below `root`: the most `memory` that it has had resident, and its
+/// `launcher_cpu` so far.
+pub fn launcher(root: Pid) -> Result<Figures> {
     let prun = in_role(root, "sng prun")?.into_iter().next().context("there is no prun")?;
-    Ok(prun.status()?.vmhwm.context("prun has ended")? as f64 * 1024.0)
+    let memory = prun.status()?.vmhwm.context("prun has ended")? as f64 * 1024.0;
+    let cpu = cpu_seconds(Pid::from_raw(prun.pid))?;
+    Ok([("memory".into(), memory), ("launcher_cpu".into(), cpu)].into())
 }
 
 /// A server's anonymous memory, and every page of its store. Its resident size would leave out
@@ -71,14 +74,18 @@ pub fn held_bytes(server: Pid) -> Result<f64> {
 fn store_bytes(server: Pid) -> Result<u64> {
     // By inode, since a file may be open more than once.
     let mut blocks = BTreeMap::new();
-    for file in fs::read_dir(format!("/proc/{server}/fd"))? {
-        let path = file?.path();
-        if fs::read_link(&path).is_ok_and(|target| target.to_string_lossy().starts_with(STORE)) {
-            let store = fs::metadata(path)?;
+    let process = Process::new(server.as_raw())?;
+    for file in process.fd()?.flatten() {
+        if matches!(&file.target, FDTarget::MemFD(name) if name.starts_with(STORE)) {
+            let store = fs::metadata(format!("/proc/{server}/fd/{}", file.fd))?;
             blocks.insert(store.ino(), store.blocks());
         }
     }
-    let is_mapped = fs::read_to_string(format!("/proc/{server}/maps"))?.contains(STORE);
+    let is_store = |path: &Path| path.to_string_lossy().starts_with(&format!("/memfd:{STORE}"));
+    let is_mapped = process
+        .maps()?
+        .iter()
+        .any(|map| matches!(&map.pathname, MMapPath::Path(it) if is_store(it)));
     ensure!(!is_mapped || !blocks.is_empty(), "the store is not open, so it cannot be measured");
     Ok(512 * blocks.values().sum::<u64>())
 }

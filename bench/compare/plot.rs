@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use plotters::prelude::*;
+use sng_perf::statistics::Spread;
 
 use crate::child::Figures;
 use crate::contest::Record;
-use crate::verdict::{Spread, Unit};
+use crate::verdict::Unit;
 
 /// Told apart with any colour vision.
 const COLOURS: [RGBColor; 4] =

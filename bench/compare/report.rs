@@ -1,15 +1,16 @@
 //! The results, as Markdown tables or as JSON.
 
-use std::fmt::{self, Write};
-
 use anyhow::{Context, Result};
+use nix::sys::utsname::uname;
 use procfs::{CpuInfo, Current, Meminfo};
 use serde::Serialize;
+use sng_perf::page::Table;
+use sng_perf::statistics::Spread;
 
 use crate::contest::{Contest, Grid, Record, Row};
 use crate::lab::Lab;
 use crate::peers;
-use crate::verdict::{Spread, Target, Unit, three_digits};
+use crate::verdict::{Target, Unit, three_digits};
 
 const HEADINGS: [&str; 8] =
     ["Row", "Work", "Ours", "Against", "Rounds", "Ratio (quartiles)", "Target", "Result"];
@@ -29,11 +30,11 @@ pub struct Report {
 struct Section {
     title: &'static str,
     rows: Vec<Line>,
-    grids: Vec<Table>,
+    grids: Vec<GridLines>,
 }
 
 #[derive(Serialize)]
-struct Table {
+struct GridLines {
     name: &'static str,
     corner: &'static str,
     columns: Vec<Column>,
@@ -78,7 +79,7 @@ impl Report {
             std::thread::available_parallelism()?,
             processors.model_name(0).unwrap_or(std::env::consts::ARCH),
             Meminfo::current()?.mem_total >> 30,
-            std::fs::read_to_string("/proc/sys/kernel/osrelease")?.trim(),
+            uname()?.release().display(),
         );
         let (quick, versions) = (lab.quick, peers::versions(lab));
         let hosts = match lab.hosts {
@@ -104,31 +105,30 @@ impl Report {
             section.rows.push(Line { met: line.met.filter(|_| !self.quick), ..line });
         }
         if let Some(grid) = &contest.grid {
-            section.grids.push(Table::new(contest.name, grid, records)?);
+            section.grids.push(GridLines::new(contest.name, grid, records)?);
         }
         Ok(())
     }
 
-    pub fn markdown(&self) -> Result<String> {
+    pub fn markdown(&self) -> String {
         let mut text = format!("Machine: {}.\n", self.machine);
         if !self.versions.is_empty() {
-            writeln!(text, "Peers: {}.", self.versions.join(", "))?;
+            text += &format!("Peers: {}.\n", self.versions.join(", "));
         }
-        writeln!(text, "Other hosts: {}.", self.hosts)?;
+        text += &format!("Other hosts: {}.\n", self.hosts);
         if self.quick {
             text += "A quick run: the sizes are tiny, so the figures mean nothing.\n";
         }
         for Section { title, rows, grids } in &self.sections {
-            writeln!(text, "\n### {title}")?;
-            if !rows.is_empty() {
-                write_table(&mut text, &HEADINGS, rows.iter().map(|line| line.cells().into()))?;
-            }
-            grids.iter().try_for_each(|grid| grid.write(&mut text))?;
+            text += &format!("\n### {title}\n");
+            let rows = Table::of(HEADINGS, rows.iter().map(Line::cells));
+            let tables = std::iter::once(rows).chain(grids.iter().map(GridLines::table));
+            text.extend(
+                tables.filter(|it| !it.is_empty()).map(|it| format!("\n{}", it.markdown())),
+            );
         }
-        for failure in &self.failures {
-            writeln!(text, "\n{failure}")?;
-        }
-        Ok(text)
+        text.extend(self.failures.iter().map(|failure| format!("\n{failure}\n")));
+        text
     }
 }
 
@@ -144,16 +144,7 @@ fn compared<'a>(row: &Row, records: &'a [Record]) -> Vec<&'a Record> {
     }
 }
 
-fn write_table(
-    text: &mut String,
-    headings: &[&str],
-    mut lines: impl Iterator<Item = Vec<String>>,
-) -> fmt::Result {
-    writeln!(text, "\n| {} |\n|{}", headings.join(" | "), " --- |".repeat(headings.len()))?;
-    lines.try_for_each(|cells| writeln!(text, "| {} |", cells.join(" | ")))
-}
-
-impl Table {
+impl GridLines {
     fn new(name: &'static str, grid: &Grid, records: &[Record]) -> Result<Self> {
         let column = |&(heading, figure, unit)| {
             let sides = records.iter().map(|record| Side::new(record, figure));
@@ -163,15 +154,16 @@ impl Table {
         Ok(Self { name, corner: grid.corner, columns })
     }
 
-    fn write(&self, text: &mut String) -> fmt::Result {
+    fn table(&self) -> Table {
         let corner = format!("{} (`{}`)", self.corner, self.name);
         let mut headings = vec![corner.as_str()];
         headings.extend(self.columns.iter().map(|column| column.heading));
-        let line = |(index, side): (usize, &Side)| {
+        let mut table = Table::new(&headings, 1);
+        for (index, side) in self.columns[0].sides.iter().enumerate() {
             let cells = self.columns.iter().map(|column| column.sides[index].value(column.unit));
-            std::iter::once(side.name.clone()).chain(cells).collect()
-        };
-        write_table(text, &headings, self.columns[0].sides.iter().enumerate().map(line))
+            table.row(std::iter::once(side.name.clone()).chain(cells));
+        }
+        table
     }
 }
 

@@ -1,39 +1,12 @@
-//! From rounds of figures to a verdict: quartiles, paired ratios and targets.
+//! From rounds of figures to a verdict: units and targets.
 
 use std::fmt;
 
 use serde::Serialize;
+use sng_perf::statistics::Spread;
 
 /// How far from the median the quartiles of a steady ratio may lie.
 const STEADY_PERCENT: f64 = 20.0;
-
-/// A median, between its quartiles.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub(crate) struct Spread {
-    pub(crate) lower: f64,
-    pub(crate) median: f64,
-    pub(crate) upper: f64,
-}
-
-impl Spread {
-    pub(crate) fn of(values: &[f64]) -> Option<Self> {
-        let mut sorted = values.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let last = sorted.len().checked_sub(1)?;
-        let quartile = |which: usize| {
-            let (index, quarters) = (last * which / 4, last * which % 4);
-            let step = sorted[last.min(index + 1)] - sorted[index];
-            sorted[index] + step * quarters as f64 / 4.0
-        };
-        Some(Self { lower: quartile(1), median: quartile(2), upper: quartile(3) })
-    }
-
-    /// Of the ratios within each round, which drift between rounds leaves alone.
-    pub(crate) fn of_ratios(ours: &[f64], theirs: &[f64]) -> Option<Self> {
-        let ratios = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs);
-        Self::of(&ratios.filter(|ratio| ratio.is_finite()).collect::<Vec<_>>())
-    }
-}
 
 /// What a figure counts.
 #[derive(Clone, Copy, Serialize)]
@@ -46,6 +19,8 @@ pub(crate) enum Unit {
     Percent,
     /// A plain number, of which more is better.
     Number,
+    /// A whole number that is neither good nor bad, such as a setting.
+    Count,
 }
 
 impl Unit {
@@ -67,6 +42,7 @@ impl Unit {
             Self::Bytes => &[(1.0, " B"), (1e3, " kB"), (1e6, " MB"), (1e9, " GB")],
             Self::Percent => &[(1.0, "%")],
             Self::Number => &[(1.0, ""), (1e3, "k"), (1e6, "M")],
+            Self::Count => return format!("{value:.0}"),
         };
         let (scale, suffix) =
             scales.iter().rfind(|(scale, _)| value >= *scale).unwrap_or(&scales[0]);
@@ -76,7 +52,7 @@ impl Unit {
 
 /// Three significant digits, or three decimals for the smallest.
 pub(crate) fn three_digits(value: f64) -> String {
-    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&bound| value < bound).count();
+    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&bound| value.abs() < bound).count();
     format!("{value:.decimals$}")
 }
 
@@ -150,23 +126,6 @@ fn the_shortest_efficient_task_is_as_long_as_a_constant_overhead() {
 }
 
 #[test]
-fn quartiles_interpolate_between_sorted_values() {
-    let spread = |lower, median, upper| Some(Spread { lower, median, upper });
-    assert_eq!(Spread::of(&[]), None);
-    assert_eq!(Spread::of(&[7.0]), spread(7.0, 7.0, 7.0));
-    assert_eq!(Spread::of(&[4.0, 1.0, 3.0, 2.0]), spread(1.75, 2.5, 3.25));
-    assert_eq!(Spread::of(&[90.0, 1.0, 3.0, 2.0, 4.0]), spread(2.0, 3.0, 4.0));
-}
-
-#[test]
-fn ratios_pair_the_rounds() {
-    let ratio = Spread::of_ratios(&[2.0, 10.0, 40.0], &[1.0, 20.0, 20.0]);
-    assert_eq!(ratio.map(|ratio| ratio.median), Some(2.0));
-    assert_eq!(Spread::of_ratios(&[1.0], &[]), None);
-    assert_eq!(Spread::of_ratios(&[1.0], &[0.0]), None);
-}
-
-#[test]
 fn targets_know_which_way_is_better() {
     assert_eq!(Target::Ahead.is_met(Unit::PerSecond, 5.0, Some(1.1)), Some(true));
     assert_eq!(Target::Ahead.is_met(Unit::Seconds, 5.0, Some(1.1)), Some(false));
@@ -194,4 +153,5 @@ fn figures_have_three_digits_and_a_prefix() {
     assert_eq!(Unit::BytesPerSecond.show(2.2e9), "2.20 GB/s");
     assert_eq!(Unit::Percent.show(0.25), "0.250%");
     assert_eq!(Unit::Number.show(1250.0), "1.25k");
+    assert_eq!([Unit::Count.show(1250.0), Unit::Percent.show(-16.24)], ["1250", "-16.2%"]);
 }

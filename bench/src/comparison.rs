@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use sng_perf::numbers::median;
 use sng_perf::page::{Table, printable};
+use sng_perf::statistics::median;
 use sng_perf::units::number;
 
 use crate::output::{Labels, describe_host};

@@ -1,6 +1,6 @@
 //! What encryption costs: a few of a sweep's points are measured again without it.
 
-use sng_perf::numbers::median;
+use sng_perf::statistics::median;
 
 use crate::results::{Encryption, Measurement, Object};
 use crate::statistics::judge;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sng_perf::numbers::median;
+use sng_perf::statistics::median;
 
 use crate::results::{Direction, Driver, Link, Measurement, Object, Transport};
 use crate::statistics::FEWEST_REPEATS;

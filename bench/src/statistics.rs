@@ -1,6 +1,6 @@
 //! What a few repeats say.
 
-use sng_perf::numbers::median;
+use sng_perf::statistics::{Logarithms, median};
 
 use crate::results::Verdict;
 
@@ -58,10 +58,9 @@ pub(crate) fn judge(old: &[f64], new: &[f64], more_is_better: bool) -> Verdict {
 /// Welch's test on the logarithms, since noise scales with the figure. `None` for too few values.
 fn differ(a: &[f64], b: &[f64]) -> Option<bool> {
     let summary = |values: &[f64]| {
-        let (count, logs) = (values.len() as f64, values.iter().map(|value| value.ln()));
-        let mean = logs.clone().sum::<f64>() / count;
-        let error = logs.map(|log| (log - mean).powi(2)).sum::<f64>() / (count - 1.0) / count;
-        (values.len() >= FEWEST_REPEATS).then_some((mean, error, error * error / (count - 1.0)))
+        let Logarithms { mean, squares, freedom } = Logarithms::of(values)?;
+        let error = squares / freedom / (freedom + 1.0);
+        (values.len() >= FEWEST_REPEATS).then_some((mean, error, error * error / freedom))
     };
     let ((mean_a, error_a, weight_a), (mean_b, error_b, weight_b)) = (summary(a)?, summary(b)?);
     let error = error_a + error_b;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sng_perf::numbers::median;
+use sng_perf::statistics::median;
 use sng_record::{Distribution, Histogram, histogram, percentile};
 
 use crate::results::{Case, Measurement, Repeat};

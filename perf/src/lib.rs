@@ -7,6 +7,7 @@ pub mod numbers;
 pub mod page;
 pub mod report;
 mod speeds;
+pub mod statistics;
 mod summary;
 pub mod tune;
 pub mod units;

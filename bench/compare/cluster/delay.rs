@@ -12,9 +12,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::Cluster;
 use super::fixture::Fixture;
-use crate::child::Child;
-use crate::contest::Missing;
-use crate::lab::run;
+use crate::child::{Child, run};
+use crate::missing::Missing;
 
 /// In each direction, in milliseconds.
 const DELAY: f64 = 1.0;

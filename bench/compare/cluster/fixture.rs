@@ -1,14 +1,15 @@
 //! Test hosts: namespaces of this machine, made by the launcher's `cluster.sh`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{Pid, geteuid};
 
-use crate::child::Child;
-use crate::contest::Missing;
-use crate::lab::{Lab, run, source};
+use crate::child::{Child, run};
+use crate::missing::Missing;
+use crate::paths::source;
+use crate::workshop::Workshop;
 
 /// The hosts are removed when this is dropped.
 pub struct Fixture {
@@ -21,13 +22,17 @@ pub struct Shaping<'a>(&'a Fixture);
 
 impl Fixture {
     /// Also returns the path of a hosts file that lists them.
-    pub fn start(lab: &Lab, hosts: usize) -> Result<(Self, PathBuf)> {
+    pub fn start(
+        workshop: &Workshop,
+        hosts: usize,
+        shared: Option<&Path>,
+    ) -> Result<(Self, PathBuf)> {
         ensure!(geteuid().is_root(), Missing("test hosts take root".into()));
-        let state = lab.path("cluster");
+        let state = workshop.path("cluster");
         let mut up = script(&state);
-        up.args(["up", &hosts.to_string(), "--attached", "--sng"]).arg(&lab.sng);
-        if let Some(mpi) = &lab.second_mpi {
-            up.arg("--share").arg(mpi);
+        up.args(["up", &hosts.to_string(), "--attached", "--sng"]).arg(&workshop.sng);
+        if let Some(directory) = shared {
+            up.arg("--share").arg(directory);
         }
         let mut keeper = Child::start(&mut up)?;
         keeper.expect("up:").context("the test hosts did not start")?;
@@ -78,7 +83,7 @@ impl Drop for Shaping<'_> {
     }
 }
 
-fn script(state: &std::path::Path) -> Command {
+fn script(state: &Path) -> Command {
     let mut command = Command::new(source("../launcher/tests/cluster.sh"));
     command.arg("-d").arg(state);
     command

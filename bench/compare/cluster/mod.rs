@@ -10,13 +10,15 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use procfs::FromRead;
+use procfs::net::InterfaceDeviceStatus;
 use serde::Deserialize;
 
 pub use self::delay::Delay;
 use self::fixture::Fixture;
-use crate::child::Child;
-use crate::lab::{Lab, run};
+use crate::child::{Child, Figures, run};
+use crate::workshop::Workshop;
 
 /// More test hosts are made only for the rows that need them.
 const FEWEST_TEST_HOSTS: usize = 4;
@@ -49,13 +51,22 @@ pub enum Way {
 }
 
 impl Cluster {
-    pub fn new(lab: &Lab, wanted: usize) -> Result<Self> {
-        let (fixture, file) = match &lab.hosts {
-            Some(file) => (None, file.clone()),
-            None => Fixture::start(lab, wanted.max(FEWEST_TEST_HOSTS))
-                .map(|(fixture, file)| (Some(fixture), file))?,
-        };
-        let mut list = lab.command(&lab.sng);
+    /// `shared` is a directory that they are all to see.
+    pub fn of_test_hosts(
+        workshop: &Workshop,
+        wanted: usize,
+        shared: Option<&Path>,
+    ) -> Result<Self> {
+        let (fixture, file) = Fixture::start(workshop, wanted.max(FEWEST_TEST_HOSTS), shared)?;
+        Self::new(workshop, &file, Some(fixture))
+    }
+
+    pub fn of_file(workshop: &Workshop, file: &Path) -> Result<Self> {
+        Self::new(workshop, file, None)
+    }
+
+    fn new(workshop: &Workshop, file: &Path, fixture: Option<Fixture>) -> Result<Self> {
+        let mut list = workshop.command(&workshop.sng);
         let list = Child::start(list.args(["chosts", "--json", "--hosts"]).arg(file))?.output()?;
         let mut list: serde_json::Value = serde_json::from_str(&list)?;
         let mut hosts: Vec<Host> = serde_json::from_value(list["lines"].take())?;
@@ -122,10 +133,10 @@ impl Cluster {
     }
 
     /// Copies a file, once, to the console and the first `hosts`. Returns its path there.
-    pub fn install(&self, lab: &Lab, name: &str, hosts: usize) -> Result<String> {
+    pub fn install(&self, workshop: &Workshop, name: &str, hosts: usize) -> Result<String> {
         for place in (0..hosts).map(Some).chain([None]) {
             if self.sent.borrow_mut().insert((name.into(), place)) {
-                let source = if name == "sng" { lab.sng.clone() } else { lab.path(name) };
+                let source = if name == "sng" { workshop.sng.clone() } else { workshop.path(name) };
                 self.send(File::open(source)?, name, place)?;
             }
         }
@@ -133,9 +144,12 @@ impl Cluster {
     }
 
     /// A command that runs its arguments on the console, and gives the figure `time`.
-    pub fn timed(&self, lab: &Lab) -> Result<Command> {
-        let stopwatch =
-            self.install(lab, &lab.build(lab.command("cc"), &["stopwatch"], &[])?, 0)?;
+    pub fn timed(&self, workshop: &Workshop) -> Result<Command> {
+        let stopwatch = self.install(
+            workshop,
+            &workshop.build(workshop.command("cc"), &["stopwatch"], &[])?,
+            0,
+        )?;
         let mut command = self.on_console("env");
         command.args(["--chdir", &self.directory, "--unset", "SNG_SSH", &stopwatch]);
         Ok(command)
@@ -144,36 +158,36 @@ impl Cluster {
     /// The timed command that runs an application's workers on the first `hosts`, `each` on each.
     pub fn prun(
         &self,
-        lab: &Lab,
+        workshop: &Workshop,
         application: &(String, String),
         places: (usize, usize),
         way: Way,
     ) -> Result<Command> {
-        self.prun_with(lab, application, places, way, &[])
+        self.prun_with(workshop, application, places, way, &[])
     }
 
     /// The same with variables in its environment, each as `NAME=VALUE`.
     pub fn prun_with(
         &self,
-        lab: &Lab,
+        workshop: &Workshop,
         (program, chains): &(String, String),
         (hosts, each): (usize, usize),
         way: Way,
         variables: &[&str],
     ) -> Result<Command> {
-        self.install(lab, "sng", 0)?;
-        self.install(lab, program, 0)?;
-        let csl = lab.csl(chains)?;
-        self.send(File::open(lab.path(csl))?, csl, None)?;
+        self.install(workshop, "sng", 0)?;
+        self.install(workshop, program, 0)?;
+        let csl = workshop.csl(chains)?;
+        self.send(File::open(workshop.path(csl))?, csl, None)?;
         let file = match way {
             Way::Ssh => "hosts",
             Way::Agents => "agents/hosts",
         };
         let lines = (0..hosts).map(|host| format!("{} slots={each}\n", self.login(host)));
-        fs::write(lab.path("hosts"), lines.collect::<String>())?;
-        self.send(File::open(lab.path("hosts"))?, file, None)?;
+        fs::write(workshop.path("hosts"), lines.collect::<String>())?;
+        self.send(File::open(workshop.path("hosts"))?, file, None)?;
 
-        let mut command = self.timed(lab)?;
+        let mut command = self.timed(workshop)?;
         command.arg("env").args(variables);
         if let Way::Agents = way {
             if !self.has_agents.replace(true) {
@@ -192,13 +206,11 @@ impl Cluster {
     }
 
     /// The bytes that each of a host's interfaces has received, loopback aside.
-    pub fn received(&self, host: usize) -> Result<Vec<f64>> {
+    pub fn received(&self, host: usize) -> Result<Figures> {
         let table = Child::start(self.on_host(host).args(["cat", "/proc/net/dev"]))?.output()?;
-        let interfaces = table.lines().filter_map(|line| line.split_once(':'));
-        let counts = interfaces.filter(|(name, _)| name.trim() != "lo");
-        counts
-            .map(|(_, it)| Ok(it.split_whitespace().next().context(table.clone())?.parse()?))
-            .collect()
+        let InterfaceDeviceStatus(mut interfaces) = FromRead::from_read(table.as_bytes())?;
+        interfaces.remove("lo");
+        Ok(interfaces.into_iter().map(|(name, it)| (name, it.recv_bytes as f64)).collect())
     }
 
     /// Arguments for `env`. Each way has a home of its own, where `sng` looks for the key of

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::OURS;
 use crate::child::Figures;
 use crate::cluster::Delay;
-use crate::contest::Contest;
+use crate::contest::{Contest, OURS};
+use crate::csl::{BATCH, BATCH_TCP};
 use crate::farm::System::{Mpi, Synergy, ZeroMq};
-use crate::farm::{BATCH, BATCH_TCP, BY_HAND, Farm, System};
+use crate::farm::{BY_HAND, Farm, System};
 use crate::lab::Lab;
 use crate::payload::SMALL;
 use crate::peers::iperf;

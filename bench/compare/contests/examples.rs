@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::child::{Child, Figures};
+use crate::child::{Child, Figures, run, timed};
 use crate::contest::{Contest, Grid};
-use crate::lab::{Lab, run, source};
+use crate::lab::Lab;
+use crate::paths::source;
 use crate::verdict::Unit;
 
 const COLUMNS: &[(&str, &str, Unit)] = &[
@@ -20,7 +20,7 @@ const COLUMNS: &[(&str, &str, Unit)] = &[
 pub fn speed_up() -> Contest {
     Contest::new("examples")
         .rounds(3)
-        .side("Mandelbrot, 600 × 600", mandelbrot)
+        .side("Mandelbrot, 600 × 600", |lab| mandelbrot(prun(lab, "mandelbrot")?))
         .side("14 queens", |lab| sized(lab, "queens", lab.size(14, 8)))
         .side("Matrix product, 1,000 × 1,000", |lab| sized(lab, "matrix", lab.size(1000, 50)))
         .side("Knapsack, 50 items", |lab| {
@@ -30,8 +30,8 @@ pub fn speed_up() -> Contest {
 }
 
 /// Its master checks the picture by the sequential loop, so it times both itself.
-fn mandelbrot(lab: &Lab) -> Result<Figures> {
-    let output = Child::start(&mut prun(lab, "mandelbrot")?)?.output()?;
+pub fn mandelbrot(mut prun: Command) -> Result<Figures> {
+    let output = Child::start(&mut prun)?.output()?;
     let mut times = output.lines().filter_map(|line| {
         let milliseconds = line.split_once(" ms,")?.0.rsplit(' ').next()?;
         Some(milliseconds.parse::<f64>().ok()? / 1e3)
@@ -49,12 +49,7 @@ fn sized(lab: &Lab, example: &str, size: usize) -> Result<Figures> {
 /// From start to exit. Each example checks its own answer, and the one process must agree.
 fn against_one_process(lab: &Lab, farm: Command, example: &str, args: &str) -> Result<Figures> {
     let program = lab.cc(&[&format!("{example}_alone")])?;
-    let time = |mut command: Command| {
-        let start = Instant::now();
-        let output = Child::start(&mut command)?.output()?;
-        anyhow::Ok((start.elapsed().as_secs_f64(), output))
-    };
-    let ((alone, answer), (farmed, output)) = (time(lab.program(&program, args))?, time(farm)?);
+    let ((alone, answer), (farmed, output)) = (timed(lab.program(&program, args))?, timed(farm)?);
     ensure!(!answer.is_empty() && output.contains(answer.trim()), "{answer} differs from {output}");
     Ok(figures(alone, farmed))
 }

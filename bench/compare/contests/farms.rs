@@ -1,9 +1,9 @@
 //! The farm of empty tasks on one host, against Redis.
 
-use super::OURS;
-use crate::contest::Contest;
+use crate::contest::{Contest, OURS};
+use crate::csl::{BATCH_TCP, PLAIN, TCP, describe};
 use crate::farm::System::{RedisCalls, RedisPipelined, Synergy};
-use crate::farm::{BATCH_TCP, BY_HAND, Farm, PLAIN, SINGLY, System, TCP};
+use crate::farm::{BY_HAND, Farm, SINGLY, System};
 use crate::lab::Lab;
 use crate::verdict::Target::{self, AtLeast};
 use crate::verdict::Unit;
@@ -22,11 +22,6 @@ pub fn against_redis() -> Vec<Contest> {
 pub fn hardest() -> Contest {
     let by_hand = ("Redis, 16 tasks a message", RedisPipelined(BY_HAND));
     duel("hardest-redis", BATCH_TCP, by_hand, Target::Ahead)
-}
-
-/// Flags as a table shows them.
-pub fn describe(flags: &[&str]) -> String {
-    if flags.is_empty() { "No flag".into() } else { format!("`{}`", flags.join(" ")) }
 }
 
 fn duel(

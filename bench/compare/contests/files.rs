@@ -6,10 +6,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{OURS, memory};
-use crate::child::{self, Figures};
-use crate::contest::Contest;
-use crate::lab::{Lab, module, run};
+use super::memory;
+use crate::child::{self, Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::module;
+use crate::lab::Lab;
 use crate::payload::{self, MIB};
 use crate::peers::iperf;
 use crate::verdict::{Target, Unit};

@@ -4,13 +4,14 @@ use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::start;
-use crate::child::Figures;
+use crate::child::{Figures, run};
 use crate::contest::{Contest, Grid};
-use crate::farm::{self, BATCH, Farm, PLAIN};
-use crate::lab::{Lab, run};
+use crate::csl::{BATCH, PLAIN};
+use crate::farm::{self, Farm};
+use crate::lab::Lab;
 use crate::observe;
 use crate::verdict::{Target, Unit};
 
@@ -29,9 +30,7 @@ pub fn workers() -> Contest {
             let prun =
                 Farm::new(lab, "watched", workers.min(lab.size(workers, 8))).prun(lab, PLAIN)?;
             let mut timed = lab.program(&lab.build(lab.command("cc"), &["stopwatch"], &[])?, "");
-            farm::watch(timed.arg(prun.get_program()).args(prun.get_args()), |prun| {
-                Ok([("memory".into(), observe::launcher_bytes(prun)?)].into())
-            })
+            farm::watch(timed.arg(prun.get_program()).args(prun.get_args()), observe::launcher)
         })
     };
     [1, 2, 4, 16, 64, 256].into_iter().fold(Contest::new("workers").rounds(3).grid(grid), side)
@@ -51,6 +50,35 @@ pub fn hosts() -> Contest {
         .between(&most, &quarter)
         .row("The same: all hosts' share of a core when idle", "idle", Unit::Percent, Target::None)
         .between(&most, &quarter)
+}
+
+/// A worker on each host, so that only the hosts grow.
+pub fn launcher() -> Contest {
+    const FIGURES: [(&str, &str, &str, Unit); 3] = [
+        ("A launch, for each host", "launch", "launch.each", Unit::Seconds),
+        ("The same: the launcher's CPU", "launcher_cpu", "launcher_cpu.each", Unit::Seconds),
+        ("The same: its peak memory", "memory", "memory.each", Unit::Bytes),
+    ];
+    let on = |lab: &Lab, hosts: usize| {
+        rehearse(lab, hosts)?;
+        let farm = Farm { wave: hosts, milliseconds: 0, ..Farm::new(lab, "watched", hosts) };
+        let mut prun = farm.prun_across(lab, hosts, PLAIN, &[])?;
+        let mut figures = farm::watch(&mut prun, observe::launcher)?;
+        for (_, all, each, _) in FIGURES {
+            let all = *figures.get(all).with_context(|| format!("there is no `{all}`"))?;
+            figures.insert(each.into(), all / hosts as f64);
+        }
+        Ok(figures)
+    };
+    let columns = &[LAUNCH, ("Launcher's CPU", "launcher_cpu", Unit::Seconds), MEMORY];
+    let contest = Contest::new("launcher")
+        .rounds(5)
+        .side("128 hosts", move |lab| on(lab, lab.size(128, 4)))
+        .side("16 hosts", move |lab| on(lab, lab.size(16, 2)))
+        .grid(Grid { corner: "A worker on each of", columns });
+    FIGURES.into_iter().fold(contest, |contest, (work, _, each, unit)| {
+        contest.row(work, each, unit, Target::AtMost(1.0))
+    })
 }
 
 /// A space keeps `length / cost` workers on other hosts busy before its daemon has used up a core.
@@ -116,19 +144,27 @@ fn watched_on(lab: &Lab, hosts: usize) -> (usize, Farm) {
     (hosts, Farm::new(lab, "watched", hosts * each))
 }
 
-fn spread(lab: &Lab, hosts: usize) -> Result<Figures> {
-    let (hosts, farm) = watched_on(lab, hosts);
-    let cluster = lab.cluster(hosts)?;
-    if cluster.is_first(&format!("farm on {hosts}")) {
+/// The first run on a host stages its files, and does not count.
+fn rehearse(lab: &Lab, hosts: usize) -> Result<()> {
+    if lab.cluster(hosts)?.is_first(&format!("farm on {hosts}")) {
         let rehearsal = Farm { wave: 1, milliseconds: 0, ..Farm::new(lab, "rate", hosts) };
         run(rehearsal.prun_across(lab, hosts, PLAIN, &[])?)?;
     }
+    Ok(())
+}
+
+fn spread(lab: &Lab, hosts: usize) -> Result<Figures> {
+    let (hosts, farm) = watched_on(lab, hosts);
+    rehearse(lab, hosts)?;
+    let cluster = lab.cluster(hosts)?;
     farm::watch(&mut farm.prun_across(lab, hosts, BATCH, &[])?, |prun| {
         let roots: Vec<_> = cluster.fixture.iter().map(|it| it.pid()).chain([prun]).collect();
         let pause = |milliseconds| Duration::from_millis(lab.size(milliseconds, 10) as u64);
         thread::sleep(pause(200));
         // The largest matters most, so it is watched for a whole beat of the hosts' signs of life.
         let idle = observe::cpu_percent(&roots, pause(if hosts < 64 { 1_000 } else { 5_000 }))?;
-        Ok([("idle".into(), idle), ("memory".into(), observe::launcher_bytes(prun)?)].into())
+        let mut figures = observe::launcher(prun)?;
+        figures.insert("idle".into(), idle);
+        Ok(figures)
     })
 }

@@ -4,13 +4,15 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::OURS;
-use crate::child::Figures;
-use crate::contest::{Contest, Missing};
+use crate::child::{Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::{PLAIN, chain, module};
+use crate::farm::Farm;
 use crate::farm::System::Synergy;
-use crate::farm::{Farm, PLAIN};
-use crate::lab::{Lab, module, run, slave, source};
+use crate::lab::Lab;
+use crate::missing::Missing;
 use crate::modules;
+use crate::paths::source;
 use crate::payload::MIB;
 use crate::peers::mpi::{Installation, Transport};
 use crate::verdict::{Target, Unit};
@@ -32,12 +34,8 @@ fn farm(lab: &Lab) -> Farm {
 
 /// `first` are arguments that come before the farm's.
 fn prun(lab: &Lab, program: &str, first: &str) -> Result<Figures> {
-    let args = |role| format!("{first} {}", farm(lab).args(role));
-    let (master, worker) =
-        (module("master", program, &args("master")), slave("worker", program, &args("worker")));
-    let chain = format!(
-        "{master} -> f: tasks (type = ts) -> {worker} -> f: results (type = ts) -> m: master;"
-    );
+    let args = |role: &str| format!("{first} {}", farm(lab).args(role));
+    let chain = chain(program, args);
     run(lab.prun_with(&chain, &["-n", &farm(lab).workers.to_string()])?)
 }
 

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::farms::describe;
-use crate::child::Figures;
+use crate::child::{Figures, run};
 use crate::contest::{Contest, Grid};
-use crate::farm::{PLAIN, TCP};
-use crate::lab::{Lab, module, run};
+use crate::csl::{PLAIN, TCP, describe, module};
+use crate::lab::Lab;
 use crate::peers::redis::Flavour::Redis;
 use crate::verdict::{Target, Unit};
 

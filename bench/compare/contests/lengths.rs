@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::OURS;
-use super::farms::describe;
 use crate::child::Figures;
-use crate::contest::{Contest, Grid};
+use crate::contest::{Contest, Grid, OURS};
+use crate::csl::{BATCH_TCP, PLAIN, TCP, describe};
 use crate::farm::System::{Mpi, Synergy};
-use crate::farm::{BATCH_TCP, Farm, PLAIN, SINGLY, System, TCP, WINDOW};
+use crate::farm::{Farm, SINGLY, System, WINDOW};
 use crate::lab::Lab;
 use crate::peers::mpi::Transport::{Memory, Tcp};
 use crate::plot;

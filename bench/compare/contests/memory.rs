@@ -7,10 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use nix::unistd::Pid;
 
-use super::OURS;
 use crate::child::{Child, Figures};
-use crate::contest::Contest;
-use crate::farm::PLAIN;
+use crate::contest::{Contest, OURS};
+use crate::csl::PLAIN;
 use crate::lab::Lab;
 use crate::peers::redis::Flavour;
 use crate::verdict::{Target, Unit};

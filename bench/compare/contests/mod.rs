@@ -14,17 +14,16 @@ mod pipes;
 mod recording;
 mod recovery;
 mod resuming;
+mod schedules;
 mod shapes;
 mod sharing;
 mod sizes;
 mod start;
+mod tuning;
 mod tuples;
 mod watching;
 
 use crate::contest::Section;
-
-/// The name of our side, where the others are peers.
-const OURS: &str = "Synergy";
 
 pub fn all() -> Vec<Section> {
     let space = vec![
@@ -49,18 +48,20 @@ pub fn all() -> Vec<Section> {
         ("One space", space),
         ("Files and pipes", streams),
         ("Memory", memory),
-        ("Recording", vec![recording::empty_tasks(), recording::short_tasks()]),
-        ("Watching", vec![watching::empty_tasks(), watching::short_tasks()]),
+        ("Recording", recording::all()),
+        ("Watching", watching::all()),
         ("Recovery", recovery::all()),
         ("Resuming", resuming::all()),
         ("Other languages", languages::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),
+        ("Schedules", schedules::all()),
+        ("Tuning", tuning::all()),
         ("Farms across hosts", farms_across),
         ("Task size across hosts", sizes::across()),
         ("Across hosts", vec![network::link(), network::broadcast(), network::start()]),
         ("Workers for one space", vec![growth::feeding()]),
-        ("Growth", vec![growth::workers(), growth::hosts(), growth::drivers()]),
+        ("Growth", vec![growth::workers(), growth::hosts(), growth::drivers(), growth::launcher()]),
     ];
     sections.map(|(title, contests)| Section { title, contests }).into()
 }

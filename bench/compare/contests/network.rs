@@ -4,13 +4,14 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::{OURS, files, pipes, start};
-use crate::child::{Child, Figures};
+use super::{files, pipes, start};
+use crate::child::{Child, Figures, run};
 use crate::cluster::{Cluster, Way};
-use crate::contest::Contest;
+use crate::contest::{Contest, OURS};
+use crate::csl::{PLAIN, module, slave};
 use crate::farm::System::{Mpi, Synergy};
-use crate::farm::{Farm, PLAIN, SINGLY};
-use crate::lab::{Lab, module, run, slave};
+use crate::farm::{Farm, SINGLY};
+use crate::lab::Lab;
 use crate::payload::MIB;
 use crate::peers::iperf;
 use crate::peers::mpi::Installation;
@@ -73,7 +74,7 @@ pub fn broadcast() -> Contest {
             let after = prun.at_checkpoint(|_| cluster.received(0))?;
             prun.figures()?;
             // The busiest interface alone, since a bond or a bridge counts the same bytes again.
-            let bytes = after.iter().zip(before).map(|(after, before)| after - before);
+            let bytes = after.iter().filter_map(|(name, after)| Some(after - before.get(name)?));
             Ok([("bytes".into(), bytes.fold(0.0, f64::max))].into())
         })
         .side("Its size", move |lab| Ok([("bytes".into(), size(lab) as f64)].into()))
@@ -96,7 +97,7 @@ pub fn start() -> Contest {
         .side("Over ssh", greet("ssh".into(), ours(Way::Ssh)))
         .side("Standing agents", greet("agents".into(), ours(Way::Agents)))
         .mpi_side("mpirun", |mpi| greet(format!("mpirun {mpi:?}"), mpirun(mpi)))
-        .row("Start to exit on 16 hosts", "time", Unit::Seconds, Target::AtMost(1.0))
+        .row("Start to exit on 16 hosts", "time", Unit::Seconds, Target::AtMost(0.4))
         .between("Over ssh", "mpirun")
         .row("The same", "time", Unit::Seconds, Target::AtMost(0.1))
         .between("Standing agents", "mpirun")

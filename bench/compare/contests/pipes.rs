@@ -4,11 +4,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{OURS, memory};
-use crate::child::{Child, Figures};
-use crate::contest::Contest;
-use crate::farm::{PLAIN, TCP};
-use crate::lab::{Lab, module, run};
+use super::memory;
+use crate::child::{Child, Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::{PLAIN, TCP, module};
+use crate::lab::Lab;
 use crate::payload::{MIB, SMALL};
 use crate::peers::iperf;
 use crate::peers::redis::Flavour::Redis;

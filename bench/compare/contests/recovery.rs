@@ -4,13 +4,14 @@ use std::process::Stdio;
 
 use anyhow::Result;
 
-use super::{OURS, farms, memory, pipes};
-use crate::child::Figures;
-use crate::contest::Contest;
+use super::{memory, pipes};
+use crate::child::{Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::{BATCH_TCP, PLAIN, TCP, chain, describe};
 use crate::disk;
 use crate::farm::System::{RedisLogged, Synergy};
-use crate::farm::{BATCH_TCP, BY_HAND, Farm, PLAIN, SINGLY, TCP, chain};
-use crate::lab::{Lab, run};
+use crate::farm::{BY_HAND, EMPTY, Farm, SINGLY, Tasks};
+use crate::lab::Lab;
 use crate::payload::SMALL;
 use crate::verdict::Target::{self, AtLeast};
 use crate::verdict::Unit;
@@ -21,10 +22,6 @@ const FT: Flags = &["--ft"];
 const STATELESS: Flags = &["--stateless"];
 const JOURNAL: Flags = &["--stateless", "--journal"];
 
-/// What a row calls some tasks, and their farm.
-type Tasks = (&'static str, fn(&Lab) -> Farm);
-
-const EMPTY: Tasks = ("Empty tasks", |lab| Farm::new(lab, "rate", 2));
 const STEADY: Tasks = ("Tasks of 100 µs", |lab| lasting(lab, Farm::steady(lab, 2)));
 
 pub fn all() -> Vec<Contest> {
@@ -64,11 +61,11 @@ fn cost(
     flags: (Flags, Flags),
     target: Target,
 ) -> Contest {
-    let work = format!("{tasks} and no fault: {}", farms::describe(flags.1).to_lowercase());
+    let work = format!("{tasks} and no fault: {}", describe(flags.1).to_lowercase());
     // The differences are small beside the noise.
     Contest::new(name)
         .rounds(25)
-        .side(&farms::describe(flags.0), move |lab| recovering(lab, farm(lab), flags))
+        .side(&describe(flags.0), move |lab| recovering(lab, farm(lab), flags))
         .side("Without", move |lab| farm(lab).run(lab, Synergy(flags.1)))
         .row(&work, "rate", Unit::PerSecond, target)
 }
@@ -76,7 +73,7 @@ fn cost(
 fn against_redis() -> Contest {
     let farm = |lab: &Lab| lasting(lab, EMPTY.1(lab));
     let (ours, singly, by_hand) =
-        (&farms::describe(JOURNAL), "Redis, pipelined", "Redis, 16 tasks a message");
+        (&describe(JOURNAL), "Redis, pipelined", "Redis, 16 tasks a message");
     let work = "Empty tasks, kept on disk. Redis syncs its append-only file each second";
     Contest::new("journal-redis")
         .rounds(5)

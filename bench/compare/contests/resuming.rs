@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use super::{OURS, memory};
-use crate::child::{Child, Figures};
-use crate::contest::Contest;
-use crate::farm::chain;
-use crate::lab::{Lab, run};
+use super::memory;
+use crate::child::{Child, Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::chain;
+use crate::lab::Lab;
 use crate::verdict::{Target, Unit};
 use crate::{disk, observe};
 

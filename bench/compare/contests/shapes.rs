@@ -2,10 +2,10 @@
 
 use std::thread;
 
-use super::OURS;
-use crate::contest::Contest;
+use crate::contest::{Contest, OURS};
+use crate::csl::PLAIN;
 use crate::farm::System::{Mpi, Sequential, Synergy};
-use crate::farm::{Farm, PLAIN, SINGLY, WINDOW};
+use crate::farm::{Farm, SINGLY, WINDOW};
 use crate::lab::Lab;
 use crate::peers::mpi::Transport::Memory;
 use crate::verdict::Target::AtLeast;

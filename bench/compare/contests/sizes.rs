@@ -1,10 +1,9 @@
 //! Larger tasks with small results, against MPI over shared memory and across hosts.
 
-use super::OURS;
-use super::farms::describe;
-use crate::contest::Contest;
+use crate::contest::{Contest, OURS};
+use crate::csl::{BATCH, PLAIN, describe};
 use crate::farm::System::{Mpi, Synergy};
-use crate::farm::{BATCH, Farm, PLAIN, WINDOW};
+use crate::farm::{Farm, WINDOW};
 use crate::lab::Lab;
 use crate::payload::MIB;
 use crate::peers::mpi::EAGER_LIMIT;

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::OURS;
-use crate::child::Figures;
-use crate::contest::{Contest, Missing};
-use crate::lab::{Lab, module, run, slave};
+use crate::child::{Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::{module, slave};
+use crate::lab::Lab;
+use crate::missing::Missing;
 use crate::peers::mpi::Transport;
 use crate::verdict::{Target, Unit};
 

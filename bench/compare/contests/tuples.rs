@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::OURS;
-use crate::child::Figures;
-use crate::contest::Contest;
-use crate::lab::{Lab, module, run};
+use crate::child::{Figures, run};
+use crate::contest::{Contest, OURS};
+use crate::csl::module;
+use crate::lab::Lab;
 use crate::modules;
 use crate::payload::MIB;
 use crate::peers::redis::Flavour::{Redis, Valkey};

@@ -8,8 +8,9 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::child::{Child, Figures};
 use crate::contest::Contest;
+use crate::csl::PLAIN;
 use crate::farm::System::Synergy;
-use crate::farm::{Farm, PLAIN};
+use crate::farm::{EMPTY, Farm, SHORT, Tasks};
 use crate::lab::Lab;
 use crate::verdict::Target::AtLeast;
 use crate::verdict::Unit;
@@ -17,25 +18,18 @@ use crate::verdict::Unit;
 /// How often the page of a run fetches itself.
 const PERIOD: Duration = Duration::from_secs(1);
 
-pub fn empty_tasks() -> Contest {
-    let farm = |lab: &Lab| Farm::new(lab, "rate", 2);
-    let work = "Empty tasks";
-    contest("watching-empty", farm).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
+pub fn all() -> Vec<Contest> {
+    vec![contest("watching-empty", EMPTY), contest("watching-100us", SHORT)]
 }
 
-pub fn short_tasks() -> Contest {
-    let farm = |lab: &Lab| Farm::steady(lab, 2);
-    let work = "Steps of work, in tasks of 100 µs";
-    contest("watching-100us", farm).row(work, "rate", Unit::PerSecond, AtLeast(0.98))
-}
-
-fn contest(name: &'static str, farm: fn(&Lab) -> Farm) -> Contest {
+fn contest(name: &'static str, (work, farm): Tasks) -> Contest {
     // Long enough for the page to be fetched in the middle of it.
     let farm = move |lab: &Lab| Farm { milliseconds: 1200, ..farm(lab) };
     Contest::new(name)
         .rounds(21)
         .side("Watched", move |lab| watched(lab, farm(lab)))
         .side("Unwatched", move |lab| farm(lab).run(lab, Synergy(PLAIN)))
+        .row(work, "rate", Unit::PerSecond, AtLeast(0.98))
 }
 
 fn watched(lab: &Lab, farm: Farm) -> Result<Figures> {

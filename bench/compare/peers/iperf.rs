@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::tools;
 use crate::child::{Child, Figures};
 use crate::cluster::Cluster;
 use crate::lab::Lab;
@@ -22,8 +23,8 @@ pub fn across(cluster: &Cluster, mib: usize) -> Result<Figures> {
 }
 
 fn measure(mut server: Command, mut client: Command, address: &str, mib: usize) -> Result<Figures> {
-    super::version("iperf3")?;
-    let port = super::free_port()?;
+    tools::version("iperf3")?;
+    let port = tools::free_port()?;
     server.args(["--server", "--one-off", "--forceflush", "--bind", address, "--port", &port]);
     let mut server = Child::start(&mut server)?;
     server.expect("Server listening")?;

@@ -5,9 +5,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use super::tools;
 use crate::cluster::Cluster;
-use crate::contest::Missing;
 use crate::lab::Lab;
+use crate::missing::Missing;
 
 /// The longest message of [`Transport::EagerMemory`] that is sent at once, in bytes.
 pub const EAGER_LIMIT: usize = 65_536;
@@ -39,7 +40,7 @@ impl Installation {
     }
 
     fn version(self, lab: &Lab) -> Result<String, Missing> {
-        super::version(self.tool(lab, "mpirun")?)
+        tools::version(self.tool(lab, "mpirun")?)
     }
 
     /// Its name and version.
@@ -55,7 +56,7 @@ impl Installation {
         compiler.env("OMPI_CC", "cc");
         // A program is named after its flags, and each installation needs its own.
         let marker = match self {
-            Self::OnPath => super::require_header("mpicc", "mpi.h").map(|()| "-DFIRST_MPI")?,
+            Self::OnPath => tools::require_header("mpicc", "mpi.h").map(|()| "-DFIRST_MPI")?,
             Self::Second => "-DSECOND_MPI",
         };
         lab.build(compiler, &[source], &[defines, &[marker]].concat())

@@ -4,6 +4,7 @@ use anyhow::Result;
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
+use super::tools;
 use crate::child::{Child, Figures};
 use crate::disk;
 use crate::lab::Lab;
@@ -30,9 +31,9 @@ impl Flavour {
             Self::Redis | Self::RedisOnDisk => &lab.redis,
             Self::Valkey => &lab.valkey,
         };
-        super::version(program)?;
-        super::require_header("cc", "hiredis/hiredis.h")?;
-        let port = super::free_port()?;
+        tools::version(program)?;
+        tools::require_header("cc", "hiredis/hiredis.h")?;
+        let port = tools::free_port()?;
         let mut command = lab.command(program);
         command.args(["--bind", "127.0.0.1", "--port", &port, "--save", ""]);
         let directory = matches!(self, Self::RedisOnDisk).then(disk::directory).transpose()?;

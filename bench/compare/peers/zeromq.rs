@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::tools;
 use crate::child::{Child, Figures};
 use crate::cluster::Cluster;
 use crate::lab::Lab;
@@ -18,7 +19,7 @@ pub struct Processes<'a> {
 
 /// Builds the farm, and returns its name.
 pub fn build(lab: &Lab, defines: &[&str]) -> Result<String> {
-    super::require_header("cc", "zmq.h")?;
+    tools::require_header("cc", "zmq.h")?;
     lab.build(lab.command("cc"), &["farm", "queue_zeromq"], &[defines, &["-lzmq"]].concat())
 }
 

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use sng_perf::numbers::{median, whole};
+use sng_perf::numbers::whole;
+use sng_perf::statistics::median;
 use sng_perf::units::{count, number, percent};
 
 use super::tables::way;

@@ -3,7 +3,7 @@
 use sng_record::{Operation, Profile, Role, Span};
 
 use super::{Curve, Link, Model};
-use crate::numbers::median;
+use crate::statistics::median;
 use crate::units::seconds;
 use crate::{Summary, Worker, speeds};
 

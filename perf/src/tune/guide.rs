@@ -3,7 +3,7 @@
 use super::knob::{Attribute, Setting, distance, turned};
 use super::tried::{History, Tried};
 use crate::model::{Fit, NEAR, Sample, ladder};
-use crate::numbers::median;
+use crate::statistics::median;
 
 /// A model whose usual error on the runs so far is larger gives no advice.
 const TRUSTED_ERROR: f64 = 0.1;

@@ -5,7 +5,7 @@ use sng_record::{Histogram, Profile, histogram};
 use super::knob::{Knob, Setting, turned};
 use crate::Summary;
 use crate::model::Sample;
-use crate::numbers::median;
+use crate::statistics::{Logarithms, median};
 
 /// The noise that is supposed until a setting has been repeated.
 const USUAL_NOISE: f64 = 0.02;
@@ -115,13 +115,10 @@ impl History {
 
     /// The standard deviation of repeated runs, as a share of their time.
     pub fn noise(&self) -> Option<f64> {
-        let (mut squares, mut freedom) = (0.0, 0);
-        for times in self.tried.iter().map(|tried| &tried.times).filter(|times| times.len() > 1) {
-            let mean = times.iter().map(|time| time.ln()).sum::<f64>() / times.len() as f64;
-            squares += times.iter().map(|time| (time.ln() - mean).powi(2)).sum::<f64>();
-            freedom += times.len() - 1;
-        }
-        (freedom > 0).then(|| (squares / freedom as f64).sqrt())
+        let repeated = self.tried.iter().filter_map(|tried| Logarithms::of(&tried.times));
+        let pooled = repeated.map(|it| (it.squares, it.freedom));
+        let (squares, freedom) = pooled.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+        Some((squares / freedom).sqrt())
     }
 
     /// The standard error of a setting's time, as a share of it.

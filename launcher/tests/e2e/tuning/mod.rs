@@ -12,7 +12,8 @@ use crate::support::{Sandbox, repository, run};
 /// `sleeper.csl`, with 40 items of a millisecond each.
 pub fn sleeper() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.compile("tuning/sleeper");
+    let source = repository().join("bench/c/sleeper.c");
+    run(sandbox.sng(&["cc", "-O1", "-o", "sleeper"]).arg(source)).succeeds();
     let csl = repository().join("launcher/tests/c/tuning/sleeper.csl");
     std::fs::copy(csl, sandbox.path("sleeper.csl")).unwrap();
     sandbox.write("costs", "1000\n".repeat(40));

@@ -2,7 +2,7 @@
 
 use super::{Cause, Evidence, Finding, NOTABLE};
 use crate::Worker;
-use crate::numbers::median;
+use crate::statistics::median;
 use crate::units::percent;
 
 /// A host or a worker is slow below this share of the others' speed.
