@@ -15,13 +15,6 @@ pub struct Application {
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Application {
-    /// Reads the contents of a CSL file. `path` names the application, and the file in messages.
-    pub fn parse(path: &str, contents: &[u8]) -> Result<Self, Diagnostic> {
-        crate::csl::parse(path, contents)
-    }
-}
-
 /// A program and its connections.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Module {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Application, Host, Module, Options, PlacementError, Pool};
+use crate::{Host, Module};
 
 /// An application laid out on a pool.
 #[derive(Clone, Debug)]
@@ -79,15 +79,6 @@ pub enum PlacedKind {
 }
 
 impl Plan {
-    /// Places `application` on `pool`.
-    pub fn new(
-        application: &Application,
-        pool: &Pool,
-        options: &Options,
-    ) -> Result<Self, PlacementError> {
-        crate::placement::place(application, pool, options)
-    }
-
     /// The hosts that hold a process, an object or the journals, ascending.
     pub fn used_hosts(&self) -> Vec<usize> {
         let processes = self.processes.iter().map(|process| process.host);

@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::lexer::Word;
-use super::{start_order, synonyms};
 use crate::diagnostic::{Problem, Warnings, listed, quoted};
 use crate::limits::{ARGUMENT_BYTES, CONNECTIONS, MODULES, OBJECTS};
-use crate::{Kind, Location, Module, Object};
+use crate::{Binding, Kind, Location, Module, Object};
 
 /// What a group lists.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -231,11 +230,8 @@ impl<'a> Graph<'a> {
         self.arrows.contains(&(Side::Objects, module, object))
     }
 
-    /// Checks what only the whole file shows, and fills in what one statement leaves to another.
-    pub fn finish(
-        mut self,
-        warnings: &mut Warnings,
-    ) -> Result<(Vec<Module>, Vec<Object>), Problem> {
+    /// Checks what only the whole file shows.
+    pub fn check_objects(&self, warnings: &mut Warnings) -> Result<(), Problem> {
         for (object, span) in self.objects.iter().zip(&self.object_spans) {
             if object.kind == Kind::Pipe {
                 self.check_pipe(object).map_err(|fault| {
@@ -247,8 +243,11 @@ impl<'a> Graph<'a> {
                     .add(span, || format!("no module is connected to {}", quoted(&object.name)));
             }
         }
-        start_order::check(&self)?;
-        let bindings = synonyms::bind(&self, warnings)?;
+        Ok(())
+    }
+
+    /// Fills in each module's bindings, and what one statement leaves to another.
+    pub fn finish(mut self, bindings: Vec<Vec<Binding>>) -> (Vec<Module>, Vec<Object>) {
         let shared_factor = self.modules.iter().map(|module| module.factor).find(|f| *f != 0);
         for (module, bindings) in self.modules.iter_mut().zip(bindings) {
             module.bindings = bindings;
@@ -259,7 +258,7 @@ impl<'a> Graph<'a> {
         for index in self.default_traced {
             self.modules[index].debug = self.default_debug;
         }
-        Ok((self.modules, self.objects))
+        (self.modules, self.objects)
     }
 
     fn check_pipe(&self, pipe: &Object) -> Result<(), String> {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Home, PlacementError, Placer};
+use super::placer::Placer;
+use super::{Home, PlacementError};
 use crate::diagnostic::listed;
 use crate::{CONSOLE, Kind, Object, Placed, PlacedKind, Process};
 

@@ -1,11 +1,11 @@
-//! Counting slots, choosing P, and dealing the slaves' copies to the hosts.
+//! Choosing P, and dealing the slaves' copies to the hosts.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
 
-use super::{PlacementError, Placer};
-use crate::diagnostic::listed;
-use crate::limits::{MODULES, SLOTS};
-use crate::{Module, Pool, Slots};
+use super::PlacementError;
+use super::placer::Placer;
+use crate::Module;
+use crate::limits::MODULES;
 
 impl Placer<'_> {
     /// The slots that a slave may use, from that of its first copy on. A program in a directory of
@@ -78,40 +78,6 @@ impl Placer<'_> {
         }
         usable.max(1)
     }
-}
-
-/// The host of each slot, in the pool's order.
-pub(super) fn slots(
-    pool: &Pool,
-    per_host: Option<Slots>,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<usize>, PlacementError> {
-    let mut slots = Vec::new();
-    let mut seen = HashSet::new();
-    let mut uncounted = BTreeSet::new();
-    for &(index, offered) in &pool.lines {
-        let host = &pool.hosts[index];
-        if host.down || (!seen.insert(index) && per_host.is_some()) {
-            continue;
-        }
-        let count = match per_host.unwrap_or(offered) {
-            Slots::Count(count) => count,
-            Slots::Cores => host.cores.unwrap_or_else(|| {
-                uncounted.insert(host.name.as_str());
-                1
-            }),
-        };
-        if count > SLOTS - slots.len() {
-            return Err(PlacementError::TooManySlots);
-        }
-        slots.extend(std::iter::repeat_n(index, count));
-    }
-    if !uncounted.is_empty() {
-        let hosts = listed(uncounted.into_iter());
-        warnings
-            .push(format!("the cores of {hosts} are not counted yet; one slot stands for them"));
-    }
-    if slots.is_empty() { Err(PlacementError::NoSlots) } else { Ok(slots) }
 }
 
 /// The hosts of up to `copies` processes, going round `slots` and passing over full hosts.
