@@ -1,5 +1,5 @@
 #!/bin/bash
-# A cluster on one machine: hosts in namespaces, each with its own sshd, and optionally Slurm.
+# A cluster on one machine: hosts in namespaces, each with its own sshd, and optionally a scheduler.
 #
 # Everything lives in one PID namespace, whose first process is `keep` below. When that ends, by
 # any route, the kernel ends every other process, and the mounts and networks go with them.
@@ -11,7 +11,8 @@ usage: cluster.sh [-d DIR] COMMAND          (as root)
 
   up N [OPTION]...     start the host `console` and the hosts node1 to nodeN (N at most 64)
       --slurm          run Slurm too, with the console as its controller
-      --cpus N         the CPUs that Slurm sees on each node (default 4)
+      --grid-engine    run Grid Engine too, which grid_engine.sh must have unpacked
+      --cpus N         the CPUs that a scheduler sees on each node (default 4)
       --threads N      how many of those CPUs are the threads of one core (default 1)
       --gpus N         the make-believe GPUs that Slurm sees on each node (default 0)
       --decoy          give every host a first interface with one and the same address
@@ -37,6 +38,8 @@ readonly SHARED=/run/cluster
 readonly HOST_PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 export PATH=$PATH:/usr/sbin:/sbin
 script=$(realpath "${BASH_SOURCE[0]}")
+# shellcheck source=launcher/tests/grid_engine.sh
+source "${script%/*}/grid_engine.sh"
 
 fail() {
     echo "cluster.sh: $*" >&2
@@ -180,6 +183,7 @@ boot() {
     if ((slurm)); then
         if [[ $host == console ]]; then slurmctld -D & else slurmd -D & fi
     fi
+    if ((grid)); then boot_grid "$host" "$cpus" "$nodes"; fi
     wait_for "sshd on $host" test -s /run/sshd.pid
     wait_for "the link of $host" link_is_up
     echo $$ >/run/host.pid
@@ -238,6 +242,7 @@ keep() {
             --pid-file="$SHARED/munge/pid" --seed-file="$SHARED/munge/seed" >"$dir/munge.log" 2>&1 &
         wait_for munged test -S "$SHARED/munge/socket"
     fi
+    if ((grid)); then write_grid_files; fi
     printf '%s\n' 'link add switch type bridge' 'link set switch up' | ip -batch -
     # The console is first, so that the nodes find Slurm's controller listening.
     start_host console
@@ -247,6 +252,7 @@ keep() {
     done
     for host in "${starting[@]}"; do wait "$host"; done
     if ((slurm)); then wait_for "Slurm's nodes" slurm_is_up; fi
+    if ((grid)); then wait_for "Grid Engine's nodes" grid_is_up "$nodes"; fi
     touch "$dir/ready"
     sleep infinity &
     wait $!
@@ -266,6 +272,7 @@ keeper() {
 check_tools() {
     local tool tools=(ip unshare nsenter setpriv setsid pgrep sshd ssh-keygen)
     if ((slurm)); then tools+=(munged slurmctld slurmd sinfo); fi
+    ((!grid)) || [[ -d $GRID_PACKAGES ]] || fail "run ${script%/*}/grid_engine.sh first"
     for tool in "${tools[@]}"; do
         command -v "$tool" >/dev/null || fail "$tool is missing; on Debian, install iproute2" \
             "procps openssh-server, and for Slurm slurmctld slurmd slurm-client munge"
@@ -279,7 +286,7 @@ is_ready() {
 
 up() {
     local attached=0 built
-    nodes=${1:-} slurm=0 decoy=0 cpus=4 threads=1 gpus=0 sng='' share=
+    nodes=${1:-} slurm=0 grid=0 decoy=0 cpus=4 threads=1 gpus=0 sng='' share=
     for built in "${script%/*}"/../../target/{debug,release}/sng; do
         if [[ -x $built && $built -nt $sng ]]; then sng=$built; fi
     done
@@ -287,6 +294,7 @@ up() {
     while (($#)); do
         case $1 in
         --slurm) slurm=1 ;;
+        --grid-engine) grid=1 ;;
         --decoy) decoy=1 ;;
         --attached) attached=1 ;;
         --cpus) shift && cpus=${1:-} ;;
@@ -309,7 +317,7 @@ up() {
     mkdir -m 700 "$dir"
     trap down EXIT
     trap 'exit 130' INT TERM HUP
-    declare -p nodes slurm decoy cpus threads gpus sng share | sed 's/^declare --//' >"$dir/settings"
+    declare -p nodes slurm grid decoy cpus threads gpus sng share | sed 's/^declare --//' >"$dir/settings"
 
     local launch=(setsid)
     # Even if this script is killed outright, an attached cluster must not outlive it.
