@@ -9,11 +9,18 @@ use std::thread;
 
 use sng_agent::limits::READ_BYTES;
 
-use crate::journal::{Extent, News, Tally};
-use crate::run::Inbox;
-use crate::supervisor::Event;
+use crate::tally::{Extent, Tally};
 
 pub const DIFFERS: &str = "the standard input has changed";
+
+/// What a module's request for input comes to.
+#[derive(Debug)]
+pub enum Input {
+    /// No bytes mean the end.
+    Read(io::Result<Vec<u8>>),
+    /// It goes on where that of the journal's run had ended.
+    Differs,
+}
 
 /// Where input comes from.
 pub struct Source {
@@ -140,28 +147,32 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// What it reads comes to `inbox` as an [`Event::Input`], which must pass [`Feed::take`].
-    pub fn start(source: Source, keeps: bool, inbox: Inbox) -> io::Result<Self> {
+    /// What it reads goes to `tell`, and must then pass [`Feed::take`].
+    pub fn start(
+        source: Source,
+        keeps: bool,
+        tell: impl Fn(io::Result<Vec<u8>>) + Send + 'static,
+    ) -> io::Result<Self> {
         let shared = Shared { source: Arc::new(source.into()), spool: Arc::default() };
         let ((requests, queue), source) = (mpsc::channel(), Arc::clone(&shared.source));
         thread::Builder::new().spawn(move || {
             for () in queue {
                 let mut bytes = vec![0; READ_BYTES];
                 let length = lock(&source).read(&mut bytes);
-                inbox.post(Event::Input(length.map(|length| bytes[..length].to_vec())));
+                tell(length.map(|length| bytes[..length].to_vec()));
             }
         })?;
         Ok(Self { shared, keeps, requests, is_reading: false, is_wanted: false })
     }
 
     /// Returns the answer, if it is at hand.
-    pub fn ask(&mut self) -> Option<Event> {
+    pub fn ask(&mut self) -> Option<Input> {
         let answer = lock(&self.shared.spool).next();
         self.is_wanted = answer.is_none();
         if self.is_wanted && !std::mem::replace(&mut self.is_reading, true) {
             let _ = self.requests.send(());
         }
-        answer.map(Event::Input)
+        answer.map(Input::Read)
     }
 
     /// The next request is a replacement's first.
@@ -170,16 +181,16 @@ impl Feed {
     }
 
     /// Takes what has been read, and returns what the supervisor is to hear of it.
-    pub fn take(&mut self, read: io::Result<Vec<u8>>) -> Option<Event> {
+    pub fn take(&mut self, read: io::Result<Vec<u8>>) -> Option<Input> {
         self.is_reading = false;
-        let (Ok(bytes), true) = (&read, self.keeps) else { return Some(Event::Input(read)) };
+        let (Ok(bytes), true) = (&read, self.keeps) else { return Some(Input::Read(read)) };
         let mut spool = lock(&self.shared.spool);
         if spool.end == End::Expected && !bytes.is_empty() {
-            return Some(Event::Journal(News::Differs(DIFFERS.into())));
+            return Some(Input::Differs);
         }
         if let Err(error) = spool.keep(bytes) {
             let error = io::Error::other(format!("no copy can be kept for a replacement: {error}"));
-            return Some(Event::Input(Err(error)));
+            return Some(Input::Read(Err(error)));
         }
         drop(spool);
         if self.is_wanted { self.ask() } else { None }

@@ -7,15 +7,17 @@
 //! process may have several. [`Terminal`] and [`forward_signals`] make one behave as a command.
 
 mod admission;
+mod connect;
 mod debugging;
-mod door;
+mod display;
+mod driver;
+mod handle;
+mod inbox;
 mod input;
 mod job;
 mod journal;
 mod layout;
 pub mod limits;
-mod link;
-mod muster;
 pub mod network;
 mod no_kill;
 mod observer;
@@ -25,17 +27,20 @@ mod payload;
 pub mod reach;
 mod run;
 mod signals;
+mod stream;
 mod supervisor;
+mod tally;
 mod terminal;
-pub mod watch;
 
 pub use admission::Planning;
+pub use handle::Handle;
 pub use job::{Job, Recovery, Transport, parse_size};
 pub use journal::{Journal, JournalError};
 pub use network::{Network, parse_ports};
 pub use observer::{Observer, Progress};
 pub use outcome::{Outcome, Verdict};
-pub use run::{Handle, Run};
+pub use run::Run;
 pub use signals::{SignalRelay, forward_signals};
 pub use sng_agent::protocol::Stream;
+pub use sng_watch as watch;
 pub use terminal::Terminal;

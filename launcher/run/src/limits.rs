@@ -80,29 +80,11 @@ pub(crate) const COMPLAINT_BYTES: usize = 2048;
 /// Lines of that which are quoted.
 pub(crate) const COMPLAINT_LINES: usize = 3;
 
-/// How long a run and one who watches it wait for each other.
-pub(crate) const ANSWER_TIME: Duration = Duration::from_secs(10);
-
-/// How long a watcher's answer waits for new counts, before it makes do with the last ones.
-pub const REFRESH_TIME: Duration = Duration::from_millis(500);
-
-/// The least time over which a rate is measured.
-pub(crate) const RATE_TIME: Duration = Duration::from_millis(500);
-
-/// Bytes in a watcher's request.
-pub(crate) const REQUEST_BYTES: u64 = 64 << 10;
-
-/// Watchers that await one run's end. A further one is refused.
-pub(crate) const END_WAITERS: usize = 16;
+/// Watchers that wait for new counts. Those that pile up behind a silent host have long given up.
+pub(crate) const REFRESH_WAITERS: usize = 64;
 
 /// The latest recoveries that a watcher is shown. The rest are counted.
 pub(crate) const RECOVERIES_SHOWN: usize = 100;
-
-/// Latencies, each of one object, module and measure, that a run keeps. Further ones are left out.
-pub const LATENCIES: usize = 256;
-
-/// How long one who kills a run waits for its end.
-pub(crate) const KILLED_RUN_TIME: Duration = Duration::from_secs(30);
 
 /// How long another host may be silent during a login, by default, before it counts as down.
 pub const HOST_TIME: Duration = Duration::from_secs(20);

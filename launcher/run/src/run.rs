@@ -1,63 +1,24 @@
-//! Carries out the supervisor's actions, and brings it events.
+//! A run from its job to its outcome.
 
-use std::collections::HashMap;
 use std::io::{self, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use sng_record::Profile;
+use sng_watch::{Listing, RunEnding, RunState, Snapshot, Summary};
 use sng_wire::Secret;
 
-use crate::debugging::Offer;
+use crate::connect::{Connector, Refusal};
+use crate::display::Display;
+use crate::driver::Driver;
+use crate::inbox::{Inbox, Mail};
 use crate::input::{Feed, Source};
 use crate::journal::Keeper;
 use crate::layout::Layout;
-use crate::limits::HANG_UP_TIME;
-use crate::link::Link;
-use crate::muster::{Muster, Refusal};
 use crate::payload::Stock;
-use crate::supervisor::{Action, Console, Event, Show, Supervisor, blank_profile, conclude};
-use crate::watch::{Listing, RunEnding, RunState, Snapshot, Summary};
-use crate::{Job, Journal, Observer, Outcome, Verdict};
-
-/// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
-pub(crate) type Marker = Sender<()>;
-
-/// Where every thread of a run leaves its events.
-#[derive(Clone)]
-pub(crate) struct Inbox(Sender<(Event, Option<Marker>)>);
-
-impl Inbox {
-    pub fn post(&self, event: Event) {
-        let _ = self.0.send((event, None));
-    }
-}
-
-/// Controls a run from any thread. It does nothing once the run has ended.
-#[derive(Clone)]
-pub struct Handle(Inbox);
-
-impl Handle {
-    /// Stops the run as this signal would. A second call cuts the modules' grace period short.
-    pub fn interrupt(&self, signal: i32) {
-        self.0.post(Event::Interrupt(signal));
-    }
-
-    /// Stops the modules. It returns when the order has left this process, or after a second.
-    pub fn suspend(&self) {
-        let (marker, passed) = mpsc::channel();
-        let _ = self.0.0.send((Event::Suspend, Some(marker)));
-        let _ = passed.recv_timeout(Duration::from_secs(1));
-    }
-
-    /// Lets suspended modules go on.
-    pub fn resume(&self) {
-        self.0.post(Event::Resume);
-    }
-}
+use crate::supervisor::{Console, Event, Recording, Show, Supervisor, starting_summary};
+use crate::{Handle, Job, Journal, Observer, Outcome, Verdict};
 
 /// Saves a profile, and says whether it could.
 type Save = Box<dyn FnOnce(&Profile) -> bool + Send>;
@@ -69,14 +30,14 @@ pub struct Run {
     journal: Option<Journal>,
     profile: Option<(PathBuf, Save)>,
     inbox: Inbox,
-    events: Receiver<(Event, Option<Marker>)>,
+    events: Receiver<Mail>,
 }
 
 impl Run {
     /// Starts nothing yet.
     pub fn new(job: Job) -> Self {
-        let (inbox, events) = mpsc::channel();
-        Self { job, input: None, journal: None, profile: None, inbox: Inbox(inbox), events }
+        let (inbox, events) = Inbox::new();
+        Self { job, input: None, journal: None, profile: None, inbox, events }
     }
 
     /// Gives standard input to the first module that is no slave. Without this, it has none.
@@ -112,14 +73,16 @@ impl Run {
     /// anything was started.
     pub fn execute(mut self, observer: impl Observer) -> io::Result<Outcome> {
         let (path, save) = self.profile.take().unzip();
-        let listing = Listing::open(self.inbox.clone(), path.as_deref())?;
+        let inbox = self.inbox.clone();
+        let post = move |request, reply| inbox.post(Event::Request(request, reply));
+        let listing = Listing::open(post, path.as_deref())?;
         let mut outcome = self.supervise(observer, &listing)?;
         let is_saved = save.zip(outcome.profile.as_deref()).is_none_or(|(save, it)| save(it));
         if !is_saved && outcome.verdict < Verdict::Broken {
             outcome.verdict = Verdict::Broken;
             outcome.reason = Some("its profile could not be written".into());
         }
-        listing.close(RunEnding::new(outcome.verdict, outcome.reason.as_deref()));
+        listing.close(ending(&outcome));
         Ok(outcome)
     }
 
@@ -130,125 +93,50 @@ impl Run {
         let console =
             Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
         let secret = Secret::random()?;
-        let shows = serve_observer(observer, inbox.clone())?;
+        let display = Display::start(observer, inbox.clone())?;
         let input = input.unwrap_or_else(|| Source::new(io::empty()));
-        let feed = Feed::start(input, job.recovery.is_some(), inbox.clone())?;
-        let keeper = journal.map(|it| Keeper::start(it, feed.shared.clone(), inbox.clone()));
+        let theirs = inbox.clone();
+        let feed =
+            Feed::start(input, job.recovery.is_some(), move |it| theirs.send(Mail::Input(it)))?;
+        let keeper =
+            journal.map(|it| Keeper::start(it, feed.shared.clone(), inbox.poster(Event::Journal)));
         let keeper = keeper.transpose()?;
-        let notify = |text| drop(shows.send((Show::Notice(text), None)));
-        let mut muster = Muster::new(&job, &inbox, &events, &notify);
-        let profile = job.record.then(|| blank_profile(&job));
-        let unstarted = Summary { state: RunState::Ending, ..Summary::starting(&job) };
-        let (layout, stock) = match lay_out(job, secret, &mut muster) {
+        let notify = |text| display.show(Show::Notice(text), None);
+        let mut connector = Connector::new(&job, &inbox, &events, &notify);
+        let recording = Recording::new(&job);
+        let unstarted = Summary { state: RunState::Ending, ..starting_summary(&job) };
+        let (layout, stock) = match lay_out(job, secret, &mut connector) {
             Ok(laid_out) => laid_out,
             Err(refusal) => {
                 listing.freeze(Snapshot::from(unstarted));
-                return Ok(refuse(refusal, started, profile, &mut muster, &shows));
+                return Ok(refuse(refusal, started, &recording, &mut connector, &display));
             }
         };
-        let links = muster.links;
+        let streams = connector.streams;
         let mut supervisor = Supervisor::new(layout, console, started);
-        let mut crew = Crew { links, stock, shows, feed, keeper, offers: Vec::new() };
-        let mut outcome = crew.serve(&mut supervisor, listing, &inbox, &events);
-        crew.links.values().for_each(Link::hang_up);
+        let mut driver =
+            Driver { streams, stock, display, feed, keeper, offers: Vec::new(), inbox, events };
+        let mut outcome = driver.serve(&mut supervisor, listing.id());
         listing.freeze(supervisor.snapshot());
-        let keeper = crew.keeper.filter(|_| outcome.verdict == Verdict::Completed);
+        let keeper = driver.keeper.filter(|_| outcome.verdict == Verdict::Completed);
         if let Some(Err(error)) = keeper.map(Keeper::finish) {
             let reason = format!("cannot mark the journal as finished: {error}");
-            show_and_wait(&crew.shows, Show::Notice(reason.clone()));
+            driver.display.show_and_wait(Show::Notice(reason.clone()));
             (outcome.verdict, outcome.reason) = (Verdict::Broken, Some(reason));
         }
         Ok(outcome)
     }
 }
 
-/// Those that do what the supervisor decides.
-struct Crew {
-    links: HashMap<usize, Link>,
-    stock: Stock,
-    shows: Sender<(Show, Option<Marker>)>,
-    feed: Feed,
-    keeper: Option<Keeper>,
-    offers: Vec<Offer>,
-}
-
-impl Crew {
-    fn serve(
-        &mut self,
-        supervisor: &mut Supervisor,
-        listing: &Listing,
-        inbox: &Inbox,
-        events: &Receiver<(Event, Option<Marker>)>,
-    ) -> Outcome {
-        let mut marker: Option<Marker> = None;
-        loop {
-            // Input that is at hand goes first, or it could reach a replacement out of turn.
-            let mut input = None;
-            for action in supervisor.take_actions() {
-                match action {
-                    Action::Send(host, order) => {
-                        if let Some(link) = self.links.get(&host) {
-                            link.send(order);
-                        }
-                    }
-                    Action::Upload(host, program, path) => {
-                        let contents = self.stock.reader(&path);
-                        if let Some((link, contents)) = self.links.get(&host).zip(contents) {
-                            link.upload(program, contents);
-                        }
-                    }
-                    Action::Offer(job, tickets) => {
-                        self.offers.extend(Offer::make(&job, listing.id(), &tickets, inbox));
-                    }
-                    Action::Show(show) => drop(self.shows.send((show, marker.clone()))),
-                    Action::ReadInput => input = self.feed.ask(),
-                    Action::RewindInput => {
-                        input = None;
-                        self.feed.rewind();
-                    }
-                    Action::Journal(request) => {
-                        if let Some(keeper) = &self.keeper {
-                            keeper.ask(request);
-                        }
-                    }
-                    Action::HangUp(host) => {
-                        self.links.get(&host).into_iter().for_each(Link::hang_up)
-                    }
-                    Action::Return(outcome) => return outcome,
-                }
-            }
-            if let Some(marker) = marker.take() {
-                self.links.values().for_each(|link| link.mark(marker.clone()));
-            }
-            let event;
-            (event, marker) = match input {
-                Some(input) => (input, None),
-                None => self.next_event(events, supervisor.deadline()),
-            };
-            supervisor.handle(event, Instant::now());
-        }
-    }
-
-    fn next_event(
-        &mut self,
-        events: &Receiver<(Event, Option<Marker>)>,
-        deadline: Option<Instant>,
-    ) -> (Event, Option<Marker>) {
-        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
-        match events.recv_timeout(deadline.map_or(Duration::MAX, left)) {
-            Ok((Event::Input(read), marker)) => {
-                (self.feed.take(read).unwrap_or(Event::Timer), marker)
-            }
-            next => next.unwrap_or((Event::Timer, None)),
-        }
-    }
-}
-
 /// Finds the job's hosts, and lays it out on them.
-fn lay_out(mut job: Job, secret: Secret, muster: &mut Muster) -> Result<(Layout, Stock), Refusal> {
-    muster.gather(&mut job)?;
+fn lay_out(
+    mut job: Job,
+    secret: Secret,
+    connector: &mut Connector,
+) -> Result<(Layout, Stock), Refusal> {
+    connector.gather(&mut job)?;
     let (mut layout, mut stock) = (Layout::new(job, secret), Stock::default());
-    let adapted = layout.adapt(std::mem::take(&mut muster.survey), &mut stock);
+    let adapted = layout.adapt(std::mem::take(&mut connector.survey), &mut stock);
     adapted.map(|()| (layout, stock)).map_err(|reason| (Verdict::NotStarted, reason))
 }
 
@@ -256,14 +144,14 @@ fn lay_out(mut job: Job, secret: Secret, muster: &mut Muster) -> Result<(Layout,
 fn refuse(
     (verdict, reason): Refusal,
     started: Instant,
-    profile: Option<Profile>,
-    muster: &mut Muster,
-    shows: &Sender<(Show, Option<Marker>)>,
+    recording: &Recording,
+    connector: &mut Connector,
+    display: &Display,
 ) -> Outcome {
-    let _ = shows.send((Show::Notice(reason.clone()), None));
-    muster.dismiss();
+    display.show(Show::Notice(reason.clone()), None);
+    connector.dismiss();
     let elapsed = started.elapsed();
-    let profile = profile.map(|profile| conclude(profile, verdict, elapsed).into());
+    let profile = recording.profile(verdict, elapsed, usize::MAX);
     let outcome = Outcome {
         verdict,
         reason: Some(reason),
@@ -273,43 +161,13 @@ fn refuse(
         recoveries: 0,
         profile,
     };
-    show_and_wait(shows, Show::End(outcome.clone()));
+    display.show_and_wait(Show::End(outcome.clone()));
     outcome
 }
 
-fn show_and_wait(shows: &Sender<(Show, Option<Marker>)>, show: Show) {
-    let (marker, passed) = mpsc::channel();
-    let _ = shows.send((show, Some(marker)));
-    let _ = passed.recv_timeout(HANG_UP_TIME);
-}
-
-fn serve_observer(
-    mut observer: impl Observer,
-    inbox: Inbox,
-) -> io::Result<Sender<(Show, Option<Marker>)>> {
-    let (shows, queue) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        for (show, _marker) in queue {
-            // An observer that panics must not leave the run waiting for it.
-            let result = catch_unwind(AssertUnwindSafe(|| call(&mut observer, &show)));
-            let result = result.unwrap_or_else(|_| Err(io::Error::other("the observer panicked")));
-            match show {
-                Show::Output { debt, .. } => inbox.post(Event::Shown(debt, result)),
-                Show::End(_) => inbox.post(Event::AllShown),
-                Show::Notice(_) | Show::Progress(_) | Show::Suspended => {}
-            }
-        }
-    })?;
-    Ok(shows)
-}
-
-fn call(observer: &mut impl Observer, show: &Show) -> io::Result<()> {
-    match show {
-        Show::Output { source, stream, bytes, .. } => observer.output(source, *stream, bytes)?,
-        Show::Notice(text) => observer.notice(text),
-        Show::Progress(progress) => observer.progress(progress),
-        Show::Suspended => observer.suspended(),
-        Show::End(outcome) => observer.ended(outcome),
-    }
-    Ok(())
+/// What those who watch are told.
+fn ending(Outcome { verdict, reason, .. }: &Outcome) -> RunEnding {
+    let line = reason.as_ref().and_then(|it| it.lines().next()).map(|it| it.trim_end_matches(':'));
+    let text = line.or(verdict.failure()).unwrap_or("completed");
+    RunEnding { status: verdict.status(), text: text.into() }
 }

@@ -1,66 +1,55 @@
 //! Debug runs: the objects start alone, and modules that are started by hand join them.
 
 mod files;
+mod news;
+mod proxy;
 mod scripts;
-mod usher;
 
 use std::io;
 use std::path::PathBuf;
 
 use sng_plan::Process;
+use sng_watch::PrivateListener;
 use sng_wire::net::Address;
 use sng_wire::ticket::Ticket;
 
 use self::files::Files;
-use crate::door::Door;
+pub use self::news::{News, Tell};
 use crate::limits::DEBUG_MODULES;
-use crate::run::Inbox;
-use crate::supervisor::Event;
 use crate::{Job, layout};
-
-/// What a debug run learns of its modules.
-#[derive(Debug)]
-pub enum News {
-    /// Their files are written, or else why not.
-    Offered(io::Result<()>),
-    /// A process has connected as this module.
-    Joined { module: u32, pid: u32 },
-    /// Every such process has ended.
-    Left { module: u32 },
-}
 
 /// The files and sockets by which modules join. They go when this is dropped.
 pub struct Offer {
-    _doors: Vec<Door>,
+    _listeners: Vec<PrivateListener>,
     _files: Files,
 }
 
 impl Offer {
     /// `tickets` has an encoded ticket for each of the job's processes.
-    pub fn make(job: &Job, run_id: &str, tickets: &[String], inbox: &Inbox) -> Option<Self> {
-        let (offer, result) = match Self::try_make(job, run_id, tickets, inbox) {
+    pub fn make(job: &Job, run_id: &str, tickets: &[String], tell: &Tell) -> Option<Self> {
+        let (offer, result) = match Self::try_make(job, run_id, tickets, tell) {
             Ok(offer) => (Some(offer), Ok(())),
             Err(error) => (None, Err(error)),
         };
-        inbox.post(Event::Debugging(News::Offered(result)));
+        tell(News::Offered(result));
         offer
     }
 
-    fn try_make(job: &Job, run_id: &str, tickets: &[String], inbox: &Inbox) -> io::Result<Self> {
+    fn try_make(job: &Job, run_id: &str, tickets: &[String], tell: &Tell) -> io::Result<Self> {
         if tickets.len() > DEBUG_MODULES {
             let text =
                 format!("it has {} modules, and the limit is {DEBUG_MODULES}", tickets.len());
             return Err(io::Error::other(text));
         }
         let directory = &job.working_directory;
-        let (mut files, mut doors) = (Files::lock(directory)?, Vec::new());
+        let (mut files, mut listeners) = (Files::lock(directory)?, Vec::new());
         files.add(&job.plan.name, "end", 0o700, &scripts::end(&job.sng, run_id))?;
         for (process, ticket) in job.plan.processes.iter().zip(tickets) {
             let mut ticket = Ticket::decode(ticket.as_bytes()).map_err(io::Error::other)?;
-            let usher = usher::Usher::new(ticket.module, inbox.clone());
+            let proxy = proxy::Proxy::new(ticket.module, tell.clone());
             for daemon in &mut ticket.daemons {
                 let Address::Unix(name) = &mut daemon.address;
-                doors.push(usher.stand_before(name)?);
+                listeners.push(proxy.stand_before(name)?);
             }
             let script = scripts::gdb(&program(job, process), directory, &ticket);
             files.add(&process.name, "gdb", 0o600, &script)?;
@@ -68,7 +57,7 @@ impl Offer {
             files.add(&process.name, "ini", 0o600, ticket.as_bytes())?;
         }
         files.publish()?;
-        Ok(Self { _doors: doors, _files: files })
+        Ok(Self { _listeners: listeners, _files: files })
     }
 }
 

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
+use super::error::Fault;
 use super::identity::Identity;
-use super::keeper::Note;
+use super::note::Note;
 use crate::limits::RUN_FILE_BYTES;
 
 pub const FORMAT: u64 = 1;
@@ -128,7 +128,7 @@ fn read_stage(directory: &Path) -> Result<Option<Stage>, Fault> {
     let stored: serde_json::Value =
         serde_json::from_slice(&text).map_err(|_| Fault::Damaged(RUN))?;
     if let Some(newer) = stored["format"].as_u64().filter(|&format| format > FORMAT) {
-        return Err(Fault::Newer(newer));
+        return Err(Fault::Newer { found: newer, own: FORMAT });
     }
     Ok(Some(Stored::deserialize(stored).map_err(|_| Fault::Damaged(RUN))?.stage))
 }
@@ -150,7 +150,7 @@ mod tests {
             Directory::open(&path)
         };
         assert!(reopen(r#"{"format": 1, "stage": "new"}"#).is_ok());
-        assert!(matches!(reopen(r#"{"format": 2}"#), Err(Fault::Newer(2))));
+        assert!(matches!(reopen(r#"{"format": 2}"#), Err(Fault::Newer { found: 2, .. })));
         assert!(matches!(reopen(r#"{"format": 1, "sta"#), Err(Fault::Damaged(RUN))));
     }
 }

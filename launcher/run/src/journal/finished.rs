@@ -9,10 +9,11 @@ use std::time::Duration;
 use sng_wire::journal::Past;
 
 use super::directory::{Directory, OUTPUT};
-use super::keeper::Note;
+use super::error::Fault;
+use super::note::Note;
 use super::printed::Printed;
-use super::{Fault, Tally};
 use crate::output::{Outlet, Transcript};
+use crate::tally::Tally;
 use crate::{Job, Observer, input};
 
 /// How long input may take to go on past its old end. A pipe that nobody closes must not hold us.

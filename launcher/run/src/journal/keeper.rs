@@ -6,16 +6,15 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
 use nix::sys::signal::{SigSet, Signal};
-use serde::{Deserialize, Serialize};
 use sng_wire::journal::Resumption;
 
 use super::directory::{INPUT, OUTPUT, Stage};
+use super::note::Note;
+use super::opened::Journal;
 use super::printed::{Printed, Reprint};
-use super::{Extent, Journal, Tally};
 use crate::limits::JOURNAL_QUEUE;
 use crate::output::{Entry, Outlet};
-use crate::run::Inbox;
-use crate::supervisor::Event;
+use crate::tally::{Extent, Tally};
 use crate::{Job, input};
 
 #[derive(Debug)]
@@ -44,34 +43,30 @@ pub enum News {
     Failed(io::Error),
 }
 
-/// How much of the two files counts.
-#[derive(Serialize, Deserialize)]
-pub struct Note {
-    pub output: Extent,
-    pub input: Extent,
-    pub input_has_ended: bool,
-}
-
 pub struct Keeper {
     requests: SyncSender<Request>,
-    thread: JoinHandle<Desk>,
+    thread: JoinHandle<Writer>,
 }
 
 impl Keeper {
-    pub fn start(journal: Journal, input: input::Shared, inbox: Inbox) -> io::Result<Self> {
+    pub fn start(
+        journal: Journal,
+        input: input::Shared,
+        tell: impl Fn(News) + Send + 'static,
+    ) -> io::Result<Self> {
         let (requests, queue) = mpsc::sync_channel(JOURNAL_QUEUE);
         let thread = thread::Builder::new().spawn(move || {
             // A write past `ulimit -f` then fails like any other.
             let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
-            let mut desk = Desk { journal, input, files: None };
+            let mut writer = Writer { journal, input, files: None };
             for request in queue {
-                let news = desk.serve(request).unwrap_or_else(|error| {
-                    desk.files = None;
+                let news = writer.serve(request).unwrap_or_else(|error| {
+                    writer.files = None;
                     Some(News::Failed(error))
                 });
-                news.into_iter().for_each(|news| inbox.post(Event::Journal(news)));
+                news.into_iter().for_each(&tell);
             }
-            desk
+            writer
         })?;
         Ok(Self { requests, thread })
     }
@@ -83,7 +78,7 @@ impl Keeper {
     /// Notes that the run has done its work and shown its output.
     pub fn finish(self) -> io::Result<()> {
         drop(self.requests);
-        let Desk { journal: Journal { mut directory, identity, .. }, input, files } =
+        let Writer { journal: Journal { mut directory, identity, .. }, input, files } =
             self.thread.join().map_err(|_| io::Error::other("its thread panicked"))?;
         let note = files.ok_or(io::Error::other("its output is not whole"))?.sync(&input)?;
         directory.advance(Stage::Finished(identity, note))?;
@@ -109,13 +104,13 @@ impl Files {
     }
 }
 
-struct Desk {
+struct Writer {
     journal: Journal,
     input: input::Shared,
     files: Option<Files>,
 }
 
-impl Desk {
+impl Writer {
     fn serve(&mut self, request: Request) -> io::Result<Option<News>> {
         Ok(Some(match (request, &mut self.files) {
             (Request::Begin(job, resumption), _) => self.begin(&job, resumption)?,

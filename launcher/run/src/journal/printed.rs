@@ -11,9 +11,9 @@ use sng_agent::limits::{OUTPUT_WINDOW, READ_BYTES};
 use sng_agent::protocol::output_cost;
 use sng_wire::journal::Past;
 
-use super::{Extent, Tally};
 use crate::Stream;
 use crate::output::{Entry, Outlet};
+use crate::tally::{Extent, Tally};
 
 /// So many bytes of text follow.
 const TEXT: u8 = 0;

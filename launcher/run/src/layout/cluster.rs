@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
 use sng_agent::protocol::Probe;
-use sng_wire::control::{Links, Ready};
+use sng_wire::control::Links;
 use sng_wire::net::{Address, Endpoint, TcpListen};
 
 use super::{Layout, number};
@@ -64,27 +64,41 @@ impl Layout {
         Some(TcpListen { ip, ports: self.job.ports.clone() })
     }
 
-    /// What each host must try, to find the daemons that it calls on others.
-    pub fn probes(&self, ready: &[Ready]) -> Vec<(usize, Probe)> {
-        let probe = |(from, daemon): (usize, usize)| {
-            let (hosts, to) = (&self.job.plan.hosts, self.daemons[daemon].host);
-            let addresses = network::ways_to(ready[daemon].tcp?, &self.survey, hosts, from, to);
-            Some((from, Probe { identity: number(daemon), secret: self.secret.clone(), addresses }))
-        };
-        self.routes().filter_map(probe).collect()
+    /// The daemons that a host calls.
+    fn callees(&self, host: usize) -> impl Iterator<Item = usize> {
+        let calls = |&relay| self.links.calls.range((relay, 0)..=(relay, usize::MAX));
+        self.links.relays.get(&host).into_iter().flat_map(calls).map(|(call, _)| call.1)
     }
 
-    /// The routes that need no probe, where one machine stands for two.
-    pub fn local_routes(&self, ready: &[Ready]) -> Vec<(usize, usize, SocketAddr)> {
-        let route = |&(caller, callee): &(usize, usize)| {
-            let host = self.daemons[caller].host;
-            let mut address = ready[callee].tcp.filter(|_| host == self.daemons[callee].host)?;
+    /// What a host must try, to find the daemons that it calls on others.
+    pub fn probes(
+        &self,
+        from: usize,
+        listens_at: impl Fn(usize) -> Option<SocketAddr>,
+    ) -> Vec<Probe> {
+        let probe = |daemon: usize| {
+            let (hosts, to) = (&self.job.plan.hosts, self.daemons[daemon].host);
+            let address = listens_at(daemon).filter(|_| from != to)?;
+            let addresses = network::ways_to(address, &self.survey, hosts, from, to);
+            Some(Probe { identity: number(daemon), secret: self.secret.clone(), addresses })
+        };
+        self.callees(from).filter_map(probe).collect()
+    }
+
+    /// A host's routes that need no probe, where one machine stands for two.
+    pub fn local_routes(
+        &self,
+        host: usize,
+        listens_at: impl Fn(usize) -> Option<SocketAddr>,
+    ) -> Vec<(usize, SocketAddr)> {
+        let route = |callee: usize| {
+            let mut address = listens_at(callee).filter(|_| host == self.daemons[callee].host)?;
             if address.ip().is_unspecified() {
                 address.set_ip(Ipv4Addr::LOCALHOST.into());
             }
-            Some((host, callee, address))
+            Some((callee, address))
         };
-        self.links.calls.keys().filter_map(route).collect()
+        self.callees(host).filter_map(route).collect()
     }
 
     /// Returns the daemon that is to call, if that route was still to be found.

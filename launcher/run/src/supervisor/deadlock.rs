@@ -10,7 +10,9 @@ use sng_agent::Stillness;
 use sng_agent::protocol::{DaemonKind, Order};
 use sng_wire::control;
 
-use super::{Supervisor, waits};
+use super::context::Context;
+use super::objects::Objects;
+use super::waits;
 use crate::Verdict;
 use crate::layout::number;
 use crate::limits::DEADLOCK_TIME;
@@ -59,27 +61,32 @@ impl Inquiry {
             |module| threads.get(&module).is_some_and(|it| Some(it) <= calls.get(&module));
         threads.len() == running.len() && running.iter().all(|&process| is_held(number(process)))
     }
-}
 
-impl Supervisor {
-    /// Follows each survey. It says whether it has acted on a standstill.
-    pub(super) fn inquire(&mut self, running: &[usize]) -> bool {
-        self.inquiry.awaited.retain(|host| self.agents.contains_key(host));
-        let (calls, moved) = (self.monitor.calls(), self.monitor.moved());
+    /// Follows each survey, given the last sign of life. It says whether it has acted on a standstill.
+    pub fn inquire(
+        &mut self,
+        cx: &mut Context,
+        objects: &Objects,
+        running: &[usize],
+        is_sending: bool,
+        moved: Instant,
+    ) -> bool {
+        self.awaited.retain(|host| cx.hosts.is_serving(*host));
+        let calls = objects.calls();
         let all_wait = running.iter().all(|&process| calls.contains_key(&number(process)));
-        let has_just_moved = self.inquiry.surveyed.replace(moved) != Some(moved);
-        if running.is_empty() || !all_wait || has_just_moved || !self.inquiry.awaited.is_empty() {
+        let has_just_moved = self.surveyed.replace(moved) != Some(moved);
+        if running.is_empty() || !all_wait || has_just_moved || !self.awaited.is_empty() {
             return false;
         }
-        if self.daemons.is_sending {
-            self.inquiry.round = Round::default();
+        if is_sending {
+            self.round = Round::default();
         }
-        if self.inquiry.is_still(moved) && self.now - moved >= DEADLOCK_TIME {
-            if self.monitor.lacks_memory() {
-                self.give_up();
+        if self.is_still(moved) && cx.now - moved >= DEADLOCK_TIME {
+            if objects.lack_memory() {
+                self.give_up(cx);
                 return true;
             }
-            let (verdict, cause) = match self.inquiry.gave_up {
+            let (verdict, cause) = match self.gave_up {
                 true => (
                     Verdict::Broken,
                     "puts failed for want of memory, and now every module is waiting",
@@ -89,26 +96,25 @@ impl Supervisor {
                     "deadlock: every module is waiting, and none can ever proceed",
                 ),
             };
-            if self.inquiry.gave_up || self.inquiry.is_certain(running, &calls) {
-                let waits = waits::describe(&self.layout.job.plan, &self.monitor.objects, running);
-                self.fail(verdict, format!("{cause}:{waits}"));
+            if self.gave_up || self.is_certain(running, &calls) {
+                let waits = waits::describe(cx.plan(), &objects.counts, running);
+                cx.fail(verdict, format!("{cause}:{waits}"));
                 return true;
             }
         }
         let round = Round { since: Some(moved), hosts: BTreeMap::new() };
-        self.inquiry.last_round = std::mem::replace(&mut self.inquiry.round, round);
-        self.inquiry.awaited = self.agents.keys().copied().collect();
-        self.broadcast(|| Order::Inspect);
+        self.last_round = std::mem::replace(&mut self.round, round);
+        self.awaited = cx.hosts.open().into_iter().filter(|&it| cx.hosts.is_serving(it)).collect();
+        self.awaited.iter().for_each(|&host| cx.send(host, Order::Inspect));
         false
     }
 
     /// Nobody can make room, so the puts that wait for it must fail.
-    fn give_up(&mut self) {
-        self.inquiry.gave_up = true;
-        self.monitor.stir(self.now);
-        for daemon in 0..self.layout.daemons.len() {
-            if self.layout.daemons[daemon].kind == DaemonKind::Tsh {
-                self.order_daemon(daemon, control::Order::GiveUp);
+    fn give_up(&mut self, cx: &mut Context) {
+        self.gave_up = true;
+        for daemon in 0..cx.layout.daemons.len() {
+            if cx.layout.daemons[daemon].kind == DaemonKind::Tsh {
+                cx.order_daemon(daemon, control::Order::GiveUp);
             }
         }
     }

@@ -5,11 +5,14 @@ use std::io;
 use std::sync::mpsc::Sender;
 
 use sng_agent::protocol::{Order, Report};
+use sng_watch::{Answer, Request};
 
-use super::printing::Debt;
 use crate::debugging::News;
-use crate::watch::{Answer, Request};
+use crate::input::Input;
 use crate::{Job, Outcome, Progress, Stream, journal};
+
+/// The host that is owed credit for a piece of output, and the length that it sent.
+pub type Debt = Option<(usize, usize)>;
 
 /// Hosts are indexes into the plan's.
 #[derive(Debug)]
@@ -19,8 +22,8 @@ pub enum Event {
     Closed(usize, String),
     /// A host could not be reached, for this reason.
     Down(usize, String),
-    /// The answer to [`Action::ReadInput`]. No bytes mean the end.
-    Input(io::Result<Vec<u8>>),
+    /// The answer to [`Action::ReadInput`].
+    Input(Input),
     /// The observer has dealt with a [`Show::Output`] that had this debt.
     Shown(Debt, io::Result<()>),
     /// The observer has dealt with [`Show::End`].

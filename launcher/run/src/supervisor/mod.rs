@@ -1,389 +1,563 @@
 //! The decisions of a run on any number of hosts: events in, actions out, no I/O and no clock.
+//!
+//! Each part owns its state, is handed the [`Context`], and returns what the others must know. This
+//! file only takes each event to its parts, and the run from phase to phase.
 
+mod checkpoints;
+mod context;
 mod daemons;
 mod deadlock;
 mod debugging;
-mod journal;
-mod latencies;
+mod hosts;
 mod ledger;
 mod losses;
 mod messages;
 mod modules;
-mod monitor;
-mod naming;
+mod objects;
 mod overdue;
 mod printing;
 mod recording;
 mod recovery;
 mod relocation;
-mod routes;
 mod schedule;
+mod snapshot;
+mod stalls;
+mod startup;
 mod stopping;
 mod strikes;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod verdict;
 mod waits;
 mod watching;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::sync::mpsc::Sender;
+use std::time::Instant;
 
-use sng_agent::protocol::{Order, Report};
-use sng_record::Profile;
+use sng_agent::protocol::{Ending, Order, Report};
+use sng_watch::{Answer, Request, Snapshot};
+use sng_wire::control::{self, Status};
+use sng_wire::journal;
 
-use self::daemons::Daemons;
-use self::deadlock::Inquiry;
-use self::journal::Checkpoints;
+use self::checkpoints::{Checkpoints, Inherited};
+use self::context::{Context, Phase};
+use self::daemons::Complaints;
+use self::hosts::Stage;
 use self::ledger::Ledger;
-use self::losses::Audits;
 pub use self::messages::{Action, Event, Show};
-use self::monitor::Monitor;
-pub use self::recording::{blank_profile, conclude};
-use self::recovery::Recoveries;
-use self::schedule::Schedule;
+pub use self::modules::Console;
+use self::modules::Modules;
+use self::objects::Objects;
+use self::printing::Printer;
+pub use self::recording::Recording;
+use self::recovery::{Recoveries, Settled};
+use self::snapshot::View;
+pub use self::snapshot::starting_summary;
+use self::stalls::{Findings, Stalls};
+use self::startup::Startup;
 use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
-use crate::layout::Layout;
+use self::survey::Survey;
+use self::watching::Watchers;
+use crate::input::{self, Input};
+use crate::journal::News;
+use crate::layout::{Layout, number};
 use crate::limits::DRAIN_TIME;
-use crate::output::Transcript;
 use crate::{Outcome, Verdict};
 
-/// How the module that takes standard input is served.
-#[derive(Clone, Copy, Default)]
-pub struct Console {
-    pub has_input: bool,
-    pub shows_prompts: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Preparing,
-    Running,
-    /// No module is left, and the daemons still serve what they have left behind.
-    Vacating,
-    /// Only daemons are left. Their links last until all output to files has crossed, or until then.
-    Draining(Instant),
-    /// Only daemons are left, and the agents are closing down.
-    Finishing,
-    /// No process is left, after this long, and the observer is catching up.
-    Showing(Duration),
-    /// The observer has been told the outcome.
-    Ended(Duration),
-}
-
-/// An agent whose stream is open.
-#[derive(Default)]
-struct Agent {
-    prepared: bool,
-    /// Only daemons are left on its host.
-    is_vacant: bool,
-    /// Output waits on its host for the reader.
-    has_backlog: bool,
-    /// The end of its stream will be no news.
-    leaving: bool,
-    /// The cost of output that has been shown, and not yet credited.
-    owed: usize,
-}
-
 pub struct Supervisor {
-    layout: Layout,
-    console: Console,
-    agents: BTreeMap<usize, Agent>,
-    daemons: Daemons,
-    /// Probes that are under way, once they have been ordered.
-    routes_due: Option<usize>,
-    schedule: Schedule,
-    audits: Audits,
+    cx: Context,
+    startup: Startup,
+    modules: Modules,
     recoveries: Recoveries,
     checkpoints: Checkpoints,
-    /// Only in a run that recovers.
-    transcript: Option<Transcript>,
-    monitor: Monitor,
-    inquiry: Inquiry,
+    stop: Stop,
+    complaints: Complaints,
+    survey: Survey,
+    objects: Objects,
+    stalls: Stalls,
+    printer: Printer,
+    recording: Recording,
     ledger: Ledger,
-    profile: Option<Profile>,
-    phase: Phase,
-    stop: Option<Stop>,
-    verdict: Verdict,
-    reason: Option<String>,
-    failures: usize,
-    failures_not_shown: usize,
-    suspended: bool,
-    /// The module that takes input has left a line unfinished, so it probably awaits the user.
-    prompting: bool,
-    /// Pieces of output that the observer has yet to deal with. Any of them can fail the run.
-    unshown: usize,
-    output_lost: bool,
-    started: Instant,
-    now: Instant,
-    actions: Vec<Action>,
+    watchers: Watchers,
 }
 
 impl Supervisor {
     /// Expects an agent on each of the plan's used hosts.
     pub fn new(layout: Layout, console: Console, now: Instant) -> Self {
         let plan = &layout.job.plan;
-        let hosts = plan.used_hosts();
-        let prepare = |&host: &usize| Action::Send(host, Order::Prepare(layout.preparation(host)));
-        Self {
-            actions: hosts.iter().map(prepare).collect(),
-            agents: hosts.into_iter().map(|host| (host, Agent::default())).collect(),
-            daemons: Daemons::new(layout.daemons.len(), now),
-            routes_due: None,
-            schedule: Schedule::new(plan),
-            audits: Audits::default(),
+        let (hosts, processes) = (plan.used_hosts(), plan.processes.len());
+        let mut this = Self {
+            startup: Startup::default(),
+            modules: Modules::new(plan, console),
             recoveries: Recoveries::default(),
             checkpoints: Checkpoints::default(),
-            transcript: layout.tag().map(Transcript::new),
-            monitor: Monitor::new(plan, now),
-            inquiry: Inquiry::default(),
+            stop: Stop::default(),
+            complaints: Complaints::default(),
+            survey: Survey::new(now),
+            objects: Objects::new(plan),
+            stalls: Stalls::new(now),
+            printer: Printer::new(&layout),
+            recording: Recording::new(&layout.job),
             ledger: Ledger::new(plan, now),
-            profile: layout.job.record.then(|| blank_profile(&layout.job)),
-            layout,
-            console,
-            phase: Phase::Preparing,
-            stop: None,
-            verdict: Verdict::Completed,
-            reason: None,
-            failures: 0,
-            failures_not_shown: 0,
-            suspended: false,
-            prompting: false,
-            unshown: 0,
-            output_lost: false,
-            started: now,
-            now,
+            watchers: Watchers::default(),
+            cx: Context::new(layout, now),
+        };
+        for host in hosts {
+            this.cx.hosts.add(host, false);
+            this.prepare_host(host);
         }
+        (0..processes).for_each(|process| this.add_process(process));
+        this
     }
 
     /// What is to be done, in order.
     pub fn take_actions(&mut self) -> Vec<Action> {
-        std::mem::take(&mut self.actions)
+        std::mem::take(&mut self.cx.actions)
     }
 
     /// When [`Event::Timer`] is due, if no other event comes first.
     pub fn deadline(&self) -> Option<Instant> {
-        self.phase_deadline().into_iter().chain(self.recovery_deadline()).min()
-    }
-
-    fn phase_deadline(&self) -> Option<Instant> {
-        match (&self.stop, self.phase) {
-            (Some(stop), _) => stop.deadline,
-            (None, Phase::Draining(until)) => Some(until),
-            (None, _) => self.next_survey(),
-        }
+        let cx = &self.cx;
+        let drained = if let Phase::Draining(until) = cx.phase { Some(until) } else { None };
+        let parts = [self.stop.deadline(), self.survey.deadline(cx), self.recoveries.deadline(cx)];
+        parts.into_iter().chain([drained]).flatten().min()
     }
 
     pub fn handle(&mut self, event: Event, now: Instant) {
-        self.now = now;
-        self.keep_ledger(&event);
+        self.cx.now = now;
+        self.route(event);
+        for (process, settled) in self.recoveries.advance(&mut self.cx) {
+            self.on_settled(process, settled);
+        }
+        if self.survey.deadline(&self.cx).is_some_and(|deadline| deadline <= now) {
+            self.begin_survey();
+        }
+        self.advance_start();
+        self.advance_stop();
+        self.checkpoints.advance(&mut self.cx);
+        self.advance_end();
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.view().snapshot()
+    }
+
+    /// Brings up a host that has been called, once the layout has its part.
+    fn prepare_host(&mut self, host: usize) {
+        self.recording.add_host(self.cx.plan(), host);
+        self.startup.prepare(&mut self.cx, host);
+    }
+
+    /// Takes in the plan's next process.
+    fn add_process(&mut self, process: usize) {
+        self.modules.schedule.add(process);
+        self.ledger.add(self.cx.plan());
+        self.recording.add_process(self.cx.plan(), process);
+    }
+
+    fn route(&mut self, event: Event) {
+        let cx = &mut self.cx;
         match event {
-            Event::Report(host, report) => self.on_report(host, report),
+            Event::Report(host, report) if cx.hosts.is_open(host) => self.on_report(host, report),
+            Event::Report(..) | Event::Timer => {}
             Event::Closed(host, reason) | Event::Down(host, reason) => {
                 self.on_closed(host, &reason)
             }
-            Event::Input(Ok(bytes)) => self.on_input(bytes),
-            Event::Input(Err(error)) => {
-                self.fail(Verdict::Broken, format!("cannot read the standard input: {error}"));
+            Event::Input(Input::Read(Ok(bytes))) => {
+                if std::mem::take(&mut self.printer.is_prompting) {
+                    self.stalls.stir(cx.now);
+                }
+                self.modules.give_input(cx, bytes);
             }
-            Event::Shown(debt, result) => self.on_shown(debt, result),
+            Event::Input(Input::Read(Err(error))) => {
+                cx.fail(Verdict::Broken, format!("cannot read the standard input: {error}"));
+            }
+            Event::Input(Input::Differs) => {
+                self.on_journal_news(News::Differs(input::DIFFERS.into()))
+            }
             Event::Journal(news) => self.on_journal_news(news),
-            Event::AllShown => self.actions.push(Action::Return(self.outcome())),
-            Event::Interrupt(signal) => self.on_interrupt(signal),
+            Event::Shown(debt, result) => self.printer.on_shown(cx, debt, result),
+            Event::AllShown => self.cx.actions.push(Action::Return(self.outcome())),
+            Event::Interrupt(signal) => self.stop.interrupt(cx, signal),
             Event::Suspend => self.suspend(true),
             Event::Resume => self.suspend(false),
             Event::Request(request, reply) => self.on_request(request, reply),
-            Event::Debugging(news) => self.on_news(news),
-            Event::Timer => {}
-        }
-        self.advance_recoveries();
-        if self.phase_deadline().is_some_and(|deadline| deadline <= now) {
-            if self.stop.is_some() { self.escalate() } else { self.survey() }
-        }
-        self.advance();
-    }
-
-    fn advance(&mut self) {
-        if self.phase == Phase::Preparing
-            && self.daemons.all_ready()
-            && self.agents.values().all(|agent| agent.prepared)
-            && self.find_routes()
-            && self.open_journal()
-        {
-            self.phase = Phase::Running;
-            self.monitor.stir(self.now);
-            self.report_fallbacks();
-            self.start_recording();
-            if self.layout.job.debug {
-                self.offer_modules()
-            } else {
-                self.start(self.schedule.first())
-            }
-        }
-        self.advance_checkpoint();
-        let no_more_starts =
-            self.phase == Phase::Running || self.phase == Phase::Preparing && self.stop.is_some();
-        if no_more_starts && !self.schedule.any_running() && !self.is_debugging() {
-            self.phase = Phase::Vacating;
-            self.broadcast(|| Order::Vacate);
-        }
-        if self.phase == Phase::Vacating && self.agents.values().all(|agent| agent.is_vacant) {
-            self.phase = Phase::Draining(self.now + DRAIN_TIME);
-            self.audit_far_files();
-        }
-        if let Phase::Draining(until) = self.phase
-            && (self.audits.is_empty() || self.stop.is_some() || self.now >= until)
-        {
-            self.phase = Phase::Finishing;
-            self.broadcast(|| Order::Finish);
-        }
-        if self.phase == Phase::Finishing && self.agents.is_empty() {
-            self.phase = Phase::Showing(self.now - self.started);
-            (0..self.layout.roles.len()).for_each(|process| self.finish_output(process));
-            self.hurry_output();
-        }
-        if let (Phase::Showing(elapsed), 0) = (self.phase, self.unshown) {
-            self.phase = Phase::Ended(elapsed);
-            self.count_unreported_failures();
-            self.count_recoveries();
-            self.offer_to_resume();
-            self.show(Show::End(self.outcome()));
+            Event::Debugging(news) => debugging::on_news(cx, &mut self.ledger, news),
         }
     }
 
     fn on_report(&mut self, host: usize, report: Report) {
-        let Some(agent) = self.agents.get_mut(&host) else { return };
+        let cx = &mut self.cx;
         match report {
             Report::Beat | Report::Facts(_) => {}
-            Report::Lacks(index) => {
-                let program = self.layout.programs(host).get(index);
-                let path = program.and_then(|it| it.original.as_ref()).map(|it| it.path.clone());
-                self.actions.extend(path.map(|path| Action::Upload(host, index, path)));
+            Report::Lacks(index) => startup::upload(cx, host, index),
+            Report::Prepared(paths) => self.startup.on_prepared(cx, host, &paths),
+            Report::Refused(reasons) => startup::on_refused(cx, host, reasons),
+            Report::Probed(daemon, result) => {
+                self.startup.on_probed(cx, host, daemon as usize, result)
             }
-            Report::Probed(identity, result) => self.on_probed(host, identity as usize, result),
-            Report::Prepared(paths) => {
-                agent.prepared = true;
-                self.warn_of_substitutes(host, &paths);
+            Report::Daemon(daemon, _) | Report::DaemonDied(daemon, _)
+                if daemon as usize >= cx.layout.daemons.len() => {}
+            Report::Daemon(daemon, report) => self.on_daemon_report(daemon as usize, report),
+            Report::DaemonDied(daemon, ending) => self.on_daemon_death(daemon as usize, &ending),
+            Report::Output { source, stream, bytes } => {
+                self.printer.on_output(cx, host, (source, stream), bytes);
             }
-            Report::Refused(reasons) => {
-                for reason in reasons {
-                    let text = format!("on {}, {reason}", self.layout.host_name(host));
-                    self.fail(Verdict::NotStarted, text);
+            Report::Pause(module, stream) => self.printer.on_pause(cx, (module, stream)),
+            Report::Backlog(has_backlog) => cx.hosts[host].has_backlog = has_backlog,
+            Report::Flushed => self.checkpoints.on_flushed(host),
+            Report::InputWanted => cx.actions.push(Action::ReadInput),
+            Report::Started { module, pid } => self.ledger.started(module, pid, cx.now),
+            Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Lost(module, text) => losses::on_loss(cx, module as usize, &text),
+            Report::Recorded(piece) => self.recording.on_recorded(cx, host, piece),
+            Report::Inspected(answer) => self.stalls.inquiry.record(host, answer),
+            Report::Vacated(killed) if cx.hosts.stage(host) == Stage::Vacating => {
+                cx.hosts.advance(host, Stage::Vacant);
+                losses::on_killed(cx, host, killed);
+                // One that leaves by itself has no other host to serve.
+                if cx.phase == Phase::Running {
+                    cx.finish(host);
                 }
             }
-            Report::Daemon(identity, report) => self.on_daemon_report(identity as usize, report),
-            Report::DaemonDied(identity, ending) => {
-                self.on_daemon_death(identity as usize, &ending)
+            Report::Done if cx.hosts.stage(host) == Stage::Finishing => {
+                cx.hosts.advance(host, Stage::Done);
             }
-            Report::Output { source, stream, bytes } => self.on_output(host, source, stream, bytes),
-            Report::Pause(module, stream) => self.on_pause((module, stream)),
-            Report::Flushed => self.on_flushed(host),
-            Report::InputWanted => self.actions.push(Action::ReadInput),
-            Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
-            Report::Lost(module, text) => self.on_loss(module as usize, &text),
-            Report::Vacated(killed) => {
-                agent.is_vacant = true;
-                self.on_killed(host, killed);
-            }
-            Report::Backlog(has_backlog) => agent.has_backlog = has_backlog,
-            Report::Started { .. } => {}
-            Report::Recorded(piece) => self.on_recorded(host, piece),
-            Report::Inspected(stillness) => self.inquiry.record(host, stillness),
-            Report::Done => agent.leaving = true,
+            Report::Vacated(_) | Report::Done => {}
         }
+    }
+
+    fn on_daemon_report(&mut self, daemon: usize, report: control::Report) {
+        use control::Report;
+        let cx = &mut self.cx;
+        self.complaints.hear(cx, daemon, &report);
+        match report {
+            Report::Ready(ready) => {
+                self.recording.note_daemon(cx, daemon, &ready);
+                self.startup.on_ready(cx, daemon, ready);
+            }
+            Report::Status(status) => {
+                self.survey.answered(cx, daemon, status.is_sending);
+                self.on_status(daemon, status);
+                self.conclude_survey();
+            }
+            Report::Finished(status) => self.on_status(daemon, status),
+            Report::Journal(report) => self.on_home_report(report),
+            Report::RolledBack => self.checkpoints.on_rolled_back(),
+            Report::Lost(module, text) => losses::on_loss(cx, module as usize, &text),
+            Report::Audited(module) if self.recoveries.on_shipped(cx, module as usize) => {}
+            Report::Audited(module) => {
+                self.stalls.stir(cx.now);
+                self.modules.on_audited(cx, module as usize);
+            }
+            Report::Unlinked(other, how) => {
+                if let Some((host, reason)) = daemons::unlinked(cx, daemon, other as usize, &how) {
+                    self.lose_host(host, &reason);
+                }
+            }
+            Report::Undealt(space) => self.recording.note_undealt(space),
+            Report::Named(name) => {
+                let object = self.objects.name(&mut cx.layout.job, name);
+                object.into_iter().for_each(|object| self.recording.note_name(cx, object));
+            }
+            Report::Failed(_)
+            | Report::Incompatible { .. }
+            | Report::Warning(_)
+            | Report::Holdup(..)
+            | Report::Fault(_) => {}
+        }
+    }
+
+    fn on_home_report(&mut self, report: journal::Report) {
+        use journal::Report;
+        let cx = &mut self.cx;
+        match report {
+            Report::Standing(module, it) => self.recoveries.on_standing(cx, module as usize, it),
+            Report::Inspected(standings) => {
+                let is_running = |process| self.modules.schedule.is_running(process);
+                self.recoveries.on_inspected(cx, standings, is_running);
+            }
+            Report::Opened(resumption) => self.checkpoints.on_opened(resumption),
+            Report::Cut => self.checkpoints.on_cut(),
+            Report::Departed(..) | Report::Spoiled(..) if cx.is_stopping() => {}
+            Report::Departed(module, how) => recovery::on_departed(cx, module as usize, &how),
+            Report::Spoiled(module, why) => recovery::on_spoiled(cx, module as usize, &why),
+        }
+    }
+
+    fn on_journal_news(&mut self, news: News) {
+        let cx = &mut self.cx;
+        match self.checkpoints.on_news(cx, news) {
+            Some(Inherited::Output(batch)) => self.printer.reprint(cx, batch),
+            Some(Inherited::Pasts(pasts)) => {
+                for (process, past) in (0..cx.layout.roles.len()).zip(pasts) {
+                    if past.has_ended {
+                        self.printer.finish(cx, process);
+                        self.ledger.ended(number(process), None, cx.now);
+                        self.modules.skip(cx, process);
+                    } else {
+                        self.printer.restart(process, &past);
+                    }
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn on_request(&mut self, request: Request, reply: Sender<Answer>) {
+        let answer = match request {
+            Request::Summary => Answer::Summary(self.view().summary().into()),
+            Request::Snapshot => Answer::Snapshot(self.snapshot().into()),
+            Request::Refresh if self.cx.is_running() => {
+                self.watchers.add(reply);
+                return self.begin_survey();
+            }
+            Request::Refresh | Request::End => Answer::Done,
+            Request::Control(control) => {
+                match watching::obey(&mut self.cx, &self.ledger, control) {
+                    Ok(event) => {
+                        self.route(event.unwrap_or(Event::Timer));
+                        Answer::Done
+                    }
+                    Err(reason) => Answer::Refused(reason),
+                }
+            }
+        };
+        let _ = reply.send(answer);
+    }
+
+    fn on_end(&mut self, process: usize, ending: &Ending, asked: bool) {
+        let cx = &mut self.cx;
+        self.ledger.ended(number(process), Some(ending.clone()), cx.now);
+        if !self.modules.schedule.is_running(process) {
+            return;
+        }
+        self.stalls.stir(cx.now);
+        if !asked && !ending.is_success() {
+            if self.recoveries.replaces(cx, process, ending) {
+                return;
+            }
+            modules::blame(cx, process, ending);
+        }
+        if !cx.hosts[cx.host_of(process)].has_backlog {
+            self.printer.finish(cx, process);
+        }
+        if !self.recoveries.retires(cx, process) {
+            self.modules.conclude(cx, process);
+        }
+    }
+
+    fn on_settled(&mut self, process: usize, settled: Settled) {
+        let cx = &mut self.cx;
+        self.stalls.stir(cx.now);
+        match settled {
+            Settled::Retired => self.modules.conclude(cx, process),
+            Settled::Abandoned => self.modules.abandon(process),
+            Settled::Replaced { how, text, past } => {
+                if cx.plan().processes[process].stdin {
+                    cx.actions.push(Action::RewindInput);
+                }
+                cx.notice(&text);
+                recovery::tell_of_replay(cx, process, &past);
+                self.ledger.recovered(cx, process, text);
+                self.recording.note_recovery(cx, process, how);
+                self.printer.restart(process, &past);
+                self.modules.restart(cx, process);
+            }
+        }
+    }
+
+    fn on_daemon_death(&mut self, daemon: usize, ending: &Ending) {
+        let cx = &mut self.cx;
+        let (host, kind) = (cx.layout.daemons[daemon].host, cx.layout.daemons[daemon].kind);
+        if relocation::can_do_without(cx, host) {
+            return self.lose_host(host, &format!("its daemon {} {ending}", kind.name()));
+        }
+        let title = cx.layout.daemon_title(daemon);
+        cx.fail_on(host, Verdict::Broken, format!("the daemon {title} {ending}"));
     }
 
     fn on_closed(&mut self, host: usize, reason: &str) {
-        let Some(agent) = self.agents.remove(&host) else { return };
-        let Err(beyond_recovery) = self.survive_loss(host, reason, agent.has_backlog) else {
+        let cx = &mut self.cx;
+        match cx.hosts.stage(host) {
+            Stage::Gone => return,
+            Stage::Done => return self.forget_host(host),
+            _ if cx.was_interrupted() => {}
+            _ if cx.hosts[host].has_started => self.lose_host(host, reason),
+            _ => {
+                let text = format!("cannot start on {}: {reason}", cx.layout.host_name(host));
+                cx.fail_on(host, Verdict::NotStarted, text);
+            }
+        }
+        for process in self.modules.running_on(&self.cx, host) {
+            // The daemons that are still there will see to the rest of its end.
+            if self.cx.is_running() && self.is_done(process) {
+                continue;
+            }
+            self.modules.abandon(process);
+            self.ledger.cut_off(process, self.cx.now);
+        }
+        self.forget_host(host);
+    }
+
+    /// Goes on without a host and hangs up on it, or else fails the run.
+    fn lose_host(&mut self, host: usize, reason: &str) {
+        let (cx, modules, recoveries) = (&mut self.cx, &self.modules, &mut self.recoveries);
+        let name = cx.layout.host_name(host).to_owned();
+        let text = format!("lost the host {name}: {reason}");
+        match relocation::relocate(cx, host, |it| modules.is_done(it) || recoveries.is_retiring(it))
+        {
+            Ok(stranded) => {
+                cx.notice(text);
+                cx.actions.push(Action::HangUp(host));
+                cx.hosts.advance(host, Stage::Gone);
+                for process in stranded.into_iter().filter(|&it| modules.schedule.is_running(it)) {
+                    recoveries.cut_off(cx, process, name.clone());
+                }
+                self.forget_host(host);
+            }
+            Err(beyond_recovery) => cx.fail_on(host, Verdict::Broken, text + &beyond_recovery),
+        }
+    }
+
+    fn is_done(&self, process: usize) -> bool {
+        self.modules.is_done(process) || self.recoveries.is_retiring(process)
+    }
+
+    fn forget_host(&mut self, host: usize) {
+        self.cx.hosts.advance(host, Stage::Gone);
+        self.survey.forget(host);
+        self.checkpoints.on_flushed(host);
+    }
+
+    fn suspend(&mut self, suspends: bool) {
+        let cx = &mut self.cx;
+        cx.is_suspended = suspends;
+        self.recoveries.postpone_fences(cx);
+        self.stalls.stir(cx.now);
+        cx.broadcast(|| if suspends { Order::Suspend } else { Order::Resume });
+        if suspends {
+            cx.show(Show::Suspended);
+        }
+    }
+
+    fn begin_survey(&mut self) {
+        if !self.survey.is_under_way() {
+            self.survey.begin(&mut self.cx);
+            self.recoveries.look_for_overdue_tasks(&mut self.cx);
+            self.conclude_survey();
+        }
+    }
+
+    fn on_status(&mut self, daemon: usize, status: Status) {
+        let (daemon, now) = (&self.cx.layout.daemons[daemon], self.cx.now);
+        self.ledger.record(daemon, &status, now);
+        self.stalls.note_joined(status.joined, now);
+        if self.objects.record(daemon, status.objects) {
+            self.stalls.stir(now);
+        }
+    }
+
+    fn conclude_survey(&mut self) {
+        if self.survey.is_under_way() {
             return;
-        };
-        let processes = &self.layout.job.plan.processes;
-        let lost: Vec<_> =
-            self.schedule.running().filter(|&it| processes[it].host == host).collect();
-        let expected = agent.leaving && lost.is_empty() && self.phase == Phase::Finishing;
-        for process in lost {
-            self.schedule.ended(process);
-            self.ledger.cut_off(process, self.now);
         }
-        let name = self.layout.host_name(host);
-        if expected || self.was_interrupted() {
-            return;
-        }
-        if agent.prepared {
-            self.fail_for_host(host, reason, &beyond_recovery);
-        } else {
-            self.fail(Verdict::NotStarted, format!("cannot start on {name}: {reason}"));
+        self.watchers.wake();
+        if self.cx.is_running() && !self.cx.is_suspended {
+            let findings = Findings {
+                objects: &self.objects,
+                running: &Vec::from_iter(self.modules.schedule.running()),
+                is_sending: self.survey.is_sending,
+                awaits_user: self.printer.is_prompting && self.modules.is_reader_running(),
+            };
+            self.stalls.judge(&mut self.cx, &findings);
         }
     }
 
-    fn warn_of_substitutes(&mut self, host: usize, paths: &[OsString]) {
-        let found = self.layout.programs(host).iter().zip(paths.iter().map(Path::new));
-        // Only a displaced program has its own directory before the usual two, or before a copy.
-        let substitutes = found.filter(|(program, path)| {
-            let usual = if program.original.is_some() { 0 } else { 2 };
-            program.candidates.len() > usual && !path.ends_with(&program.candidates[0])
-        });
-        for (program, path) in substitutes {
-            let (wanted, path) = (program.candidates[0].display(), path.display());
-            let text = format!("warning: {wanted} cannot be run, so {path} is used");
-            self.actions.push(Action::Show(Show::Notice(text)));
+    fn advance_start(&mut self) {
+        let cx = &mut self.cx;
+        let serving = self.startup.advance(cx);
+        if cx.phase == Phase::Running {
+            serving.into_iter().for_each(|host| self.recording.start(cx, host));
+        } else if cx.phase == Phase::Preparing
+            && !cx.is_stopping()
+            && cx.hosts.have_reached(Stage::Serving)
+            && self.checkpoints.open(cx, self.printer.is_all_shown())
+        {
+            cx.phase = Phase::Running;
+            self.stalls.stir(cx.now);
+            self.startup.report_fallbacks(cx);
+            self.recording.note_launch(cx);
+            cx.hosts.open().into_iter().for_each(|host| self.recording.start(cx, host));
+            match cx.layout.job.debug {
+                true => debugging::offer_modules(cx),
+                false => self.modules.start(cx, self.modules.schedule.first()),
+            }
         }
     }
 
-    fn on_input(&mut self, bytes: Vec<u8>) {
-        if std::mem::take(&mut self.prompting) {
-            self.monitor.stir(self.now);
+    fn advance_stop(&mut self) {
+        if self.stop.begin(&mut self.cx) {
+            self.recoveries.abandon().into_iter().for_each(|it| self.modules.abandon(it));
+            self.modules.abandon_audits();
         }
-        if let Some(reader) = self.layout.job.plan.processes.iter().find(|process| process.stdin) {
-            self.send(reader.host, Order::Input(bytes));
+        if self.stop.escalate(&mut self.cx, self.modules.schedule.any_running()) {
+            self.cx.actions.push(Action::Return(self.outcome()));
         }
     }
 
-    fn suspend(&mut self, suspended: bool) {
-        self.suspended = suspended;
-        self.recoveries.postpone_fences(self.now + self.fencing_time());
-        self.monitor.stir(self.now);
-        self.broadcast(|| if suspended { Order::Suspend } else { Order::Resume });
-        if suspended {
-            self.show(Show::Suspended);
+    fn advance_end(&mut self) {
+        let cx = &mut self.cx;
+        let starts_no_more =
+            cx.phase == Phase::Running || cx.phase == Phase::Preparing && cx.is_stopping();
+        if starts_no_more && !self.modules.schedule.any_running() && !cx.is_debugging() {
+            cx.phase = Phase::Vacating;
+            cx.hosts.open().into_iter().for_each(|host| cx.vacate(host));
         }
+        if cx.phase == Phase::Vacating && cx.hosts.have_reached(Stage::Vacant) {
+            cx.phase = Phase::Draining(cx.now + DRAIN_TIME);
+            self.modules.audit_far_files(cx);
+        }
+        if let Phase::Draining(until) = cx.phase
+            && (!self.modules.is_auditing() || cx.now >= until)
+        {
+            cx.finish_all();
+        }
+        if cx.phase == Phase::Finishing && cx.hosts.have_reached(Stage::Gone) {
+            cx.phase = Phase::Showing(cx.elapsed());
+            (0..cx.layout.roles.len()).for_each(|process| self.printer.finish(cx, process));
+            self.stop.hurry_output(cx);
+        }
+        if let (Phase::Showing(elapsed), true) = (cx.phase, self.printer.is_all_shown()) {
+            cx.phase = Phase::Ended(elapsed);
+            let notices = [
+                cx.failures.closing_notice(),
+                self.recoveries.closing_notice(),
+                self.checkpoints.closing_notice(cx),
+            ];
+            notices.into_iter().flatten().for_each(|text| cx.notice(text));
+            self.cx.show(Show::End(self.outcome()));
+        }
+    }
+
+    fn view(&self) -> View<'_> {
+        let Self { cx, ledger, objects, .. } = self;
+        View { cx, ledger, objects, recoveries: self.recoveries.count() }
     }
 
     fn outcome(&self) -> Outcome {
-        let elapsed = match self.phase {
-            Phase::Showing(elapsed) | Phase::Ended(elapsed) => elapsed,
-            _ => self.now - self.started,
-        };
-        let profile = self.profile.clone().map(|mut profile| {
-            profile.objects.truncate(self.objects_in_use());
-            conclude(profile, self.verdict, elapsed).into()
-        });
-        let (objects, recoveries) = (self.monitor.objects.clone(), self.recoveries.count);
+        let (verdict, elapsed) = (self.cx.failures.verdict(), self.cx.elapsed());
+        let in_use = self.objects.in_use(&self.cx.layout.job);
         Outcome {
-            verdict: self.verdict,
-            reason: self.reason.clone(),
+            verdict,
+            reason: self.cx.failures.reason(),
             elapsed,
-            objects,
-            named: self.daemons.named.clone(),
-            recoveries,
-            profile,
+            objects: self.objects.counts.clone(),
+            named: self.objects.named.clone(),
+            recoveries: self.recoveries.count(),
+            profile: self.recording.profile(verdict, elapsed, in_use),
         }
-    }
-
-    fn send(&mut self, host: usize, order: Order) {
-        if self.agents.contains_key(&host) {
-            self.actions.push(Action::Send(host, order));
-        }
-    }
-
-    fn broadcast(&mut self, order: impl Fn() -> Order) {
-        self.actions.extend(self.agents.keys().map(|&host| Action::Send(host, order())));
-    }
-
-    fn show(&mut self, show: Show) {
-        self.actions.push(Action::Show(show));
     }
 }

@@ -1,111 +1,144 @@
 //! Passing on the output of modules and daemons, as fast as the observer takes it.
 
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 
 use sng_agent::limits::OUTPUT_WINDOW;
 use sng_agent::protocol::{Order, Source, Stream, output_cost};
+use sng_wire::journal::Past;
 
-use super::{Action, Show, Supervisor};
+use super::context::Context;
+use super::messages::{Action, Debt, Show};
 use crate::Verdict;
 use crate::journal::Request;
-use crate::layout::number;
-use crate::output::{Entry, Outlet};
+use crate::layout::{Layout, number};
+use crate::output::{Entry, Outlet, Transcript};
 
-/// The host that is owed credit for a piece of output, and the length that it sent.
-pub type Debt = Option<(usize, usize)>;
+#[derive(Default)]
+pub struct Printer {
+    /// Only in a run that recovers.
+    transcript: Option<Transcript>,
+    /// For each host, the cost of output that has been shown, and not yet credited.
+    owed: HashMap<usize, usize>,
+    /// Pieces of output that the observer has yet to deal with. Any of them can fail the run.
+    unshown: usize,
+    has_failed: bool,
+    /// The module that takes input has left a line unfinished, so it probably awaits the user.
+    pub is_prompting: bool,
+}
 
-impl Supervisor {
-    pub(super) fn on_output(
+impl Printer {
+    pub fn new(layout: &Layout) -> Self {
+        Self { transcript: layout.tag().map(Transcript::new), ..Self::default() }
+    }
+
+    pub fn is_all_shown(&self) -> bool {
+        self.unshown == 0
+    }
+
+    pub fn on_output(
         &mut self,
+        cx: &mut Context,
         host: usize,
-        source: Source,
-        stream: Stream,
+        (source, stream): (Source, Stream),
         bytes: Vec<u8>,
     ) {
         let debt = Some((host, bytes.len()));
         match (source, &mut self.transcript) {
             (Source::Daemon(identity), _) => {
-                let Some(daemon) = self.layout.daemons.get(identity as usize) else { return };
-                self.show_output(daemon.kind.name().into(), stream, bytes, debt);
+                let Some(daemon) = cx.layout.daemons.get(identity as usize) else { return };
+                self.show(cx, daemon.kind.name().into(), stream, bytes, debt);
             }
-            (Source::Module(module), _)
-                if module as usize >= self.layout.job.plan.processes.len() => {}
-            (Source::Module(module), None) => self.print((module, stream), bytes, debt),
+            (Source::Module(module), _) if module as usize >= cx.plan().processes.len() => {}
+            (Source::Module(module), None) => self.print(cx, (module, stream), bytes, debt),
             (Source::Module(module), Some(transcript)) => {
                 let entries = transcript.hear((module, stream), &bytes);
                 let lines = transcript.lines((module, stream), &entries);
-                self.keep((module, stream), entries);
-                self.print((module, stream), lines, debt);
+                keep(cx, (module, stream), entries);
+                self.print(cx, (module, stream), lines, debt);
             }
         }
     }
 
     /// Shows a module's unfinished line.
-    pub(super) fn on_pause(&mut self, outlet: Outlet) {
+    pub fn on_pause(&mut self, cx: &mut Context, outlet: Outlet) {
         let bytes = self.transcript.as_mut().map(|it| it.take_unfinished(outlet));
-        self.print(outlet, bytes.unwrap_or_default(), None);
+        self.print(cx, outlet, bytes.unwrap_or_default(), None);
     }
 
     /// Shows what was held back of a process that has no more to say.
-    pub(super) fn finish_output(&mut self, process: usize) {
+    pub fn finish(&mut self, cx: &mut Context, process: usize) {
         for outlet in [Stream::Out, Stream::Err].map(|stream| (number(process), stream)) {
             let Some(transcript) = &mut self.transcript else { return };
             let entries = Vec::from_iter(transcript.finish(outlet));
             let bytes = [transcript.lines(outlet, &entries), transcript.take_unfinished(outlet)];
-            self.keep(outlet, entries);
-            self.print(outlet, bytes.concat(), None);
+            keep(cx, outlet, entries);
+            self.print(cx, outlet, bytes.concat(), None);
         }
+    }
+
+    /// What follows from this process is from a replacement.
+    pub fn restart(&mut self, process: usize, past: &Past) {
+        self.transcript.iter_mut().for_each(|it| it.restart(number(process), past));
     }
 
     /// Shows what an earlier run has kept.
-    pub(super) fn reprint(&mut self, outlet: Outlet, entry: Entry) {
-        let Some(transcript) = &mut self.transcript else { return };
-        transcript.recall(outlet, &entry);
-        let lines = transcript.lines(outlet, &[entry]);
-        self.print(outlet, lines, None);
-    }
-
-    fn keep(&mut self, outlet: Outlet, entries: Vec<Entry>) {
-        if self.layout.job.journal().is_some() {
-            let requests = entries.into_iter().map(|entry| Request::Keep(outlet, entry));
-            self.actions.extend(requests.map(Action::Journal));
+    pub fn reprint(&mut self, cx: &mut Context, batch: Vec<(Outlet, Entry)>) {
+        for (outlet, entry) in batch {
+            let Some(transcript) = &mut self.transcript else { return };
+            transcript.recall(outlet, &entry);
+            let lines = transcript.lines(outlet, &[entry]);
+            self.print(cx, outlet, lines, None);
         }
     }
 
-    fn print(&mut self, (module, stream): Outlet, bytes: Vec<u8>, debt: Debt) {
-        let process = self.layout.job.plan.processes.get(module as usize);
-        let Some(process) = process.filter(|_| !bytes.is_empty()) else { return self.repay(debt) };
-        if process.stdin {
-            self.prompting = !bytes.ends_with(b"\n");
-        }
-        self.show_output(process.name.clone(), stream, bytes, debt);
-    }
-
-    fn show_output(&mut self, source: String, stream: Stream, bytes: Vec<u8>, debt: Debt) {
-        self.unshown += 1;
-        self.show(Show::Output { debt, source, stream, bytes });
-    }
-
-    pub(super) fn on_shown(&mut self, debt: Debt, result: io::Result<()>) {
+    pub fn on_shown(&mut self, cx: &mut Context, debt: Debt, result: io::Result<()>) {
         self.unshown = self.unshown.saturating_sub(1);
-        self.repay(debt);
+        self.repay(cx, debt);
         if let Err(error) = result
-            && !std::mem::replace(&mut self.output_lost, true)
+            && !std::mem::replace(&mut self.has_failed, true)
         {
             match error.kind() {
-                ErrorKind::BrokenPipe => self.stop(Verdict::OutputClosed),
-                _ => self.fail(Verdict::Broken, format!("cannot write the output: {error}")),
+                ErrorKind::BrokenPipe => cx.failures.raise(Verdict::OutputClosed),
+                _ => cx.fail(Verdict::Broken, format!("cannot write the output: {error}")),
             }
         }
     }
 
-    fn repay(&mut self, debt: Debt) {
-        let Some((host, length)) = debt else { return };
-        let Some(agent) = self.agents.get_mut(&host) else { return };
-        agent.owed += output_cost(length);
-        if agent.owed >= OUTPUT_WINDOW / 4 {
-            let credit = Order::Credit(std::mem::take(&mut agent.owed));
-            self.send(host, credit);
+    fn print(&mut self, cx: &mut Context, (module, stream): Outlet, bytes: Vec<u8>, debt: Debt) {
+        let process = cx.plan().processes.get(module as usize).filter(|_| !bytes.is_empty());
+        let Some(process) = process else { return self.repay(cx, debt) };
+        if process.stdin {
+            self.is_prompting = !bytes.ends_with(b"\n");
         }
+        self.show(cx, process.name.clone(), stream, bytes, debt);
+    }
+
+    fn show(
+        &mut self,
+        cx: &mut Context,
+        source: String,
+        stream: Stream,
+        bytes: Vec<u8>,
+        debt: Debt,
+    ) {
+        self.unshown += 1;
+        cx.show(Show::Output { debt, source, stream, bytes });
+    }
+
+    fn repay(&mut self, cx: &mut Context, debt: Debt) {
+        let Some((host, length)) = debt else { return };
+        let owed = self.owed.entry(host).or_default();
+        *owed += output_cost(length);
+        if *owed >= OUTPUT_WINDOW / 4 {
+            cx.send(host, Order::Credit(std::mem::take(owed)));
+        }
+    }
+}
+
+fn keep(cx: &mut Context, outlet: Outlet, entries: Vec<Entry>) {
+    if cx.layout.job.journal().is_some() {
+        let requests = entries.into_iter().map(|entry| Request::Keep(outlet, entry));
+        cx.actions.extend(requests.map(Action::Journal));
     }
 }

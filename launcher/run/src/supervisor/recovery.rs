@@ -6,27 +6,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use sng_agent::protocol::{Ending, Order};
-use sng_plan::Process;
 use sng_wire::control;
-use sng_wire::journal::{self, Past, Report, Role, Standing};
+use sng_wire::journal::{self, Past, Role, Standing};
 
+use super::context::Context;
 use super::overdue::Clocks;
+use super::relocation::move_off;
 use super::strikes::{Cause, Death, Strikes};
-use super::{Action, Show, Supervisor};
 use crate::Verdict;
 use crate::layout::number;
 use crate::limits::{FENCING_TIME, LONG_REPLAY_SECONDS};
-use crate::watch::Recovery;
 
-#[derive(Default)]
-pub struct Recoveries {
-    pub count: usize,
-    /// The modules that have no process, and have not ended either.
-    cases: BTreeMap<usize, Case>,
-    strikes: BTreeMap<usize, Strikes>,
-    clocks: Clocks,
-    /// The workers that have been killed for taking too long.
-    overdue: BTreeSet<usize>,
+/// What has become of a process that was in hand.
+pub enum Settled {
+    /// It has ended normally, and the home has checked that.
+    Retired,
+    /// It is to start again, as `text` tells the user.
+    Replaced { how: String, text: String, past: Past },
+    /// There is to be no further attempt.
+    Abandoned,
 }
 
 enum Case {
@@ -49,42 +47,43 @@ impl Case {
     }
 }
 
-impl Recoveries {
-    pub fn is_in_hand(&self, process: usize) -> bool {
-        self.cases.contains_key(&process)
-    }
+#[derive(Default)]
+pub struct Recoveries {
+    count: usize,
+    /// The modules that have no process, and have not ended either.
+    cases: BTreeMap<usize, Case>,
+    /// Their deadlines.
+    agenda: BTreeSet<(Instant, usize)>,
+    settled: Vec<(usize, Settled)>,
+    strikes: BTreeMap<usize, Strikes>,
+    clocks: Clocks,
+    /// The workers that have been killed for taking too long.
+    overdue: BTreeSet<usize>,
+}
 
-    /// Whether it waits for its host, so that the loss of that means another attempt.
-    pub fn is_shipping(&self, process: usize) -> bool {
-        matches!(self.cases.get(&process), Some(Case::Shipping(_)))
+impl Recoveries {
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     pub fn is_retiring(&self, process: usize) -> bool {
         matches!(self.cases.get(&process), Some(Case::Retiring))
     }
 
-    /// Time that is spent suspended does not count.
-    pub fn postpone_fences(&mut self, until: Instant) {
-        for case in self.cases.values_mut() {
-            if let Case::Fencing(_, deadline) = case {
-                *deadline = until;
-            }
-        }
+    pub fn deadline(&self, cx: &Context) -> Option<Instant> {
+        self.agenda.first().filter(|_| !cx.is_suspended).map(|it| it.0)
     }
-}
 
-impl Supervisor {
     /// Begins to replace a process that has ended badly, if that is to be done.
-    pub(super) fn replaces(&mut self, process: usize, ending: &Ending) -> bool {
-        let Some(settings) = self.layout.job.recovery.as_ref().filter(|_| self.stop.is_none())
-        else {
+    pub fn replaces(&mut self, cx: &mut Context, process: usize, ending: &Ending) -> bool {
+        let Some(settings) = cx.layout.job.recovery.as_ref().filter(|_| !cx.is_stopping()) else {
             return false;
         };
-        let limit = settings.task_time.filter(|_| self.recoveries.overdue.remove(&process));
+        let limit = settings.task_time.filter(|_| self.overdue.remove(&process));
         let (how, cause) = match (ending, limit) {
             (Ending::NotStarted(_), _) => return false,
             // A master that exits has given its verdict.
-            (Ending::Exited(_), _) if self.layout.roles[process] == Role::Master => return false,
+            (Ending::Exited(_), _) if cx.layout.roles[process] == Role::Master => return false,
             (_, Some(limit)) => {
                 (format!("ran past the task timeout of {} s", limit.as_secs_f64()), Cause::Timeout)
             }
@@ -93,247 +92,250 @@ impl Supervisor {
             }
             _ => (ending.to_string(), Cause::Crash),
         };
-        let host = self.layout.host_name(self.layout.job.plan.processes[process].host).into();
-        self.await_shipping(process, Some(Death { how, host, cause }));
+        let host = cx.layout.host_name(cx.host_of(process)).into();
+        self.await_shipping(cx, process, Some(Death { how, host, cause }));
         true
     }
 
-    fn await_shipping(&mut self, process: usize, death: Option<Death>) {
-        self.recoveries.cases.insert(process, Case::Shipping(death));
-        match self.layout.logger_of(process) {
-            Some(logger) => self.order_daemon(logger, control::Order::Audit(number(process))),
-            None => _ = self.on_shipped(process),
+    /// Has the home check a module that has ended normally, if that is to be done.
+    pub fn retires(&mut self, cx: &mut Context, process: usize) -> bool {
+        let is_checked = cx.layout.home.is_some() && !cx.is_stopping();
+        if is_checked {
+            self.await_shipping(cx, process, None);
+        }
+        is_checked
+    }
+
+    /// A running process has been lost with the host of this name, and has been given another.
+    pub fn cut_off(&mut self, cx: &mut Context, process: usize, host: String) {
+        if matches!(self.cases.get(&process), None | Some(Case::Shipping(_))) {
+            self.fence(
+                cx,
+                process,
+                Death { how: "was cut off".into(), host, cause: Cause::LostHost },
+            );
         }
     }
 
     /// The home has all the calls of a process that has ended. False if that was not awaited.
-    pub(super) fn on_shipped(&mut self, process: usize) -> bool {
-        match self.recoveries.cases.get(&process) {
-            Some(Case::Shipping(Some(death))) => self.fence(process, death.clone()),
+    pub fn on_shipped(&mut self, cx: &mut Context, process: usize) -> bool {
+        match self.cases.get(&process) {
+            Some(Case::Shipping(Some(death))) => self.fence(cx, process, death.clone()),
             Some(Case::Shipping(None)) => {
-                self.recoveries.cases.insert(process, Case::Retiring);
-                self.order_home(journal::Order::Review(number(process)));
+                self.open(process, Case::Retiring);
+                cx.order_home(journal::Order::Review(number(process)));
             }
             _ => return false,
         }
         true
     }
 
-    pub(super) fn fence(&mut self, process: usize, death: Death) {
-        let attempt = self.layout.attempts[process].wrapping_add(1);
-        self.layout.attempts[process] = attempt;
-        let case = Case::Fencing(death, self.now + self.fencing_time());
-        self.recoveries.cases.insert(process, case);
-        self.order_home(journal::Order::Replace { module: number(process), attempt });
-    }
-
-    pub(super) fn fencing_time(&self) -> Duration {
-        self.layout.job.grace.max(FENCING_TIME)
-    }
-
-    /// Has the home check a module that has ended normally, if it has journals, and concludes it.
-    pub(super) fn retire(&mut self, process: usize) {
-        if self.layout.home.is_none() || self.stop.is_some() {
-            return self.conclude(process);
-        }
-        self.await_shipping(process, None);
-    }
-
-    pub(super) fn order_home(&mut self, order: journal::Order) {
-        if let Some(home) = self.layout.home {
-            self.order_daemon(home, control::Order::Journal(order));
-        }
-    }
-
-    pub(super) fn on_journal_report(&mut self, report: Report) {
-        match report {
-            Report::Standing(module, standing) => self.on_standing(module as usize, standing),
-            Report::Inspected(standings) => self.on_inspected(standings),
-            Report::Opened(resumption) => self.on_opened(resumption),
-            Report::Cut => self.on_cut(),
-            Report::Departed(..) | Report::Spoiled(..) if self.stop.is_some() => {}
-            Report::Departed(module, how) => self.departed(module as usize, &how),
-            Report::Spoiled(module, why) => self.on_spoiled(module as usize, &why),
-        }
-    }
-
-    fn departed(&mut self, process: usize, how: &str) {
-        let title = self.layout.reported_title(process);
-        let text = format!(
-            "the replacement of {title} {how}, so the answer could be wrong. To be replaced, a \
-             module that is given the same answers must make the same calls"
-        );
-        self.fail(Verdict::ModuleFailed, text);
-    }
-
-    fn on_spoiled(&mut self, process: usize, why: &str) {
-        let title = self.layout.reported_title(process);
-        if self.layout.job.journal().is_some() {
-            self.fail(Verdict::Broken, format!("the journal cannot follow {title}: it {why}"));
-        } else if self.layout.roles.get(process) != Some(&Role::Master) {
-            // Not for a master, which may be an older program that nobody expects to be replaced.
-            self.show(Show::Notice(format!(
-                "warning: {title} can no longer be replaced: it {why}"
-            )));
-        }
-    }
-
-    fn on_standing(&mut self, process: usize, standing: Standing) {
-        match self.recoveries.cases.remove(&process) {
-            Some(Case::Fencing(death, _)) => match self.judge(process, &death, &standing) {
-                Ok(pause) => {
-                    let case = Case::Resting(death, self.now + pause, standing);
-                    self.recoveries.cases.insert(process, case);
-                }
-                Err(refusal) => self.give_up_on(process, refusal),
+    pub fn on_standing(&mut self, cx: &mut Context, process: usize, standing: Standing) {
+        match self.close(process) {
+            Some(Case::Fencing(death, _)) => match self.judge(cx, process, &death, &standing) {
+                Ok(pause) => self.open(process, Case::Resting(death, cx.now + pause, standing)),
+                Err(refusal) => self.give_up_on(cx, process, refusal),
             },
             Some(Case::Retiring) => {
                 if standing.threads.values().any(|thread| thread.unreplayed > 0) {
                     let how = "ended before it had repeated the calls of its predecessor";
-                    self.departed(process, how);
+                    on_departed(cx, process, how);
                 }
-                self.conclude(process);
+                self.settled.push((process, Settled::Retired));
             }
-            other => self.recoveries.cases.extend(other.map(|case| (process, case))),
+            Some(other) => self.open(process, other),
+            None => {}
         }
+    }
+
+    /// Acts on the deadlines that have come, and returns the cases that are settled by now.
+    pub fn advance(&mut self, cx: &mut Context) -> Vec<(usize, Settled)> {
+        while let Some(&(deadline, process)) = self.agenda.first()
+            && deadline <= cx.now
+            && !cx.is_suspended
+            && !cx.is_stopping()
+        {
+            match self.close(process) {
+                Some(Case::Resting(death, _, standing)) => {
+                    self.replace(cx, process, death, standing)
+                }
+                Some(Case::Fencing(Death { how, host, .. }, _)) => {
+                    let reason = format!(
+                        "{} on {host} {how}, and cannot be replaced: a process that it started \
+                         has left its process group, and still uses the spaces after {} s (--grace)",
+                        cx.plan().processes[process].name,
+                        fencing_time(cx).as_secs_f64()
+                    );
+                    self.give_up_on(cx, process, reason);
+                }
+                _ => {}
+            }
+        }
+        std::mem::take(&mut self.settled)
+    }
+
+    /// In a run that is stopping, the processes between two attempts have ended. It returns them.
+    pub fn abandon(&mut self) -> Vec<usize> {
+        self.agenda.clear();
+        std::mem::take(&mut self.cases).into_keys().collect()
+    }
+
+    /// Time that is spent suspended does not count.
+    pub fn postpone_fences(&mut self, cx: &Context) {
+        for (_, process) in self.agenda.clone() {
+            if let Some(Case::Fencing(death, _)) = self.cases.get(&process) {
+                self.open(process, Case::Fencing(death.clone(), cx.now + fencing_time(cx)));
+            }
+        }
+    }
+
+    /// To go with each survey.
+    pub fn look_for_overdue_tasks(&mut self, cx: &mut Context) {
+        if task_time(cx).is_some() && self.clocks.ask() {
+            cx.order_home(journal::Order::Inspect);
+        }
+    }
+
+    /// Kills the workers whose tasks have run for too long.
+    pub fn on_inspected(
+        &mut self,
+        cx: &mut Context,
+        standings: Vec<(u32, Standing)>,
+        is_running: impl Fn(usize) -> bool,
+    ) {
+        let Some(limit) = task_time(cx) else { return };
+        for module in self.clocks.record(standings, limit, cx.now) {
+            let process = module as usize;
+            let is_at_work = is_running(process)
+                && cx.layout.roles[process] != Role::Master
+                && !self.cases.contains_key(&process)
+                && !cx.is_suspended;
+            if is_at_work && self.overdue.insert(process) {
+                cx.send(cx.host_of(process), Order::KillModule(module));
+            }
+        }
+    }
+
+    pub fn closing_notice(&self) -> Option<String> {
+        match self.count {
+            0 => None,
+            1 => Some("1 recovery in this run".into()),
+            count => Some(format!("{count} recoveries in this run")),
+        }
+    }
+
+    fn open(&mut self, process: usize, case: Case) {
+        self.close(process);
+        self.agenda.extend(case.deadline().map(|deadline| (deadline, process)));
+        self.cases.insert(process, case);
+    }
+
+    fn close(&mut self, process: usize) -> Option<Case> {
+        let case = self.cases.remove(&process)?;
+        case.deadline().inspect(|&deadline| _ = self.agenda.remove(&(deadline, process)));
+        Some(case)
+    }
+
+    fn await_shipping(&mut self, cx: &mut Context, process: usize, death: Option<Death>) {
+        self.open(process, Case::Shipping(death));
+        match cx.layout.logger_of(process) {
+            Some(logger) => cx.order_daemon(logger, control::Order::Audit(number(process))),
+            None => _ = self.on_shipped(cx, process),
+        }
+    }
+
+    fn fence(&mut self, cx: &mut Context, process: usize, death: Death) {
+        let attempt = cx.layout.attempts[process].wrapping_add(1);
+        cx.layout.attempts[process] = attempt;
+        self.open(process, Case::Fencing(death, cx.now + fencing_time(cx)));
+        cx.order_home(journal::Order::Replace { module: number(process), attempt });
     }
 
     /// Returns the pause before the next attempt, or why there is to be none.
     fn judge(
         &mut self,
+        cx: &mut Context,
         process: usize,
         death: &Death,
         standing: &Standing,
     ) -> Result<Duration, String> {
-        let Process { name, host, .. } = &self.layout.job.plan.processes[process];
+        let name = &cx.plan().processes[process].name;
         if let Some(why) = &standing.spoiled {
             let Death { how, host, .. } = death;
             return Err(format!("{name} on {host} {how}, and cannot be replaced: it {why}"));
         }
-        let limit = self.layout.job.recovery.as_ref().map_or(1, |it| it.crashes);
-        let strikes = self.recoveries.strikes.entry(process).or_default();
+        let limit = cx.layout.job.recovery.as_ref().map_or(1, |it| it.crashes);
+        let strikes = self.strikes.entry(process).or_default();
         if let Some(record) = strikes.count(standing, death, limit) {
             return Err(format!("{name} {record}. That is the limit, which --max-crashes sets"));
         }
         if strikes.blames_host() {
-            let blamed = *host;
-            self.layout.move_process(process, |it| it != blamed && self.agents.contains_key(&it));
+            move_off(cx, process);
         }
         Ok(strikes.backoff())
     }
 
-    fn give_up_on(&mut self, process: usize, reason: String) {
-        self.schedule.ended(process);
-        self.fail(Verdict::ModuleFailed, reason);
+    fn give_up_on(&mut self, cx: &mut Context, process: usize, reason: String) {
+        self.settled.push((process, Settled::Abandoned));
+        cx.fail(Verdict::ModuleFailed, reason);
     }
 
-    pub(super) fn recovery_deadline(&self) -> Option<Instant> {
-        self.recoveries.cases.values().filter_map(Case::deadline).min().filter(|_| !self.suspended)
-    }
-
-    /// Starts the replacements that are due, and gives up on the fences that are overdue.
-    pub(super) fn advance_recoveries(&mut self) {
-        let (now, suspended) = (self.now, self.suspended);
-        let is_due =
-            |_: &usize, case: &mut Case| !suspended && case.deadline().is_some_and(|it| it <= now);
-        while let Some((process, case)) = { self.recoveries.cases.extract_if(.., is_due).next() } {
-            match case {
-                Case::Resting(death, _, standing) => self.restart(process, &death, &standing),
-                Case::Fencing(Death { how, host, .. }, _) => {
-                    let name = &self.layout.job.plan.processes[process].name;
-                    let reason = format!(
-                        "{name} on {host} {how}, and cannot be replaced: a process that it started \
-                         has left its process group, and still uses the spaces after {} s (--grace)",
-                        self.fencing_time().as_secs_f64()
-                    );
-                    self.give_up_on(process, reason);
-                }
-                Case::Shipping(_) | Case::Retiring => {}
-            }
-        }
-    }
-
-    fn restart(&mut self, process: usize, Death { how, host, .. }: &Death, standing: &Standing) {
+    fn replace(&mut self, cx: &Context, process: usize, death: Death, standing: Standing) {
+        let Death { how, host, .. } = death;
         let mut tasks = standing.threads.values().filter_map(|thread| thread.held.as_ref());
         let task = match (tasks.next(), tasks.count()) {
             (None, _) => String::new(),
             (Some(held), 0) => format!(" with {} in hand", held.tuple),
             (Some(held), others) => format!(" with {} and {others} more in hand", held.tuple),
         };
-        let planned = &self.layout.job.plan.processes[process];
-        if planned.stdin {
-            self.actions.push(Action::RewindInput);
-        }
-        let (name, new_host) = (&planned.name, self.layout.host_name(planned.host));
+        let planned = &cx.plan().processes[process];
+        let (name, new_host) = (&planned.name, cx.layout.host_name(planned.host));
         let place = if new_host == host { String::new() } else { format!(" on {new_host}") };
-        let line = format!("{name} on {host} {how}{task}; recovered by a replacement{place}");
-        let at_s = (self.now - self.started).as_secs_f64();
-        self.ledger.recovered(Recovery { at_s, process: name.clone(), text: line.clone() });
-        self.show(Show::Notice(line));
-        self.tell_of_replay(process, &standing.past);
-        self.note_recovery(process, how);
-        self.transcript.iter_mut().for_each(|it| it.restart(number(process), &standing.past));
-        self.recoveries.count += 1;
-        self.recoveries.clocks.forget(number(process));
-        self.recoveries.overdue.remove(&process);
-        self.monitor.stir(self.now);
-        self.schedule.died(process);
-        self.start(vec![process]);
+        let text = format!("{name} on {host} {how}{task}; recovered by a replacement{place}");
+        self.count += 1;
+        self.clocks.forget(number(process));
+        self.overdue.remove(&process);
+        self.settled.push((process, Settled::Replaced { how, text, past: standing.past }));
     }
+}
 
-    pub(super) fn tell_of_replay(&mut self, process: usize, past: &Past) {
-        if past.replay_seconds < LONG_REPLAY_SECONDS {
-            return;
-        }
-        let name = &self.layout.job.plan.processes[process].name;
-        let remedy = match self.layout.roles[process] {
-            Role::Worker => "--stateless, if workers keep nothing from task to task, or sng_commit",
-            Role::Master | Role::Stateless => "sng_commit",
-        };
-        let seconds = past.replay_seconds;
-        let text =
-            format!("{name} first repeats about {seconds} s of work; {remedy} shortens that");
-        self.show(Show::Notice(text));
-    }
+fn fencing_time(cx: &Context) -> Duration {
+    cx.layout.job.grace.max(FENCING_TIME)
+}
 
-    /// In a run that is stopping, the processes between two attempts have ended.
-    pub(super) fn abandon_recoveries(&mut self) {
-        for process in std::mem::take(&mut self.recoveries.cases).into_keys() {
-            if self.schedule.is_running(process) {
-                self.schedule.ended(process);
-            }
-        }
-    }
+fn task_time(cx: &Context) -> Option<Duration> {
+    cx.layout.job.recovery.as_ref()?.task_time
+}
 
-    /// To go with each survey.
-    pub(super) fn look_for_overdue_tasks(&mut self) {
-        let has_limit = self.layout.job.recovery.as_ref().is_some_and(|it| it.task_time.is_some());
-        if has_limit && self.recoveries.clocks.ask() {
-            self.order_home(journal::Order::Inspect);
-        }
-    }
+/// A replacement has not done what its predecessor did.
+pub fn on_departed(cx: &mut Context, process: usize, how: &str) {
+    let title = cx.layout.reported_title(process);
+    let text = format!(
+        "the replacement of {title} {how}, so the answer could be wrong. To be replaced, a \
+         module that is given the same answers must make the same calls"
+    );
+    cx.fail(Verdict::ModuleFailed, text);
+}
 
-    fn on_inspected(&mut self, standings: Vec<(u32, Standing)>) {
-        let Some(limit) = self.layout.job.recovery.as_ref().and_then(|it| it.task_time) else {
-            return;
-        };
-        for module in self.recoveries.clocks.record(standings, limit, self.now) {
-            let process = module as usize;
-            let is_at_work = self.schedule.is_running(process)
-                && self.layout.roles[process] != Role::Master
-                && !self.recoveries.is_in_hand(process)
-                && !self.suspended;
-            if is_at_work && self.recoveries.overdue.insert(process) {
-                self.send(self.layout.job.plan.processes[process].host, Order::KillModule(module));
-            }
-        }
+/// A process has done what no journal can follow.
+pub fn on_spoiled(cx: &mut Context, process: usize, why: &str) {
+    let title = cx.layout.reported_title(process);
+    if cx.layout.job.journal().is_some() {
+        cx.fail(Verdict::Broken, format!("the journal cannot follow {title}: it {why}"));
+    } else if cx.layout.roles.get(process) != Some(&Role::Master) {
+        // Not for a master, which may be an older program that nobody expects to be replaced.
+        cx.notice(format!("warning: {title} can no longer be replaced: it {why}"));
     }
+}
 
-    pub(super) fn count_recoveries(&mut self) {
-        match self.recoveries.count {
-            0 => {}
-            1 => self.show(Show::Notice("1 recovery in this run".into())),
-            count => self.show(Show::Notice(format!("{count} recoveries in this run"))),
-        }
+pub fn tell_of_replay(cx: &mut Context, process: usize, past: &Past) {
+    if past.replay_seconds < LONG_REPLAY_SECONDS {
+        return;
     }
+    let (name, seconds) = (&cx.plan().processes[process].name, past.replay_seconds);
+    let remedy = match cx.layout.roles[process] {
+        Role::Worker => "--stateless, if workers keep nothing from task to task, or sng_commit",
+        Role::Master | Role::Stateless => "sng_commit",
+    };
+    cx.notice(format!("{name} first repeats about {seconds} s of work; {remedy} shortens that"));
 }

@@ -1,5 +1,6 @@
 //! Which processes have started and ended, and which may start next.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ struct Group {
 
 pub struct Schedule {
     states: Vec<State>,
-    running: usize,
+    running: BTreeSet<usize>,
     groups: Vec<Group>,
     /// For each process, the groups that wait for its end.
     dependents: Vec<Vec<usize>>,
@@ -39,7 +40,14 @@ impl Schedule {
             groups.push(Group { copies: first..first + copies.len(), writers_left });
             first += copies.len();
         }
-        Self { states: vec![State::Waiting; first], running: 0, groups, dependents }
+        Self { states: vec![State::Waiting; first], running: BTreeSet::new(), groups, dependents }
+    }
+
+    /// Makes room for a process that has been added to the plan. It waits for none, and none for it.
+    pub fn add(&mut self, process: usize) {
+        let count = self.states.len().max(process + 1);
+        self.states.resize(count, State::Waiting);
+        self.dependents.resize(count, Vec::new());
     }
 
     /// The processes that have yet to start, and wait for no other.
@@ -51,13 +59,13 @@ impl Schedule {
 
     pub fn started(&mut self, process: usize) {
         self.states[process] = State::Running;
-        self.running += 1;
+        self.running.insert(process);
     }
 
     /// Notes the end of a running process, and returns those that may now start.
     pub fn ended(&mut self, process: usize) -> Vec<usize> {
         self.states[process] = State::Ended;
-        self.running -= 1;
+        self.running.remove(&process);
         let mut freed = Vec::new();
         for &group in &self.dependents[process] {
             let group = &mut self.groups[group];
@@ -72,7 +80,7 @@ impl Schedule {
     /// Notes the death of a running process that is to start again. It frees nobody.
     pub fn died(&mut self, process: usize) {
         self.states[process] = State::Waiting;
-        self.running -= 1;
+        self.running.remove(&process);
     }
 
     /// Whether others wait for this process's end.
@@ -89,10 +97,10 @@ impl Schedule {
     }
 
     pub fn any_running(&self) -> bool {
-        self.running > 0
+        !self.running.is_empty()
     }
 
     pub fn running(&self) -> impl Iterator<Item = usize> {
-        (0..self.states.len()).filter(|&process| self.is_running(process))
+        self.running.iter().copied()
     }
 }

@@ -5,115 +5,96 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use sng_agent::protocol::Order;
 
-use super::{Action, Show, Supervisor};
+use super::context::Context;
+use super::hosts::Stage;
+use super::messages::Action;
 use crate::Verdict;
-use crate::limits::{FAILURES_SHOWN, HANG_UP_TIME, INTERRUPTED_TIME, KILL_TIME};
+use crate::limits::{HANG_UP_TIME, INTERRUPTED_TIME, KILL_TIME};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Step {
+    #[default]
+    None,
     Asked,
     Killed,
     HungUp,
 }
 
+#[derive(Default)]
 pub struct Stop {
     step: Step,
     /// When the next step is due.
-    pub deadline: Option<Instant>,
+    deadline: Option<Instant>,
 }
 
 pub fn stopping_notice(signal: i32) -> String {
     format!("stopping on {}", Signal::try_from(signal).map_or("a signal", Signal::as_str))
 }
 
-impl Supervisor {
-    /// Gives one reason why the run fails, and stops it.
-    pub(super) fn fail(&mut self, verdict: Verdict, reason: String) {
-        // A graver reason is probably the cause of the others, so it is never left out.
-        self.tell_of_failure(reason.clone(), verdict > self.verdict);
-        self.stop(verdict);
-        if verdict == self.verdict {
-            self.reason.get_or_insert(reason);
-        }
+impl Stop {
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
     }
 
-    pub(super) fn tell_of_failure(&mut self, reason: String, is_essential: bool) {
-        if self.failures < FAILURES_SHOWN || is_essential {
-            self.show(Show::Notice(reason));
-        } else {
-            self.failures_not_shown += 1;
+    /// Asks the modules to end if the run has just failed, and says whether it has.
+    pub fn begin(&mut self, cx: &mut Context) -> bool {
+        let begins = cx.is_stopping() && self.step == Step::None;
+        if begins {
+            cx.broadcast(|| Order::Terminate);
+            self.take_step(cx, Step::Asked, cx.layout.job.grace);
         }
-        self.failures += 1;
+        begins
     }
 
-    pub(super) fn count_unreported_failures(&mut self) {
-        if let count @ 1.. = self.failures_not_shown {
-            self.show(Show::Notice(format!("further failures not shown: {count}")));
-        }
-    }
-
-    pub(super) fn stop(&mut self, verdict: Verdict) {
-        if verdict > self.verdict {
-            (self.verdict, self.reason) = (verdict, None);
-        }
-        if self.stop.is_none() {
-            self.broadcast(|| Order::Terminate);
-            self.take_step(Step::Asked, self.layout.job.grace);
-            self.abandon_recoveries();
-            self.audits.abandon().for_each(|process| self.let_go(process));
-        }
-    }
-
-    pub(super) fn was_interrupted(&self) -> bool {
-        matches!(self.verdict, Verdict::Interrupted(_))
-    }
-
-    pub(super) fn on_interrupt(&mut self, signal: i32) {
-        let (step, is_first) = (self.stop.as_ref().map(|stop| stop.step), !self.was_interrupted());
+    /// The user asks to stop. If the run is stopping already, that hurries it.
+    pub fn interrupt(&mut self, cx: &mut Context, signal: i32) {
+        let is_first = !cx.was_interrupted();
         if is_first {
-            self.show(Show::Notice(stopping_notice(signal)));
-            self.stop(Verdict::Interrupted(signal));
+            cx.notice(stopping_notice(signal));
+            cx.failures.raise(Verdict::Interrupted(signal));
         }
-        match step {
-            Some(Step::Asked) => self.escalate(),
-            Some(Step::Killed) if is_first => self.take_step(Step::Killed, INTERRUPTED_TIME),
-            Some(Step::HungUp) if is_first => self.take_step(Step::HungUp, INTERRUPTED_TIME),
+        match self.step {
+            Step::Asked => self.kill(cx),
+            Step::Killed | Step::HungUp if is_first => {
+                self.take_step(cx, self.step, INTERRUPTED_TIME);
+            }
             _ => {}
         }
     }
 
-    pub(super) fn escalate(&mut self) {
-        let interrupted = self.was_interrupted();
-        let Some(stop) = &mut self.stop else { return };
-        match stop.step {
-            Step::Asked => {
-                self.broadcast(|| Order::Kill);
-                self.take_step(
-                    Step::Killed,
-                    if interrupted { INTERRUPTED_TIME } else { KILL_TIME },
-                );
-            }
-            // Only the output is left, and a failed run shows all of it, however slow the reader.
-            Step::Killed if !interrupted && !self.schedule.any_running() => stop.deadline = None,
-            Step::Killed if !self.agents.is_empty() => {
-                self.actions.extend(self.agents.keys().copied().map(Action::HangUp));
-                self.take_step(Step::HungUp, HANG_UP_TIME);
-            }
-            Step::Killed | Step::HungUp => {
-                stop.deadline = None;
-                self.actions.push(Action::Return(self.outcome()));
-            }
+    /// Takes the next step if it is due. True when nothing is left but to return without the hosts.
+    pub fn escalate(&mut self, cx: &mut Context, has_modules: bool) -> bool {
+        if self.deadline.take_if(|deadline| *deadline <= cx.now).is_none() {
+            return false;
         }
+        match self.step {
+            Step::None => {}
+            Step::Asked => self.kill(cx),
+            // Only the output is left, and a failed run shows all of it, however slow the reader.
+            Step::Killed if !cx.was_interrupted() && !has_modules => {}
+            Step::Killed if !cx.hosts.have_reached(Stage::Gone) => {
+                cx.actions.extend(cx.hosts.open().into_iter().map(Action::HangUp));
+                self.take_step(cx, Step::HungUp, HANG_UP_TIME);
+            }
+            Step::Killed | Step::HungUp => return true,
+        }
+        false
     }
 
     /// Once the agents that it hung up on are gone, an interrupted run hardly waits for its reader.
-    pub(super) fn hurry_output(&mut self) {
-        if self.was_interrupted() && self.stop.as_ref().is_some_and(|it| it.step == Step::HungUp) {
-            self.take_step(Step::HungUp, INTERRUPTED_TIME / 4);
+    pub fn hurry_output(&mut self, cx: &Context) {
+        if cx.was_interrupted() && self.step == Step::HungUp {
+            self.take_step(cx, Step::HungUp, INTERRUPTED_TIME / 4);
         }
     }
 
-    fn take_step(&mut self, step: Step, wait: Duration) {
-        self.stop = Some(Stop { step, deadline: Some(self.now + wait) });
+    fn kill(&mut self, cx: &mut Context) {
+        cx.broadcast(|| Order::Kill);
+        let wait = if cx.was_interrupted() { INTERRUPTED_TIME } else { KILL_TIME };
+        self.take_step(cx, Step::Killed, wait);
+    }
+
+    fn take_step(&mut self, cx: &Context, step: Step, wait: Duration) {
+        *self = Self { step, deadline: Some(cx.now + wait) };
     }
 }

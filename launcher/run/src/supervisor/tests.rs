@@ -1,14 +1,17 @@
 //! Runs on three made-up hosts, by a made-up clock.
 
 mod deadlock;
+mod hosts;
 mod losses;
 mod recovery;
 mod watching;
 
 use std::io;
+use std::path::Path;
+use std::time::Duration;
 
 use sng_agent::limits::OUTPUT_WINDOW;
-use sng_agent::protocol::{Ending, Source, Stream, output_cost};
+use sng_agent::protocol::{Ending, Order, Source, Stream, output_cost};
 use sng_plan::{Application, Host, Options, Origin, Plan, Pool, Slots};
 use sng_wire::control::{self, Io, ObjectStatus, Ready, Status, Wait, Waiting};
 use sng_wire::handshake::Versions;
@@ -57,7 +60,7 @@ impl Rig {
         for host in 0..3 {
             self.report(host, Report::Prepared(Vec::new()));
         }
-        for daemon in 0..self.supervisor.layout.daemons.len() {
+        for daemon in 0..self.supervisor.cx.layout.daemons.len() {
             self.hear(daemon, ready(None));
         }
         self
@@ -73,7 +76,7 @@ impl Rig {
     }
 
     fn hear(&mut self, daemon: usize, report: control::Report) -> String {
-        let host = self.supervisor.layout.daemons[daemon].host;
+        let host = self.supervisor.cx.layout.daemons[daemon].host;
         self.report(host, Report::Daemon(daemon.try_into().unwrap(), report))
     }
 
@@ -89,7 +92,7 @@ impl Rig {
     }
 
     fn exit(&mut self, module: u32, status: i32, asked: bool) -> String {
-        let host = self.supervisor.layout.job.plan.processes[module as usize].host;
+        let host = self.supervisor.cx.layout.job.plan.processes[module as usize].host;
         self.report(host, Report::Ended { module, ending: Ending::Exited(status), asked })
     }
 

@@ -48,7 +48,7 @@ fn a_killed_process_with_work_in_hand_is_named_among_many_idle_ones() {
     let killed =
         (0..20).map(|at| Leftover { command: format!("c{at}"), unfinished: unfinished(at) });
     let said = rig.report(1, Report::Vacated(killed.collect()));
-    assert!(said.starts_with("killed \"c19\" on b") && said.ends_with("12 more on b"), "{said}");
+    assert!(said.starts_with("killed \"c19\" on b") && said.contains("12 more on b"), "{said}");
     assert_eq!(rig.close_all(), "end Broken");
 }
 

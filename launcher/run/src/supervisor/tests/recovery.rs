@@ -17,12 +17,12 @@ fn journaled(csl: &str) -> Rig {
 
 impl Rig {
     fn home(&mut self, report: journal::Report) -> String {
-        let home = self.supervisor.layout.home.unwrap();
+        let home = self.supervisor.cx.layout.home.unwrap();
         self.hear(home, control::Report::Journal(report))
     }
 
     fn kill(&mut self, module: u32) -> String {
-        let host = self.supervisor.layout.job.plan.processes[module as usize].host;
+        let host = self.supervisor.cx.layout.job.plan.processes[module as usize].host;
         let ending = Ending::Killed("SIGKILL".into());
         self.report(host, Report::Ended { module, ending, asked: false })
     }

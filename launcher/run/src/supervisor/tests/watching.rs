@@ -1,9 +1,9 @@
 //! What a snapshot shows.
 
+use sng_watch::{Measure, ProcessState};
 use sng_wire::control::{Sample, Times};
 
 use super::*;
-use crate::watch::{Measure, ProcessState};
 
 fn sampled(object: usize, tasks: &[Sample], waits: &[Sample]) -> Status {
     let times = vec![Times { object, tasks: tasks.into(), waits: waits.into() }];

@@ -20,33 +20,32 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use sng_agent::limits::READ_BYTES;
+use sng_watch::{PrivateListener, state_of};
 use sng_wire::net::bind_unix;
 
-use super::News;
-use crate::door::Door;
+use super::news::{News, Tell};
 use crate::limits::DEBUG_POLL_TIME;
-use crate::run::Inbox;
-use crate::supervisor::Event;
-use crate::watch::state_of;
 
 /// Serves one module.
-pub struct Usher {
+pub struct Proxy {
     module: u32,
-    inbox: Inbox,
+    tell: Tell,
     present: Mutex<HashSet<Pid>>,
 }
 
-impl Usher {
-    pub fn new(module: u32, inbox: Inbox) -> Arc<Self> {
-        Arc::new(Self { module, inbox, present: Mutex::default() })
+impl Proxy {
+    pub fn new(module: u32, tell: Tell) -> Arc<Self> {
+        Arc::new(Self { module, tell, present: Mutex::default() })
     }
 
     /// Replaces the name of a daemon's socket with that of one which leads there.
-    pub fn stand_before(self: &Arc<Self>, name: &mut String) -> io::Result<Door> {
-        let (usher, daemon) = (Arc::clone(self), SocketAddr::from_abstract_name(&name)?);
+    pub fn stand_before(self: &Arc<Self>, name: &mut String) -> io::Result<PrivateListener> {
+        let (proxy, daemon) = (Arc::clone(self), SocketAddr::from_abstract_name(&name)?);
         let listener;
         (listener, *name) = bind_unix()?;
-        Door::open(listener, move |client, process| usher.attend(&client, process, &daemon))
+        PrivateListener::open(listener, move |client, process| {
+            proxy.attend(&client, process, &daemon)
+        })
     }
 
     fn attend(&self, client: &UnixStream, process: Pid, daemon: &SocketAddr) {
@@ -54,7 +53,7 @@ impl Usher {
         let (module, pid) = (self.module, process.as_raw().cast_unsigned());
         let is_new = present().insert(process);
         if is_new {
-            self.inbox.post(Event::Debugging(News::Joined { module, pid }));
+            (self.tell)(News::Joined { module, pid });
         }
         let _ = join(client, daemon);
         if is_new {
@@ -65,7 +64,7 @@ impl Usher {
             let mut present = present();
             present.remove(&process);
             if present.is_empty() {
-                self.inbox.post(Event::Debugging(News::Left { module }));
+                (self.tell)(News::Left { module });
             }
         }
     }

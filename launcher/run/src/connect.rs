@@ -9,45 +9,46 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sng_agent::Facts;
 use sng_agent::protocol::{Order, Report};
 use sng_plan::CONSOLE;
+use sng_watch::{Answer, Control, Request};
 
+use crate::inbox::{Inbox, Mail};
 use crate::limits::{DESCRIPTORS_PER_HOST, FAILURES_SHOWN, HANG_UP_TIME, HOST_TIME, LOST_TIME};
-use crate::link::Link;
 use crate::network::Survey;
 use crate::reach::{Cord, Reach};
-use crate::run::{Inbox, Marker};
-use crate::supervisor::{Event, stopping_notice};
+use crate::stream::AgentStream;
+use crate::supervisor::{Event, starting_summary, stopping_notice};
 use crate::{Job, Verdict, no_kill};
 
 /// Why a run ends before it has started.
 pub type Refusal = (Verdict, String);
 
-pub struct Muster<'a> {
+pub struct Connector<'a> {
     /// The hosts that have been called and have not hung up.
-    pub links: HashMap<usize, Link>,
+    pub streams: HashMap<usize, AgentStream>,
     pub survey: Survey,
     called: BTreeSet<usize>,
     down: usize,
     reach: Arc<Reach>,
     inbox: &'a Inbox,
-    events: &'a Receiver<(Event, Option<Marker>)>,
+    events: &'a Receiver<Mail>,
     notify: &'a dyn Fn(String),
 }
 
-impl<'a> Muster<'a> {
+impl<'a> Connector<'a> {
     pub fn new(
         job: &Job,
         inbox: &'a Inbox,
-        events: &'a Receiver<(Event, Option<Marker>)>,
+        events: &'a Receiver<Mail>,
         notify: &'a dyn Fn(String),
     ) -> Self {
         let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
         let reach =
             Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout.unwrap_or(HOST_TIME)));
-        let (links, survey, called) = Default::default();
-        Self { links, survey, called, down: 0, reach, inbox, events, notify }
+        let (streams, survey, called) = Default::default();
+        Self { streams, survey, called, down: 0, reach, inbox, events, notify }
     }
 
-    /// Leaves `job` with its final plan, and a link to each host that this uses.
+    /// Leaves `job` with its final plan, and a stream to each host that this uses.
     pub fn gather(&mut self, job: &mut Job) -> Result<(), Refusal> {
         let mut hosts = match &job.planning {
             Some(planning) => planning.first_hosts(&job.plan),
@@ -73,13 +74,13 @@ impl<'a> Muster<'a> {
         }
         no_kill::warning(job).into_iter().for_each(self.notify);
         let used = job.plan.used_hosts();
-        for (_, spare) in self.links.iter().filter(|it| used.binary_search(it.0).is_err()) {
+        for (_, spare) in self.streams.iter().filter(|it| used.binary_search(it.0).is_err()) {
             spare.send(Order::Finish);
         }
         if used.contains(&CONSOLE) {
             let reach = Arc::clone(&self.reach);
             let connect = move |cord: &Cord| reach.start_here(&["agent"], cord);
-            self.links.insert(CONSOLE, Link::open(CONSOLE, connect, None, self.inbox));
+            self.streams.insert(CONSOLE, AgentStream::open(CONSOLE, connect, None, self.inbox));
         }
         Ok(())
     }
@@ -90,19 +91,20 @@ impl<'a> Muster<'a> {
         for &index in &hosts {
             let (reach, host) = (Arc::clone(&self.reach), job.plan.hosts[index].clone());
             let connect = move |cord: &Cord| reach.start(&host, &["agent"], cord);
-            let link = Link::open(index, connect, job.host_timeout.or(Some(LOST_TIME)), self.inbox);
-            link.send(Order::Describe);
-            self.links.insert(index, link);
+            let stream =
+                AgentStream::open(index, connect, job.host_timeout.or(Some(LOST_TIME)), self.inbox);
+            stream.send(Order::Describe);
+            self.streams.insert(index, stream);
         }
         while !hosts.is_empty()
-            && let Ok((event, marker)) = self.events.recv()
+            && let Ok(Mail::Event(event, marker)) = self.events.recv()
         {
             if let Some(host) = self.handle(job, event)? {
                 hosts.remove(&host);
             }
-            // A link that is still connecting would hold a marker back.
-            let connected = self.links.iter().filter(|it| !hosts.contains(it.0));
-            marker.inspect(|marker| connected.for_each(|(_, link)| link.mark(marker.clone())));
+            // A stream that is still connecting would hold a marker back.
+            let connected = self.streams.iter().filter(|it| !hosts.contains(it.0));
+            marker.inspect(|marker| connected.for_each(|(_, stream)| stream.mark(marker.clone())));
         }
         Ok(())
     }
@@ -115,7 +117,7 @@ impl<'a> Muster<'a> {
                 return Ok(Some(host));
             }
             (Event::Down(host, reason), Some(planning)) => {
-                self.links.remove(&host);
+                self.streams.remove(&host);
                 planning.leave_out(host);
                 self.down += 1;
                 if self.down <= FAILURES_SHOWN {
@@ -125,7 +127,7 @@ impl<'a> Muster<'a> {
                 return Ok(Some(host));
             }
             (Event::Down(host, reason) | Event::Closed(host, reason), _) => {
-                self.links.remove(&host);
+                self.streams.remove(&host);
                 let name = &job.plan.hosts[host].name;
                 return Err((Verdict::NotStarted, format!("cannot start on {name}: {reason}")));
             }
@@ -133,25 +135,39 @@ impl<'a> Muster<'a> {
                 return Err((Verdict::Interrupted(signal), stopping_notice(signal)));
             }
             (Event::Request(request, reply), _) => {
-                let _ = reply.send(crate::watch::answer_early(job, &request, self.inbox));
+                let _ = reply.send(self.answer(job, &request));
             }
-            (Event::Suspend, _) => self.links.values().for_each(|it| it.send(Order::Suspend)),
-            (Event::Resume, _) => self.links.values().for_each(|it| it.send(Order::Resume)),
+            (Event::Suspend, _) => self.streams.values().for_each(|it| it.send(Order::Suspend)),
+            (Event::Resume, _) => self.streams.values().for_each(|it| it.send(Order::Resume)),
             _ => {}
         }
         Ok(None)
     }
 
-    /// Hangs up on every host, and waits a while for the local ends of the links to go.
+    /// Answers one who watches, since there is no supervisor yet.
+    fn answer(&self, job: &Job, request: &Request) -> Answer {
+        match request {
+            Request::Summary => Answer::Summary(starting_summary(job).into()),
+            Request::Snapshot => Answer::Snapshot(Box::new(starting_summary(job).into())),
+            Request::Refresh | Request::End => Answer::Done,
+            Request::Control(Control::Kill) => {
+                self.inbox.post(Event::Interrupt(nix::libc::SIGTERM));
+                Answer::Done
+            }
+            Request::Control(_) => Answer::Refused("the run is still calling its hosts".into()),
+        }
+    }
+
+    /// Hangs up on every host, and waits a while for the local ends of the streams to go.
     pub fn dismiss(&mut self) {
-        self.links.values().for_each(Link::hang_up);
+        self.streams.values().for_each(AgentStream::hang_up);
         let deadline = Instant::now() + HANG_UP_TIME;
         let left = || deadline.saturating_duration_since(Instant::now());
-        while !self.links.is_empty()
-            && let Ok((event, _)) = self.events.recv_timeout(left())
+        while !self.streams.is_empty()
+            && let Ok(Mail::Event(event, _)) = self.events.recv_timeout(left())
         {
             if let Event::Down(host, _) | Event::Closed(host, _) = event {
-                self.links.remove(&host);
+                self.streams.remove(&host);
             }
         }
     }

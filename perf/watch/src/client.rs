@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -12,37 +12,33 @@ use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr};
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 use sng_wire::control::line;
 
-use super::{
-    Answer, Request, RunState, Snapshot, Summary, farewell, name_prefix, own_peer, state_of,
-};
+use crate::farewell;
 use crate::limits::{ANSWER_TIME, KILLED_RUN_TIME};
+use crate::peer::{own_peer, state_of};
+use crate::protocol::{Answer, Control, Request, name_prefix};
+use crate::snapshot::{RunState, Snapshot, Summary};
 
 /// The launchers that were found stopped, by their runs' ids. Each call to one stays in its queue
 /// until it goes on, and a full queue would keep out even the call that resumes it.
 static STOPPED: Mutex<BTreeMap<String, Pid>> = Mutex::new(BTreeMap::new());
 
-/// What a user can do to a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Control {
-    /// Stop the modules on all hosts.
-    Suspend,
-    /// Let them go on.
-    Resume,
-    /// End the run, as SIGTERM would.
-    Kill,
-    /// Send SIGKILL to the process of this name.
-    KillProcess(String),
+/// The ids of this user's runs on this machine. No run is asked, so none can delay the answer.
+pub fn ids() -> io::Result<BTreeSet<String>> {
+    // Not through `procfs`, which refuses the whole table if any socket's name is not UTF-8.
+    Ok(listed_ids(&fs::read("/proc/net/unix")?, &name_prefix()))
 }
 
 /// This user's runs on this machine, oldest first.
 pub fn list() -> io::Result<Vec<Summary>> {
-    let mut ids = listed_ids(&fs::read("/proc/net/unix")?, &name_prefix());
-    let mut runs = Vec::new();
-    ids.retain(|id| still_stopped(id).map(|run| runs.push(run)).is_none());
+    ids().map(summaries)
+}
+
+/// Those of these runs that have not ended, oldest first.
+pub fn summaries(mut ids: BTreeSet<String>) -> Vec<Summary> {
+    let stopped = still_stopped().into_iter().filter(|(id, _)| ids.remove(id));
+    let mut runs = Vec::from_iter(stopped.map(|(id, it)| unanswering(&id, RunState::Stopped, it)));
     // All are asked before any is heard, so that silent ones share one wait.
     let calls = ids.iter().filter_map(|id| Call::make(id, &Request::Summary).ok());
     for call in calls.collect::<Vec<_>>() {
@@ -53,13 +49,13 @@ pub fn list() -> io::Result<Vec<Summary>> {
         }
     }
     runs.sort_by(|a, b| a.started.cmp(&b.started).then(b.elapsed_s.total_cmp(&a.elapsed_s)));
-    Ok(runs)
+    runs
 }
 
 /// One run in full. The error is [`ErrorKind::NotFound`] if it has ended.
 pub fn inspect(id: &str) -> io::Result<Snapshot> {
-    if let Some(summary) = still_stopped(id) {
-        return Ok(summary.into());
+    if let Some(&launcher) = still_stopped().get(id) {
+        return Ok(unanswering(id, RunState::Stopped, launcher).into());
     }
     let call = Call::make(id, &Request::Snapshot)?;
     match call.hear() {
@@ -97,10 +93,10 @@ pub fn control(id: &str, control: Control) -> io::Result<()> {
     }
 }
 
-fn still_stopped(id: &str) -> Option<Summary> {
-    let mut stopped = STOPPED.lock().ok()?;
+fn still_stopped() -> BTreeMap<String, Pid> {
+    let mut stopped = STOPPED.lock().unwrap_or_else(PoisonError::into_inner);
     stopped.retain(|_, launcher| state_of(*launcher) == Some('T'));
-    Some(unanswering(id, RunState::Stopped, *stopped.get(id)?))
+    stopped.clone()
 }
 
 fn unanswering(id: &str, state: RunState, launcher: Pid) -> Summary {
@@ -191,11 +187,12 @@ impl<'a> Call<'a> {
     }
 
     fn silent_summary(&self) -> Summary {
-        if let Ok(mut stopped) = STOPPED.lock() {
-            stopped.insert(self.id.into(), self.launcher);
+        if !self.is_stopped() {
+            return unanswering(self.id, RunState::Unknown, self.launcher);
         }
-        still_stopped(self.id)
-            .unwrap_or_else(|| unanswering(self.id, RunState::Unknown, self.launcher))
+        let mut stopped = STOPPED.lock().unwrap_or_else(PoisonError::into_inner);
+        stopped.insert(self.id.into(), self.launcher);
+        unanswering(self.id, RunState::Stopped, self.launcher)
     }
 }
 

@@ -5,8 +5,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, Verdict};
-
 /// A run in brief.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,21 +35,6 @@ pub struct Summary {
     pub ending: Option<RunEnding>,
 }
 
-impl Summary {
-    /// What the job alone tells.
-    pub(crate) fn starting(job: &Job) -> Self {
-        let hosts = job.plan.used_hosts().into_iter();
-        Self {
-            application: job.plan.name.clone(),
-            state: RunState::Starting,
-            directory: job.working_directory.to_string_lossy().into(),
-            hosts: hosts.map(|host| job.plan.hosts[host].name.clone()).collect(),
-            modules: job.plan.processes.len(),
-            ..Self::default()
-        }
-    }
-}
-
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunEnding {
@@ -59,15 +42,6 @@ pub struct RunEnding {
     pub status: u8,
     /// One line: `completed`, or why not.
     pub text: String,
-}
-
-impl RunEnding {
-    /// `reason` is what the user was told, if anything.
-    pub(crate) fn new(verdict: Verdict, reason: Option<&str>) -> Self {
-        let line = reason.and_then(|it| it.lines().next()).map(|it| it.trim_end_matches(':'));
-        let text = line.or(verdict.failure()).unwrap_or("completed");
-        Self { status: verdict.status(), text: text.into() }
-    }
 }
 
 /// What a run is doing.
@@ -84,7 +58,7 @@ pub enum RunState {
     Suspended,
     /// It is closing down.
     Ending,
-    /// It is over. Only [`await_end`](super::await_end) sees this.
+    /// It is over. Only [`await_end`](crate::await_end) sees this.
     Ended,
     /// Its launcher is stopped, as by Ctrl-Z, and so cannot answer.
     Stopped,

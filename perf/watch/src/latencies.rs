@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use sng_plan::Plan;
 use sng_record::limits::LONGEST_NS;
 use sng_record::{Histogram, histogram, percentile};
 use sng_wire::control::Times;
 
 use crate::limits::LATENCIES;
-use crate::watch::{Latency, Measure};
+use crate::snapshot::{Latency, Measure};
 
 /// More than any sample stands for, and far from overflowing a histogram's total.
 const HEAVIEST: u64 = 1 << 32;
 
-/// An object, the first process of a module, and a measure.
+/// An object, a module, and a measure.
 type Key = (usize, usize, Measure);
 
+/// Those of one run. The caller numbers its objects and its modules.
 #[derive(Default)]
 pub struct Latencies(BTreeMap<Key, Series>);
 
@@ -25,12 +25,12 @@ struct Series {
 }
 
 impl Latencies {
-    /// `object` is the plan's index of the one that was timed.
-    pub fn add(&mut self, plan: &Plan, object: usize, times: &Times) {
+    /// Takes the times at one object. `module_of` says which module a process is a copy of.
+    pub fn add(&mut self, object: usize, times: &Times, module_of: impl Fn(u32) -> Option<usize>) {
         for (of, samples) in [(Measure::Task, &times.tasks), (Measure::Wait, &times.waits)] {
             for &(process, time, weight) in samples {
-                let Some(planned) = plan.processes.get(process as usize) else { continue };
-                let key = (object, process as usize - planned.rank, of);
+                let Some(module) = module_of(process) else { continue };
+                let key = (object, module, of);
                 if self.0.len() < LATENCIES || self.0.contains_key(&key) {
                     let blank = || Series { samples: 0, times: histogram() };
                     let series = self.0.entry(key).or_insert_with(blank);
@@ -41,20 +41,13 @@ impl Latencies {
         }
     }
 
-    pub fn percentiles(&self, plan: &Plan) -> Vec<Latency> {
-        let latency = |(&(object, process, of), series): (&Key, &Series)| {
+    /// `names` gives those of an object and a module.
+    pub fn percentiles(&self, names: impl Fn(usize, usize) -> (String, String)) -> Vec<Latency> {
+        let latency = |(&(object, module, of), series): (&Key, &Series)| {
             let [p50_us, p90_us, p99_us, max_us] =
                 [50.0, 90.0, 99.0, 100.0].map(|it| percentile(&series.times, it) as f64 / 1e3);
-            Latency {
-                object: plan.objects[object].name.clone(),
-                module: plan.processes[process].module.name.clone(),
-                of,
-                count: series.samples,
-                p50_us,
-                p90_us,
-                p99_us,
-                max_us,
-            }
+            let (object, module) = names(object, module);
+            Latency { object, module, of, count: series.samples, p50_us, p90_us, p99_us, max_us }
         };
         self.0.iter().map(latency).collect()
     }

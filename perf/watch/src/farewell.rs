@@ -17,8 +17,9 @@ use rustix::net::{
 use sng_shm::memfd;
 use sng_wire::control::line;
 
-use super::{Answer, Snapshot};
 use crate::limits::END_WAITERS;
+use crate::protocol::Answer;
+use crate::snapshot::Snapshot;
 
 #[derive(Default)]
 pub struct Waiters(Vec<UnixStream>);
@@ -78,7 +79,7 @@ pub fn receive(run: &UnixStream) -> io::Result<Option<Answer>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::watch::Summary;
+    use crate::snapshot::Summary;
 
     #[test]
     fn waiters_are_bounded_and_need_not_read_for_the_run_to_end() {

@@ -9,83 +9,75 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use sng_wire::control::line;
 
-use super::farewell::Waiters;
-use super::{Answer, Control, Rates, Request, RunEnding, RunState, Snapshot, Summary, name_prefix};
-use crate::Job;
-use crate::door::Door;
+use crate::farewell::Waiters;
 use crate::limits::{ANSWER_TIME, REFRESH_TIME, REQUEST_BYTES};
-use crate::run::Inbox;
-use crate::supervisor::Event;
+use crate::listener::PrivateListener;
+use crate::protocol::{Answer, Control, Request, name_prefix};
+use crate::snapshot::{Rates, RunEnding, RunState, Snapshot, Summary};
 
 /// A run's entry in its user's list, for as long as this lives.
 pub struct Listing {
-    desk: Arc<Desk>,
-    door: Door,
+    server: Arc<Server>,
+    listener: PrivateListener,
 }
 
 impl Listing {
-    pub fn open(inbox: Inbox, profile: Option<&Path>) -> io::Result<Self> {
-        let desk = Arc::new(Desk {
+    /// Lists a run that writes this profile. `post` passes a request on to it, with the way back.
+    pub fn open(
+        post: impl Fn(Request, mpsc::Sender<Answer>) + Send + Sync + 'static,
+        profile: Option<&Path>,
+    ) -> io::Result<Self> {
+        let server = Arc::new(Server {
             id: format!("{:08x}", getrandom::u32().map_err(io::Error::other)?),
             started: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
             since: Instant::now(),
             profile: profile.map(|path| path.to_string_lossy().into()),
-            inbox,
+            post: Box::new(post),
             last: OnceLock::new(),
             waiters: Mutex::default(),
         });
-        let address = SocketAddr::from_abstract_name(name_prefix() + &desk.id)?;
-        let theirs = Arc::clone(&desk);
+        let address = SocketAddr::from_abstract_name(name_prefix() + &server.id)?;
+        let theirs = Arc::clone(&server);
         let serve = move |stream, _| drop(theirs.serve(stream));
-        Ok(Self { desk, door: Door::open(UnixListener::bind_addr(&address)?, serve)? })
+        Ok(Self {
+            server,
+            listener: PrivateListener::open(UnixListener::bind_addr(&address)?, serve)?,
+        })
     }
 
+    /// What the run goes by.
     pub fn id(&self) -> &str {
-        &self.desk.id
+        &self.server.id
     }
 
-    /// Gives what is to be shown once nobody reads the inbox.
+    /// Gives what is to be shown once the run takes no more requests.
     pub fn freeze(&self, last: Snapshot) {
-        self.desk.last.get_or_init(|| last);
+        self.server.last.get_or_init(|| last);
     }
 
     /// Leaves the list, and tells those who await that.
     pub fn close(self, ending: RunEnding) {
-        let Self { desk, door } = self;
-        drop(door);
-        let mut last = desk.last.get().cloned().unwrap_or_default();
-        desk.sign(&mut last.summary);
+        let Self { server, listener } = self;
+        drop(listener);
+        let mut last = server.last.get().cloned().unwrap_or_default();
+        server.sign(&mut last.summary);
         last.objects.iter_mut().for_each(|object| object.per_second = Rates::default());
         (last.summary.state, last.summary.ending) = (RunState::Ended, Some(ending));
-        let _ = std::mem::take(&mut *desk.waiters()).tell(last);
+        let _ = std::mem::take(&mut *server.waiters()).tell(last);
     }
 }
 
-/// Answers for a run that is still calling its hosts, and so has no supervisor yet.
-pub fn answer_early(job: &Job, request: &Request, inbox: &Inbox) -> Answer {
-    match request {
-        Request::Summary => Answer::Summary(Summary::starting(job).into()),
-        Request::Snapshot => Answer::Snapshot(Box::new(Summary::starting(job).into())),
-        Request::Refresh | Request::End => Answer::Done,
-        Request::Control(Control::Kill) => {
-            inbox.post(Event::Interrupt(nix::libc::SIGTERM));
-            Answer::Done
-        }
-        Request::Control(_) => Answer::Refused("the run is still calling its hosts".into()),
-    }
-}
-
-struct Desk {
+struct Server {
     id: String,
     started: u64,
     since: Instant,
     profile: Option<String>,
-    inbox: Inbox,
+    post: Box<dyn Fn(Request, mpsc::Sender<Answer>) + Send + Sync>,
     last: OnceLock<Snapshot>,
     waiters: Mutex<Waiters>,
 }
 
-impl Desk {
+impl Server {
     fn serve(&self, mut stream: UnixStream) -> io::Result<()> {
         stream.set_read_timeout(Some(ANSWER_TIME))?;
         stream.set_write_timeout(Some(ANSWER_TIME))?;
@@ -120,7 +112,7 @@ impl Desk {
 
     fn ask(&self, request: Request, patience: Duration) -> Option<Answer> {
         let (reply, answer) = mpsc::channel();
-        self.inbox.post(Event::Request(request, reply));
+        (self.post)(request, reply);
         answer.recv_timeout(patience).ok()
     }
 

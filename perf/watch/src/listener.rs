@@ -10,12 +10,12 @@ use std::time::Duration;
 use nix::sys::socket::{Shutdown, shutdown};
 use nix::unistd::Pid;
 
-use crate::watch::own_peer;
+use crate::peer::own_peer;
 
 /// Listens until it is dropped.
-pub struct Door(Arc<UnixListener>);
+pub struct PrivateListener(Arc<UnixListener>);
 
-impl Door {
+impl PrivateListener {
     /// Calls `serve` with each connection and its process, on a thread for each.
     pub fn open(
         listener: UnixListener,
@@ -26,7 +26,7 @@ impl Door {
         thread::Builder::new().spawn(move || {
             while let Some(accepted) = Weak::upgrade(&open).map(|listener| listener.accept()) {
                 let Ok((stream, _)) = accepted else {
-                    // Descriptors are short, or the door is closing.
+                    // Descriptors are short, or the listener is closing.
                     thread::sleep(Duration::from_millis(20));
                     continue;
                 };
@@ -40,7 +40,7 @@ impl Door {
     }
 }
 
-impl Drop for Door {
+impl Drop for PrivateListener {
     fn drop(&mut self) {
         // This wakes the thread that waits in `accept`, and refuses later connections.
         let _ = shutdown(self.0.as_raw_fd(), Shutdown::Both);

@@ -11,9 +11,9 @@ use std::time::Duration;
 use sng_agent::limits::{BEATS_MISSED, READ_BYTES};
 use sng_agent::protocol::{self, Decoder, Order, Report};
 
+use crate::inbox::{Inbox, Marker};
 use crate::payload::Reader;
 use crate::reach::{Connection, Cord, Failure};
-use crate::run::{Inbox, Marker};
 use crate::supervisor::Event;
 
 enum Outgoing {
@@ -25,13 +25,13 @@ enum Outgoing {
 }
 
 #[derive(Clone)]
-pub struct Link {
+pub struct AgentStream {
     outgoing: Sender<Outgoing>,
     cord: Cord,
     suspended: Arc<AtomicBool>,
 }
 
-impl Link {
+impl AgentStream {
     /// Calls `connect` on a thread of its own; orders wait until it has led to an agent. With a
     /// `patience`, both sides give signs of life, and give up when they get none for that long.
     ///
@@ -43,8 +43,8 @@ impl Link {
         inbox: &Inbox,
     ) -> Self {
         let (outgoing, queue) = mpsc::channel();
-        let link = Self { outgoing, cord: Cord::default(), suspended: Arc::default() };
-        let (this, events) = (link.clone(), inbox.clone());
+        let stream = Self { outgoing, cord: Cord::default(), suspended: Arc::default() };
+        let (this, events) = (stream.clone(), inbox.clone());
         let spawned = thread::Builder::new().spawn(move || {
             let deliver = |report| events.post(Event::Report(host, report));
             events.post(match connect(&this.cord) {
@@ -56,7 +56,7 @@ impl Link {
         if let Err(error) = spawned {
             inbox.post(Event::Closed(host, error.to_string()));
         }
-        link
+        stream
     }
 
     /// Returns why the stream ended.
