@@ -96,6 +96,8 @@ fn listen_when_free(address: Option<IpAddr>, port: u16) -> io::Result<TcpListene
 }
 
 fn attend(socket: TcpStream, key: &HostKey, stranger: Arc<()>) -> io::Result<()> {
+    // Or the second of two reports in a row would wait for the first to be acknowledged.
+    socket.set_nodelay(true)?;
     let ends = [socket.peer_addr()?, socket.local_addr()?];
     let (mut source, sink) = (Timed::new(&socket), socket.try_clone()?);
     let (mut incoming, outgoing) =
