@@ -1,10 +1,10 @@
 //! One line of a hosts file, in the classic form or in one of the short forms.
 
-use std::net::{IpAddr, Ipv6Addr};
-use std::ops::Range;
+use std::net::IpAddr;
 
+use super::borrowed::{advice, counted_form, is_counted, short_form, with_options};
+use super::field::{FORMS, Field, fields, host_address, host_name, word};
 use crate::diagnostic::{Problem, quoted};
-use crate::limits::NAME_BYTES;
 use crate::{Host, Slots};
 
 /// The newest format that this release reads. A file that states none has format 1.
@@ -13,8 +13,6 @@ const FORMAT_PREFIX: &str = "# sng-hosts format ";
 
 const DEFAULT_LOGIN: &str = "-";
 const NO_TAG: &str = "none";
-const FORMS: &str = "a line is `ADDRESS NAME PROTOCOL OS LOGIN FILESYSTEM`, `NAME`, `NAME:4` or \
-                     `NAME slots=4`, and a comment starts with `#`";
 
 /// A line that names a host.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +25,6 @@ pub struct Entry {
     pub selected: bool,
 }
 
-struct Field<'a> {
-    text: &'a str,
-    span: Range<usize>,
-}
-
 pub fn format_line() -> String {
     format!("{FORMAT_PREFIX}{FORMAT}")
 }
@@ -40,7 +33,8 @@ pub fn format_line() -> String {
 pub fn parse(line: &str, offset: usize) -> Result<Option<Entry>, Problem> {
     let Some(comment) = line.trim_start().strip_prefix('#') else {
         let fields = fields(line, offset);
-        return if fields.is_empty() { Ok(None) } else { entry(&fields).map(Some) };
+        let advise = |problem: Problem| advice(&fields).into_iter().fold(problem, Problem::help);
+        return if fields.is_empty() { Ok(None) } else { entry(&fields).map(Some).map_err(advise) };
     };
     let stated = line.trim().strip_prefix(FORMAT_PREFIX).and_then(|n| n.parse::<u32>().ok());
     if let Some(format) = stated.filter(|format| *format > FORMAT) {
@@ -51,31 +45,12 @@ pub fn parse(line: &str, offset: usize) -> Result<Option<Entry>, Problem> {
     let fields = fields(comment, 0);
     let is_sure = |first: &Field| {
         first.span.start == 0
-            && (fields.len() > 1
-                || first.text.contains(':')
+            && (fields.len() > 1 && !is_counted(&fields)
+                || first.text.len() > 1 && first.text.contains([':', '/'])
                 || first.text.parse::<IpAddr>().is_ok())
     };
     let deselected = fields.first().is_some_and(is_sure).then(|| entry(&fields).ok()).flatten();
     Ok(deselected.map(|entry| Entry { selected: false, ..entry }))
-}
-
-/// The words before any comment. `slots = 4` is one.
-fn fields(line: &str, offset: usize) -> Vec<Field<'_>> {
-    let content = line.split('#').next().unwrap_or(line);
-    let words = content.split(|c: char| c.is_whitespace() || c == '\x1a');
-    let mut spans: Vec<Range<usize>> = Vec::new();
-    for word in words.filter(|word| !word.is_empty()) {
-        let start = word.as_ptr().addr() - line.as_ptr().addr();
-        match spans.last_mut() {
-            Some(last) if word.starts_with('=') || line[..last.end].ends_with('=') => {
-                last.end = start + word.len();
-            }
-            _ => spans.push(start..start + word.len()),
-        }
-    }
-    let field =
-        |it: Range<usize>| Field { span: offset + it.start..offset + it.end, text: &line[it] };
-    spans.into_iter().map(field).collect()
 }
 
 fn entry(fields: &[Field]) -> Result<Entry, Problem> {
@@ -86,8 +61,9 @@ fn entry(fields: &[Field]) -> Result<Entry, Problem> {
     };
     let more = fields[required..].iter().take_while(|field| !field.text.contains('=')).count();
     let (plain, options) = fields.split_at(required + more);
-    let (host, slots) = match plain {
+    let (mut host, slots) = match plain {
         [only] => short_form(only)?,
+        [name, count, ..] if is_counted(plain) => counted_form(name, count)?,
         [address, name, third, fourth, login, tag]
             if address.text.parse::<IpAddr>().is_ok() || is_tcp_on_unix(third, fourth) =>
         {
@@ -114,87 +90,13 @@ fn entry(fields: &[Field]) -> Result<Entry, Problem> {
             return Err(Problem::new(span, message).help(FORMS));
         }
     };
-    Ok(Entry { host, slots: with_options(slots, options)?, selected: true })
+    let slots = with_options(&mut host, slots, options)?;
+    Ok(Entry { host, slots, selected: true })
 }
 
 fn is_tcp_on_unix(third: &Field, fourth: &Field) -> bool {
     let has = |word| [third, fourth].iter().any(|field| field.text.eq_ignore_ascii_case(word));
     has("tcp") && (has("unix") || has("linux"))
-}
-
-/// `[login@]name[:slots]`, where an IPv6 address needs brackets if slots follow.
-fn short_form(field: &Field) -> Result<(Host, Option<Slots>), Problem> {
-    let (login, rest) = match field.text.rsplit_once('@') {
-        Some((login, rest)) => (Some(word("a login", login, field)?), rest),
-        None => (None, field.text),
-    };
-    let unbracketed = |name| -> &str {
-        let inside = str::strip_prefix(name, '[').and_then(|name| name.strip_suffix(']'));
-        inside.unwrap_or(name)
-    };
-    let (name, slots) = match rest.rsplit_once(':') {
-        Some((name, count)) if unbracketed(rest).parse::<Ipv6Addr>().is_err() => {
-            (name, Some(slot_count(count, field)?))
-        }
-        _ => (rest, None),
-    };
-    Ok((Host { login, ..Host::named(&host_address(unbracketed(name), field)?) }, slots))
-}
-
-fn with_options(mut slots: Option<Slots>, options: &[Field]) -> Result<Slots, Problem> {
-    let mut most = None;
-    for option in options {
-        let (key, value) = option.text.split_once('=').unwrap_or((option.text, ""));
-        let (key, value) = (key.trim(), value.trim());
-        match key.to_ascii_lowercase().as_str() {
-            "slots" | "np" | "cpu" if slots.is_some() => {
-                return Err(Problem::new(option.span.clone(), "this line gives its slots twice"));
-            }
-            "slots" | "np" | "cpu" => slots = Some(slot_count(value, option)?),
-            "max_slots" | "max-slots" => most = Some(slot_count(value, option)?),
-            _ => {
-                let message = format!("expected `slots=N`, found {}", quoted(option.text));
-                return Err(Problem::new(option.span.clone(), message).suggest(key, &["slots"]));
-            }
-        }
-    }
-    Ok(slots.or(most).unwrap_or(Slots::Count(1)))
-}
-
-fn slot_count(text: &str, field: &Field) -> Result<Slots, Problem> {
-    text.parse().map_err(|message: String| Problem::new(field.span.clone(), message))
-}
-
-/// Fails for the likes of `4` and `10.1.7`, which the resolver would pad with zeros.
-pub fn check_address(text: &str) -> Result<(), String> {
-    let is_numeric = !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '.');
-    if is_numeric && text.parse::<IpAddr>().is_err() {
-        return Err(format!("{} is no valid IP address", quoted(text)));
-    }
-    Ok(())
-}
-
-fn host_address(text: &str, field: &Field) -> Result<String, Problem> {
-    check_address(text).map_err(|message| Problem::new(field.span.clone(), message))?;
-    host_name(text, field)
-}
-
-fn host_name(text: &str, field: &Field) -> Result<String, Problem> {
-    if text.parse::<IpAddr>().is_ok() {
-        return Ok(text.into());
-    }
-    word("a host's name or address", text, field)
-}
-
-/// These words go on the command line of ssh, so none may pass for an option or hold shell syntax.
-fn word(what: &str, text: &str, field: &Field) -> Result<String, Problem> {
-    let allowed = |c: char| c.is_alphanumeric() || "._-@+/".contains(c);
-    if (1..=NAME_BYTES).contains(&text.len()) && !text.starts_with('-') && text.chars().all(allowed)
-    {
-        return Ok(text.into());
-    }
-    Err(Problem::new(field.span.clone(), format!("expected {what}, found {}", quoted(text)))
-        .help(FORMS))
 }
 
 /// A host line without the `#` that deselects it, and its comment with the blanks before that.

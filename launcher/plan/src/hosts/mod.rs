@@ -1,10 +1,14 @@
 //! Hosts files: reading them, and editing them so that every other line stays as it was.
 
+mod borrowed;
+mod field;
 mod line;
 
 use crate::Diagnostic;
 use crate::diagnostic::Source;
-pub use line::{Entry, check_address};
+pub(crate) use borrowed::PORT_ADVICE;
+pub use field::check_address;
+pub use line::Entry;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

@@ -56,9 +56,52 @@ fn every_form_is_read_however_the_file_is_saved() {
 }
 
 #[test]
+fn the_lines_of_other_launchers_mean_what_they_mean_there() {
+    for (line, expected) in [
+        ("4/node1", "node1 node1 - - 4"),
+        ("4/ann@node1", "node1 node1 ann - 4"),
+        ("@big+gpu/4/node1", "node1 node1 - - 4"),
+        ("@big/node1", "node1 node1 - - 1"),
+        ("2/::1", "::1 ::1 - - 2"),
+        (":", "localhost localhost - - 1"),
+        ("3/:", "localhost localhost - - 3"),
+        ("ssh://ann@node1/", "node1 node1 ann - 1"),
+        ("node1 4", "node1 node1 - - 4"),
+        ("node1 4 all.q@node1 UNDEFINED", "node1 node1 - - 4"),
+        ("node1 count=4 username=ann", "node1 node1 ann - 4"),
+        ("node1:4 user=ann", "node1 node1 ann - 4"),
+    ] {
+        let mut file = parse(line);
+        assert_eq!(summary(&file), [format!("{expected} true")], "{line}");
+        file.edit(|_, entry| Some(Entry { selected: false, ..entry })).unwrap();
+        assert_eq!(summary(&parse(file.to_bytes())), [format!("{expected} false")], "{line}");
+    }
+    assert_eq!(summary(&parse("#rack 4\n#:\n#and/or\n#1/2\n#http://a/b\n")), [""; 0]);
+}
+
+#[test]
+fn a_line_that_only_another_tool_takes_is_told_what_to_write() {
+    let cases = [
+        ("`Port` in", "[a]:2222|ssh://a:2222|4/a:2222|a port=2222|ssh -p 2222 a|4/ssh -p2222 a|a -p 22"),
+        ("SNG_SSH", "ssh a|4//usr/bin/ssh ann@a|-l ann a"),
+        ("--interface", "a:4 ifhn=a-ib"),
+        ("a line of its own", "a,b|a:4,b:4|node[1-4]|node{1..4}"),
+        ("twice", "4/a slots=2|a:2 4|ann@a user=bob"),
+        ("expected a host's name", "a/4|10.0.0.0/24|4/|4/4/a|^a"),
+        ("from 1 to 65536", "0/a|a 0|99999/a|a:4:ib0"),
+    ];
+    for (advice, lines) in cases {
+        for line in lines.split('|') {
+            let error = HostsFile::parse("hosts", line.as_bytes()).expect_err(line).to_string();
+            assert!(error.contains(advice), "{error}");
+        }
+    }
+}
+
+#[test]
 fn a_bad_line_is_reported_by_number() {
     let cases = [
-        ("a 4", "one field or six, found 2"),
+        ("a b", "one field or six, found 2"),
         ("127.0.0.2 a tcp unix ann", "found 5"),
         ("a=b", "name or address, found `a=b`"),
         ("slots=4", "name or address, found `slots=4`"),

@@ -50,6 +50,21 @@ fn workers_fill_the_slots_and_the_master_keeps_its_spaces_on_the_console() {
 }
 
 #[test]
+fn a_count_far_above_the_cores_may_be_a_port() {
+    let warnings = |hosts, cores| {
+        let mut pool = pool(hosts);
+        pool.hosts[1].cores = cores;
+        Plan::new(&parse(FARM), &pool, &workers(1)).unwrap().warnings
+    };
+    for (hosts, cores) in [("a:2222", None), ("a:2222", Some(256)), ("a:22", Some(8))] {
+        assert!(warnings(hosts, cores)[0].contains(&format!("Is {} a port?", &hosts[2..])));
+    }
+    for (hosts, cores) in [("a:256", None), ("a:22", Some(24)), ("a:16", Some(1)), ("a:64", Some(16))] {
+        assert_eq!(warnings(hosts, cores), [""; 0], "{hosts}");
+    }
+}
+
+#[test]
 fn per_host_replaces_the_slots_of_each_host() {
     let per_host = |slots| Options { per_host: Some(slots), ..Options::default() };
     assert_eq!(plan(FARM, "a:9\nb\na\n", &per_host(Slots::Count(3))).processors, 6);
