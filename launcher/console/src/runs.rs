@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use sng_run::watch::{self, Snapshot, Summary};
+use sng_watch::{self as watch, Snapshot, Summary};
 
 use crate::directory::Directory;
 use crate::forgetting::{Ended, to_forget};
@@ -110,7 +110,7 @@ impl Runs {
     }
 
     pub fn all(self: &Arc<Self>) -> Result<Vec<Run>> {
-        self.look().context("cannot list the runs")?;
+        watch::list().and_then(|all| self.take_in(all)).context("cannot list the runs")?;
         Ok(lock(&self.known).clone())
     }
 
@@ -181,8 +181,14 @@ impl Runs {
         lock(&self.known).iter_mut().find(is_it).map(act)
     }
 
+    /// Asks only the runs that are new.
     fn look(self: &Arc<Self>) -> io::Result<()> {
-        let summaries = watch::list()?;
+        let mut ids = watch::ids()?;
+        ids.retain(|id| self.with(id, |_| ()).is_none());
+        self.take_in(watch::summaries(ids))
+    }
+
+    fn take_in(self: &Arc<Self>, summaries: Vec<Summary>) -> io::Result<()> {
         let mut known = lock(&self.known);
         for summary in summaries {
             if let Some(run) = known.iter_mut().find(|run| run.summary.id == summary.id) {

@@ -1,8 +1,8 @@
 //! How many processes are in each state.
 
 use sng_perf::units::count;
-use sng_run::watch::Process;
-use sng_run::watch::ProcessState::{
+use sng_watch::Process;
+use sng_watch::ProcessState::{
     self, Blocked, Exited, Failed, Killed, Pending, Running, Suspended,
 };
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 use sng_perf::report::{Comparison, Report};
 use sng_record::Profile;
 
-use super::planning::print;
+use super::output::print;
 
 #[derive(clap::Args)]
 pub struct Explain {

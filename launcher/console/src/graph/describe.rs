@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use sng_perf::units::{bytes, count, number};
 use sng_plan::{Application, Kind, Plan};
-use sng_run::watch::{Object, ObjectKind, Process, ProcessState, Snapshot};
+use sng_watch::{Object, ObjectKind, Process, ProcessState, Snapshot};
 
 use super::{Arrow, Graph, Node, Shape};
 use crate::tally::tally;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use maud::{Markup, html};
 use sng_plan::{Application, Plan};
-use sng_run::watch::{RunState, Summary};
+use sng_watch::{RunState, Summary};
 
 use super::editor;
 use crate::console::Console;

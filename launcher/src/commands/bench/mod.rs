@@ -13,7 +13,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use sng_bench::{Comparison, Sweep, Swept};
 
-use super::planning::print;
+use super::output::print;
 
 #[derive(clap::Args)]
 #[command(

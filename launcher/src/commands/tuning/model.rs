@@ -7,7 +7,7 @@ use clap::builder::RangedU64ValueParser;
 use sng_perf::model::{Known, Link, Model, Question, forecast_costs, forecast_profiles};
 use sng_plan::limits::MODULES;
 
-use crate::commands::planning::print;
+use crate::commands::output::print;
 use crate::commands::times::{positive_seconds, seconds};
 
 const MOST_ITEMS: u64 = 1 << 50;

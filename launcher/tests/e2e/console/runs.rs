@@ -1,7 +1,7 @@
 //! Runs that the console starts, and runs that it finds.
 
 use nix::sys::signal::{Signal, kill};
-use sng_run::watch;
+use sng_watch as watch;
 
 use super::*;
 use crate::running::fixture::{actors, await_lines, await_nothing_left};

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use sng_bench::Results;
-use sng_run::watch::RunState::*;
-use sng_run::watch::Snapshot;
+use sng_watch::RunState::*;
+use sng_watch::Snapshot;
 use sng_wire::ticket::Ticket;
 
 use super::assert_released;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::thread::{self, JoinHandle};
 
 use nix::sys::signal::{Signal, kill};
-use sng_run::watch::{self, Control, RunState, Snapshot};
+use sng_watch::{self as watch, Control, RunState, Snapshot};
 
 use super::*;
 use crate::running::fixture::{actors, await_nothing_left};

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sng_run::watch::{self, Control, Latency};
+use sng_watch::{self as watch, Control, Latency};
 
 use super::*;
 use crate::routes::Route;

@@ -6,7 +6,7 @@ mod tables;
 use anyhow::{Result, bail};
 use maud::{Markup, html};
 use sng_perf::units::{clock, local_time};
-use sng_run::watch::{self, Control, RunState};
+use sng_watch::{self as watch, Control, RunState};
 
 use super::frame::frame;
 use super::{output, runs};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use sng_run::watch::{Process, ProcessState, Snapshot};
+use sng_watch::{Process, ProcessState, Snapshot};
 
 use super::tables::first_rows;
 use crate::limits::SQUARES;

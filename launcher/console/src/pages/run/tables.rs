@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use sng_perf::page::Table;
 use sng_perf::units::{clock, count, time};
-use sng_run::watch::{Latency, Snapshot};
+use sng_watch::{Latency, Snapshot};
 
 use crate::limits::ROWS;
 

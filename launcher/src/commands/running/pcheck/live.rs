@@ -15,7 +15,7 @@ use crossterm::terminal::{
 use crossterm::{execute, queue};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sng_perf::page::printable;
-use sng_run::watch::{self, Control, Snapshot, Summary};
+use sng_watch::{self as watch, Control, Snapshot, Summary};
 
 use super::matching::matching;
 use super::text;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use sng_run::watch::{self, Summary};
+use sng_watch::{self as watch, Summary};
 
 /// The run with this id, or else those of this application.
 pub fn matching(wanted: Option<&str>) -> io::Result<Vec<Summary>> {

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use serde_json::json;
-use sng_run::watch::{self, Control, Snapshot, Summary};
+use sng_watch::{self as watch, Control, Snapshot, Summary};
 
 use self::matching::{matching, no_such_run};
 use crate::commands::output::print;

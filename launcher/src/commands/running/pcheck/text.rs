@@ -2,7 +2,7 @@
 
 use sng_perf::page::{Table, printable};
 use sng_perf::units::{bytes, clock, local_time, time};
-use sng_run::watch::{Control, Latency, Object, Process, Snapshot, Summary};
+use sng_watch::{Control, Latency, Object, Process, Snapshot, Summary};
 
 /// The latest recoveries that are listed.
 const RECOVERIES_LISTED: usize = 5;

@@ -12,7 +12,7 @@ use sng_perf::tune::{Rules, Tuned, Tuner};
 use sng_run::Verdict;
 
 use self::flags::RunFlags;
-use crate::commands::planning::print;
+use crate::commands::output::print;
 use crate::commands::running::ProfileFile;
 use crate::commands::times::positive_seconds;
 use crate::commands::writable;
