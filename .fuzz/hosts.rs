@@ -25,9 +25,11 @@ libfuzzer_sys::fuzz_target!(|contents: &[u8]| {
     }
     let text = String::from_utf8_lossy(contents);
     let (nodes, counts) = text.split_once('\n').unwrap_or((&text, ""));
-    let _ = slurm::pool(Host::named("console"), |variable| match variable {
+    let variable = |name: &str| match name {
+        "SLURM_JOB_ID" => Some("1".into()),
         "SLURM_JOB_NODELIST" => Some(nodes.into()),
         "SLURM_TASKS_PER_NODE" => Some(counts.into()),
         _ => None,
-    });
+    };
+    let _ = slurm::pool(Host::named("console"), variable, |_| Some(format!("JobId=1 \n{text}")));
 });

@@ -14,7 +14,8 @@ usage: cluster.sh [-d DIR] COMMAND          (as root)
       --grid-engine    run Grid Engine too, which grid_engine.sh must have unpacked
       --cpus N         the CPUs that a scheduler sees on each node (default 4)
       --threads N      how many of those CPUs are the threads of one core (default 1)
-      --gpus N         the make-believe GPUs that Slurm sees on each node (default 0)
+      --gpus N         the make-believe GPUs that Slurm sees on each node, half of the type
+                       `old` and half `new` (default 0)
       --decoy          give every host a first interface with one and the same address
       --sng FILE       put this sng on the console's PATH (default: the checkout's, if built)
       --share PATH     let every host see this directory, even if it lies below /tmp or /home
@@ -101,7 +102,8 @@ END
 }
 
 write_slurm_files() {
-    local host gpu
+    local host gpu kinds=(old new) gres=
+    ((gpus == 0)) || gres=gpu:old:$((gpus / 2)),gpu:new:$((gpus / 2)),
     mkdir "$SHARED/slurm" "$SHARED/munge"
     (umask 077 && head -c 128 /dev/urandom >"$SHARED/munge/key")
     echo 'CgroupPlugin=cgroup/v1' >"$SHARED/slurm/cgroup.conf"
@@ -120,7 +122,7 @@ SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
-GresTypes=gpu
+GresTypes=gpu,scratch
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
 KillWait=2
@@ -129,15 +131,16 @@ END
         for host in $(seq -f 'node%g' "$nodes"); do
             echo "NodeName=$host NodeAddr=$(address_of "$host") CPUs=$cpus Sockets=1" \
                 "CoresPerSocket=$((cpus / threads)) ThreadsPerCore=$threads" \
-                "RealMemory=$((cpus * 1000)) Gres=gpu:$gpus"
+                "RealMemory=$((cpus * 1000)) Gres=${gres}scratch:10"
         done
         echo 'PartitionName=all Nodes=ALL Default=YES State=UP'
     } >"$SHARED/slurm/slurm.conf"
     # Slurm takes any character device for a GPU. These have the numbers of /dev/null.
     for ((gpu = 0; gpu < gpus; gpu++)); do
         mknod "$SHARED/gpu$gpu" c 1 3
-        echo "Name=gpu File=$SHARED/gpu$gpu"
+        echo "Name=gpu Type=${kinds[gpu * 2 / gpus]} File=$SHARED/gpu$gpu"
     done >"$SHARED/slurm/gres.conf"
+    echo 'Name=scratch Count=10 Flags=CountOnly' >>"$SHARED/slurm/gres.conf"
 }
 
 lay_out_host() {
@@ -310,7 +313,7 @@ up() {
     ((nodes <= MOST_NODES)) || fail "N must be from 1 to $MOST_NODES"
     [[ $cpus =~ ^[1-9][0-9]{0,3}$ ]] || fail "--cpus must be from 1 to 9999"
     [[ $threads =~ ^[1-8]$ && $((cpus % threads)) == 0 ]] || fail "--threads must divide --cpus"
-    [[ $gpus =~ ^[1-9]?[0-9]$ ]] || fail "--gpus must be from 0 to 99"
+    [[ $gpus =~ ^[1-9]?[02468]$ ]] || fail "--gpus must be even, and below 100"
     check_tools
     ! keeper >/dev/null || fail "a cluster is up in $dir already"
     down

@@ -1,4 +1,4 @@
-//! Which processor each of the host's processes is pinned to.
+//! Which processors each of the host's processes is pinned to.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -7,43 +7,57 @@ use std::hash::Hash;
 
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::unistd::Pid;
-use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Preparation, Source};
+use crate::share::Portion;
 
-/// The modules of one host that are to be pinned, by their numbers in the run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Cast {
-    /// Those that do the tasks.
-    pub workers: Vec<u32>,
-    /// The rest.
-    pub masters: Vec<u32>,
+/// What a process is to its host.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Worker,
+    Daemon,
+    Master,
 }
 
-/// The processor of each process. Empty unless the run binds them.
+/// The processors in the order that they are dealt. Empty unless the run binds its processes.
 #[derive(Default)]
-pub(crate) struct Binding(HashMap<Source, usize>);
+pub(crate) struct Binding {
+    order: Vec<usize>,
+    workers: usize,
+    cores_each: usize,
+    daemons: usize,
+}
 
 impl Binding {
     /// Chooses among the processors that this agent may use.
-    pub(crate) fn new(preparation: &Preparation) -> Result<Self, String> {
-        let Some(cast) = &preparation.bind else { return Ok(Self::default()) };
+    pub(crate) fn new(workers: usize, cores_each: usize, daemons: usize) -> Result<Self, String> {
         let allowed = sched_getaffinity(Pid::from_raw(0))
             .map_err(|error| format!("--bind cannot learn which cores are allowed: {error}"))?;
         let cpus = (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true));
-        let daemons: Vec<_> = preparation.daemons.iter().map(|it| it.setup.identity).collect();
-        Ok(choose(&spread(cpus.map(|cpu| (cpu, core_of(cpu)))), cast, &daemons))
+        let cores: HashMap<_, _> = cpus.clone().map(|cpu| (cpu, core_of(cpu))).collect();
+        let order = spread(cpus.map(|cpu| (cpu, cores[&cpu])));
+        Ok(choose(order, |cpu| cores[&cpu], workers, cores_each, daemons))
     }
 
-    pub(crate) fn cpu(&self, process: Source) -> Option<usize> {
-        self.0.get(&process).copied()
+    /// Those of the process with this rank among its like. Workers take the processors in order,
+    /// round and round. Daemons, then masters, take one each of the rest.
+    pub(crate) fn cpus(&self, part: Part, rank: usize) -> &[usize] {
+        // With none to spare they share the last, which has the fewest workers.
+        let after = |taken: usize| &self.order[taken.min(self.order.len().saturating_sub(1))..];
+        let of_workers = self.workers.saturating_mul(self.cores_each);
+        let (cpus, each) = match part {
+            Part::Worker => (after(0), self.cores_each),
+            Part::Daemon => (after(of_workers), 1),
+            Part::Master => (after(of_workers.saturating_add(self.daemons)), 1),
+        };
+        &cpus[Portion::Exactly(each).part(cpus.len(), self.workers, rank)]
     }
 }
 
-/// What the hardware threads of one physical core have in common.
-fn core_of(cpu: usize) -> String {
-    fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"))
-        .unwrap_or_else(|_| cpu.to_string())
+/// The first of the hardware threads that share a physical core with this one.
+fn core_of(cpu: usize) -> usize {
+    let path = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
+    let siblings = fs::read_to_string(path).unwrap_or_default();
+    siblings.split([',', '-', '\n']).next().and_then(|it| it.parse().ok()).unwrap_or(cpu)
 }
 
 /// Orders processors so that every core gives one thread before any gives a second.
@@ -64,19 +78,19 @@ fn spread<Core: Eq + Hash>(cpus: impl IntoIterator<Item = (usize, Core)>) -> Vec
     first.into_iter().chain(further.into_iter().map(|(_, Reverse(cpu))| cpu)).collect()
 }
 
-/// Workers take the processors in order, round and round. Daemons, then masters, take the rest.
-fn choose(order: &[usize], cast: &Cast, daemons: &[u32]) -> Binding {
-    // With none to spare they share the last, which has the fewest workers.
-    let spare = &order[cast.workers.len().min(order.len().saturating_sub(1))..];
-    let for_masters = &spare[daemons.len().min(spare.len().saturating_sub(1))..];
-    let mut chosen = HashMap::new();
-    let mut deal = |numbers: &[u32], kind: fn(u32) -> Source, cpus: &[usize]| {
-        chosen.extend(numbers.iter().copied().map(kind).zip(cpus.iter().copied().cycle()));
-    };
-    deal(&cast.workers, Source::Module, order);
-    deal(daemons, Source::Daemon, spare);
-    deal(&cast.masters, Source::Module, for_masters);
-    Binding(chosen)
+/// Of the processors that workers take, puts a core's threads side by side, to go to one worker.
+fn choose(
+    mut order: Vec<usize>,
+    core_of: impl Fn(usize) -> usize,
+    workers: usize,
+    cores_each: usize,
+    daemons: usize,
+) -> Binding {
+    if cores_each > 1 {
+        let taken = workers.saturating_mul(cores_each).min(order.len());
+        order[..taken].sort_by_key(|&cpu| core_of(cpu));
+    }
+    Binding { order, workers, cores_each, daemons }
 }
 
 #[cfg(test)]
@@ -84,21 +98,11 @@ mod tests {
     use super::*;
 
     /// The processors of the workers, the daemons and the masters.
-    fn chosen(order: &[usize], [workers, daemons, masters]: [u32; 3]) -> [Vec<usize>; 3] {
-        let cast = Cast {
-            masters: (0..masters).collect(),
-            workers: (masters..masters + workers).collect(),
-        };
-        let daemons: Vec<_> = (0..daemons).collect();
-        let binding = choose(order, &cast, &daemons);
-        let cpus = |numbers: &[u32], kind: fn(u32) -> Source| {
-            numbers.iter().map(|&number| binding.cpu(kind(number)).unwrap()).collect()
-        };
-        [
-            cpus(&cast.workers, Source::Module),
-            cpus(&daemons, Source::Daemon),
-            cpus(&cast.masters, Source::Module),
-        ]
+    fn chosen(order: &[usize], [workers, daemons, masters]: [usize; 3]) -> [Vec<usize>; 3] {
+        let binding = choose(order.into(), |cpu| cpu, workers, 1, daemons);
+        [(Part::Worker, workers), (Part::Daemon, daemons), (Part::Master, masters)].map(
+            |(part, count)| (0..count).flat_map(|rank| binding.cpus(part, rank)).copied().collect(),
+        )
     }
 
     #[test]
@@ -117,6 +121,19 @@ mod tests {
         assert_eq!(chosen(&order, [5, 1, 1]), [vec![10, 11, 12, 13, 10], vec![13], vec![13]]);
         assert_eq!(chosen(&order, [0, 1, 4]), [vec![], vec![10], vec![11, 12, 13, 11]]);
         assert_eq!(chosen(&[7], [2, 2, 1]), [vec![7, 7], vec![7, 7], vec![7]]);
+    }
+
+    #[test]
+    fn a_worker_with_several_processors_has_whole_cores_if_it_can() {
+        let core_of = |cpu| cpu % 4;
+        let order = spread((0..8).map(|cpu| (cpu, core_of(cpu))));
+        let of_workers = |workers, each| {
+            let binding = choose(order.clone(), core_of, workers, each, 1);
+            Vec::from_iter((0..workers).map(|rank| binding.cpus(Part::Worker, rank).to_vec()))
+        };
+        assert_eq!(of_workers(2, 2), [[0, 1], [2, 3]]);
+        assert_eq!(of_workers(2, 4), [[0, 4, 1, 5], [2, 6, 3, 7]]);
+        assert_eq!(choose(order.clone(), core_of, 2, 2, 1).cpus(Part::Daemon, 0), [7]);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sng_wire::control;
 
-use crate::binding::Binding;
+use crate::binding::{Binding, Part};
 use crate::channel::{Outbox, receive};
 use crate::limits::{FINISH_TIME, FRAME_BYTES};
 use crate::output::Outputs;
@@ -51,8 +51,8 @@ impl Daemons {
         let mut command = Command::new(std::env::current_exe()?);
         command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
         command.stdout(log.try_clone()?).stderr(log);
-        sys::pin(&mut command, binding.cpu(Source::Daemon(identity)))?;
-        let pid = sys::spawn(command, None)?;
+        sys::pin(&mut command, binding.cpus(Part::Daemon, self.0.len()))?;
+        let pid = sys::spawn(command, Vec::new())?;
         let (received, held, mut outbox) = (Vec::new(), Some(Vec::new()), Outbox::default());
         outbox.push(&control::line(&daemon.setup));
         self.0.push(Daemon { identity, name, pid, socket, received, outbox, held, leaving: false });

@@ -10,6 +10,8 @@ use nix::sys::utsname::uname;
 use serde::{Deserialize, Serialize};
 use sng_wire::resources::{Cgroup, field};
 
+use crate::gpus::Gpus;
+
 /// A host at one moment, as one process there sees it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
@@ -17,6 +19,8 @@ pub struct Facts {
     pub architecture: String,
     /// The cores that the process may use.
     pub cores: usize,
+    /// The GPUs that it may use.
+    pub gpus: usize,
     /// The load average of the last minute.
     pub load: f64,
     /// Bytes that new processes could take without swapping or passing a limit.
@@ -42,13 +46,18 @@ impl Facts {
         let load = read("/proc/loadavg").split(' ').next().and_then(|load| load.parse().ok());
         Self {
             architecture: architecture(),
-            cores: std::thread::available_parallelism().map_or(1, NonZero::get),
+            cores: cores(),
+            gpus: Gpus::find().count(),
             load: load.unwrap_or(0.0),
             free_memory: free_memory(),
             interfaces: interfaces(),
             ssh: ssh_connection(),
         }
     }
+}
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// What `uname -m` prints here.
@@ -93,5 +102,6 @@ fn allotted_memory() -> Option<u64> {
     // A job that has all of a node's memory has 0 here.
     let number = |name| std::env::var(name).ok()?.parse::<u64>().ok().filter(|&it| it > 0);
     let by_cpu = || number("SLURM_MEM_PER_CPU")?.checked_mul(number("SLURM_CPUS_ON_NODE")?);
-    number("SLURM_MEM_PER_NODE").or_else(by_cpu)?.checked_mul(1 << 20)
+    let by_gpu = || number("SLURM_MEM_PER_GPU")?.checked_mul(number("SLURM_GPUS_ON_NODE")?);
+    number("SLURM_MEM_PER_NODE").or_else(by_cpu).or_else(by_gpu)?.checked_mul(1 << 20)
 }

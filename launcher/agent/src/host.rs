@@ -15,7 +15,6 @@ use sng_wire::control;
 use sng_wire::control::Kind;
 use sng_wire::resources::raise_open_files;
 
-use crate::binding::Binding;
 use crate::channel::{Outbox, receive};
 use crate::daemons::Daemons;
 use crate::limits::FINISH_TIME;
@@ -25,6 +24,7 @@ use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
 use crate::pulse::Pulse;
 use crate::recorder::Recorder;
+use crate::shares::Shares;
 use crate::staging::Staging;
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
@@ -211,7 +211,8 @@ impl Host {
     }
 
     fn prepare(&mut self, mut preparation: Preparation) -> Result<Vec<OsString>, Vec<String>> {
-        let (soft, hard) = raise_open_files()
+        let limits = preparation.ulimits.adopt();
+        let (_, hard) = raise_open_files()
             .map_err(|error| vec![format!("cannot raise the limit on open files: {error}")])?;
         let home = programs::home();
         if preparation.remote.is_some_and(|remote| remote.may_work_at_home)
@@ -219,13 +220,12 @@ impl Host {
         {
             preparation.directory = home.clone().into();
         }
-        preparation.environment.splice(..0, environment::local());
+        environment::complete(&mut preparation.environment);
         let programs = programs::check(&preparation, &home, hard)?;
         let programs = programs::pin(&preparation, programs)?;
-        self.modules.binding = Binding::new(&preparation).map_err(|problem| vec![problem])?;
+        self.modules.shares = Shares::new(&preparation).map_err(|problem| vec![problem])?;
         let Preparation { directory, environment, mut daemons, modules: count, grace, .. } =
             preparation;
-        let open_files = Some((soft, hard));
         let mut files = Vec::new();
         for object in daemons.iter_mut().flat_map(|it| &mut it.setup.objects) {
             if let Kind::File { path, .. } = &mut object.kind {
@@ -234,12 +234,12 @@ impl Host {
             }
         }
         self.modules.surroundings =
-            Surroundings { programs, directory, environment, open_files, count, grace, files };
+            Surroundings { programs, directory, environment, limits, count, grace, files };
         for daemon in daemons {
             let name = daemon.kind.name();
             let started = self.daemons.start(
                 daemon,
-                &self.modules.binding,
+                &self.modules.shares.binding,
                 self.poll.registry(),
                 &mut self.outputs,
             );

@@ -16,7 +16,6 @@ use sng_shm::page;
 use sng_wire::journal::marks;
 use sng_wire::ticket;
 
-use crate::binding::Binding;
 use crate::endings::Endings;
 use crate::input::Input;
 use crate::leftovers::Signs;
@@ -24,6 +23,8 @@ use crate::limits::STARTS_PER_TURN;
 use crate::output::Outputs;
 use crate::pinned::Pinned;
 use crate::protocol::{Ending, Launch, Report, Source, Stream};
+use crate::shares::Shares;
+use crate::ulimits::Limit;
 use crate::{descendants, sys};
 
 /// What all of a host's modules start with.
@@ -32,8 +33,8 @@ pub struct Surroundings {
     pub programs: Vec<Pinned>,
     pub directory: OsString,
     pub environment: Vec<(OsString, OsString)>,
-    /// The user's limits, not our raised ones: `select` breaks on high descriptors.
-    pub open_files: Option<(u64, u64)>,
+    /// The user's limits, where they are not ours.
+    pub limits: Vec<Limit>,
     /// How many modules there are.
     pub count: usize,
     pub grace: Duration,
@@ -50,7 +51,7 @@ impl Surroundings {
 #[derive(Default)]
 pub struct Modules {
     pub surroundings: Surroundings,
-    pub binding: Binding,
+    pub shares: Shares,
     pub input: Input,
     pub endings: Endings,
     waiting: VecDeque<Launch>,
@@ -107,8 +108,7 @@ impl Modules {
             return Err(io::Error::other("the run is stopping"));
         }
         let page = self.endings.expect(launch, self.surroundings.count);
-        let Surroundings { programs, directory, environment, open_files, .. } =
-            &mut self.surroundings;
+        let Surroundings { programs, directory, environment, limits, .. } = &mut self.surroundings;
         let pinned = programs.get_mut(launch.program).ok_or(ErrorKind::InvalidInput)?;
         let program = pinned.file()?;
         let stdin = if launch.takes_input {
@@ -132,8 +132,8 @@ impl Modules {
             None => command.env_remove(marks::VARIABLE),
         };
         command.stdin(stdin).stdout(out).stderr(err);
-        sys::pin(&mut command, self.binding.cpu(Source::Module(launch.module)))?;
-        let pid = sys::spawn(command, *open_files).map_err(|error| {
+        self.shares.give(launch, &mut command)?;
+        let pid = sys::spawn(command, limits.clone()).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",
                 ErrorKind::WouldBlock => "too many processes (ulimit -u): ",

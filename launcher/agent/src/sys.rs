@@ -8,9 +8,11 @@ use std::{fs, io};
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_setaffinity};
 use nix::sys::prctl;
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::setrlimit;
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{ForkResult, Pid, getpid, getppid};
+
+use crate::ulimits::Limit;
 
 /// Forks a process that has one thread.
 pub fn fork() -> io::Result<ForkResult> {
@@ -29,16 +31,16 @@ pub fn keep_exit_statuses() -> io::Result<()> {
 }
 
 /// Starts a child that leads its own process group and dies with this process.
-/// `open_files` are its soft and hard limits, if they are not to be ours.
-pub fn spawn(mut command: Command, open_files: Option<(u64, u64)>) -> io::Result<Pid> {
+/// It has our limits, except for these.
+pub fn spawn(mut command: Command, limits: Vec<Limit>) -> io::Result<Pid> {
     let parent = getpid();
     let set_up = move || {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
         if getppid() != parent {
             return Err(Errno::ESRCH.into());
         }
-        if let Some((soft, hard)) = open_files {
-            setrlimit(Resource::RLIMIT_NOFILE, soft, hard)?;
+        for &(resource, soft, hard) in &limits {
+            setrlimit(resource, soft, hard)?;
         }
         Ok(SigSet::empty().thread_set_mask()?)
     };
@@ -47,11 +49,13 @@ pub fn spawn(mut command: Command, open_files: Option<(u64, u64)>) -> io::Result
     Ok(Pid::from_raw(child.id().cast_signed()))
 }
 
-/// Has the child start on this processor alone, if one is given.
-pub fn pin(command: &mut Command, cpu: Option<usize>) -> io::Result<()> {
-    let Some(cpu) = cpu else { return Ok(()) };
+/// Has the child start on these processors alone, if any are given.
+pub fn pin(command: &mut Command, cpus: &[usize]) -> io::Result<()> {
+    if cpus.is_empty() {
+        return Ok(());
+    }
     let mut set = CpuSet::new();
-    set.set(cpu)?;
+    cpus.iter().try_for_each(|&cpu| set.set(cpu))?;
     // SAFETY: the closure only makes a system call.
     unsafe { command.pre_exec(move || Ok(sched_setaffinity(Pid::from_raw(0), &set)?)) };
     Ok(())

@@ -32,4 +32,4 @@ pub use hosts::{Entry, HostsFile, check_address};
 pub use overrides::Override;
 pub use placement::{Home, Options, PlacementError};
 pub use plan::{Placed, PlacedKind, Plan, Process};
-pub use pool::{CONSOLE, Host, Origin, Pool, Slots};
+pub use pool::{Allotment, CONSOLE, Host, Origin, Pool, Slots};

@@ -10,7 +10,7 @@ use crate::limits::MODULES;
 /// The index of the console, the host where `prun` runs, in a pool and in a plan.
 pub const CONSOLE: usize = 0;
 
-/// One machine. The launcher fills in the last three fields as it learns them, and plans again.
+/// One machine. The launcher fills in the last four fields as it learns them, and plans again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Host {
     /// What messages call it.
@@ -23,12 +23,31 @@ pub struct Host {
     pub filesystem: Option<String>,
     /// The component of a heterogeneous Slurm job that has it. `srun` must be told.
     pub het_group: Option<usize>,
+    /// Set if a scheduler has allotted it.
+    pub allotment: Option<Allotment>,
     /// Its cores. Until they are known, [`Slots::Cores`] counts as one slot.
     pub cores: Option<usize>,
+    /// How many workers it has the cores and GPUs for, if the user has said what each takes.
+    pub shares: Option<usize>,
     /// The most slave copies that it may get.
     pub max_workers: Option<usize>,
     /// Whether to leave it out.
     pub down: bool,
+}
+
+/// What a job has on one of its hosts, besides cores. By default, workers divide all of it evenly.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Allotment {
+    /// The cores that the job has asked for with each task.
+    pub cores_per_task: Option<usize>,
+    /// The same for GPUs.
+    pub gpus_per_task: Option<usize>,
+    /// Whether it has asked that every task see all the host's GPUs.
+    pub pools_gpus: bool,
+    /// Its memory there.
+    pub memory_mib: Option<u64>,
+    /// What `srun` must be told, to give a step all the job's GPUs there.
+    pub step_options: Vec<String>,
 }
 
 impl Host {
@@ -115,8 +134,8 @@ impl Pool {
         Host { address: "localhost".into(), cores: Some(cores), ..Host::named(hostname) }
     }
 
-    /// Lines with one address and login are one host. The first host for which `is_console` holds
-    /// takes the place of `console`.
+    /// Lines with one address, login and component are one host.
+    /// The first host for which `is_console` holds takes the place of `console`.
     pub fn new(
         origin: Origin,
         console: Host,
@@ -127,7 +146,7 @@ impl Pool {
         let mut known = HashMap::new();
         let mut console_found = false;
         for (host, slots) in lines {
-            let key = (host.address.to_ascii_lowercase(), host.login.clone());
+            let key = (host.address.to_ascii_lowercase(), host.login.clone(), host.het_group);
             let index = *known.entry(key).or_insert_with(|| {
                 if console_found || !is_console(&host) {
                     pool.hosts.push(host);

@@ -54,8 +54,8 @@ impl<'a> Connector<'a> {
             Some(planning) => planning.first_hosts(&job.plan),
             None => job.plan.used_hosts().into_iter().collect(),
         };
-        let needs_memory = job.planning.as_ref().is_some_and(|it| it.worker_memory.is_some());
-        if needs_memory || job.plan.hosts.len() > 1 {
+        let has_demands = job.planning.as_ref().is_some_and(|it| it.has_demands());
+        if has_demands || job.plan.hosts.len() > 1 {
             self.survey.insert(CONSOLE, Facts::gather());
         }
         self.call(job, hosts)?;

@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
+use sng_agent::Ulimits;
 use sng_plan::{Origin, Plan};
 use sng_wire::control::Io;
 
 use crate::limits::{CACHE_BYTES, CRASHES, GRACE_TIME};
-use crate::{Network, Planning};
+use crate::{Network, Planning, Share};
 
 /// A plan and its settings. All paths are absolute.
 #[derive(Clone, Debug)]
@@ -44,8 +45,12 @@ pub struct Job {
     pub recovery: Option<Recovery>,
     /// Whether the plan's objects are spare spaces with one home, which get their names as they are opened.
     pub spare_spaces: bool,
-    /// Whether each daemon and module is pinned to a core.
+    /// Whether each daemon and module is pinned to its cores.
     pub bind: bool,
+    /// What each worker has of its host.
+    pub share: Share,
+    /// The mask and limits that modules get.
+    pub ulimits: Ulimits,
     /// The most bytes that a daemon may hold. `None` is half of what its host or cgroup allows.
     pub memory_limit: Option<u64>,
     /// The I/O driver that daemons must use. `None` prefers io_uring and falls back.
@@ -121,6 +126,8 @@ impl Job {
             record: false,
             spare_spaces: false,
             bind: false,
+            share: Share::default(),
+            ulimits: Ulimits::current(),
             memory_limit: None,
             io: Io::from_environment().map_err(io::Error::other)?,
             sng: std::env::current_exe()?,

@@ -9,7 +9,6 @@ mod replacing;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use sng_agent::environment;
 use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
 use sng_wire::Secret;
@@ -207,11 +206,12 @@ impl Layout {
         let own = || (0..plan.processes.len()).filter(|&it| plan.processes[it].host == host);
         Preparation {
             directory: self.job.working_directory.clone().into(),
-            environment: environment::portable().chain(self.job.environment.clone()).collect(),
+            environment: self.environment(host),
             remote: self.remote(host),
             grace: self.job.grace,
             starts_late: self.home.is_some() || own().any(|it| plan.waits_for(it).next().is_some()),
-            bind: self.job.bind.then(|| self.cast(host)),
+            cast: self.cast(host),
+            ulimits: self.ulimits(host),
             programs: if self.job.debug { Vec::new() } else { self.programs[host].clone() },
             modules: own().count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
@@ -301,6 +301,8 @@ impl Layout {
         };
         Ok(Launch {
             module: number(process),
+            rank: *rank,
+            is_worker: self.is_worker(process),
             program: self.program_of[process],
             ticket: ticket.encode()?,
             pipe_ends: ticket.objects.iter().filter(|it| it.access.is_pipe()).count(),

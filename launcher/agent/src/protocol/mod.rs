@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use sng_record::collect::{Brief, Piece};
 use sng_wire::{Secret, control};
 
-use crate::{Cast, Facts, Stillness};
+use crate::{Cast, Facts, Stillness, Ulimits};
 pub(crate) use cluster::is_digest;
 pub use cluster::{Original, Probe, Remote, digest};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
@@ -85,8 +85,10 @@ pub struct Preparation {
     pub daemons: Vec<Daemon>,
     /// Set unless the host is the launcher's.
     pub remote: Option<Remote>,
-    /// Set if the daemons and modules are to be pinned to cores.
-    pub bind: Option<Cast>,
+    /// Its modules, and its workers' shares.
+    pub cast: Cast,
+    /// The launcher's mask and limits.
+    pub ulimits: Ulimits,
     /// How long the processes that a module leaves behind have to finish.
     pub grace: Duration,
     /// Whether a module may start long after the run has, when its program may have been rebuilt.
@@ -140,6 +142,10 @@ impl DaemonKind {
 pub struct Launch {
     /// Its number in the run.
     pub module: u32,
+    /// Which copy of its module it is.
+    pub rank: usize,
+    /// Whether it does tasks, and so has a share of the host.
+    pub is_worker: bool,
     /// An index into [`Preparation::programs`].
     pub program: usize,
     /// Its arguments.

@@ -10,7 +10,7 @@ use crate::machine::Machine;
 
 /// The allocation, or `None` outside of one.
 pub(crate) fn pool(machine: &Machine) -> anyhow::Result<Option<Pool>> {
-    Ok(slurm::pool(machine.console(), variable)?)
+    Ok(slurm::pool(machine.console(), variable, slurm::ask)?)
 }
 
 /// What the user should know before a run on `pool`.
@@ -21,7 +21,7 @@ pub fn warning(pool: &Pool) -> Option<String> {
 /// When the scheduler will end this process's job, if it tells. This may have to ask it, so a launch
 /// does not.
 pub fn end_of_job() -> Option<SystemTime> {
-    slurm::end(variable)
+    slurm::end(variable, slurm::ask)
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -1,11 +1,22 @@
-//! The hosts and slots of a Slurm allocation, from the variables that Slurm sets.
+//! The hosts and slots of a Slurm allocation, from the variables that Slurm sets and its record of
+//! the job.
+
+mod lists;
+mod record;
 
 use std::time::{Duration, SystemTime};
 
-use sng_plan::limits::{HOSTS, NAME_BYTES};
-use sng_plan::{Host, Origin, Pool, Slots, quoted};
+use sng_plan::limits::HOSTS;
+use sng_plan::{Allotment, Host, Origin, Pool, Slots};
+
+use self::lists::{expand_counts, expand_hosts};
+pub use self::record::ask;
+use self::record::{Node, Record};
 
 const NODES: &str = "SLURM_JOB_NODELIST";
+
+/// Steps from this number on are Slurm's own, such as the shell that `salloc` may open on a node.
+const FIRST_SPECIAL_STEP: u64 = 0xffff_fff0;
 
 /// A variable that does not hold what Slurm would put there.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,29 +26,30 @@ pub struct Error {
     fault: String,
 }
 
-/// The allocation that `variable` describes, or `None` outside of one.
+/// The allocation that `variable` describes, or `None` outside of one. `ask` is [`ask`].
 ///
 /// A node's slots are its allotted tasks, and its cores are its allotted CPUs.
 pub fn pool(
     console: Host,
     variable: impl Fn(&str) -> Option<String>,
+    ask: impl FnOnce(&str) -> Option<String>,
 ) -> Result<Option<Pool>, Error> {
     let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
-    let groups = groups(&variable);
-    let mut lines = if groups == 0 { nodes("", &variable)? } else { Vec::new() };
-    for group in 0..groups {
-        let nodes = nodes(&suffix(group), &variable)?.into_iter();
-        lines.extend(nodes.map(|(host, slots)| (Host { het_group: Some(group), ..host }, slots)));
+    let groups = match groups(&variable) {
+        0 if variable(NODES).is_none() => return Ok(None),
+        0 => vec![None],
+        count => (0..count).map(Some).collect(),
+    };
+    let records = job_id(&variable).and_then(|id| ask(&id)).unwrap_or_default();
+    let (mut lines, mut here) = (Vec::new(), None);
+    for group in groups {
+        let component = Component::new(group, &variable, &records);
+        let nodes = component.nodes()?;
+        let own = nodes.iter().find(|(node, _)| component.is_at_hand(node, &console));
+        here = here.or(own.map(|(node, _)| node.clone()));
+        lines.extend(nodes);
     }
-    if lines.is_empty() {
-        return Ok(None);
-    }
-    let here = variable("SLURMD_NODENAME");
-    let console_as_named = console.clone();
-    Ok(Some(Pool::new(Origin::Slurm, console, lines, |node| match &here {
-        Some(name) => node.name == *name,
-        None => console_as_named.is_called(&node.name),
-    })))
+    Ok(Some(Pool::new(Origin::Slurm, console, lines, |node| Some(node) == here.as_ref())))
 }
 
 /// A warning for one of the tasks, if `srun` has started several that each use the whole allocation.
@@ -51,10 +63,25 @@ pub fn rivals(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
     })
 }
 
-/// When the job's time limit ends it.
-pub fn end(variable: impl Fn(&str) -> Option<String>) -> Option<SystemTime> {
-    let seconds = variable("SLURM_JOB_END_TIME")?.parse().ok()?;
-    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
+/// When the job's time limit ends it, if it has one. Slurm sets the variable from 23.02 on.
+pub fn end(
+    variable: impl Fn(&str) -> Option<String>,
+    ask: impl FnOnce(&str) -> Option<String>,
+) -> Option<SystemTime> {
+    let seconds = number(variable("SLURM_JOB_END_TIME")).or_else(|| {
+        let id = job_id(&variable)?;
+        Record::find(&ask(&id)?, &id).end
+    });
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds?))
+}
+
+fn number<T: std::str::FromStr>(text: Option<String>) -> Option<T> {
+    text?.parse().ok()
+}
+
+fn job_id(variable: &impl Fn(&str) -> Option<String>) -> Option<String> {
+    let id = variable("SLURM_JOB_ID_HET_GROUP_0").or_else(|| variable("SLURM_JOB_ID"));
+    number::<u64>(id).map(|id| id.to_string())
 }
 
 /// The components of a heterogeneous job, each with variables of its own. Other jobs have none.
@@ -67,99 +94,99 @@ fn suffix(group: usize) -> String {
     format!("_HET_GROUP_{group}")
 }
 
-/// The nodes that the variables with this suffix describe.
-fn nodes(
-    suffix: &str,
-    variable: &impl Fn(&str) -> Option<String>,
-) -> Result<Vec<(Host, Slots)>, Error> {
-    let variable = |name| variable(&format!("{name}{suffix}"));
-    let error = |name, fault| Error { variable: format!("{name}{suffix}"), fault };
-    let Some(list) = variable(NODES) else { return Ok(Vec::new()) };
-    let names = expand_hosts(&list).map_err(|fault| error(NODES, fault))?;
-    let counts = |name| {
-        let counts = variable(name).map(|text| expand_counts(&text, names.len()));
-        counts.transpose().map_err(|fault| error(name, fault))
-    };
-    let cpus = counts("SLURM_JOB_CPUS_PER_NODE")?;
-    // Inside a step, such as `srun --pty bash`, the tasks are the step's and may cover fewer nodes.
-    let in_step = variable("SLURM_STEP_NODELIST").is_some_and(|nodes| nodes != list);
-    let tasks = if in_step { None } else { counts("SLURM_TASKS_PER_NODE")? };
-    let slots = tasks.as_ref().or(cpus.as_ref());
-    let lines = names.iter().enumerate().map(|(index, name)| {
-        let host = Host { cores: cpus.as_ref().map(|cpus| cpus[index]), ..Host::named(name) };
-        (host, Slots::Count(slots.map_or(1, |slots| slots[index])))
-    });
-    Ok(lines.collect())
+/// A job, or one component of a heterogeneous one.
+struct Component<'a> {
+    group: Option<usize>,
+    variable: &'a dyn Fn(&str) -> Option<String>,
+    record: Record,
 }
 
-/// `r2-[08-09],big` is `r2-08`, `r2-09` and `big`.
-fn expand_hosts(list: &str) -> Result<Vec<String>, String> {
-    let mut in_brackets = false;
-    let items = list.split(|character: char| {
-        in_brackets = character == '[' || (in_brackets && character != ']');
-        !in_brackets && (character == ',' || character.is_whitespace())
-    });
-    let mut names = Vec::new();
-    for item in items.filter(|item| !item.is_empty()) {
-        names.extend(expand_item(item, HOSTS - names.len())?);
+impl<'a> Component<'a> {
+    fn new(
+        group: Option<usize>,
+        variable: &'a dyn Fn(&str) -> Option<String>,
+        records: &str,
+    ) -> Self {
+        let mut component = Self { group, variable, record: Record::default() };
+        component.record =
+            Record::find(records, &component.own("SLURM_JOB_ID").unwrap_or_default());
+        component
     }
-    if names.is_empty() { Err("names no host".into()) } else { Ok(names) }
-}
 
-fn expand_item(item: &str, room: usize) -> Result<Vec<String>, String> {
-    let malformed = || format!("has {}, which is no list of hosts", quoted(item));
-    let too_many = || format!("names more than the limit of {HOSTS} hosts");
-    let mut names = vec![String::new()];
-    let mut rest = item;
-    while let Some((prefix, after)) = rest.split_once('[') {
-        let (ranges, after) = after.split_once(']').ok_or_else(malformed)?;
-        let mut parts = Vec::new();
-        for range in ranges.split(',') {
-            let (low, high) = range.split_once('-').unwrap_or((range, range));
-            let width = low.len();
-            let bounds = low.parse::<usize>().ok().zip(high.parse::<usize>().ok());
-            let (low, high) = bounds.filter(|(low, high)| low <= high).ok_or_else(malformed)?;
-            if high - low >= room / names.len() - parts.len() {
-                return Err(too_many());
-            }
-            if names[0].len() + prefix.len() + width > NAME_BYTES {
-                return Err(malformed());
-            }
-            parts.extend((low..=high).map(|number| format!("{prefix}{number:0width$}")));
-        }
-        // Slurm counts through the last brackets fastest, and then from the first onwards.
-        let join = |name: &String, part: &String| format!("{name}{part}");
-        names = if after.contains('[') {
-            parts.iter().flat_map(|part| names.iter().map(move |name| join(name, part))).collect()
-        } else {
-            names.iter().flat_map(|name| parts.iter().map(move |part| join(name, part))).collect()
+    fn own_name(&self, name: &str) -> String {
+        format!("{name}{}", self.group.map(suffix).unwrap_or_default())
+    }
+
+    fn own(&self, name: &str) -> Option<String> {
+        (self.variable)(&self.own_name(name))
+    }
+
+    /// Whether `srun` started this process, as with `srun --pty bash`.
+    fn is_in_step(&self) -> bool {
+        let is_special = |id: u64| id >= FIRST_SPECIAL_STEP;
+        (self.variable)("SLURM_STEP_NODELIST").is_some()
+            && !number((self.variable)("SLURM_STEP_ID")).is_some_and(is_special)
+    }
+
+    /// A step's variables give its own tasks, which may be fewer than the job's.
+    fn are_tasks_known(&self) -> bool {
+        let tasks = number::<usize>((self.variable)("SLURM_STEP_NUM_TASKS"));
+        let is_whole_job = (self.variable)("SLURM_STEP_NODELIST") == self.own(NODES)
+            && self.record.tasks.is_none_or(|all| tasks >= Some(all));
+        !self.is_in_step() || is_whole_job
+    }
+
+    /// Whether this process is on that node, and has all that the job has there. If it has less, the
+    /// node's workers need a step of their own, like those of any other.
+    fn is_at_hand(&self, node: &Host, console: &Host) -> bool {
+        let name = (self.variable)("SLURMD_NODENAME");
+        let is_here = name.map_or_else(|| console.is_called(&node.name), |name| name == node.name);
+        let cpus = number((self.variable)("SLURM_CPUS_ON_NODE")).into_iter().chain(console.cores);
+        // Unlike the step's count, this list is narrowed to the task.
+        let gpus = (self.variable)("SLURM_STEP_GPUS").map_or(0, |list| list.split(',').count());
+        let allotted = self.record.nodes.get(&node.name).map_or(0, Node::gpu_count);
+        is_here && !(self.is_in_step() && (cpus.min() < node.cores || gpus < allotted))
+    }
+
+    fn nodes(&self) -> Result<Vec<(Host, Slots)>, Error> {
+        let error = |name, fault| Error { variable: self.own_name(name), fault };
+        let list = self.own(NODES).unwrap_or_default();
+        let names = expand_hosts(&list).map_err(|fault| error(NODES, fault))?;
+        let counts = |name| {
+            let counts = self.own(name).map(|text| expand_counts(&text, names.len()));
+            counts.transpose().map_err(|fault| error(name, fault))
         };
-        rest = after;
+        let cpus = counts("SLURM_JOB_CPUS_PER_NODE")?;
+        let tasks = if self.are_tasks_known() { counts("SLURM_TASKS_PER_NODE")? } else { None };
+        let line = |(index, name): (usize, &String)| {
+            let cores = cpus.as_ref().map(|cpus| cpus[index]);
+            let allotment = self.allotment(name, cores);
+            let slots = (tasks.as_ref().map(|tasks| tasks[index]))
+                .or_else(|| number(self.own("SLURM_NTASKS_PER_NODE")))
+                .or_else(|| Some((cores? / allotment.cores_per_task.unwrap_or(1)).max(1)));
+            let (allotment, het_group) = (Some(allotment), self.group);
+            let host = Host { cores, allotment, het_group, ..Host::named(name) };
+            (host, Slots::Count(slots.unwrap_or(1)))
+        };
+        Ok(names.iter().enumerate().map(line).collect())
     }
-    if rest.len() > NAME_BYTES || names.iter().any(|name| name.contains(']')) || rest.contains(']')
-    {
-        return Err(malformed());
-    }
-    if names.len() > room {
-        return Err(too_many());
-    }
-    Ok(names.into_iter().map(|name| name + rest).collect())
-}
 
-/// `4(x2),1` is 4, 4 and 1.
-fn expand_counts(text: &str, nodes: usize) -> Result<Vec<usize>, String> {
-    let mismatch =
-        || format!("is {}, which is not one count for each of {nodes} nodes", quoted(text));
-    let mut counts = Vec::new();
-    for item in text.split(',') {
-        let repeated = item.strip_suffix(')').and_then(|item| item.split_once("(x"));
-        let (count, times) = repeated.unwrap_or((item, "1"));
-        match (count.parse(), times.parse::<usize>()) {
-            (Ok(count), Ok(times)) if times <= nodes - counts.len() => {
-                counts.extend(std::iter::repeat_n::<usize>(count, times));
-            }
-            _ => return Err(mismatch()),
+    fn allotment(&self, node: &str, cores: Option<usize>) -> Allotment {
+        let node = self.record.nodes.get(node).cloned().unwrap_or_default();
+        // A cluster that does not count memory records none, whatever the job has asked for.
+        let asked = || {
+            let by_cpu =
+                || number::<u64>(self.own("SLURM_MEM_PER_CPU"))?.checked_mul(cores? as u64);
+            number(self.own("SLURM_MEM_PER_NODE")).or_else(by_cpu)
+        };
+        let cores_per_task = self.record.cpus_per_task.filter(|&it| it > 1);
+        let cores_per_task = cores_per_task.or_else(|| number(self.own("SLURM_CPUS_PER_TASK")));
+        Allotment {
+            cores_per_task: cores_per_task.filter(|&it| it > 0),
+            gpus_per_task: self.record.gpus_per_task,
+            pools_gpus: self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),
+            memory_mib: node.memory.or_else(asked).filter(|&it| it > 0),
+            step_options: self.record.step_options(&node),
         }
     }
-    if counts.len() == nodes { Ok(counts) } else { Err(mismatch()) }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::PlacementError;
 use super::placer::Placer;
-use crate::Module;
+use crate::{Host, Module};
 use crate::limits::MODULES;
 
 impl Placer<'_> {
@@ -35,8 +35,9 @@ impl Placer<'_> {
             }
             return Ok((self.options.workers.unwrap_or(self.slots.len()), hosts));
         };
-        let mut room: Vec<_> =
-            self.pool.hosts.iter().map(|host| host.max_workers.unwrap_or(usize::MAX)).collect();
+        let cap = |host: &Host| host.max_workers.into_iter().chain(host.shares).min();
+        let mut room =
+            Vec::from_iter(self.pool.hosts.iter().map(|it| cap(it).unwrap_or(usize::MAX)));
         let processors = match self.options.workers {
             Some(workers) => workers.max(1),
             None => self.slots_with_room(first, slaves, &room),

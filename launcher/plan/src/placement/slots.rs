@@ -22,12 +22,18 @@ pub(super) fn slots(
         if host.down || (!seen.insert(index) && per_host.is_some()) {
             continue;
         }
-        let count = match per_host.unwrap_or(offered) {
+        // A share that the user has chosen takes the place of the job's task.
+        let is_divided_anew = host.allotment.is_some() && host.shares.is_some();
+        let count = match per_host.unwrap_or(if is_divided_anew { Slots::Cores } else { offered }) {
             Slots::Count(count) => count,
-            Slots::Cores => host.cores.unwrap_or_else(|| {
-                uncounted.insert(host.name.as_str());
-                1
-            }),
+            Slots::Cores => {
+                let cores = host.cores.unwrap_or_else(|| {
+                    uncounted.insert(host.name.as_str());
+                    1
+                });
+                // A host with no room keeps one slot, so that the user is told of it.
+                host.shares.map_or(cores, |shares| shares.min(cores).max(1))
+            }
         };
         if count > SLOTS - slots.len() {
             return Err(PlacementError::TooManySlots);

@@ -25,6 +25,7 @@ use self::carrier::Pipes;
 pub use self::carrier::{Carrier, Cord};
 pub use self::connection::{Connection, Output};
 use self::patient::Patient;
+pub use self::srun::slurm_command;
 pub use self::sys::isolate;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::payload::Payload;

@@ -5,6 +5,7 @@ mod farm;
 mod pcheck;
 mod profile_file;
 mod prun;
+mod share;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ use sng_run::{Job, Journal, Network, Planning, Recovery, Run, Terminal};
 
 use super::farm::Farm;
 use super::profile_file::ProfileFile;
+use super::share::ShareFlags;
 use crate::commands::planning::{Placement, print};
 use crate::commands::times;
 
@@ -38,7 +39,7 @@ pub struct Prun {
     /// Speed up short tasks across hosts: puts return at once, and tasks are sent ahead
     #[arg(long)]
     batch: bool,
-    /// Pin each daemon and module to one of the cores that its host allows
+    /// Pin each worker to its share of the cores, and each other process to one
     #[arg(long)]
     bind: bool,
     /// The most that a host's spaces hold, such as 512M or 8G [default: half of the host's memory]
@@ -52,6 +53,8 @@ pub struct Prun {
     farm: Farm,
     #[command(flatten)]
     pub placement: Placement,
+    #[command(flatten)]
+    share: ShareFlags,
     #[command(flatten)]
     recovery: Tolerance,
     #[command(flatten)]
@@ -180,6 +183,8 @@ impl Prun {
         let mut planning =
             Planning::new(planned.application, planned.pool, self.placement.options());
         planning.worker_memory = self.cluster.mem_per_worker;
+        job.share = self.share.into();
+        planning.share = job.share;
         job.planning = Some(planning);
         job.ports = self.cluster.ports.unwrap_or(job.ports);
         job.encrypts = !self.cluster.no_encrypt;

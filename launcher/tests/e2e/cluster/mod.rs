@@ -16,6 +16,7 @@ mod profiles;
 mod recovery;
 mod requeue;
 mod secrecy;
+mod shares;
 mod slurm;
 mod staging;
 mod standing;

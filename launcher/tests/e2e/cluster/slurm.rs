@@ -38,7 +38,10 @@ fn each_node_gets_its_allotted_workers_and_exact_bytes() {
     assert_eq!(hosts("-n5 sng prun app"), "node1 node1 node1 node1 node2");
     assert_eq!(hosts("-n2 -c2 sng prun app"), "node1 node2");
     assert_eq!(hosts("-n2 -c2 sng prun app --per-host cores"), "node1 node1 node2 node2");
-    assert_eq!(hosts("-n2 -c4 sh -c 'sng prun app 2>&1' | grep -c 'hint: .* 2 of 8 cores'"), "1");
+    assert_eq!(
+        hosts("-n2 --exclusive sh -c 'sng prun app 2>&1' | grep -c 'hint: .* 2 of 8 cores'"),
+        "1"
+    );
     check_awkward_bytes(&lab, "salloc -Q -N2");
 }
 
