@@ -26,8 +26,8 @@ pub fn series(host: &str, fixed_us: f64, mb_per_s: f64, noise: &[f64]) -> Vec<Se
             });
             for scale in noise {
                 let seconds = (fixed_us + extra + bytes as f64 / mb_per_s) * scale / 1e6;
-                let mut calls = sng_record::histogram();
-                calls += Duration::from_secs_f64(seconds).as_nanos().try_into().unwrap_or(0_u64);
+                let mut calls = sng_record::Histogram::default();
+                calls.record_time(Duration::from_secs_f64(seconds), 1);
                 let latencies = (&calls).into();
                 let tally = Tally { latencies, calls_per_s: seconds.recip(), served: 1, unsent: 0 };
                 series.add(&tally, Duration::from_micros(5));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sng_perf::statistics::median;
-use sng_record::{Distribution, Histogram, histogram, percentile};
+use sng_record::{Distribution, Histogram, Percentiles};
 
 use crate::results::{Case, Measurement, Repeat};
 use crate::statistics::spread;
@@ -22,9 +22,7 @@ pub(crate) struct Tally {
 impl Tally {
     /// Adds the clients of another host, which ran at the same time.
     pub fn add(&mut self, other: &Self) {
-        let mut latencies = self.latencies.to_histogram();
-        other.latencies.add_to(&mut latencies);
-        self.latencies = (&latencies).into();
+        self.latencies.merge(&other.latencies);
         self.calls_per_s += other.calls_per_s;
         self.served += other.served;
         self.unsent += other.unsent;
@@ -40,21 +38,17 @@ pub(crate) struct Series {
     cpu_us_per_call: Vec<f64>,
 }
 
-fn microseconds(histogram: &Histogram, percent: f64) -> f64 {
-    percentile(histogram, percent) as f64 / 1e3
-}
-
 impl Series {
     pub fn new(case: Case) -> Self {
         let (unsent, repeats, cpu_us_per_call) = Default::default();
-        Self { case, latencies: histogram(), unsent, repeats, cpu_us_per_call }
+        Self { case, latencies: Histogram::default(), unsent, repeats, cpu_us_per_call }
     }
 
     pub fn add(&mut self, tally: &Tally, cpu: Duration) {
-        let histogram = tally.latencies.to_histogram();
+        let Percentiles { p50_us, p99_us, .. } = (&tally.latencies.to_histogram()).into();
         self.repeats.push(Repeat {
-            p50_us: microseconds(&histogram, 50.0),
-            p99_us: microseconds(&histogram, 99.0),
+            p50_us,
+            p99_us,
             mb_per_s: tally.calls_per_s * self.case.traffic.bytes as f64 / 1e6,
         });
         self.cpu_us_per_call.push(cpu.as_secs_f64() * 1e6 / tally.served.max(1) as f64);
@@ -67,19 +61,19 @@ impl Series {
     }
 
     pub fn measurement(&self) -> Measurement {
-        let at = |percent| microseconds(&self.latencies, percent);
+        let Percentiles { p50_us, p90_us, p99_us, p999_us, max_us, .. } = (&self.latencies).into();
         let rates = self.repeats.iter().map(|it| it.mb_per_s);
         Measurement {
             case: self.case.clone(),
             calls: self.latencies.len(),
             unsent: self.unsent,
-            min_us: at(0.0),
-            p50_us: at(50.0),
-            p90_us: at(90.0),
-            p99_us: at(99.0),
-            p999_us: at(99.9),
-            p9999_us: at(99.99),
-            max_us: at(100.0),
+            min_us: self.latencies.microseconds(0.0),
+            p50_us,
+            p90_us,
+            p99_us,
+            p999_us,
+            p9999_us: self.latencies.microseconds(99.99),
+            max_us,
             calls_per_s: self.calls_per_s(),
             mb_per_s: median(rates.clone()),
             cpu_us_per_call: median(self.cpu_us_per_call.iter().copied()),

@@ -3,7 +3,7 @@
 //! Times are seconds, except in histograms, which hold nanoseconds.
 
 use serde::Serialize;
-use sng_record::{Histogram, Module, Profile, Role, Span, Thread, histogram};
+use sng_record::{Histogram, Module, Profile, Role, Span, Thread};
 
 use crate::speeds;
 use crate::units::seconds;
@@ -84,7 +84,8 @@ impl Summary {
 
         let busy = || workers.iter().filter(|worker| worker.tasks > 0);
         let least = |part: fn(&Split) -> f64| busy().map(|it| part(&it.split)).reduce(f64::min);
-        let [mut task_times, mut call_times, mut transfer_times] = [(); 3].map(|()| histogram());
+        let [mut task_times, mut call_times, mut transfer_times] =
+            [(); 3].map(|()| Histogram::default());
         threads().flat_map(|it| &it.tasks).for_each(|it| it.times.add_to(&mut task_times));
         for calls in &profile.calls {
             calls.latency.add_to(&mut call_times);

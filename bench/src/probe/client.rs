@@ -112,7 +112,7 @@ impl Follower<'_> {
 
 /// The rate is over the time that any client ran, since on a crowded host they may take turns.
 fn tally(clients: &[Timed]) -> Tally {
-    let (mut tally, mut latencies) = (Tally::default(), sng_record::histogram());
+    let (mut tally, mut latencies) = (Tally::default(), sng_record::Histogram::default());
     for client in clients {
         latencies += &client.nanoseconds;
         tally.served += client.served;

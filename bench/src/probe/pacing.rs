@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sng_record::{Histogram, histogram};
+use sng_record::Histogram;
 
 use super::payload;
 use crate::results::{Direction, Traffic};
@@ -61,7 +61,7 @@ pub struct Client<'a> {
 impl<'a> Client<'a> {
     pub fn new(caller: Box<dyn Caller + 'a>, traffic: Traffic, number: usize, round: u64) -> Self {
         let payload = payload::payload(round, number, traffic.bytes);
-        let (buffer, nanoseconds) = (vec![0; payload.len()], histogram());
+        let (buffer, nanoseconds) = (vec![0; payload.len()], Histogram::default());
         Self { caller, traffic, number, payload, buffer, stock: 0, served: 0, nanoseconds }
     }
 
@@ -127,7 +127,8 @@ impl<'a> Client<'a> {
         while next < schedule.calls {
             let count = group.min(schedule.calls - next);
             next += count;
-            self.record(now.saturating_duration_since(schedule.due(next - 1)), count);
+            self.nanoseconds
+                .record_time(now.saturating_duration_since(schedule.due(next - 1)), count);
         }
     }
 
@@ -145,19 +146,13 @@ impl<'a> Client<'a> {
         self.caller.ask(way, places, &self.payload)?;
         for at in 0..count {
             self.caller.answer(way, &mut self.buffer)?;
-            self.record(since(at).elapsed(), 1);
+            self.nanoseconds.record_time(since(at).elapsed(), 1);
             if way == Way::Down {
                 payload::check(&mut self.buffer, &self.payload)?;
             }
         }
         self.served += count as u64;
         Ok(count)
-    }
-
-    fn record(&mut self, latency: Duration, count: u64) {
-        let nanoseconds = latency.as_nanos().try_into().unwrap_or(u64::MAX);
-        // It grows to fit any time.
-        let _ = self.nanoseconds.record_n(nanoseconds, count);
     }
 }
 
@@ -264,7 +259,12 @@ mod tests {
             assert_eq!(client.paced(schedule, start + Duration::from_secs(600)).unwrap(), 0);
             assert_eq!(client.nanoseconds.len(), 200);
             for milliseconds in [10, 50, 90] {
-                let delayed = client.nanoseconds.count_between(milliseconds * 1_000_000, u64::MAX);
+                let delayed = client
+                    .nanoseconds
+                    .buckets()
+                    .filter(|it| it.0 >= milliseconds * 1_000_000)
+                    .map(|it| it.1)
+                    .sum::<u64>();
                 assert!(delayed >= 100 - milliseconds, "{delayed} over {milliseconds} ms");
             }
         }
@@ -275,7 +275,7 @@ mod tests {
         let client = client(1, Some(100_000_000), |_, _| thread::sleep(Duration::from_millis(1)));
         let timed = client.run(Instant::now(), Duration::from_millis(10)).unwrap();
         assert_eq!(timed.nanoseconds.len(), 1_000_000);
-        assert!(timed.unsent > 990_000 && timed.nanoseconds.value_at_quantile(0.5) > 1_000_000_000);
+        assert!(timed.unsent > 990_000 && timed.nanoseconds.percentile(50.0) > 1_000_000_000);
     }
 
     #[test]

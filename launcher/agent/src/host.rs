@@ -11,6 +11,7 @@ use mio::{Events, Interest, Poll};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
+use sng_record::host::Recording;
 use sng_wire::control;
 use sng_wire::control::Kind;
 use sng_wire::resources::raise_open_files;
@@ -23,7 +24,6 @@ use crate::output::Outputs;
 use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
 use crate::pulse::Pulse;
-use crate::recorder::Recorder;
 use crate::shares::Shares;
 use crate::staging::Staging;
 use crate::sys::{self, Reaped};
@@ -57,7 +57,7 @@ pub struct Host {
     staging: Staging,
     probes: Probes,
     pulse: Pulse,
-    recorder: Option<Recorder>,
+    recorder: Option<Recording>,
     phase: Phase,
     hurried: bool,
 }
@@ -110,7 +110,13 @@ impl Host {
             self.probes.collect(&mut self.reports);
             self.daemons.exchange(&mut self.reports);
             self.modules.start(self.poll.registry(), &mut self.outputs, &mut self.reports);
-            self.recorder.iter_mut().for_each(|recorder| recorder.notice(&self.reports));
+            for report in &self.reports {
+                if let (Some(recording), Report::Started { module, .. }) =
+                    (&mut self.recorder, report)
+                {
+                    recording.started(*module);
+                }
+            }
             if self.modules.input.feed() {
                 self.reports.push(Report::InputWanted);
             }
@@ -169,7 +175,7 @@ impl Host {
             Order::Probe(probe) => self.probes.start(probe),
             Order::Record(brief, secret) => {
                 let environment = &mut self.modules.surroundings.environment;
-                self.recorder = Some(Recorder::start(brief, secret, environment));
+                self.recorder = Some(Recording::start(brief, secret, environment));
             }
             Order::Start(launch) => self.modules.enqueue(launch),
             Order::Input(bytes) => self.modules.input.give(&bytes),
@@ -202,7 +208,8 @@ impl Host {
                 self.phase = Phase::Vacating;
             }
             Order::Finish => {
-                self.recorder.take().into_iter().for_each(|it| it.finish(&mut self.reports));
+                let pieces = self.recorder.take().into_iter().flat_map(Recording::finish);
+                self.reports.extend(pieces.map(Report::Recorded));
                 self.staging.abandon();
                 self.daemons.order_all(&control::Order::Finish);
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);

@@ -29,7 +29,6 @@ mod probe;
 mod programs;
 pub mod protocol;
 mod pulse;
-mod recorder;
 pub mod sealed;
 mod share;
 mod shares;

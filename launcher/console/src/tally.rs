@@ -2,9 +2,7 @@
 
 use sng_perf::units::count;
 use sng_watch::Process;
-use sng_watch::ProcessState::{
-    self, Blocked, Exited, Failed, Killed, Pending, Running, Suspended,
-};
+use sng_watch::ProcessState::{self, Blocked, Exited, Failed, Killed, Pending, Running, Suspended};
 
 /// In the order in which they are told.
 pub const STATES: [ProcessState; 7] =

@@ -17,6 +17,8 @@ mod file;
 #[cfg(feature = "profile")]
 mod histogram;
 #[cfg(feature = "profile")]
+pub mod host;
+#[cfg(feature = "profile")]
 pub mod limits;
 #[cfg(feature = "profile")]
 mod log;
@@ -26,7 +28,7 @@ mod profile;
 #[cfg(feature = "profile")]
 pub use file::{Error, FORMAT, OpenError};
 #[cfg(feature = "profile")]
-pub use histogram::{Distribution, Histogram, histogram, percentile};
+pub use histogram::{Distribution, Histogram, Percentiles};
 #[cfg(feature = "profile")]
 pub use log::write_log;
 #[cfg(feature = "profile")]

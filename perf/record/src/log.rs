@@ -34,7 +34,7 @@ pub fn write_log(
             tag = format!("{tag}~{}", used.len());
             used.insert(tag.clone());
         }
-        log.write_histogram(histogram.borrow(), Duration::ZERO, length, Tag::new(&tag))
+        log.write_histogram(&histogram.borrow().0, Duration::ZERO, length, Tag::new(&tag))
             .map_err(io::Error::other)?;
     }
     out.flush()
@@ -48,8 +48,8 @@ mod tests {
 
     #[test]
     fn a_log_reads_back_whatever_the_names_hold() {
-        let mut times = crate::histogram();
-        times.record(2_000_000).unwrap();
+        let mut times = Histogram::default();
+        times.record(2_000_000, 1);
         let named = ["get/a b", "get/a,b", "=1\n#"].map(|name| (name.to_owned(), &times));
         let mut log = Vec::new();
         write_log(&mut log, SystemTime::UNIX_EPOCH, Duration::from_secs(3), named).unwrap();

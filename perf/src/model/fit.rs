@@ -156,7 +156,7 @@ fn per_byte(profile: &Profile) -> f64 {
             && matches!(calls.operation, Operation::Put | Operation::Get | Operation::Read)
     });
     let points = moving.map(|calls| {
-        let usual = sng_record::percentile(&calls.transfer.to_histogram(), 50.0);
+        let usual = calls.transfer.to_histogram().percentile(50.0);
         (calls.bytes as f64 / calls.count as f64, seconds(usual), calls.count as f64)
     });
     let points: Vec<_> = points.collect();

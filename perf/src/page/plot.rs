@@ -6,7 +6,7 @@ use plotters::prelude::{
     ChartBuilder, ChartContext, Circle, Color, DrawingAreaErrorKind, IntoDrawingArea, LineSeries,
     RGBColor, Rectangle, SVGBackend, Text,
 };
-use sng_record::{Histogram, percentile};
+use sng_record::Histogram;
 
 use super::Axis;
 use crate::units;
@@ -214,7 +214,7 @@ pub fn percentile_plot<'a>(
         // One more than there are values reaches the largest.
         let last = (histogram.len() as f64 + 1.0).clamp(2.0, 1e5);
         let steps = (0..=120).map(|step| last.powf(f64::from(step) / 120.0));
-        Series::new(name, steps.map(|x| (x, units::seconds(percentile(histogram, percent(x))))))
+        Series::new(name, steps.map(|x| (x, histogram.seconds(percent(x)))))
     };
     let x = Axis::log("percentile").ticks([1.0, 2.0, 10.0, 1e2, 1e3, 1e4, 1e5]);
     let x = x.format(|x| format!("{}%", (1e5 - 1e5 / x).round() / 1e3));

@@ -2,30 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use sng_record::{Calls, Histogram, histogram, percentile};
+use sng_record::{Calls, Histogram};
 
 use super::Report;
 use crate::units::bytes;
-
-/// A distribution of times, in brief. All are 0 if it is empty.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub(super) struct Percentiles {
-    pub mean_us: f64,
-    pub p50_us: f64,
-    pub p90_us: f64,
-    pub p99_us: f64,
-    pub p999_us: f64,
-    pub max_us: f64,
-}
-
-impl From<&Histogram> for Percentiles {
-    fn from(times: &Histogram) -> Self {
-        let [p50_us, p90_us, p99_us, p999_us, max_us] =
-            [50.0, 90.0, 99.0, 99.9, 100.0].map(|percent| percentile(times, percent) as f64 / 1e3);
-        Self { mean_us: times.mean().round() / 1e3, p50_us, p90_us, p99_us, p999_us, max_us }
-    }
-}
 
 /// What tells groups of calls apart, besides their operation.
 #[derive(Clone, Copy)]
@@ -56,13 +36,13 @@ impl Group<'_> {
     }
 
     pub fn latency(&self) -> Histogram {
-        let mut sum = histogram();
+        let mut sum = Histogram::default();
         self.members.iter().for_each(|calls| calls.latency.add_to(&mut sum));
         sum
     }
 
     pub fn transfer(&self) -> Histogram {
-        let mut sum = histogram();
+        let mut sum = Histogram::default();
         self.members.iter().for_each(|calls| calls.transfer.add_to(&mut sum));
         sum
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use maud::html;
 use serde_json::{Value, json};
-use sng_record::{Histogram, percentile};
+use sng_record::Histogram;
 
 use super::calls::By;
 use super::html::stacked;
@@ -13,7 +13,7 @@ use super::text::{paragraph, section};
 use super::{JSON_FORMAT, Report};
 use crate::Summary;
 use crate::page::{Table, document, percentile_plot};
-use crate::units::{bytes, count, number, percent, seconds, time};
+use crate::units::{bytes, count, number, percent, time};
 
 /// One run of each cannot tell a smaller difference from noise.
 const NOISE: f64 = 0.03;
@@ -115,7 +115,7 @@ impl Comparison {
             }
             row("tasks", of(&|it| it.tasks as f64), whole);
             for at in [50.0, 99.0] {
-                row(&format!("task p{at}"), of(&|it| point(&it.task_times, at)), time);
+                row(&format!("task p{at}"), of(&|it| it.task_times.seconds(at)), time);
             }
         }
         row("calls", of(&|it| it.calls as f64), whole);
@@ -127,7 +127,7 @@ impl Comparison {
             for at in [50.0, 99.0] {
                 row(
                     &format!("{} p{at}", ours.name()),
-                    times.each_ref().map(|it| point(it, at)),
+                    times.each_ref().map(|it| it.seconds(at)),
                     time,
                 );
             }
@@ -177,10 +177,6 @@ impl Comparison {
 
 fn mean_parts(report: &Report) -> [f64; 5] {
     report.shares().map(|share| share * report.summary.wall)
-}
-
-fn point(times: &Histogram, percent: f64) -> f64 {
-    seconds(percentile(times, percent))
 }
 
 impl fmt::Display for Comparison {

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sng_record::Calls;
 
-use super::calls::Percentiles;
+use sng_record::Percentiles;
+
 use super::{JSON_FORMAT, Report};
 use crate::Worker;
 

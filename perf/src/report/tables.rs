@@ -1,9 +1,9 @@
 //! The tables that the text and the page share. Each has at most `most` rows, and says so.
 
-use sng_record::Histogram;
+use sng_record::{Histogram, Percentiles};
 
 use super::Report;
-use super::calls::{By, Percentiles};
+use super::calls::By;
 use crate::page::Table;
 use crate::units::{bytes, count, number, percent, time};
 use crate::{Position, Split, Worker};

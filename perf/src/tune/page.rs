@@ -74,12 +74,11 @@ impl Tuning {
         let mut blocks = Vec::new();
         for (row, tried) in rows.iter().enumerate() {
             let mut bars: Vec<(f64, f64)> = Vec::new();
-            for bucket in of(tried).iter_recorded() {
-                let bar =
-                    (units::seconds(bucket.value_iterated_to().max(1)).log10() * BARS).floor();
+            for (time, count) in of(tried).buckets() {
+                let bar = (units::seconds(time.max(1)).log10() * BARS).floor();
                 match bars.last_mut() {
-                    Some(last) if last.0 == bar => last.1 += bucket.count_at_value() as f64,
-                    _ => bars.push((bar, bucket.count_at_value() as f64)),
+                    Some(last) if last.0 == bar => last.1 += count as f64,
+                    _ => bars.push((bar, count as f64)),
                 }
             }
             let tallest = bars.iter().fold(1.0, |most, bar| bar.1.max(most));

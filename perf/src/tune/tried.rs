@@ -1,6 +1,6 @@
 //! The settings that have been run, and what their runs say.
 
-use sng_record::{Histogram, Profile, histogram};
+use sng_record::{Histogram, Profile};
 
 use super::knob::{Knob, Setting, turned};
 use crate::Summary;
@@ -45,8 +45,8 @@ impl Tried {
             failure: None,
             was_overdue: false,
             tasks: None,
-            task_times: histogram(),
-            call_times: histogram(),
+            task_times: Histogram::default(),
+            call_times: Histogram::default(),
             sample: None,
         }
     }

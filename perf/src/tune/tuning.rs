@@ -3,13 +3,13 @@
 use std::fmt;
 
 use serde_json::{Map, Value, json};
-use sng_record::{Histogram, percentile};
+use sng_record::Histogram;
 
 use super::knob::{Setting, describe};
 use super::tried::{History, Tried};
 use crate::model::NEAR;
 use crate::page::{Table, printable};
-use crate::units::{count, number, percent, seconds, time};
+use crate::units::{count, number, percent, time};
 
 /// A smaller gain is not worth changing a file for.
 const LEAST_GAIN: f64 = 0.02;
@@ -205,7 +205,7 @@ impl Tuning {
 }
 
 fn point(histogram: &Histogram, percent: f64) -> Option<f64> {
-    (!histogram.is_empty()).then(|| seconds(percentile(histogram, percent)))
+    (!histogram.is_empty()).then(|| histogram.seconds(percent))
 }
 
 impl fmt::Display for Tuning {

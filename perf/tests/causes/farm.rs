@@ -1,8 +1,8 @@
 //! A farm that is played on a made-up clock. Times are nanoseconds.
 
 use sng_record::{
-    Calls, Distribution, Host, Module, Object, ObjectKind, Operation, Profile, Role, Run, Span,
-    Tasks, Thread, histogram,
+    Calls, Distribution, Histogram, Host, Module, Object, ObjectKind, Operation, Profile, Role,
+    Run, Span, Tasks, Thread,
 };
 
 pub const US: u64 = 1000;
@@ -144,7 +144,7 @@ impl Farm {
 }
 
 fn distribution(counts: impl IntoIterator<Item = (u64, u64)>) -> Distribution {
-    let mut times = histogram();
-    counts.into_iter().for_each(|(time, count)| times.record_n(time, count).unwrap());
+    let mut times = Histogram::default();
+    counts.into_iter().for_each(|(time, count)| times.record(time, count));
     (&times).into()
 }

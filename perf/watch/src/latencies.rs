@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sng_record::limits::LONGEST_NS;
-use sng_record::{Histogram, histogram, percentile};
+use sng_record::{Histogram, Percentiles};
 use sng_wire::control::Times;
 
 use crate::limits::LATENCIES;
@@ -19,6 +18,7 @@ type Key = (usize, usize, Measure);
 #[derive(Default)]
 pub struct Latencies(BTreeMap<Key, Series>);
 
+#[derive(Default)]
 struct Series {
     samples: u64,
     times: Histogram,
@@ -32,10 +32,9 @@ impl Latencies {
                 let Some(module) = module_of(process) else { continue };
                 let key = (object, module, of);
                 if self.0.len() < LATENCIES || self.0.contains_key(&key) {
-                    let blank = || Series { samples: 0, times: histogram() };
-                    let series = self.0.entry(key).or_insert_with(blank);
+                    let series = self.0.entry(key).or_default();
                     series.samples += 1;
-                    let _ = series.times.record_n(time.min(LONGEST_NS), weight.min(HEAVIEST));
+                    series.times.record(time, weight.min(HEAVIEST));
                 }
             }
         }
@@ -44,8 +43,7 @@ impl Latencies {
     /// `names` gives those of an object and a module.
     pub fn percentiles(&self, names: impl Fn(usize, usize) -> (String, String)) -> Vec<Latency> {
         let latency = |(&(object, module, of), series): (&Key, &Series)| {
-            let [p50_us, p90_us, p99_us, max_us] =
-                [50.0, 90.0, 99.0, 100.0].map(|it| percentile(&series.times, it) as f64 / 1e3);
+            let Percentiles { p50_us, p90_us, p99_us, max_us, .. } = (&series.times).into();
             let (object, module) = names(object, module);
             Latency { object, module, of, count: series.samples, p50_us, p90_us, p99_us, max_us }
         };

@@ -8,7 +8,12 @@ fn allocation(variables: &[(&str, &str)]) -> Result<Option<Pool>, slurm::Error> 
 }
 
 fn among(variables: &[(&str, &str)]) -> impl Fn(&str) -> Option<String> {
-    |name| variables.iter().find(|(key, _)| name.ends_with(&format!("_{key}"))).map(|(_, value)| (*value).into())
+    |name| {
+        variables
+            .iter()
+            .find(|(key, _)| name.ends_with(&format!("_{key}")))
+            .map(|(_, value)| (*value).into())
+    }
 }
 
 /// Two jobs of an array. The second's requests are in the spelling of Slurm 23.11.

@@ -55,7 +55,9 @@ pub fn short_form(field: &Field) -> Result<(Host, Option<Slots>), Problem> {
 pub fn is_counted(fields: &[Field]) -> bool {
     match fields {
         [_, count] => is_number(count.text),
-        [_, count, queue] | [_, count, queue, _] => is_number(count.text) && queue.text.contains('@'),
+        [_, count, queue] | [_, count, queue, _] => {
+            is_number(count.text) && queue.text.contains('@')
+        }
         _ => false,
     }
 }
@@ -106,16 +108,20 @@ pub fn with_options(
 pub fn advice(fields: &[Field]) -> Option<&'static str> {
     let has = |test: &dyn Fn(&str) -> bool| fields.iter().any(|field| test(field.text));
     let first = fields.first()?.text;
-    let is_range = first.split_once('[').is_some_and(|(before, _)| !before.is_empty() && !before.ends_with(['@', '/']));
-    Some(if has(&|it| it.strip_prefix("-p").is_some_and(|port| port.is_empty() || is_number(port))) {
-        PORT_ADVICE
-    } else if fields.len() > 1 && (first.ends_with("ssh") || has(&|it| it.starts_with('-'))) {
-        "write only the host; ssh's options go in ~/.ssh/config, and another command in SNG_SSH"
-    } else if has(&|it| it.starts_with("ifhn=")) {
-        "leave `ifhn` out; --interface chooses the network between the hosts"
-    } else if first.contains([',', '{']) || is_range {
-        "give each host a line of its own"
-    } else {
-        return None;
-    })
+    let is_range = first
+        .split_once('[')
+        .is_some_and(|(before, _)| !before.is_empty() && !before.ends_with(['@', '/']));
+    Some(
+        if has(&|it| it.strip_prefix("-p").is_some_and(|port| port.is_empty() || is_number(port))) {
+            PORT_ADVICE
+        } else if fields.len() > 1 && (first.ends_with("ssh") || has(&|it| it.starts_with('-'))) {
+            "write only the host; ssh's options go in ~/.ssh/config, and another command in SNG_SSH"
+        } else if has(&|it| it.starts_with("ifhn=")) {
+            "leave `ifhn` out; --interface chooses the network between the hosts"
+        } else if first.contains([',', '{']) || is_range {
+            "give each host a line of its own"
+        } else {
+            return None;
+        },
+    )
 }

@@ -76,4 +76,3 @@ pub fn word(what: &str, text: &str, field: &Field) -> Result<String, Problem> {
 fn unexpected(what: &str, text: &str, field: &Field) -> Problem {
     Problem::new(field.span.clone(), format!("expected {what}, found {}", quoted(text))).help(FORMS)
 }
-

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::PlacementError;
 use super::placer::Placer;
-use crate::{Host, Module};
 use crate::limits::MODULES;
+use crate::{Host, Module};
 
 impl Placer<'_> {
     /// The slots that a slave may use, from that of its first copy on. A program in a directory of

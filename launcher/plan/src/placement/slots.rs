@@ -61,8 +61,11 @@ fn likely_port(pool: &Pool) -> Option<String> {
             Some(cores) => count > PORT.max(4 * cores),
             None => count > 1000,
         };
-        let has = host.cores.map(|cores| format!(", and it has cores for {cores}")).unwrap_or_default();
+        let has =
+            host.cores.map(|cores| format!(", and it has cores for {cores}")).unwrap_or_default();
         let name = quoted(&host.name);
-        is_likely.then(|| format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}"))
+        is_likely.then(|| {
+            format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}")
+        })
     })
 }

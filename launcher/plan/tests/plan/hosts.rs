@@ -82,7 +82,10 @@ fn the_lines_of_other_launchers_mean_what_they_mean_there() {
 #[test]
 fn a_line_that_only_another_tool_takes_is_told_what_to_write() {
     let cases = [
-        ("`Port` in", "[a]:2222|ssh://a:2222|4/a:2222|a port=2222|ssh -p 2222 a|4/ssh -p2222 a|a -p 22"),
+        (
+            "`Port` in",
+            "[a]:2222|ssh://a:2222|4/a:2222|a port=2222|ssh -p 2222 a|4/ssh -p2222 a|a -p 22",
+        ),
         ("SNG_SSH", "ssh a|4//usr/bin/ssh ann@a|-l ann a"),
         ("--interface", "a:4 ifhn=a-ib"),
         ("a line of its own", "a,b|a:4,b:4|node[1-4]|node{1..4}"),

@@ -59,7 +59,9 @@ fn a_count_far_above_the_cores_may_be_a_port() {
     for (hosts, cores) in [("a:2222", None), ("a:2222", Some(256)), ("a:22", Some(8))] {
         assert!(warnings(hosts, cores)[0].contains(&format!("Is {} a port?", &hosts[2..])));
     }
-    for (hosts, cores) in [("a:256", None), ("a:22", Some(24)), ("a:16", Some(1)), ("a:64", Some(16))] {
+    for (hosts, cores) in
+        [("a:256", None), ("a:22", Some(24)), ("a:16", Some(1)), ("a:64", Some(16))]
+    {
         assert_eq!(warnings(hosts, cores), [""; 0], "{hosts}");
     }
 }

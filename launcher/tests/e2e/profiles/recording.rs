@@ -3,7 +3,7 @@
 use std::fs;
 
 use nix::sys::signal::{Signal, kill};
-use sng_record::{Calls, Operation, Profile, Tasks, histogram, percentile};
+use sng_record::{Calls, Histogram, Operation, Profile, Tasks};
 
 use super::{known, profile, record};
 use crate::running::fixture::await_lines;
@@ -51,18 +51,18 @@ fn counts_are_exact_on_every_path() {
 fn task_times_lie_between_the_two_that_the_workers_measured() {
     let sandbox = known();
     run(&mut record(&sandbox, "-n 4 TASKS=60 TASK=20000 TOOK=1")).succeeds();
-    let [mut inner, mut ours, mut outer] = [(); 3].map(|()| histogram());
+    let [mut inner, mut ours, mut outer] = [(); 3].map(|()| Histogram::default());
     tasks(&profile(&sandbox)).for_each(|tasks| tasks.times.add_to(&mut ours));
     for name in names_in(sandbox.path("")).iter().filter(|it| it.starts_with("took.")) {
         for line in sandbox.read(name).lines() {
             let (without_gets, with_gets) = line.split_once(' ').unwrap();
-            inner.record(without_gets.parse().unwrap()).unwrap();
-            outer.record(with_gets.parse().unwrap()).unwrap();
+            inner.record(without_gets.parse().unwrap(), 1);
+            outer.record(with_gets.parse().unwrap(), 1);
         }
     }
     assert_eq!((ours.len(), inner.len()), (60, 60));
     for percent in [0.0, 25.0, 50.0, 75.0, 100.0] {
-        let times = [&inner, &ours, &outer].map(|times| percentile(times, percent));
+        let times = [&inner, &ours, &outer].map(|times| times.percentile(percent));
         assert!(times.is_sorted(), "{times:?} at {percent}%");
     }
 }

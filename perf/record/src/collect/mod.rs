@@ -13,9 +13,8 @@ use crate::trace::{BINDINGS, Event, SIZE_CLASSES, Tally, size_class};
 use serde::{Deserialize, Serialize};
 
 pub use self::thread::{Ending, Follower};
-use crate::histogram::record;
 use crate::limits::{KINDS_OF_CALL, LEAST_SPANS, THREAD_SPANS};
-use crate::{Calls, Histogram, Operation, Span, Thread, histogram};
+use crate::{Calls, Histogram, Operation, Span, Thread};
 
 /// What a host is to record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -59,6 +58,7 @@ pub enum Piece {
 /// An operation, an object and a size class.
 type Kind = (Operation, Option<usize>, usize);
 
+#[derive(Default)]
 struct Series {
     count: u64,
     bytes: u64,
@@ -93,8 +93,8 @@ impl Collector {
             let object = self.object(thread.module, event.binding);
             let series = self.series((event.operation, object, size_class(event.bytes)));
             series.timed += 1;
-            record(&mut series.latency, latency, event.weight.into());
-            record(&mut series.transfer, transfer, event.weight.into());
+            series.latency.record(latency, event.weight.into());
+            series.transfer.record(transfer, event.weight.into());
         }
     }
 
@@ -159,13 +159,7 @@ impl Collector {
         if self.series.len() >= KINDS_OF_CALL && !self.series.contains_key(&kind) {
             kind.1 = None;
         }
-        self.series.entry(kind).or_insert_with(|| Series {
-            count: 0,
-            bytes: 0,
-            timed: 0,
-            latency: histogram(),
-            transfer: histogram(),
-        })
+        self.series.entry(kind).or_default()
     }
 }
 
@@ -180,8 +174,7 @@ fn continue_or_add(threads: &mut Vec<Thread>, mut next: Thread) {
     thread.timeline.append(&mut next.timeline);
     timeline::fit(&mut thread.timeline, THREAD_SPANS);
     if let (Some(tasks), Some(more)) = (&mut thread.tasks, next.tasks) {
-        let mut times = tasks.times.to_histogram();
-        more.times.add_to(&mut times);
-        (tasks.count, tasks.times) = (tasks.count.saturating_add(more.count), (&times).into());
+        tasks.times.merge(&more.times);
+        tasks.count = tasks.count.saturating_add(more.count);
     }
 }

@@ -2,8 +2,7 @@
 
 use super::account::Account;
 use super::timeline::Timeline;
-use crate::histogram::record;
-use crate::{Histogram, Span, Tasks, Thread, histogram};
+use crate::{Histogram, Span, Tasks, Thread};
 
 /// A pattern that may turn out to be the thread's task pattern.
 pub(super) struct Candidate {
@@ -18,7 +17,13 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub(super) fn new(cut: Account) -> Self {
-        Self { tasks: 0, cut, delivered: None, timeline: Timeline::default(), times: histogram() }
+        Self {
+            tasks: 0,
+            cut,
+            delivered: None,
+            timeline: Timeline::default(),
+            times: Histogram::default(),
+        }
     }
 
     /// The get is made again, and `tasks` have ended so far.
@@ -35,7 +40,7 @@ impl Candidate {
             span.computing_ns -= polling;
             span.waiting_ns += polling;
             span.task_ns = now.now - delivered.now;
-            record(&mut self.times, span.task_ns, weight.max(1).into());
+            self.times.record(span.task_ns, weight.max(1).into());
         } else {
             span.task_ns = span.computing_ns + span.transfer_ns / 2;
         }

@@ -1,7 +1,6 @@
 use crate::trace::{PATTERNS, Pattern};
 
 use super::*;
-use crate::percentile;
 
 fn collector() -> Collector {
     let subject = Subject { is_worker: true, objects: vec![4, 5] };
@@ -72,7 +71,7 @@ fn untimed_calls_count_in_full_and_take_their_share_of_the_time() {
     let sum = |part: fn(&Span) -> u64| thread.timeline.iter().map(part).sum::<u64>();
     assert!(thread.timeline.len() <= 1000);
     assert_eq!((sum(|it| it.tasks), sum(|it| it.computing_ns)), (499_901, 499_901 * 400));
-    assert!(percentile(&thread.tasks.unwrap().times.to_histogram(), 50.0).abs_diff(400) <= 2);
+    assert!(thread.tasks.unwrap().times.to_histogram().percentile(50.0).abs_diff(400) <= 2);
 }
 
 #[test]

@@ -5,11 +5,11 @@ mod overhead;
 mod slowness;
 
 use serde::Serialize;
-use sng_record::{Module, Profile, Role, percentile};
+use sng_record::{Module, Profile, Role};
 
 use super::losses::{self, Losses};
 use crate::units::counted;
-use crate::units::{number, percent, seconds, time};
+use crate::units::{number, percent, time};
 use crate::{Summary, Worker};
 
 /// A loss of this share of the workers' time is worth a word.
@@ -204,7 +204,7 @@ impl Evidence<'_> {
 
     fn straggler(&self) -> Finding {
         let (summary, each) = (self.summary, self.tasks() / self.workers());
-        let [usual, longest] = [50.0, 100.0].map(|it| seconds(percentile(&summary.task_times, it)));
+        let [usual, longest] = [50.0, 100.0].map(|it| summary.task_times.seconds(it));
         let last = self
             .last_worker()
             .map_or(String::new(), |it| format!("{} on {}", it.name, summary.hosts[it.host].name));

@@ -1,5 +1,6 @@
-//! Records the calls of the host's modules, on a thread of its own.
+//! Records the calls of a host's modules, on a thread of its own.
 
+mod clock;
 mod listener;
 
 use std::collections::HashMap;
@@ -9,43 +10,27 @@ use std::num::NonZero;
 use std::thread::{self, JoinHandle};
 
 use mio::Waker;
-use sng_record::collect::{Brief, Collector, Piece};
-use sng_record::trace;
 use sng_wire::Secret;
 
+use self::clock::Clock;
 use self::listener::Listener;
-use crate::protocol::Report;
-
-/// Turns the host's clock into the run's.
-#[derive(Clone, Copy)]
-struct Clock {
-    host_ns: u64,
-    run_ns: u64,
-}
-
-impl Clock {
-    /// A moment in the future is a module's scribble, and becomes `now`.
-    fn convert(self, host_ns: u64, now: u64) -> u64 {
-        host_ns
-            .min(now)
-            .checked_sub(self.host_ns)
-            .map_or(0, |since| self.run_ns.saturating_add(since))
-    }
-}
+use crate::collect::{Brief, Collector, Piece};
+use crate::trace;
 
 struct Running {
     stop: Waker,
     thread: JoinHandle<(Collector, Option<String>)>,
 }
 
-pub struct Recorder {
+/// One host's recording, while its modules run.
+pub struct Recording {
     clock: Clock,
     /// When each module's process began.
     started: HashMap<u32, u64>,
     running: io::Result<Running>,
 }
 
-impl Recorder {
+impl Recording {
     /// Adds to `environment` what makes modules report. A failure is told only at the end.
     pub fn start(
         brief: Brief,
@@ -62,18 +47,14 @@ impl Recorder {
         Self { clock, started: HashMap::new(), running }
     }
 
-    /// Takes note of the modules that have just started.
-    pub fn notice(&mut self, reports: &[Report]) {
-        for report in reports {
-            if let Report::Started { module, .. } = report {
-                let now = trace::now();
-                self.started.insert(*module, self.clock.convert(now, now));
-            }
-        }
+    /// Takes note of a module whose process has just started.
+    pub fn started(&mut self, module: u32) {
+        let now = trace::now();
+        self.started.insert(module, self.clock.convert(now, now));
     }
 
-    /// Reports the recording.
-    pub fn finish(self, reports: &mut Vec<Report>) {
+    /// Stops, and returns the recording.
+    pub fn finish(self) -> Vec<Piece> {
         let stop = |Running { stop, thread }| {
             stop.wake()?;
             thread.join().map_err(|_| io::Error::other("the recorder panicked"))
@@ -83,6 +64,6 @@ impl Recorder {
             Err(error) => (Vec::new(), Some(format!("it could not record: {error}"))),
         };
         let cores = thread::available_parallelism().map_or(0, NonZero::get);
-        reports.extend(pieces.into_iter().chain([Piece::End { cores, gap }]).map(Report::Recorded));
+        pieces.into_iter().chain([Piece::End { cores, gap }]).collect()
     }
 }

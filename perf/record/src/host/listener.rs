@@ -9,15 +9,15 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use slab::Slab;
-use sng_record::collect::{Collector, Ending, Follower};
-use sng_record::limits::{READ_TIME, THREADS};
-use sng_record::trace::{self, Event, Trace, Word};
 use sng_wire::handshake::{Greeting, Hello};
 use sng_wire::limits::HANDSHAKE_TIME;
 use sng_wire::{Secret, net};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::Clock;
+use super::clock::Clock;
+use crate::collect::{Collector, Ending, Follower};
+use crate::limits::{READ_TIME, THREADS};
+use crate::trace::{self, Event, Trace, Word};
 
 const STOP: Token = Token(usize::MAX - 1);
 const DOOR: Token = Token(usize::MAX - 2);
