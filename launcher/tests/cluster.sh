@@ -9,7 +9,7 @@ usage() {
     cat >&2 <<'END'
 usage: cluster.sh [-d DIR] COMMAND          (as root)
 
-  up N [OPTION]...     start the host `console` and the hosts node1 to nodeN (N at most 64)
+  up N [OPTION]...     start the host `console` and the hosts node1 to nodeN (N at most 250)
       --slurm          run Slurm too, with the console as its controller
       --grid-engine    run Grid Engine too, which grid_engine.sh must have unpacked
       --cpus N         the CPUs that a scheduler sees on each node (default 4)
@@ -32,7 +32,7 @@ END
     exit 2
 }
 
-readonly USER_NAME=tester USER_ID=4242 MOST_NODES=64
+readonly USER_NAME=tester USER_ID=4242 MOST_NODES=250
 readonly NETWORK=10.77.0 DECOY_ADDRESS=172.17.0.1/16
 # Where every host sees the cluster's shared settings.
 readonly SHARED=/run/cluster
@@ -309,7 +309,7 @@ up() {
         esac
         shift || usage
     done
-    [[ $nodes =~ ^[1-9][0-9]?$ ]] || fail "N must be from 1 to $MOST_NODES"
+    [[ $nodes =~ ^[1-9][0-9]{0,2}$ ]] || fail "N must be from 1 to $MOST_NODES"
     ((nodes <= MOST_NODES)) || fail "N must be from 1 to $MOST_NODES"
     [[ $cpus =~ ^[1-9][0-9]{0,3}$ ]] || fail "--cpus must be from 1 to 9999"
     [[ $threads =~ ^[1-8]$ && $((cpus % threads)) == 0 ]] || fail "--threads must divide --cpus"
