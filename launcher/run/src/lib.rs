@@ -45,4 +45,4 @@ pub use share::Share;
 pub use signals::{SignalRelay, forward_signals};
 pub use sng_agent::protocol::Stream;
 pub use sng_watch as watch;
-pub use terminal::Terminal;
+pub use terminal::{Logs, Terminal};

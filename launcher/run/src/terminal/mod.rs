@@ -1,6 +1,7 @@
 //! A run on this process's standard streams.
 
 mod keyboard;
+mod logs;
 mod status_line;
 
 use std::io::{self, IsTerminal, Read};
@@ -10,15 +11,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{SFlag, fstat};
 use nix::unistd::{getpgrp, tcgetpgrp, write};
 
 use self::keyboard::Keyboard;
+pub use self::logs::Logs;
 use crate::{Observer, Outcome, Progress, Stream, Verdict};
 
 /// Prints a run as `sng prun` does: modules' output on its own stream, messages on standard error,
 /// live progress if that is a terminal, and the closing line.
 pub struct Terminal {
+    /// Whether the closing line is left out.
+    pub is_quiet: bool,
+    /// Whether each line starts with the name of its writer.
+    pub tags: bool,
+    /// Where modules' output goes as well.
+    pub logs: Option<Logs>,
     application: String,
     /// Both streams lead to the same place, and so share their last line.
     merged: bool,
@@ -46,6 +55,9 @@ impl Terminal {
         });
         let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         Self {
+            is_quiet: false,
+            tags: false,
+            logs: None,
             application: application.into(),
             merged,
             shows_progress: io::stderr().is_terminal() && !piped && !dumb,
@@ -75,10 +87,8 @@ impl Terminal {
             let _ = write_to(Stream::Err, status_line::ERASE.as_bytes());
         }
     }
-}
 
-impl Observer for Terminal {
-    fn output(&mut self, source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+    fn show(&mut self, source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
         if stream == Stream::Err
             || self.merged
             || self.progress_visible && io::stdout().is_terminal()
@@ -86,14 +96,35 @@ impl Observer for Terminal {
             self.erase_progress();
         }
         let writer = (!bytes.ends_with(b"\n")).then(|| source.to_owned());
-        if std::mem::replace(self.last_writer(stream), writer).is_some_and(|last| last != source) {
+        let last = std::mem::replace(self.last_writer(stream), writer);
+        let goes_on = last.as_deref() == Some(source);
+        if last.is_some() && !goes_on {
             write_to(stream, b"\n")?;
         }
-        write_to(stream, bytes)
+        if !self.tags || source == LAUNCHER {
+            return write_to(stream, bytes);
+        }
+        let mut tagged = Vec::new();
+        for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
+            if index > 0 || !goes_on {
+                tagged.extend(source.bytes().chain(*b": "));
+            }
+            tagged.extend_from_slice(line);
+        }
+        write_to(stream, &tagged)
+    }
+}
+
+impl Observer for Terminal {
+    fn output(&mut self, source: &str, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        // Past `ulimit -f`, a write is to fail and not to kill this process.
+        let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+        let logged = self.logs.as_mut().map_or(Ok(()), |logs| logs.append(source, stream, bytes));
+        logged.and(self.show(source, stream, bytes))
     }
 
     fn notice(&mut self, text: &str) {
-        let _ = self.output(LAUNCHER, Stream::Err, format!("sng: {text}\n").as_bytes());
+        let _ = self.show(LAUNCHER, Stream::Err, format!("sng: {text}\n").as_bytes());
     }
 
     fn is_interactive(&self) -> bool {
@@ -120,11 +151,11 @@ impl Observer for Terminal {
 
     fn ended(&mut self, outcome: &Outcome) {
         self.erase_progress();
-        if outcome.verdict == Verdict::Completed {
+        if outcome.verdict == Verdict::Completed && !self.is_quiet {
             let (name, seconds) = (&self.application, outcome.elapsed.as_secs());
             let line = format!("== ({name}) completed. Elapsed [{seconds}] Seconds.\n");
             // All the modules' output has been delivered, so a reader that has left missed none.
-            let _ = self.output(LAUNCHER, Stream::Out, line.as_bytes());
+            let _ = self.show(LAUNCHER, Stream::Out, line.as_bytes());
         }
     }
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod farm;
 mod pcheck;
+mod printing;
 mod profile_file;
 mod prun;
 mod share;
@@ -30,6 +31,8 @@ pub enum Command {
         journal: Option<PathBuf>,
         #[command(flatten)]
         flags: Box<Prun>,
+        #[command(flatten)]
+        printing: printing::Printing,
     },
     /// List, inspect, suspend, resume and kill your runs
     Pcheck(pcheck::Pcheck),
@@ -47,8 +50,8 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Prun { profile, print_csl, journal, flags } => {
-                flags.run(profile, print_csl, journal)
+            Self::Prun { profile, print_csl, journal, flags, printing } => {
+                flags.run(profile, print_csl, journal, &printing)
             }
             Self::Pcheck(command) => command.run(),
             Self::Sealed { args } => {

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use sng_plan::Home;
 use sng_run::limits::{CRASHES, GRACE_TIME};
-use sng_run::{Job, Journal, Network, Planning, Recovery, Run, Terminal};
+use sng_run::{Job, Journal, Network, Planning, Recovery, Run};
 
 use super::farm::Farm;
+use super::printing::Printing;
 use super::profile_file::ProfileFile;
 use super::share::ShareFlags;
 use crate::commands::planning::{Placement, print};
@@ -126,6 +127,7 @@ impl Prun {
         profile: Option<PathBuf>,
         print_csl: bool,
         directory: Option<PathBuf>,
+        printing: &Printing,
     ) -> anyhow::Result<ExitCode> {
         if self.debug.is_some() {
             self.placement.local = true;
@@ -141,14 +143,16 @@ impl Prun {
         }
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
-        let mut terminal = Terminal::new(&job.plan.name);
-        if let Some((journal, directory)) = journal.as_mut().zip(directory) {
+        if let Some(journal) = &mut journal {
             journal.admit(&job, io::stdin().is_terminal())?;
-            if journal.recall(&job, io::stdin(), &mut terminal)? {
-                let text = "is finished, so nothing is run. Remove it to run again";
-                let _ = writeln!(io::stderr(), "sng: the journal {} {text}", directory.display());
-                return Ok(ExitCode::SUCCESS);
-            }
+        }
+        let mut terminal = printing.terminal(&job.plan)?;
+        if let Some((journal, directory)) = journal.as_ref().zip(directory)
+            && journal.recall(&job, io::stdin(), &mut terminal)?
+        {
+            let text = "is finished, so nothing is run. Remove it to run again";
+            let _ = writeln!(io::stderr(), "sng: the journal {} {text}", directory.display());
+            return Ok(ExitCode::SUCCESS);
         }
         let mut run = Run::new(job).with_input(terminal.input());
         if let Some(journal) = journal {

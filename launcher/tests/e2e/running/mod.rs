@@ -4,6 +4,7 @@ mod binding;
 mod cleanup;
 mod failures;
 pub mod fixture;
+mod logs;
 mod no_csl;
 pub mod output;
 mod process_model;
