@@ -34,6 +34,12 @@ impl Gpus {
             if variable("SLURMD_NODENAME").is_some() {
                 return Self::default();
             }
+            if let Some(granted) = variable("SGE_HGR_gpu").or_else(|| variable("SGE_HGR_GPU")) {
+                // A site calls them `0 1`, or `gpu0 gpu1`.
+                let ids = granted.split_whitespace().map(|id| id.trim_start_matches("gpu"));
+                let name = if amd > 0 && nvidia == 0 { ROCR } else { CUDA };
+                return Self(vec![(name, devices(&Vec::from_iter(ids).join(",")))]);
+            }
             let kinds = [(CUDA, nvidia), (ROCR, amd), (LEVEL_ZERO, count_intel(root))];
             let first = kinds.into_iter().find(|it| it.1 > 0);
             return Self(Vec::from_iter(first.map(|(name, count)| (name, numbers(count)))));
@@ -146,6 +152,8 @@ mod tests {
             (INTEL, "", 1, "ZE=0"),
             (&format!("{NVIDIA} {INTEL}"), "", 2, "CUDA=1"),
             (NVIDIA, "SLURMD_NODENAME=a", 0, ""),
+            (NVIDIA, "SGE_HGR=gpu3", 1, "CUDA=3"),
+            (AMD, "SGE_HGR=1", 1, "ROCR=1"),
             (NVIDIA, "CUDA=", 0, "CUDA="),
             (NVIDIA, "CUDA=NoDevFiles", 0, "CUDA="),
             (NVIDIA, "CUDA=5,GPU-ab12,-1,2", 2, "CUDA=GPU-ab12"),

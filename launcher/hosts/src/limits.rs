@@ -13,3 +13,9 @@ pub const TRIAL_TIME: Duration = Duration::from_secs(120);
 
 /// The least limit on open files, or on processes, of which `doctor` does not warn.
 pub const AMPLE_LIMIT: u64 = 1024;
+
+/// How long a scheduler may take to say when a job ends. After that, the end is unknown.
+pub const QUERY_TIME: Duration = Duration::from_secs(10);
+
+/// Bytes of its answer that are read.
+pub const ANSWER_BYTES: u64 = 4 << 20;

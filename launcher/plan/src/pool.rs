@@ -44,6 +44,8 @@ pub struct Allotment {
     pub gpus_per_task: Option<usize>,
     /// Whether it has asked that every task see all the host's GPUs.
     pub pools_gpus: bool,
+    /// The numbers of its GPUs there, from a scheduler that lists them.
+    pub gpu_numbers: Vec<u32>,
     /// Its memory there.
     pub memory_mib: Option<u64>,
     /// What `srun` must be told, to give a step all the job's GPUs there.
@@ -106,6 +108,34 @@ pub enum Origin {
     HostsFile,
     /// A Slurm allocation.
     Slurm,
+    /// One of OpenPBS, PBS Professional or Torque.
+    Pbs,
+    /// One of LSF.
+    Lsf,
+    /// One of Grid Engine.
+    GridEngine,
+}
+
+impl Origin {
+    /// The name of the scheduler, if the pool is an allocation.
+    pub fn scheduler(self) -> Option<&'static str> {
+        self.names().map(|names| names.0)
+    }
+
+    /// That scheduler's command for starting a task on another of the job's hosts.
+    pub fn remote_command(self) -> Option<&'static str> {
+        self.names().map(|names| names.1)
+    }
+
+    fn names(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Local | Self::HostsFile => None,
+            Self::Slurm => Some(("Slurm", "srun")),
+            Self::Pbs => Some(("PBS", "pbs_tmrsh")),
+            Self::Lsf => Some(("LSF", "blaunch")),
+            Self::GridEngine => Some(("Grid Engine", "qrsh")),
+        }
+    }
 }
 
 /// Hosts and their slots.

@@ -20,7 +20,7 @@ pub struct Mp {
     /// The port to listen on, on loopback [default: any free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// The hosts [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    /// The hosts [default: the job's allocation, ~/.sng_hosts, or else this machine]
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
 }

@@ -75,8 +75,8 @@ impl Sandbox {
         command.current_dir(self.dir()).env("HOME", self.dir()).stdin(Stdio::null());
         for (name, _) in std::env::vars_os() {
             let bytes = name.as_encoded_bytes();
-            if ["SNG_", "SLURM_", "XDG_"].iter().any(|prefix| bytes.starts_with(prefix.as_bytes()))
-            {
+            let prefixes = ["SNG_", "XDG_", "SLURM_", "PBS_", "LSB_", "SGE_", "PE_HOSTFILE"];
+            if prefixes.iter().any(|prefix| bytes.starts_with(prefix.as_bytes())) {
                 command.env_remove(name);
             }
         }

@@ -33,8 +33,10 @@ pub fn page(console: &Console, fields: &Fields) -> Result<Reply> {
             h1 { "Hosts" }
             span.note { @match &file {
                 Some((path, _)) => (path.display()),
-                None if pool.origin == Origin::Slurm => "This Slurm allocation",
-                None => { "There is no hosts file; " code { "sng addhost" } " starts one." }
+                None => @match pool.origin.scheduler() {
+                    Some(scheduler) => { "This " (scheduler) " allocation" }
+                    None => { "There is no hosts file; " code { "sng addhost" } " starts one." }
+                },
             } }
             .actions { button formaction=(console.link("/survey", &[])) disabled[is_asking] {
                 @if is_asking { "Asking…" } @else { "Ask again" }
@@ -97,6 +99,7 @@ fn way(way: Way) -> &'static str {
         Way::Local => "this machine",
         Way::Agent => "through its agent",
         Way::Slurm => "through Slurm",
+        Way::Task => "through the scheduler",
         Way::Ssh => "through ssh",
     }
 }

@@ -17,8 +17,8 @@ pub enum Health {
 /// One thing that was checked on one host.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
-    /// `key`, `login`, `version`, `io_uring`, `limits`, `inbound`, `outbound`, `space`, `pipe` or
-    /// `file`.
+    /// `key`, `job`, `login`, `version`, `io_uring`, `limits`, `inbound`, `outbound`, `space`,
+    /// `pipe` or `file`.
     pub name: &'static str,
     /// How it came out.
     pub health: Health,

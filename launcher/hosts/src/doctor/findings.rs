@@ -1,11 +1,12 @@
 //! What `doctor` makes of what it saw, and each remedy. No I/O happens here.
 
 use std::io;
+use std::time::Duration;
 
 use sng_agent::examination::{Attempt, Description};
 use sng_agent::limits::SPARE_DESCRIPTORS;
 use sng_agent::standing::Absence;
-use sng_plan::Host;
+use sng_plan::{Host, Origin};
 use sng_run::reach::Failure;
 use sng_wire::control::{Io, Ready};
 
@@ -32,10 +33,19 @@ pub fn bad_key(error: &io::Error) -> Check {
     ok("key", error.to_string()).warns("mend or delete that file; until then, runs use ssh")
 }
 
-pub fn login(way: Way, absence: Option<Absence>) -> Check {
+pub fn job(scheduler: &str, left: Option<Duration>) -> Check {
+    match left.map(|left| left.as_secs() / 60) {
+        Some(minutes) => ok("job", format!("the {scheduler} job ends in {minutes} min")),
+        None => ok("job", format!("the {scheduler} job has no known end")),
+    }
+}
+
+pub fn login(way: Way, origin: Origin, absence: Option<Absence>) -> Check {
     match (way, absence) {
         (Way::Agent, _) => ok("login", "through its standing agent"),
-        (Way::Slurm, _) => ok("login", "through srun"),
+        (Way::Slurm | Way::Task, _) => {
+            ok("login", format!("through {}", origin.remote_command().unwrap_or_default()))
+        }
         (_, Some(absence @ Absence::Silent(_))) => ok("login", format!("through ssh; {absence}"))
             .warns("each run waits for that port: open it, or delete ~/.sng_key to do without agents"),
         (_, Some(absence @ Absence::Foreign(_))) => ok("login", format!("through ssh; {absence}"))

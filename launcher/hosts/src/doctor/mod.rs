@@ -6,6 +6,7 @@ pub mod modules;
 mod trial;
 
 use std::ops::RangeInclusive;
+use std::time::SystemTime;
 
 use sng_agent::examination::{Attempt, Description, Question};
 use sng_agent::protocol::{Probe, VERSION};
@@ -19,6 +20,7 @@ use sng_wire::net::TcpListen;
 pub use self::check::{Check, Health};
 use crate::fleet::{Examiner, Fleet, Way};
 use crate::limits::TRIALS_AT_ONCE;
+use crate::scheduler;
 
 /// One end of the connections that are tried.
 struct End {
@@ -59,7 +61,11 @@ fn examine(
     let (way, absence) = fleet.way_to(key.ok().flatten().as_ref(), host);
     let examiner = fleet.examiner(host);
     let examiner = examiner.map_err(|it| findings::no_login(&fleet.pool.hosts[host], way, &it))?;
-    checks.extend((way != Way::Local).then(|| findings::login(way, absence)));
+    checks.extend((way != Way::Local).then(|| findings::login(examiner.way(way), fleet.origin(), absence)));
+    if let Some(scheduler) = fleet.origin().scheduler().filter(|_| host == CONSOLE) {
+let left = |end: SystemTime| end.duration_since(SystemTime::now()).unwrap_or_default();
+checks.push(findings::job(scheduler, scheduler::end_of_job().map(left)));
+}
     let mut there = End { host, examiner };
     let description: Description =
         there.examiner.ask(&Question::Describe).map_err(findings::no_version)?;

@@ -10,6 +10,8 @@ use sng_plan::Host;
 use sng_run::reach::{Connection, Cord, Failure, Reach};
 use sng_wire::control::line;
 
+use super::state::Way;
+
 /// A running `sng examine`. Dropping this waits for it to end, along with what it started.
 pub struct Examiner {
     connection: Option<Connection>,
@@ -26,6 +28,12 @@ impl Examiner {
         };
         // Trying an address takes a wait for the connection, and one for the handshake.
         Ok(Self { connection: Some(connection?), patience: patience + 2 * PROBE_TIME })
+    }
+
+    /// The way that was taken, given the last that was to be tried.
+    pub fn way(&self, last: Way) -> Way {
+        let is_sealed = self.connection.as_ref().is_some_and(Connection::is_sealed);
+        if last == Way::Ssh && is_sealed { Way::Task } else { last }
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, question: &Question) -> Result<T, String> {

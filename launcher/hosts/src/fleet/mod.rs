@@ -56,6 +56,11 @@ impl Fleet {
         self
     }
 
+    /// Where the hosts came from.
+    pub fn origin(&self) -> Origin {
+        self.pool.origin
+    }
+
     /// Each host once, this machine first.
     pub fn hosts(&self) -> impl Iterator<Item = &Host> {
         self.members.iter().map(|&index| &self.pool.hosts[index])
@@ -67,6 +72,7 @@ impl Fleet {
         Ok(self.visit_all(HOSTS_AT_ONCE, |host| {
             let (way, _) = self.way_to(key.as_ref(), host);
             let mut examiner = self.examiner(host).map_err(|failure| failure.to_string())?;
+            let way = examiner.way(way);
             let facts = examiner.ask::<Description>(&Question::Describe)?.facts;
             let (cores, load, free_memory) = (facts.cores, facts.load, facts.free_memory);
             Ok(Vitals { way, cores, load, free_memory, score: examiner.ask(&Question::Speed)? })
@@ -83,11 +89,13 @@ impl Fleet {
         Ok(file)
     }
 
-    /// With the reason why that is not a standing agent, if one was looked for.
+    /// The last that a run would try, with the reason why that is not a standing agent, if one was
+    /// looked for.
     pub(crate) fn way_to(&self, key: Option<&Key>, host: usize) -> (Way, Option<Absence>) {
         match key {
             _ if host == CONSOLE => (Way::Local, None),
             _ if self.pool.origin == Origin::Slurm => (Way::Slurm, None),
+            _ if self.pool.origin.scheduler().is_some() => (Way::Ssh, None),
             None => (Way::Ssh, None),
             Some(key) => match self.find_agent(key, host) {
                 Ok(_) => (Way::Agent, None),

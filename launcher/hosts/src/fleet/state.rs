@@ -14,6 +14,8 @@ pub enum Way {
     Ssh,
     /// Through `srun`.
     Slurm,
+    /// Through the remote command of PBS, LSF or Grid Engine.
+    Task,
 }
 
 /// What a host that is up says of itself.

@@ -182,6 +182,7 @@ impl<'a> Component<'a> {
         let cores_per_task = self.record.cpus_per_task.filter(|&it| it > 1);
         let cores_per_task = cores_per_task.or_else(|| number(self.own("SLURM_CPUS_PER_TASK")));
         Allotment {
+            gpu_numbers: Vec::new(),
             cores_per_task: cores_per_task.filter(|&it| it > 0),
             gpus_per_task: self.record.gpus_per_task,
             pools_gpus: self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),

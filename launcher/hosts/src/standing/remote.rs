@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use sng_agent::standing::{self, Absence, Holder, HostKey, Key};
 use sng_plan::{CONSOLE, Origin};
 use sng_run::reach::{Connection, Cord};
@@ -26,7 +26,9 @@ pub enum Change {
 /// Starts an agent, through ssh, wherever none answers. The user gets a key if they have none.
 pub fn start_agents(fleet: &Fleet) -> anyhow::Result<Vec<Change>> {
     let origin = fleet.pool.origin;
-    ensure!(origin != Origin::Slurm, "runs in a Slurm allocation use srun, and no agents");
+    if let Some(scheduler) = origin.scheduler() {
+bail!("runs under {scheduler} use no agents");
+}
     ensure!(origin != Origin::Local, "there is no hosts file; `sng addhost` starts one");
     let key = Key::load_or_create()?;
     Ok(fleet.visit_all(HOSTS_AT_ONCE, |host| match host {

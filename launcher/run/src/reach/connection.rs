@@ -1,4 +1,4 @@
-//! The streams of a command that has started, which under Slurm are sealed.
+//! The streams of a command that has started, which are sealed where a scheduler carries them.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -37,6 +37,11 @@ impl Connection {
     /// For a way that is private already.
     pub(super) fn plain(Pipes { input, output, carrier }: Pipes) -> Self {
         Self { input: Box::new(input), output: Output { pipe: output, records: None }, carrier }
+    }
+
+    /// Whether a scheduler carries it.
+    pub fn is_sealed(&self) -> bool {
+        self.output.records.is_some()
     }
 
     /// Agrees keys with the `sng sealed` at the other end.

@@ -1,4 +1,4 @@
-//! Running `sng` on any host of a pool, through ssh, `srun` or a standing agent.
+//! Running `sng` on any host of a pool, through ssh, a scheduler or a standing agent.
 
 mod bootstrap;
 mod carrier;
@@ -8,9 +8,10 @@ mod patient;
 mod srun;
 mod standing;
 mod sys;
+mod task;
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Write};
 use std::net::{IpAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::Command;
@@ -27,6 +28,7 @@ pub use self::connection::{Connection, Output};
 use self::patient::Patient;
 pub use self::srun::slurm_command;
 pub use self::sys::isolate;
+pub use self::task::scheduler_command;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::payload::Payload;
 
@@ -43,8 +45,13 @@ pub enum Failure {
 
 impl Failure {
     fn without_agent(self, cause: impl Display) -> Self {
+        self.after("no standing agent", cause)
+    }
+
+    /// Adds why the way that was tried first did not work.
+    fn after(self, way: &str, cause: impl Display) -> Self {
         match self {
-            Self::Down(reason) => Self::Down(format!("{reason} (and no standing agent: {cause})")),
+            Self::Down(reason) => Self::Down(format!("{reason} (and {way}: {cause})")),
             unfit => unfit,
         }
     }
@@ -88,7 +95,30 @@ impl Reach {
             let pipes = self.start_by(srun::command(host), &args, cord)?;
             return Connection::sealed(pipes, self.patience);
         }
-        self.start_by_agent_or_ssh(host, args, cord).map(Connection::plain)
+        match self.origin.remote_command() {
+            Some(program) => self.start_as_task_or_by_ssh(program, host, args, cord),
+            None => self.start_by_agent_or_ssh(host, args, cord).map(Connection::plain),
+        }
+    }
+
+    fn start_as_task_or_by_ssh(
+        &self,
+        program: &str,
+        host: &Host,
+        args: &[&str],
+        cord: &Cord,
+    ) -> Result<Connection, Failure> {
+        match task::shell(program, host, cord, self.patience) {
+            Ok(shell) => {
+                let pipes = self.start_in(shell, &[&["sealed"], args].concat())?;
+                Connection::sealed(pipes, self.patience)
+            }
+            Err(refusal) if cord.is_cut() => Err(Failure::Down(refusal)),
+            Err(refusal) => {
+                let pipes = self.start_by_ssh(host, args, cord);
+                pipes.map(Connection::plain).map_err(|it| it.after(program, refusal))
+            }
+        }
     }
 
     fn start_by_agent_or_ssh(
@@ -135,9 +165,15 @@ impl Reach {
 
     /// Tries again, after random and growing pauses, while a busy server turns the connection away.
     fn log_in(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
+        let log_in = || {
+            let mut shell = Pipes::spawn(commands::ssh(host)?, true, cord)?;
+            // If this fails, so does what follows, and tells why.
+            let _ = shell.input.write_all(task::adoption(self.origin, host).as_bytes());
+            self.start_in(shell, args)
+        };
         let deadline = Instant::now() + self.patience;
         for attempt in 0..LOGIN_RETRIES {
-            let result = self.start_by(commands::ssh(host)?, args, cord);
+            let result = log_in();
             let pause = LOGIN_PAUSE * (1 << attempt);
             let pause = pause + pause / 256 * (getrandom::u32().unwrap_or(0) % 256);
             let is_busy =
@@ -147,16 +183,19 @@ impl Reach {
             }
             thread::sleep(pause);
         }
-        self.start_by(commands::ssh(host)?, args, cord)
+        log_in()
     }
 
     /// `command` leads to a shell.
     fn start_by(&self, command: Command, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
-        let pipes = Pipes::spawn(command, true, cord)?;
+        self.start_in(Pipes::spawn(command, true, cord)?, args)
+    }
+
+    fn start_in(&self, shell: Pipes, args: &[&str]) -> Result<Pipes, Failure> {
         // Hashed while the login is under way.
         let open = || Payload::open(&self.sng).map_err(Failure::from);
         let sng = self.payload.get_or_init(open).as_ref().map_err(Failure::clone)?;
-        bootstrap::start(pipes, sng, args, self.patience)
+        bootstrap::start(shell, sng, args, self.patience)
     }
 }
 

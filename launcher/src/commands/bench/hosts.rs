@@ -13,7 +13,7 @@ use crate::commands::planning::Placement;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Where")]
 pub struct Choice {
-    /// The hosts to use [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    /// The hosts to use [default: the job's allocation, ~/.sng_hosts, or else this machine]
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
     /// Measure this machine, over shared memory and over loopback

@@ -25,7 +25,7 @@ impl FileFlag {
 /// Those of a command that visits hosts.
 #[derive(clap::Args)]
 pub struct FleetFlags {
-    /// The hosts [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    /// The hosts [default: the job's allocation, ~/.sng_hosts, or else this machine]
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
     /// How long a host may be silent before it counts as down

@@ -8,7 +8,7 @@ use serde_json::json;
 use sng_hosts::fleet::{Fleet, HostState, Way};
 use sng_hosts::standing::{self, Change};
 use sng_perf::units::bytes;
-use sng_plan::Host;
+use sng_plan::{Host, Origin};
 
 use super::flags::FleetFlags;
 use crate::commands::output::print;
@@ -70,9 +70,9 @@ impl Cds {
                     states.iter().map(|(host, state)| as_json(host, state)).collect();
                 writeln!(out, "{:#}", json!({ "format": 1, "hosts": hosts }))
             }
-            false => states
-                .iter()
-                .try_for_each(|(host, state)| writeln!(out, "{}", as_line(host, state))),
+            false => states.iter().try_for_each(|(host, state)| {
+                writeln!(out, "{}", as_line(host, state, fleet.origin()))
+            }),
         })?;
         Ok(ExitCode::SUCCESS)
     }
@@ -83,13 +83,16 @@ pub fn print_states(hosts: PathBuf) -> anyhow::Result<()> {
     Cds { all: true, file: false, json: false, hosts: FleetFlags::of(hosts) }.run().map(drop)
 }
 
-fn as_line(Host { name, .. }: &Host, state: &HostState) -> String {
+fn as_line(Host { name, .. }: &Host, state: &HostState, origin: Origin) -> String {
     let vitals = match state {
         Ok(vitals) => vitals,
         Err(cause) => return format!("** ({name}) is down: {cause}"),
     };
-    let state =
-        if vitals.way == Way::Ssh { "is up through ssh; its agent is down" } else { "ready" };
+    let state = match vitals.way {
+        Way::Ssh if origin.scheduler().is_some() => "is up through ssh",
+        Way::Ssh => "is up through ssh; its agent is down",
+        _ => "ready",
+    };
     let (score, cores, load, free) =
         (vitals.score, vitals.cores, vitals.load, bytes(vitals.free_memory as f64));
     format!(

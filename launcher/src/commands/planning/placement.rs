@@ -12,7 +12,7 @@ use sng_plan::{Application, Home, Options, Override, Plan, Pool, Slots};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Placement")]
 pub struct Placement {
-    /// Workers [default: one per host line, Slurm slot, or else local core]
+    /// Workers [default: one per host line, allotted slot, or else local core]
     #[arg(short = 'n', value_name = "P")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MODULES as u64))]
     pub workers: Option<usize>,
@@ -22,7 +22,7 @@ pub struct Placement {
     /// The threshold of every module or of one, in place of the CSL file's
     #[arg(long, value_name = "[MODULE=]N")]
     pub threshold: Vec<Override>,
-    /// The hosts to use [default: the Slurm allocation, ~/.sng_hosts, or else this machine]
+    /// The hosts to use [default: the job's allocation, ~/.sng_hosts, or else this machine]
     #[arg(long, value_name = "FILE")]
     pub hosts: Option<PathBuf>,
     /// Give each host this many slots, or one per core

@@ -1,5 +1,6 @@
 //! `sng conf` and the host commands.
 
+mod allocations;
 mod conf;
 mod hosts;
 

@@ -10,10 +10,10 @@ use crate::commands::planning::placement::Planned;
 
 pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
     let Planned { application, pool, plan, .. } = planned;
-    let origin = match pool.origin {
-        Origin::Local => "this machine",
-        Origin::HostsFile => "the hosts file",
-        Origin::Slurm => "the Slurm allocation",
+    let origin = match pool.origin.scheduler() {
+        Some(scheduler) => &format!("the {scheduler} allocation"),
+        None if pool.origin == Origin::Local => "this machine",
+        None => "the hosts file",
     };
     writeln!(out, "Application {}, P = {}, from {origin}\n", shown(&plan.name), plan.processors)?;
     let rows = modules(plan).map(|copies| {
