@@ -9,7 +9,7 @@ pub struct ShareFlags {
     /// Its cores, and so its threads [default: its Slurm task's, or an even part of its host's]
     #[arg(long, value_name = "N", value_parser = count)]
     cores_per_worker: Option<Portion>,
-    /// The GPUs that it sees [default: an even part of those that Slurm allots; elsewhere all]
+    /// The GPUs that it sees [default: an even part of those that a scheduler allots; elsewhere all]
     #[arg(long, value_name = "N|all", value_parser = count_or_all)]
     gpus_per_worker: Option<Portion>,
 }
