@@ -139,13 +139,15 @@ impl<'a> Component<'a> {
     /// Whether this process is on that node, and has all that the job has there. If it has less, the
     /// node's workers need a step of their own, like those of any other.
     fn is_at_hand(&self, node: &Host, console: &Host) -> bool {
-        let name = (self.variable)("SLURMD_NODENAME");
-        let is_here = name.map_or_else(|| console.is_called(&node.name), |name| name == node.name);
+        let allotted = self.record.nodes.get(&node.name).map_or(0, Node::gpu_count);
+        let Some(name) = (self.variable)("SLURMD_NODENAME") else {
+            // `salloc` was typed on the node, so nothing has told this process which GPUs are its own.
+            return console.is_called(&node.name) && allotted == 0;
+        };
         let cpus = number((self.variable)("SLURM_CPUS_ON_NODE")).into_iter().chain(console.cores);
         // Unlike the step's count, this list is narrowed to the task.
         let gpus = (self.variable)("SLURM_STEP_GPUS").map_or(0, |list| list.split(',').count());
-        let allotted = self.record.nodes.get(&node.name).map_or(0, Node::gpu_count);
-        is_here && !(self.is_in_step() && (cpus.min() < node.cores || gpus < allotted))
+        name == node.name && !(self.is_in_step() && (cpus.min() < node.cores || gpus < allotted))
     }
 
     fn nodes(&self) -> Result<Vec<(Host, Slots)>, Error> {
@@ -172,6 +174,7 @@ impl<'a> Component<'a> {
     }
 
     fn allotment(&self, node: &str, cores: Option<usize>) -> Allotment {
+        let has_no_gpu = self.record.nodes.get(node).is_some_and(|it| it.gpu_count() == 0);
         let node = self.record.nodes.get(node).cloned().unwrap_or_default();
         // A cluster that does not count memory records none, whatever the job has asked for.
         let asked = || {
@@ -185,7 +188,7 @@ impl<'a> Component<'a> {
             gpu_numbers: Vec::new(),
             cores_per_task: cores_per_task.filter(|&it| it > 0),
             gpus_per_task: self.record.gpus_per_task,
-            pools_gpus: self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),
+            pools_gpus: has_no_gpu || self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),
             memory_mib: node.memory.or_else(asked).filter(|&it| it > 0),
             step_options: self.record.step_options(&node),
         }

@@ -93,6 +93,11 @@ fn a_step_around_prun_or_a_variable_for_srun_takes_nothing_from_the_workers() {
         assert_eq!(answers(in_job(&lab, "salloc", shape, line)), shares, "{line}");
     }
     assert_eq!(answers(lab.run(&format!("srun -Q {shape} {first_task}"))), shares);
+    let typed_on_a_node =
+        lab.user("node1", &format!("salloc -Q {shape} sng prun app --quiet | sort | xargs"));
+    assert_eq!(typed_on_a_node.trim(), shares);
+    let shell_on_a_node = "srun -Q --interactive --preserve-env sng prun app";
+    assert_eq!(answers(in_job(&lab, "salloc", shape, shell_on_a_node)), shares);
     // A step that has all of its node needs no other there.
     let steps = "SAY='squeue -hs -o %j' srun -Q -c1 --threads-per-core=1 -J own sng prun app";
     assert_eq!(answers(lab.run(steps)), "own");
@@ -140,6 +145,10 @@ fn modules_find_the_same_on_every_node_and_nothing_of_a_step() {
     for prefix in ["SLURM_STEP", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NTASKS=", "PMI"] {
         assert!(!stdout.lines().any(|it| it.starts_with(prefix)), "{prefix}: {stdout}");
     }
+
+    let line = "env SAY='unset OMP_NUM_THREADS; nproc' sng prun app --bind";
+    let pinned = lab.user("console", "nproc").trim().parse::<usize>().unwrap().min(2);
+    assert_eq!(answers(in_job(&lab, "salloc", "-N2 -n2 -c2", line)), format!("{pinned} {pinned}"));
 
     let line = "env SAY='echo $SNG_HOST/$SLURM_CPUS_PER_TASK/$ZE_AFFINITY_MASK' sng prun app";
     let finished = in_job(&lab, "sbatch", "-n1 -c2 --gpus=2 : -w node2 -n1", line);
