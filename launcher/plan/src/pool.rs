@@ -10,6 +10,9 @@ use crate::limits::MODULES;
 /// The index of the console, the host where `prun` runs, in a pool and in a plan.
 pub const CONSOLE: usize = 0;
 
+/// Where a port belongs.
+pub(crate) const PORT_ADVICE: &str = "ssh takes a host's port from `Port` in ~/.ssh/config";
+
 /// One machine. The launcher fills in the last four fields as it learns them, and plans again.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Host {
@@ -191,6 +194,27 @@ impl Pool {
         }
         pool
     }
+
+/// A warning of the first line whose count is far above its host's cores, as in `node1:2222`.
+pub fn likely_port(&self) -> Option<String> {
+    /// ssh's own, and the least count that is taken for one.
+    const PORT: usize = 22;
+    let mut lines = self.lines.iter().filter(|_| self.origin == Origin::HostsFile);
+    lines.find_map(|&(host, slots)| {
+        let (host, Slots::Count(count)) = (&self.hosts[host], slots) else { return None };
+        let is_likely = match host.cores {
+            Some(cores) if count == PORT => count > cores,
+            Some(cores) => count > PORT.max(4 * cores),
+            None => count > 1000,
+        };
+        let has =
+            host.cores.map(|cores| format!(", and it has cores for {cores}")).unwrap_or_default();
+        let name = quoted(&host.name);
+        is_likely.then(|| {
+            format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}")
+        })
+    })
+}
 }
 
 /// A name less its domain. An address has no shorter form.

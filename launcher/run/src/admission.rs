@@ -75,6 +75,10 @@ impl Planning {
             PlacementError::NoRoom { .. } => {
                 format!("{error}: {}", self.demands(survey).join("; "))
             }
+            // A host that listens on another port is down.
+            PlacementError::NoSlots if let Some(question) = self.pool.likely_port() => {
+                format!("{error}; {question}")
+            }
             _ => error.to_string(),
         })
     }

@@ -4,10 +4,8 @@ use std::net::Ipv6Addr;
 
 use super::field::{Field, host_address, slot_count, word};
 use crate::diagnostic::{Problem, quoted};
+use crate::pool::PORT_ADVICE;
 use crate::{Host, Slots};
-
-/// Where a port belongs.
-pub const PORT_ADVICE: &str = "ssh takes a host's port from `Port` in ~/.ssh/config";
 
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())

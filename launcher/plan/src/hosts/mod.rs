@@ -6,7 +6,6 @@ mod line;
 
 use crate::Diagnostic;
 use crate::diagnostic::Source;
-pub(crate) use borrowed::PORT_ADVICE;
 pub use field::check_address;
 pub use line::Entry;
 

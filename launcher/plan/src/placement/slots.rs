@@ -3,10 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::PlacementError;
-use crate::diagnostic::{listed, quoted};
-use crate::hosts::PORT_ADVICE;
+use crate::diagnostic::listed;
 use crate::limits::SLOTS;
-use crate::{Origin, Pool, Slots};
+use crate::{Pool, Slots};
 
 /// The host of each slot, in the pool's order.
 pub(super) fn slots(
@@ -45,27 +44,6 @@ pub(super) fn slots(
         warnings
             .push(format!("the cores of {hosts} are not counted yet; one slot stands for them"));
     }
-    warnings.extend(likely_port(pool).filter(|_| per_host.is_none()));
+    warnings.extend(pool.likely_port().filter(|_| per_host.is_none()));
     if slots.is_empty() { Err(PlacementError::NoSlots) } else { Ok(slots) }
-}
-
-/// A warning of the first line whose count is far above its host's cores, as in `node1:2222`.
-fn likely_port(pool: &Pool) -> Option<String> {
-    /// ssh's own, and the least count that is taken for one.
-    const PORT: usize = 22;
-    let mut lines = pool.lines.iter().filter(|_| pool.origin == Origin::HostsFile);
-    lines.find_map(|&(host, slots)| {
-        let (host, Slots::Count(count)) = (&pool.hosts[host], slots) else { return None };
-        let is_likely = match host.cores {
-            Some(cores) if count == PORT => count > cores,
-            Some(cores) => count > PORT.max(4 * cores),
-            None => count > 1000,
-        };
-        let has =
-            host.cores.map(|cores| format!(", and it has cores for {cores}")).unwrap_or_default();
-        let name = quoted(&host.name);
-        is_likely.then(|| {
-            format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}")
-        })
-    })
 }

@@ -6,7 +6,8 @@ use super::capture::Capture;
 use super::faults::stubborn;
 use super::lab::Lab;
 use super::slurm::without_ssh;
-use crate::running::fixture::{SUM, farm, script};
+use crate::running::fixture::{SUM, actors, farm, script};
+use crate::running::output::count_lines;
 use crate::support::{Started, repository, skip, wait_until};
 
 const GRID_ENGINE: &[&str] = &["--grid-engine", "--decoy"];
@@ -94,10 +95,26 @@ fn modules_see_the_job_and_not_our_task_and_nobody_sees_their_output() {
 }
 
 #[test]
+fn every_line_arrives_through_qrsh() {
+    let bench = actors("actor half", "actor chatter");
+    let Some(lab) = without_ssh(is_unpacked().then(|| Lab::up(2, GRID_ENGINE, bench)).flatten())
+    else {
+        return;
+    };
+    let prun = "sng prun app -n 8 --factor 10000 2>/dev/null | dd bs=256 status=none";
+    let log = output(&lab, "-pe tight 2", prun);
+    assert_eq!(count_lines(log.lines().filter(|it| it.starts_with("out")), "out"), [10_000; 8]);
+}
+
+#[test]
 fn qdel_or_a_killed_prun_leaves_nothing() {
     let Some(lab) = is_unpacked().then(|| stubborn(GRID_ENGINE)).flatten() else { return };
     let under_way = |request| {
-        let job = submit(&lab, request, "sng prun app; until [ -e end ]; do sleep .1; done");
+        let job = submit(
+            &lab,
+            request,
+            "sng prun app --grace 1; echo status $?; until [ -e end ]; do sleep .1; done",
+        );
         wait_until("both workers run", || log(&lab).matches("escaped").count() == 2);
         job
     };
@@ -107,10 +124,20 @@ fn qdel_or_a_killed_prun_leaves_nothing() {
         job.finish();
         lab.await_nothing_left();
     }
-    let job = under_way("-pe tight 2");
-    lab.signal("node1", "sng prun", "KILL");
-    wait_until("the task ends", || lab.leftovers("node2").is_empty());
-    lab.write("node1", "end", "");
-    job.finish().succeeds();
+    // Grid Engine would end a job whose task was killed, so the script must go on after these.
+    for (host, victim, signal, status) in [
+        ("node1", "sng prun", "KILL", 137),
+        ("node1", "sng prun", "TERM", 143),
+        ("node2", "sng agent", "KILL", 5),
+    ] {
+        let job = under_way("-pe tight 2");
+        lab.signal(host, victim, signal);
+        wait_until("the run ends", || log(&lab).contains(&format!("status {status}")));
+        wait_until("the task ends", || lab.leftovers("node2").is_empty());
+        lab.write("node1", "end", "");
+        job.finish().succeeds();
+        lab.user("node1", "rm end");
+    }
+    lab.root("console", "! grep 'killing job' /run/cluster/sge/qmaster/messages");
     lab.await_nothing_left();
 }

@@ -159,3 +159,11 @@ fn names_come_from_the_system() {
     assert_eq!(lines(), "10.77.0.254 console, 10.77.0.1 node1, 10.77.0.2 node2");
     sng(&["shosts", "10.77.1.1"]).exits(1).says("has no host in the network");
 }
+
+#[test]
+fn a_port_in_place_of_a_count_is_asked_about_even_when_it_leaves_no_host() {
+    let sandbox = super::sandbox_with_farm();
+    sandbox.write(".sng_hosts", "node1:2222\n");
+    run(&mut sandbox.sng(&["conf", "farm"])).succeeds().says("Is 2222 a port?");
+    run(sandbox.sng(&["prun", "farm"]).env("SNG_SSH", "false")).exits(4).says("Is 2222 a port?");
+}
