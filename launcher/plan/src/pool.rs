@@ -195,26 +195,28 @@ impl Pool {
         pool
     }
 
-/// A warning of the first line whose count is far above its host's cores, as in `node1:2222`.
-pub fn likely_port(&self) -> Option<String> {
-    /// ssh's own, and the least count that is taken for one.
-    const PORT: usize = 22;
-    let mut lines = self.lines.iter().filter(|_| self.origin == Origin::HostsFile);
-    lines.find_map(|&(host, slots)| {
-        let (host, Slots::Count(count)) = (&self.hosts[host], slots) else { return None };
-        let is_likely = match host.cores {
-            Some(cores) if count == PORT => count > cores,
-            Some(cores) => count > PORT.max(4 * cores),
-            None => count > 1000,
-        };
-        let has =
-            host.cores.map(|cores| format!(", and it has cores for {cores}")).unwrap_or_default();
-        let name = quoted(&host.name);
-        is_likely.then(|| {
-            format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}")
+    /// A warning of the first line whose count is far above its host's cores, as in `node1:2222`.
+    pub fn likely_port(&self) -> Option<String> {
+        /// ssh's own, and the least count that is taken for one.
+        const PORT: usize = 22;
+        let mut lines = self.lines.iter().filter(|_| self.origin == Origin::HostsFile);
+        lines.find_map(|&(host, slots)| {
+            let (host, Slots::Count(count)) = (&self.hosts[host], slots) else { return None };
+            let is_likely = match host.cores {
+                Some(cores) if count == PORT => count > cores,
+                Some(cores) => count > PORT.max(4 * cores),
+                None => count > 1000,
+            };
+            let has = host
+                .cores
+                .map(|cores| format!(", and it has cores for {cores}"))
+                .unwrap_or_default();
+            let name = quoted(&host.name);
+            is_likely.then(|| {
+                format!("a line gives {name} {count} slots{has}. Is {count} a port? {PORT_ADVICE}")
+            })
         })
-    })
-}
+    }
 }
 
 /// A name less its domain. An address has no shorter form.

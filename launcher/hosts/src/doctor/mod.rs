@@ -61,11 +61,13 @@ fn examine(
     let (way, absence) = fleet.way_to(key.ok().flatten().as_ref(), host);
     let examiner = fleet.examiner(host);
     let examiner = examiner.map_err(|it| findings::no_login(&fleet.pool.hosts[host], way, &it))?;
-    checks.extend((way != Way::Local).then(|| findings::login(examiner.way(way), fleet.origin(), absence)));
+    checks.extend(
+        (way != Way::Local).then(|| findings::login(examiner.way(way), fleet.origin(), absence)),
+    );
     if let Some(scheduler) = fleet.origin().scheduler().filter(|_| host == CONSOLE) {
-let left = |end: SystemTime| end.duration_since(SystemTime::now()).unwrap_or_default();
-checks.push(findings::job(scheduler, scheduler::end_of_job().map(left)));
-}
+        let left = |end: SystemTime| end.duration_since(SystemTime::now()).unwrap_or_default();
+        checks.push(findings::job(scheduler, scheduler::end_of_job().map(left)));
+    }
     let mut there = End { host, examiner };
     let description: Description =
         there.examiner.ask(&Question::Describe).map_err(findings::no_version)?;

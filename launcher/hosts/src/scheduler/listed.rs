@@ -45,10 +45,11 @@ impl Listed {
         let file = file.with_context(|| format!("{name} is not as a scheduler writes it"))?;
         let (mut hosts, mut places) = (Vec::<(Host, usize)>::new(), HashMap::new());
         for entry in file.entries().filter(|entry| entry.selected) {
-            let place = *places.entry(entry.host.address.to_ascii_lowercase()).or_insert_with(|| {
-                hosts.push((entry.host.clone(), 0));
-                hosts.len() - 1
-            });
+            let place =
+                *places.entry(entry.host.address.to_ascii_lowercase()).or_insert_with(|| {
+                    hosts.push((entry.host.clone(), 0));
+                    hosts.len() - 1
+                });
             hosts[place].1 += if let Slots::Count(count) = entry.slots { count } else { 1 };
         }
         ensure!(!hosts.is_empty(), "{name} lists no host; unset it, or give --hosts or --local");

@@ -31,7 +31,10 @@ pub fn ask(program: &str, args: &[&str]) -> Option<String> {
 pub fn value<'a>(answer: &'a str, key: &str) -> Option<&'a str> {
     let separators = [' ', '\t', '=', ':'];
     let rests = answer.lines().filter_map(|line| line.trim().strip_prefix(key));
-    rests.filter(|rest| rest.starts_with(separators)).map(|it| it.trim_start_matches(separators)).next()
+    rests
+        .filter(|rest| rest.starts_with(separators))
+        .map(|it| it.trim_start_matches(separators))
+        .next()
 }
 
 /// Reads `[[HOURS:]MINUTES:]SECONDS`. Grid Engine lets a part be empty, as in `2::`.
@@ -51,7 +54,8 @@ mod tests {
 
     #[test]
     fn a_limit_is_found_in_each_form_that_a_scheduler_prints() {
-        let answer = "s_rt_x 1\n  s_rt   INFINITY\nh_rt=600\n a.walltime = 100:01:02\nq: 2::\nr 1:2:3:4\nt=";
+        let answer =
+            "s_rt_x 1\n  s_rt   INFINITY\nh_rt=600\n a.walltime = 100:01:02\nq: 2::\nr 1:2:3:4\nt=";
         let seconds = |key| Some(duration(value(answer, key)?)?.as_secs());
         assert_eq!(["h_rt", "a.walltime", "q"].map(seconds), [600, 360_062, 7200].map(Some));
         assert_eq!(["s_rt", "r", "t", "u"].map(seconds), [None; 4]);

@@ -188,7 +188,8 @@ impl<'a> Component<'a> {
             gpu_numbers: Vec::new(),
             cores_per_task: cores_per_task.filter(|&it| it > 0),
             gpus_per_task: self.record.gpus_per_task,
-            pools_gpus: has_no_gpu || self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),
+            pools_gpus: has_no_gpu
+                || self.own("SLURM_GPU_BIND").is_some_and(|it| it.ends_with("none")),
             memory_mib: node.memory.or_else(asked).filter(|&it| it > 0),
             step_options: self.record.step_options(&node),
         }

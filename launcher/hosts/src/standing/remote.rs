@@ -27,8 +27,8 @@ pub enum Change {
 pub fn start_agents(fleet: &Fleet) -> anyhow::Result<Vec<Change>> {
     let origin = fleet.pool.origin;
     if let Some(scheduler) = origin.scheduler() {
-bail!("runs under {scheduler} use no agents");
-}
+        bail!("runs under {scheduler} use no agents");
+    }
     ensure!(origin != Origin::Local, "there is no hosts file; `sng addhost` starts one");
     let key = Key::load_or_create()?;
     Ok(fleet.visit_all(HOSTS_AT_ONCE, |host| match host {

@@ -76,7 +76,8 @@ pub fn adoption(origin: Origin, host: &Host) -> String {
         return String::new();
     }
     let word = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
-    let [job, nodes] = ["PBS_JOBID", "PBS_NODEFILE"].map(|it| word(&env::var(it).unwrap_or_default()));
+    let [job, nodes] =
+        ["PBS_JOBID", "PBS_NODEFILE"].map(|it| word(&env::var(it).unwrap_or_default()));
     let path = word(&env::join_paths(search_path()).unwrap_or_default().to_string_lossy());
     let numbers = host.allotment.iter().flat_map(|it| &it.gpu_numbers).map(u32::to_string);
     let gpus = Vec::from_iter(numbers).join(",");

@@ -40,8 +40,11 @@ impl Logs {
         let modules = Vec::from_iter(modules.map(|it| (escape(&it.name), it.module.slave)));
         for entry in fs::read_dir(directory)? {
             let (path, name) = entry.map(|it| (it.path(), it.file_name()))?;
-            let Some(stem) = name.to_str().and_then(|it| it.strip_suffix(EXTENSION)) else { continue };
-            if path.is_file() && modules.iter().any(|(name, is_slave)| is_of(stem, name, *is_slave)) {
+            let Some(stem) = name.to_str().and_then(|it| it.strip_suffix(EXTENSION)) else {
+                continue;
+            };
+            if path.is_file() && modules.iter().any(|(name, is_slave)| is_of(stem, name, *is_slave))
+            {
                 File::create(&path).map_err(|error| naming(&path, &error))?;
             }
         }
