@@ -7,11 +7,9 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use sng_agent::limits::BANNER_BYTES;
 
+use super::carrier::MARK;
 use super::{Failure, Patient, Pipes};
 use crate::payload::Payload;
-
-/// What the script's lines start with.
-pub const MARK: &str = "sng-start ";
 
 /// Turns pipes to a shell into pipes to `sng ARGS`.
 pub fn start(

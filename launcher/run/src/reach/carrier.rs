@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -16,9 +16,11 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use sng_agent::protocol::Ending;
 
-use super::bootstrap::MARK;
 use super::sys;
 use crate::limits::{COMPLAINT_BYTES, COMPLAINT_LINES, LOGOUT_TIME};
+
+/// What the lines of `start.sh` start with.
+pub const MARK: &str = "sng-start ";
 
 /// The bytes that a carrier takes and gives.
 pub(super) struct Pipes {
@@ -50,7 +52,7 @@ pub struct Carrier {
 }
 
 struct Process {
-    child: Child,
+    pid: Pid,
     name: String,
     /// It is ssh or the like, and has nothing of its own to clean up.
     is_remote: bool,
@@ -104,18 +106,18 @@ impl Pipes {
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
         let (complaints, stderr) = io::pipe()?;
         let (tail, tail_ended) = keep_tail(complaints)?;
-        // In a group of its own either way, so that the terminal's signals reach only the launcher.
-        if is_remote {
-            sys::isolate(&mut command);
-        } else {
-            command.process_group(0);
-        }
         let program = command.get_program().to_string_lossy().into_owned();
-        let child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
-        let child = child.map_err(|it| io::Error::other(format!("cannot run {program}: {it}")))?;
+        // In a group of its own either way, so that the terminal's signals reach only the launcher.
+        let pid = if is_remote {
+            sys::spawn_isolated(&command, [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()])
+        } else {
+            let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn();
+            child.map(|child| Pid::from_raw(child.id().cast_signed()))
+        };
+        let pid = pid.map_err(|it| io::Error::other(format!("cannot run {program}: {it}")))?;
         let name = if is_remote { program } else { "the agent".into() };
-        let process = Process { child, name, is_remote, tail, tail_ended };
-        cord.tie(Tie::Group(process.pid()));
+        let process = Process { pid, name, is_remote, tail, tail_ended };
+        cord.tie(Tie::Group(pid));
         Ok(Self {
             input: OwnedFd::from(input).into(),
             output: OwnedFd::from(output).into(),
@@ -165,14 +167,10 @@ impl Drop for Carrier {
 }
 
 impl Process {
-    fn pid(&self) -> Pid {
-        Pid::from_raw(self.child.id().cast_signed())
-    }
-
     fn exits_soon(&self) -> bool {
         let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
         let started = Instant::now();
-        while waitid(Id::Pid(self.pid()), flags) == Ok(WaitStatus::StillAlive) {
+        while waitid(Id::Pid(self.pid), flags) == Ok(WaitStatus::StillAlive) {
             if started.elapsed() > LOGOUT_TIME {
                 return false;
             }
@@ -183,10 +181,10 @@ impl Process {
 
     fn collect(&mut self, cord: &Cord) -> io::Result<Ending> {
         if self.is_remote && !self.exits_soon() {
-            let _ = killpg(self.pid(), Signal::SIGKILL);
+            let _ = killpg(self.pid, Signal::SIGKILL);
         }
         cord.untie();
-        self.child.wait().map(Ending::from)
+        sys::wait(self.pid).map(Ending::from)
     }
 
     fn complaint(&self) -> Option<String> {

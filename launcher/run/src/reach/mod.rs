@@ -4,14 +4,14 @@ mod bootstrap;
 mod carrier;
 mod commands;
 mod connection;
+mod failure;
 mod patient;
 mod srun;
 mod standing;
 mod sys;
 mod task;
 
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::{IpAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,43 +25,13 @@ use sng_plan::{Host, Origin};
 use self::carrier::Pipes;
 pub use self::carrier::{Carrier, Cord};
 pub use self::connection::{Connection, Output};
+pub use self::failure::Failure;
 use self::patient::Patient;
 pub use self::srun::slurm_command;
 pub use self::sys::isolate;
 pub use self::task::scheduler_command;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
 use crate::payload::Payload;
-
-/// Why `sng` does not run on a host. It displays as the cause, without the host's name.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Failure {
-    /// The host is unknown, does not answer or refuses the login.
-    #[error("{0}")]
-    Down(String),
-    /// The host answers, but cannot run this `sng`.
-    #[error("{0}")]
-    Unfit(String),
-}
-
-impl Failure {
-    fn without_agent(self, cause: impl Display) -> Self {
-        self.after("no standing agent", cause)
-    }
-
-    /// Adds why the way that was tried first did not work.
-    fn after(self, way: &str, cause: impl Display) -> Self {
-        match self {
-            Self::Down(reason) => Self::Down(format!("{reason} (and {way}: {cause})")),
-            unfit => unfit,
-        }
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Unfit(error.to_string())
-    }
-}
 
 /// The way to a pool's hosts. Its calls block, so give each host a thread and share this.
 pub struct Reach {
