@@ -1,7 +1,7 @@
-//! Asking PBS, LSF or Grid Engine about a job, and reading the times in the answer.
+//! Asking a scheduler about a job, and reading the times in the answer.
 
 use std::io::Read;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -13,7 +13,13 @@ use crate::limits::{ANSWER_BYTES, QUERY_TIME};
 /// What a scheduler's command prints. `None` if it cannot be run, or waits too long for its server.
 pub fn ask(program: &str, args: &[&str]) -> Option<String> {
     let mut command = scheduler_command(program);
-    command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.args(args);
+    answer(command)
+}
+
+/// The same for a command that is set up already.
+pub fn answer(mut command: Command) -> Option<String> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn().ok()?;
     let (output, (tell, told)) = (child.stdout.take(), mpsc::channel());
     let _ = thread::Builder::new().spawn(move || {

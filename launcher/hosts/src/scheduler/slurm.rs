@@ -154,6 +154,16 @@ impl<'a> Component<'a> {
         let error = |name, fault| Error { variable: self.own_name(name), fault };
         let list = self.own(NODES).unwrap_or_default();
         let names = expand_hosts(&list).map_err(|fault| error(NODES, fault))?;
+        // A step would inherit such a request, and be refused or get one task's GPUs.
+        let spread = ["SLURM_GPUS", "SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU"];
+        let needs_step = names.len() > 1 || (self.variable)("SLURMD_NODENAME").is_none();
+        if let Some(name) = spread.into_iter().find(|name| self.own(name).is_some())
+            && needs_step
+            && self.record.nodes.is_empty()
+        {
+            let fault = "is set, and `scontrol --details show job` has not said where the GPUs are";
+            return Err(error(name, fault.into()));
+        }
         let counts = |name| {
             let counts = self.own(name).map(|text| expand_counts(&text, names.len()));
             counts.transpose().map_err(|fault| error(name, fault))

@@ -41,6 +41,9 @@ fn the_record_gives_each_nodes_gpus_and_memory() {
     assert_eq!((b.cores_per_task, b.gpus_per_task, b.memory_mib), (Some(4), Some(2), Some(400)));
     assert_eq!(b.step_options, ["--gpus=3", "--gres=scratch:5", "--exclude=c"]);
     assert_eq!((c.memory_mib, c.step_options.len()), (Some(50), 0));
+
+    let unrecorded = allocation(&[("JOB_NODELIST", "a,b"), ("JOB_ID", "8"), ("GPUS", "3")]);
+    assert!(unrecorded.unwrap_err().to_string().contains("has not said where the GPUs are"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::poll::PollFlags;
 use nix::sys::signal::{SigSet, Signal};
 
-use super::wait_for;
+use super::streams::wait_for;
 
 /// Between two tries at input that belongs to the foreground. No signal announces `fg`.
 const RETRY_TIME: Duration = Duration::from_millis(200);

@@ -3,20 +3,20 @@
 mod keyboard;
 mod logs;
 mod status_line;
+mod streams;
 
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::stat::{SFlag, fstat};
-use nix::unistd::{getpgrp, tcgetpgrp, write};
+use nix::unistd::{getpgrp, tcgetpgrp};
 
 use self::keyboard::Keyboard;
 pub use self::logs::Logs;
+use self::streams::write_to;
 use crate::{Observer, Outcome, Progress, Stream, Verdict};
 
 /// Prints a run as `sng prun` does: modules' output on its own stream, messages on standard error,
@@ -162,22 +162,4 @@ impl Observer for Terminal {
 
 fn in_background(terminal: BorrowedFd) -> bool {
     tcgetpgrp(terminal).is_ok_and(|foreground| foreground != getpgrp())
-}
-
-/// Unbuffered, and patient with a stream that another program has made non-blocking.
-fn write_to(stream: Stream, mut bytes: &[u8]) -> io::Result<()> {
-    let (stdout, stderr) = (io::stdout(), io::stderr());
-    let descriptor = if stream == Stream::Out { stdout.as_fd() } else { stderr.as_fd() };
-    while !bytes.is_empty() {
-        match write(descriptor, bytes) {
-            Ok(written) => bytes = &bytes[written..],
-            Err(Errno::EAGAIN | Errno::EINTR) => wait_for(descriptor, PollFlags::POLLOUT),
-            Err(errno) => return Err(errno.into()),
-        }
-    }
-    Ok(())
-}
-
-fn wait_for(descriptor: BorrowedFd, readiness: PollFlags) {
-    while poll(&mut [PollFd::new(descriptor, readiness)], PollTimeout::NONE) == Err(Errno::EINTR) {}
 }

@@ -2,16 +2,15 @@
 //! node other than one's own.
 
 use std::collections::{BTreeMap, HashMap};
-use std::process::Stdio;
 
 use super::lists::expand_hosts;
+use crate::scheduler::query;
 
 /// The text of a job's record, and of any other components. Its times are in seconds since 1970.
 pub fn ask(job: &str) -> Option<String> {
     let mut command = sng_run::reach::slurm_command("scontrol");
     command.args(["--details", "show", "job", job]).env("SLURM_TIME_FORMAT", "%s");
-    let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).into())
+    query::answer(command)
 }
 
 /// Types, each with its count.
