@@ -18,16 +18,18 @@ use super::patient::Patient;
 
 /// One of a scheduler's commands. A job's `PATH` need not lead to them.
 pub fn scheduler_command(program: &str) -> Command {
-    let mut command = Command::new(program);
-    command.envs(env::join_paths(search_path()).map(|path| ("PATH", path)));
-    command
+    let mut places = search_path().into_iter().map(|folder| folder.join(program));
+    Command::new(places.find(|path| path.is_file()).unwrap_or(program.into()))
 }
 
 fn search_path() -> Vec<PathBuf> {
     let folder = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
     let pbs = folder("PBS_EXEC").unwrap_or("/opt/pbs".into()).join("bin");
     let own = [folder("SGE_BINARY_PATH"), folder("LSF_BINDIR"), Some(pbs)].into_iter().flatten();
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(own).collect()
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .chain(own)
+        .filter(|it| it.is_absolute())
+        .collect()
 }
 
 /// A shell whose streams have proved fit, or why there is none.

@@ -31,7 +31,10 @@ fn blaunch_is_used_and_sealed_if_it_carries_every_byte_and_otherwise_ssh_is() {
 
     mock(&lab, "console", "blaunch", &format!("exec {task}"));
     mock(&lab, "console", "bjobs", r#"[ "$4" = 7 ] && echo '1:31 L'"#);
-    lab.run(&format!("{job} sng doctor")).prints("through blaunch").prints("LSF job ends in 9");
+    lab.root("console", "mkdir /tmp/lsf; mv /usr/local/bin/b* /tmp/lsf");
+    lab.run(&format!("{job} LSF_BINDIR=/tmp/lsf sng doctor"))
+        .prints("through blaunch")
+        .prints("LSF job ends in 9");
     lab.run(&format!("{job} sng sds")).exits(1).says("under LSF use no agents");
 
     for (blaunch, cause) in [
