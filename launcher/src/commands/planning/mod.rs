@@ -3,6 +3,5 @@
 mod conf;
 mod placement;
 
-pub(super) use super::output::print;
 pub use conf::Conf;
 pub use placement::Placement;

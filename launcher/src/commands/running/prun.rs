@@ -14,7 +14,8 @@ use super::farm::Farm;
 use super::printing::Printing;
 use super::profile_file::ProfileFile;
 use super::share::ShareFlags;
-use crate::commands::planning::{Placement, print};
+use crate::commands::output::print;
+use crate::commands::planning::Placement;
 use crate::commands::times;
 
 #[derive(clap::Args)]
