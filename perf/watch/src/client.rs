@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -37,8 +37,11 @@ pub fn list() -> io::Result<Vec<Summary>> {
 
 /// Those of these runs that have not ended, oldest first.
 pub fn summaries(mut ids: BTreeSet<String>) -> Vec<Summary> {
-    let stopped = still_stopped().into_iter().filter(|(id, _)| ids.remove(id));
-    let mut runs = Vec::from_iter(stopped.map(|(id, it)| unanswering(&id, RunState::Stopped, it)));
+    let mut stopped = stopped();
+    stopped.retain(|_, launcher| is_stopped(*launcher));
+    let asked = stopped.iter().filter(|(id, _)| ids.remove(*id));
+    let mut runs = Vec::from_iter(asked.map(|(id, it)| unanswering(id, RunState::Stopped, *it)));
+    drop(stopped);
     // All are asked before any is heard, so that silent ones share one wait.
     let calls = ids.iter().filter_map(|id| Call::make(id, &Request::Summary).ok());
     for call in calls.collect::<Vec<_>>() {
@@ -54,7 +57,7 @@ pub fn summaries(mut ids: BTreeSet<String>) -> Vec<Summary> {
 
 /// One run in full. The error is [`ErrorKind::NotFound`] if it has ended.
 pub fn inspect(id: &str) -> io::Result<Snapshot> {
-    if let Some(&launcher) = still_stopped().get(id) {
+    if let Some(launcher) = still_stopped(id) {
         return Ok(unanswering(id, RunState::Stopped, launcher).into());
     }
     let call = Call::make(id, &Request::Snapshot)?;
@@ -93,10 +96,16 @@ pub fn control(id: &str, control: Control) -> io::Result<()> {
     }
 }
 
-fn still_stopped() -> BTreeMap<String, Pid> {
-    let mut stopped = STOPPED.lock().unwrap_or_else(PoisonError::into_inner);
-    stopped.retain(|_, launcher| state_of(*launcher) == Some('T'));
-    stopped.clone()
+fn stopped() -> MutexGuard<'static, BTreeMap<String, Pid>> {
+    STOPPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn still_stopped(id: &str) -> Option<Pid> {
+    stopped().get(id).copied().filter(|&launcher| is_stopped(launcher))
+}
+
+fn is_stopped(launcher: Pid) -> bool {
+    state_of(launcher) == Some('T')
 }
 
 fn unanswering(id: &str, state: RunState, launcher: Pid) -> Summary {
@@ -160,7 +169,7 @@ impl<'a> Call<'a> {
     }
 
     fn is_stopped(&self) -> bool {
-        state_of(self.launcher) == Some('T')
+        is_stopped(self.launcher)
     }
 
     fn wake(&self) -> io::Result<()> {
@@ -190,8 +199,7 @@ impl<'a> Call<'a> {
         if !self.is_stopped() {
             return unanswering(self.id, RunState::Unknown, self.launcher);
         }
-        let mut stopped = STOPPED.lock().unwrap_or_else(PoisonError::into_inner);
-        stopped.insert(self.id.into(), self.launcher);
+        stopped().insert(self.id.into(), self.launcher);
         unanswering(self.id, RunState::Stopped, self.launcher)
     }
 }
