@@ -13,6 +13,8 @@ use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
+use crate::library::watch;
+
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("no OUT_DIR")?);
     let root = env::current_dir()?.parent().context("no workspace")?.to_owned();
@@ -66,8 +68,4 @@ fn write_table(table: &Path, files: &[(String, PathBuf)]) -> Result<()> {
         writeln!(rows, "    Packed {{ name: {name:?}, deflated: include_bytes!({packed:?}) }},")?;
     }
     Ok(fs::write(table, format!("&[\n{rows}]\n"))?)
-}
-
-fn watch(path: &Path) {
-    println!("cargo::rerun-if-changed={}", path.display());
 }

@@ -8,7 +8,7 @@ use sng_wire::file::Stamp;
 use sng_wire::journal::Receipt;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::exchange::{Failure, Made};
+use crate::outcome::{Failure, Made};
 
 pub(crate) type Answer = Result<Made, Failure>;
 

@@ -17,6 +17,7 @@ mod mapping;
 mod mode;
 mod once;
 mod opening;
+mod outcome;
 mod readiness;
 mod rollback;
 mod session;

@@ -14,12 +14,12 @@ use sng_wire::journal::Receipt;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::driver::Driver;
-use crate::exchange::{Failure, Made, Refusal};
 use crate::file::OpenFile;
 use crate::ledger::{Answer, Changes, Precedent, Turn};
 use crate::link::Link;
 use crate::mode::Mode;
 use crate::opening::{self, Module, Opened};
+use crate::outcome::{Failure, Made, Refusal};
 use crate::state::{Object, State};
 
 /// Who asks about which file, and with what flags.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use sng_wire::control::Report;
 
-use crate::exchange::Failure;
+use crate::outcome::Failure;
 use crate::state::State;
 
 pub(crate) async fn roll_back(state: Rc<State>, files: Vec<(u32, u64)>) {

@@ -9,12 +9,13 @@ use nix::errno::Errno;
 use sng_wire::file::{Op, Outcome, Stamp, flag};
 
 use crate::driver::Driver;
-use crate::exchange::{Failure, Made, Refusal, Request, answer, refuse, request};
+use crate::exchange::{Request, answer, refuse, request};
 use crate::file::OpenFile;
 use crate::link::{Link, header};
 use crate::mode::Mode;
 use crate::once::{self, Asker};
 use crate::opening::{self, Claim, Module};
+use crate::outcome::{Failure, Made, Refusal};
 use crate::state::{Object, State};
 use crate::writers::Writer;
 

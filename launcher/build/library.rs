@@ -10,8 +10,6 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::watch;
-
 const PROFILE: &str = "libsng";
 
 pub fn build(root: &Path, out: &Path) -> Result<()> {
@@ -79,4 +77,9 @@ fn run(command: &mut Command) -> Result<String> {
     let output = output.with_context(|| format!("cannot run {:?}", command.get_program()))?;
     ensure!(output.status.success(), "{command:?} failed: {}", output.status);
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Has Cargo run this script again when `path` changes.
+pub fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
 }

@@ -17,11 +17,11 @@ use sng_wire::{Secret, handshake};
 
 use crate::error::{Error, Result};
 use crate::fork::{self, PerProcess};
-use crate::journal::Journal;
+use crate::journal::{Home, Journal};
 use crate::member::Membership;
 use crate::order::{self, Branched};
 use crate::record::{self, Label};
-use crate::remote::{Connection, Line};
+use crate::remote::{Connection, Journaling, Line};
 use crate::signals;
 use crate::socket::Socket;
 use crate::thread::{self, Key, Lease, Local};
@@ -122,6 +122,12 @@ impl Branched for Arc<Daemon> {
     fn is_mid_call(&self) -> bool {
         let joined = self.relay().map(|relay| relay.membership.get().store(|| Err(Error::NoRun)));
         matches!(joined, Some(Ok(Some(store))) if store.is_mid_call())
+    }
+}
+
+impl Home for Daemon {
+    fn lease(&self) -> Result<Lease> {
+        Self::lease(self)
     }
 }
 
@@ -245,9 +251,11 @@ impl Daemon {
         thread::catch_up();
         let mut port = Port::new(store.clone(), self.module);
         // A thread has one tape, so a call from a handler goes by a socket.
-        let may_call = self
-            .journal
-            .map_or(Ok(true), |it| Ok::<_, Error>(!is_nested && it.equip(&mut port, relay)?))?;
+        let may_call = match self.journal {
+            Some(_) if is_nested => false,
+            Some(journal) => journal.equip(&mut port, relay.map(Self::lease).transpose()?)?,
+            None => true,
+        };
         Ok(may_call.then_some(port))
     }
 
@@ -280,6 +288,6 @@ impl Daemon {
         if let (Err(error), Some(journal)) = (&line, self.journal) {
             journal.give_up(error);
         }
-        Ok(Connection::new((line?, self.number), self.journal).into())
+        Ok(Connection::new((line?, self.number), self.journal.map(|it| it as _)).into())
     }
 }

@@ -23,6 +23,11 @@ pub enum Put {
 
 impl Put {
     #[inline]
+    fn having(replaced: bool) -> Self {
+        if replaced { Self::Replaced } else { Self::Stored }
+    }
+
+    #[inline]
     pub(crate) fn of(outcome: Outcome) -> Result<Self> {
         match outcome {
             Outcome::Done => Ok(Self::Stored),
@@ -80,7 +85,7 @@ pub(crate) fn put_locally(
         None => (Value::Bytes(bytes), room),
     };
     match port.put(space.object, name, value, granted) {
-        Ok(replaced) => Ok(if replaced { Put::Replaced } else { Put::Stored }),
+        Ok(replaced) => Ok(Put::having(replaced)),
         Err(error) => Err(Unput::after(error, port, room)),
     }
 }
@@ -111,9 +116,9 @@ pub(crate) fn put(
     call.named(name);
     if let Some(journal) = space.daemon.journal() {
         TooLong::check(name, bytes)?;
-        if let Some(put) = journal.put(space.object, name, bytes)? {
+        if let Some(replaced) = journal.put(space.object, name, bytes)? {
             call.did(Operation::Put, bytes.len());
-            return Ok(put);
+            return Ok(Put::having(replaced));
         }
     }
     let put = match space.branch {

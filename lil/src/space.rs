@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::fetch::Fetch;
 use crate::incoming::{Incoming, Tuple};
 use crate::journal::Journal;
-use crate::pipeline::Pipeline;
 use crate::put::{Put, put};
 use crate::record::Operation;
 use crate::reserved::Reserved;
@@ -313,11 +312,6 @@ impl Space {
             }
             Ok(taken)
         })
-    }
-
-    /// Starts a series of requests that do not wait for each other's replies.
-    pub fn pipeline(&self) -> Result<Pipeline> {
-        Pipeline::new(&self.0)
     }
 
     /// Internal: stores a tuple if that is quick and sure, and says whether it has.

@@ -9,14 +9,13 @@ use super::Journal;
 use crate::error::{Error, Result};
 use crate::fetch::Fetch;
 use crate::incoming::Incoming;
-use crate::put::Put;
 
 impl Journal {
+    /// The answer is whether it replaced a tuple.
     #[inline(never)]
-    pub(crate) fn put(&self, object: u32, name: &[u8], value: &[u8]) -> Result<Option<Put>> {
+    pub(crate) fn put(&self, object: u32, name: &[u8], value: &[u8]) -> Result<Option<bool>> {
         let asked = Asked::new(Question { call: Call::Put, object, text: name });
-        let again =
-            |it: Entry<'_>| Ok(if it.answer == Answer::Done { Put::Stored } else { Put::Replaced });
+        let again = |it: Entry<'_>| Ok(it.answer != Answer::Done);
         self.replay((asked, Some(value)), again)
     }
 

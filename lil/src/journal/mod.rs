@@ -5,6 +5,7 @@
 
 mod calls;
 mod departure;
+mod home;
 mod origin;
 mod replayer;
 mod thread;
@@ -14,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use home::Home;
 use nix::sys::signal::{Signal, raise};
 use replayer::Replayer;
 use sng_store::{Port, Taping};
@@ -27,19 +29,19 @@ use sng_wire::ticket::{Access, Binding, Recovery, Ticket};
 use thread::{Stage, Thread};
 use zerocopy::{FromZeros, IntoBytes};
 
-use crate::daemon::Daemon;
 use crate::error::{Error, Result};
 use crate::fork::PerProcess;
 use crate::marks::{self, Mark};
 use crate::messages::say;
-use crate::remote::Connection;
+use crate::remote::{Connection, Journaling};
 use crate::signals::deferring_signals;
+use crate::thread::Lease;
 
 pub(crate) struct Journal {
     pub(crate) recovery: Recovery,
     module: String,
     bindings: Vec<Binding>,
-    home: OnceLock<Arc<Daemon>>,
+    home: OnceLock<Arc<dyn Home>>,
     /// The process's threads that have made calls, and have not ended.
     callers: &'static PerProcess<AtomicUsize>,
     commits: AtomicU64,
@@ -54,11 +56,11 @@ impl Journal {
         Some(Box::leak(Box::new(Self { recovery, module, bindings, home, callers, commits })))
     }
 
-    pub(crate) fn set_home(&self, daemons: &[Arc<Daemon>]) {
+    pub(crate) fn set_home(&self, daemons: &[Arc<impl Home + 'static>]) {
         self.home.get_or_init(|| daemons[self.recovery.home].clone());
     }
 
-    fn home(&self) -> Result<&Daemon> {
+    fn home(&self) -> Result<&dyn Home> {
         self.home.get().map(|it| &**it).ok_or(Error::NoRun)
     }
 
@@ -75,9 +77,10 @@ impl Journal {
 
     /// Has a new port journal its calls, on a tape of the home's or else of this relay's. False if it
     /// cannot, now or later.
-    pub(crate) fn equip(&self, port: &mut Port, relay: Option<&Daemon>) -> Result<bool> {
+    pub(crate) fn equip(&self, port: &mut Port, relay: Option<Lease>) -> Result<bool> {
+        let is_shipped = relay.is_some();
         let (mut lease, mut tape) =
-            (relay.map_or_else(|| self.home(), Ok)?.lease()?, [0; size_of::<u64>()]);
+            (relay.map_or_else(|| self.home()?.lease(), Ok)?, [0; size_of::<u64>()]);
         let [member, attempt, thread] =
             [port.store().member(), self.recovery.attempt, Thread::get().number].map(Into::into);
         let asked = TapeRequest { member, attempt, thread };
@@ -87,17 +90,17 @@ impl Journal {
             return Ok(false);
         }
         lease.read_body(&mut tape)?;
-        let taping = match relay {
-            Some(_) => Taping::Shipment,
-            None if Thread::get().is_checked => Taping::CheckedCalls,
-            None => Taping::Calls,
+        let taping = match is_shipped {
+            true => Taping::Shipment,
+            false if Thread::get().is_checked => Taping::CheckedCalls,
+            false => Taping::Calls,
         };
         port.journal_on(u64::from_le_bytes(tape), taping)?;
         Ok(true)
     }
 
     /// Tells the home whose connection this is. `origin` counts only at the thread's first call.
-    pub(crate) fn enlist(&self, connection: &mut Connection, origin: Origin) -> Enlisted {
+    fn enlist(&self, connection: &mut Connection, origin: Origin) -> Enlisted {
         let (attempt, thread) = (self.recovery.attempt.into(), Thread::get().number.into());
         let (enlist, mut enlisted) =
             (Enlist { attempt, thread, origin: origin.0.into() }, Enlisted::new_zeroed());
@@ -292,11 +295,15 @@ impl Journal {
         self.commits.fetch_add(1, Relaxed);
         Ok(())
     }
+}
 
-    /// Ends a module that has lost touch. Were it to go on, a later call could take effect though an
-    /// earlier one had not, and it might even exit as if its work were done.
+impl Journaling for Journal {
+    fn introduce(&self, connection: &mut Connection) {
+        self.enlist(connection, Origin::FIRST);
+    }
+
     #[cold]
-    pub(crate) fn give_up(&self, cause: &dyn Display) -> ! {
+    fn give_up(&self, cause: &dyn Display) -> ! {
         say(Some(&self.module), format_args!("ending, since it is cut off: {cause}"));
         end_now()
     }

@@ -6,7 +6,7 @@ use sng_wire::frame::Op;
 use sng_wire::journal::{Enlisted, Garbled, Replay, Step};
 use sng_wire::request::Request;
 
-use crate::daemon::Daemon;
+use super::Home;
 use crate::error::{Error, Result};
 use crate::marks::{self, Mark};
 use crate::signals::deferring_signals;
@@ -37,7 +37,7 @@ impl Replayer {
     #[inline]
     pub(super) fn decide(
         &mut self,
-        home: &Daemon,
+        home: &dyn Home,
         ask: impl Fn(&mut Replay) -> std::result::Result<Step, Garbled>,
     ) -> Result<Step> {
         loop {
@@ -49,7 +49,7 @@ impl Replayer {
     }
 
     #[cold]
-    fn feed(&mut self, home: &Daemon, position: u64) -> Result<()> {
+    fn feed(&mut self, home: &dyn Home, position: u64) -> Result<()> {
         let mut lease = home.lease()?;
         lease.call(&Request { body: &position.to_le_bytes(), ..Request::new(Op::Excerpt, 0) })?;
         let len = Some(lease.unread()).filter(|&it| it > 0).ok_or_else(Error::bad_reply)?;
@@ -58,7 +58,7 @@ impl Replayer {
 
     /// To follow each step. False once the replay is over.
     #[inline]
-    pub(super) fn goes_on(&mut self, home: &Daemon) -> Result<bool> {
+    pub(super) fn goes_on(&mut self, home: &dyn Home) -> Result<bool> {
         let is_due = match self.replay.owed() {
             0 => !self.has_caught_up || self.replay.is_over(),
             _ => self.told.is_some_and(|it| it.elapsed() > REPORT_TIME),
@@ -67,7 +67,7 @@ impl Replayer {
     }
 
     #[cold]
-    fn tell(&mut self, home: &Daemon) -> Result<bool> {
+    fn tell(&mut self, home: &dyn Home) -> Result<bool> {
         let (owed, goes_on) = (self.replay.owed(), !self.replay.is_over());
         if owed == 0 && !std::mem::replace(&mut self.has_caught_up, true) && self.skips_tasks {
             marks::write(Mark::CaughtUp);

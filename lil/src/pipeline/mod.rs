@@ -1,9 +1,11 @@
 //! Many requests to a space, whose replies are read later.
 
 mod overlapped;
+mod reply;
 mod serial;
 
 use overlapped::Overlapped;
+pub use reply::Reply;
 use serial::Serial;
 use sng_wire::limits::WAITING_REQUESTS;
 use sng_wire::request::TooLong;
@@ -11,8 +13,7 @@ use sng_wire::request::TooLong;
 use crate::daemon::Location;
 use crate::error::{Error, Result};
 use crate::fetch::Fetch;
-use crate::incoming::Incoming;
-use crate::put::Put;
+use crate::space::Space;
 
 /// Requests to one space that are sent together and answered later.
 ///
@@ -29,22 +30,15 @@ enum Requests {
     Serial(Serial),
 }
 
-/// The answer to one request of a [`Pipeline`].
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Reply<'a> {
-    /// A put was carried out.
-    Put(Put),
-    /// A fetch found this tuple.
-    Tuple(Incoming<'a>),
-    /// A fetch that was not to wait found nothing.
-    Miss,
-    /// The request was not carried out, for this reason.
-    Refused(String),
+impl Space {
+    /// Starts a series of requests that do not wait for each other's replies.
+    pub fn pipeline(&self) -> Result<Pipeline> {
+        Pipeline::new(&self.0)
+    }
 }
 
 impl Pipeline {
-    pub(crate) fn new(space: &Location) -> Result<Self> {
+    fn new(space: &Location) -> Result<Self> {
         let requests = match space.daemon.journal() {
             None => Requests::Overlapped(Overlapped::new(space)?),
             Some(_) => Requests::Serial(Serial::new(space)),

@@ -1,9 +1,9 @@
 //! Requests and replies on one connection to `tsh`.
 
+use std::fmt::Display;
 use std::io;
 
 use sng_wire::frame::{Header, Op, Outcome, flag};
-use sng_wire::journal::Origin;
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::request::{Request, Subject};
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
@@ -11,7 +11,6 @@ use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 use super::line::Line;
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::journal::Journal;
 use crate::{order, record};
 
 /// A reply whose name and body the connection still holds.
@@ -20,12 +19,22 @@ pub(crate) struct Answer {
     pub(crate) tag: u32,
 }
 
+/// What a connection needs of the journal that its calls go into.
+pub(crate) trait Journaling: Sync {
+    /// Tells the home whose connection this is.
+    fn introduce(&self, connection: &mut Connection);
+
+    /// Ends a module that has lost touch. Were it to go on, a later call could take effect though an
+    /// earlier one had not, and it might even exit as if its work were done.
+    fn give_up(&self, cause: &dyn Display) -> !;
+}
+
 pub(crate) struct Connection {
     pub(super) stream: Stream,
     /// The number that its daemon has in this process.
     daemon: u32,
     /// Present if its calls are journaled.
-    journal: Option<&'static Journal>,
+    journal: Option<&'static dyn Journaling>,
     /// The home knows whose it is.
     is_enlisted: bool,
     unanswered: usize,
@@ -37,7 +46,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new((line, daemon): (Line, u32), journal: Option<&'static Journal>) -> Self {
+    pub(crate) fn new(
+        (line, daemon): (Line, u32),
+        journal: Option<&'static dyn Journaling>,
+    ) -> Self {
         let (is_enlisted, unanswered, name, unread, broken) = Default::default();
         let mut connection = Self {
             stream: Stream::new(line),
@@ -193,10 +205,10 @@ impl Connection {
 
     /// Enlists before the first request that needs that.
     #[cold]
-    fn introduce(&mut self, journal: &Journal, op: Op) {
+    fn introduce(&mut self, journal: &dyn Journaling, op: Op) {
         if op.call().is_some() || op.properties().subject == Subject::Journal {
             self.is_enlisted = true;
-            (op != Op::Enlist).then(|| journal.enlist(self, Origin::FIRST));
+            (op != Op::Enlist).then(|| journal.introduce(self));
         }
     }
 

@@ -5,6 +5,6 @@ mod line;
 mod stream;
 mod waiting;
 
-pub(crate) use connection::Connection;
+pub(crate) use connection::{Connection, Journaling};
 pub(crate) use line::Line;
 pub(crate) use waiting::{Woken, await_reply, call_until, deadline_after};

@@ -18,8 +18,8 @@ use crate::log::Front;
 use crate::memory::{Memory, Process, Vitals, low, nth};
 use crate::name::SharedName;
 use crate::ordered::OrderedHeader;
+use crate::reel::{self, Reel};
 use crate::runs::{Run, Runs};
-use crate::tape::{self, Reel};
 use crate::waiters::{QueuesHeader, Table};
 
 shared! {
@@ -115,7 +115,7 @@ shared! {
         pub(crate) serial: Word,
         /// In a branch's log: what further puts may cost.
         pub(crate) credit: Word,
-        /// The [claim](tape) of the last journaled put, which has happened if the tail is past `claimed`.
+        /// The [claim](crate::tape) of the last journaled put, which has happened if the tail is past `claimed`.
         pub(crate) claim: Word,
         pub(crate) claimed: Word,
         pub(crate) ledger: Ledger,
@@ -216,7 +216,7 @@ impl Store {
     /// what may pass the limit, and so that the free pages are not all in small runs.
     pub fn region_bytes(objects: u32, tapes: u64, memory_limit: u64) -> u64 {
         let for_each_object = OBJECT_BYTES + 3 * PIPE_BYTES as u64;
-        let heap = 3 * memory_limit.min(MEMORY_BYTES) + (16 << 20) + tapes * tape::STRIDE;
+        let heap = 3 * memory_limit.min(MEMORY_BYTES) + (16 << 20) + tapes * reel::STRIDE;
         (OBJECTS_AT + u64::from(objects) * for_each_object + heap).next_multiple_of(1 << 20)
     }
 
@@ -228,7 +228,7 @@ impl Store {
         let tapes = vitals.tapes.get().min(TAPES);
         let reels_at = OBJECTS_AT + u64::from(objects) * OBJECT_BYTES;
         let tapes_at = (reels_at + tapes * size_of::<Reel>() as u64).next_multiple_of(PAGE_BYTES);
-        let runs_at = tapes_at + tapes * tape::STRIDE;
+        let runs_at = tapes_at + tapes * reel::STRIDE;
         let pages = memory.region.size() / PAGE_BYTES;
         let first_page = (runs_at + pages * size_of::<Run>() as u64).div_ceil(PAGE_BYTES);
         ensure(first_page < pages && pages <= 1 << 30 && limit <= MEMORY_BYTES)?;
@@ -321,7 +321,7 @@ impl Store {
     }
 
     pub(crate) fn tape_start(&self, tape: u64) -> u64 {
-        self.tapes_at + tape * tape::STRIDE
+        self.tapes_at + tape * reel::STRIDE
     }
 
     #[inline]

@@ -35,6 +35,7 @@ mod names;
 mod ordered;
 pub mod pattern;
 mod port;
+mod reel;
 mod repair;
 mod runs;
 mod search;

@@ -5,32 +5,15 @@
 //! first, past the tape's head. The effect leaves a *claim* in the store, which names the tape and the
 //! entry's end. The thread then moves the head there, and so does anyone who would erase the claim.
 
-use sng_shm::{Word, shared};
 use sng_wire::journal::{Answer, Call, Entry, HEAD_BYTES, Question, checksum};
 use zerocopy::IntoBytes;
 
 use crate::error::{Error, Result, ensure};
 use crate::layout::Store;
 use crate::limits::{TAPE_BYTES, TAPED_BYTES, TAPES};
+use crate::reel::STRIDE;
 
 const NUMBER_BITS: u32 = TAPES.ilog2() + 1;
-
-/// An entry never wraps around: one that starts near the end goes on past it.
-pub(crate) const STRIDE: u64 = TAPE_BYTES + TAPED_BYTES as u64;
-
-shared! {
-    /// Positions count all the bytes that a tape has had, whichever threads wrote them.
-    pub(crate) struct Reel {
-        head: Word,
-        /// Its thread has ended.
-        is_finished: Word,
-        _apart: [Word; 14],
-        tail: Word,
-        /// Its thread must make its calls through the daemon.
-        is_shut: Word,
-        _end: [Word; 14],
-    }
-}
 
 /// Moves a tape's head past the entry that a claim names, since its effect has happened. Zero is none.
 #[inline(always)]

@@ -7,6 +7,7 @@
 //! proves the agent's [`HostKey`] both ways, which the client derives from the user's [`Key`], and
 //! all that follows is encrypted.
 
+mod absence;
 mod client;
 mod greeting;
 mod host_key;
@@ -15,7 +16,8 @@ mod key_file;
 mod server;
 mod timed;
 
-pub use client::{Absence, Holder, find, shell, stop};
+pub use absence::Absence;
+pub use client::{Holder, find, shell, stop};
 pub use host_key::HostKey;
 pub use key::Key;
 pub use server::Server;

@@ -26,3 +26,15 @@ fn each_host_has_its_own_task_times_though_one_clock_is_a_day_ahead() {
         }
     }
 }
+
+#[test]
+fn names_that_defeat_dealing_are_recorded_and_reported() {
+    let Some(lab) = Lab::up(2, &[], known()) else { return };
+    let line = "TASKS=25000 MOTLEY=1 MUSTER=1 sng prun app -n 2 --batch --profile run.profile >&2 \
+        && sng report run.profile --json";
+    let finished = lab.run(line).succeeds().says("--batch deals few of the tuples in \"tasks\"");
+    let report: Value = serde_json::from_str(&finished.stdout).unwrap();
+    assert_eq!(report["run"]["undealt"], serde_json::json!(["tasks"]));
+    let findings = report["findings"].as_array().unwrap();
+    assert!(findings.iter().any(|it| it["cause"] == "undealt"), "{findings:?}");
+}

@@ -6,7 +6,6 @@ use std::fs::{self, File};
 use serde_json::Value;
 
 use super::{known, profile, record};
-use crate::cluster::lab::Lab;
 use crate::support::{Finished, Sandbox, has, run};
 
 fn report(sandbox: &Sandbox, words: &str) -> Finished {
@@ -52,18 +51,6 @@ fn a_program_that_is_no_farm_gets_histograms_and_no_advice() {
     assert!(json["tasks"]["count"] == 0 && json["calls"][0]["operation"] == "put", "{json}");
     assert!(sandbox.read("run.hlog").contains("\nTag=latency/put/tasks/"));
     assert!(!sandbox.read("run.html").contains("Efficiency"));
-}
-
-#[test]
-fn names_that_defeat_dealing_are_recorded_and_reported() {
-    let Some(lab) = Lab::up(2, &[], known()) else { return };
-    let line = "TASKS=25000 MOTLEY=1 MUSTER=1 sng prun app -n 2 --batch --profile run.profile >&2 \
-        && sng report run.profile --json";
-    let finished = lab.run(line).succeeds().says("--batch deals few of the tuples in \"tasks\"");
-    let report: Value = serde_json::from_str(&finished.stdout).unwrap();
-    assert_eq!(report["run"]["undealt"], serde_json::json!(["tasks"]));
-    let findings = report["findings"].as_array().unwrap();
-    assert!(findings.iter().any(|it| it["cause"] == "undealt"), "{findings:?}");
 }
 
 #[test]

@@ -9,20 +9,11 @@ use sng_record::Profile;
 
 use super::json::{Leaf, assert_keys, leaves, words};
 use super::outputs::printed;
-use super::path;
+use super::{path, samples};
 use crate::support::{Sandbox, run};
 
 const ADVICE: &str = "users have stored such files, so keep reading them as before; \
                       to write something else, raise the format's number and add a sample of it";
-
-/// A sandbox that holds every sample.
-pub fn samples() -> Sandbox {
-    let sandbox = Sandbox::new();
-    for sample in path("samples").read_dir().unwrap().flatten() {
-        fs::copy(sample.path(), sandbox.dir().join(sample.file_name())).unwrap();
-    }
-    sandbox
-}
 
 #[track_caller]
 fn assert_whole(stored: &Value, opened: &Value) {

@@ -15,10 +15,19 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::repository;
+use crate::support::{Sandbox, repository};
 
 fn path(name: &str) -> PathBuf {
     repository().join("launcher/tests/released").join(name)
+}
+
+/// A sandbox that holds every sample.
+fn samples() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for sample in path("samples").read_dir().unwrap().flatten() {
+        fs::copy(sample.path(), sandbox.dir().join(sample.file_name())).unwrap();
+    }
+    sandbox
 }
 
 /// The entries of a list: a line each, in any order. `//` starts a comment line.

@@ -6,9 +6,8 @@ use sng_watch::RunState::*;
 use sng_watch::Snapshot;
 use sng_wire::ticket::Ticket;
 
-use super::assert_released;
-use super::formats::samples;
 use super::json::{assert_keys, seen, words};
+use super::{assert_released, samples};
 use crate::bench::BRIEF;
 use crate::running::fixture::script;
 use crate::support::{Sandbox, run, start};

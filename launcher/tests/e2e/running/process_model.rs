@@ -10,7 +10,6 @@ use sng_run::{Job, Observer, Run, Stream, Verdict};
 use super::fixture::*;
 use crate::routes::Route;
 use crate::support::{SNG, Sandbox, run};
-use crate::watching::{await_run, launch, name_uniquely, states};
 
 const AWKWARD: &str = "a b'c\"d $HOME;é`x`";
 
@@ -127,24 +126,4 @@ fn a_writer_that_never_opens_its_pipe_still_ends_it() {
         "configuration: a; m: a = actor -> f: line (type = pipe) -> m: b = actor (p1 = drain);",
     );
     run(&mut prun(&sandbox, 1)).succeeds().prints("read returned 0");
-}
-
-#[test]
-fn the_reader_of_a_file_starts_after_all_its_writers_have_ended() {
-    let sandbox = Sandbox::new();
-    let one_lingers = "mkdir last 2>&- && until [ -e go ]; do sleep 0.02; done";
-    script(&sandbox, "writer", &format!("{one_lingers}; echo line >>log"));
-    script(&sandbox, "reader", "echo \"found $(wc -l <log)\"");
-    sandbox.write(
-        "app.csl",
-        "configuration: a; m: reader; m: writer (type = slave) -> f: log -> m: reader;",
-    );
-    let name = name_uniquely(&sandbox);
-    let started = launch(&sandbox, &name, 3);
-    let seen = await_run(&sandbox, &name, |run| states(run).matches("exited").count() >= 2);
-    assert!(states(&seen).starts_with("pending"), "{seen}");
-    sandbox.write("go", "");
-    started.finish().succeeds().prints("found 3\n");
-    script(&sandbox, "writer", "exit 1");
-    assert_eq!(run(&mut prun(&sandbox, 3)).exits(3).stdout, "");
 }

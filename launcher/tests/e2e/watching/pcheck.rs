@@ -153,3 +153,23 @@ fn users_neither_obey_nor_believe_each_other() {
     sandbox.write("go", "");
     started.finish().succeeds();
 }
+
+#[test]
+fn the_reader_of_a_file_is_pending_until_all_its_writers_have_ended() {
+    let sandbox = Sandbox::new();
+    let one_lingers = "mkdir last 2>&- && until [ -e go ]; do sleep 0.02; done";
+    script(&sandbox, "writer", &format!("{one_lingers}; echo line >>log"));
+    script(&sandbox, "reader", "echo \"found $(wc -l <log)\"");
+    sandbox.write(
+        "app.csl",
+        "configuration: a; m: reader; m: writer (type = slave) -> f: log -> m: reader;",
+    );
+    let name = name_uniquely(&sandbox);
+    let started = launch(&sandbox, &name, 3);
+    let seen = await_run(&sandbox, &name, |run| states(run).matches("exited").count() >= 2);
+    assert!(states(&seen).starts_with("pending"), "{seen}");
+    sandbox.write("go", "");
+    started.finish().succeeds().prints("found 3\n");
+    script(&sandbox, "writer", "exit 1");
+    assert_eq!(run(&mut prun(&sandbox, 3)).exits(3).stdout, "");
+}

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-use super::standing::Standing;
+use super::standing::{Past, Standing};
 
 /// What is asked of a module's replacement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,17 +76,4 @@ pub struct Resumption {
     pub modules: Vec<Past>,
     /// The length of each file that was being written, by its [`Receipt::file`](super::Receipt::file).
     pub files: Vec<(u32, u64)>,
-}
-
-/// How far one module had got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Past {
-    /// It has done its work, and is not to be started.
-    pub has_ended: bool,
-    /// Its commits so far. A replacement goes on from the last.
-    pub commits: u64,
-    /// It is stateless and has finished tasks, which a replacement skips.
-    pub has_skipped_tasks: bool,
-    /// About how long it has computed for what a replacement repeats.
-    pub replay_seconds: u64,
 }

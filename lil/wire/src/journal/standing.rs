@@ -5,8 +5,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::orders::Past;
-
 /// A module, as its journals show it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
@@ -16,6 +14,19 @@ pub struct Standing {
     pub spoiled: Option<String>,
     /// How far it has got.
     pub past: Past,
+}
+
+/// How far one module had got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Past {
+    /// It has done its work, and is not to be started.
+    pub has_ended: bool,
+    /// Its commits so far. A replacement goes on from the last.
+    pub commits: u64,
+    /// It is stateless and has finished tasks, which a replacement skips.
+    pub has_skipped_tasks: bool,
+    /// About how long it has computed for what a replacement repeats.
+    pub replay_seconds: u64,
 }
 
 /// One thread of a module.

@@ -68,7 +68,7 @@ type Fetching = sng_store::Result<Answered>;
 impl Thread {
     /// A number is repeated all through its value.
     pub fn value_of(&self, number: u64) -> Vec<u8> {
-        number.to_le_bytes().repeat(self.process.scene.program.words_of(number))
+        number.to_le_bytes().repeat(self.process.scene.settings.words_of(number))
     }
 
     /// True if it has replaced a tuple, which a put in a branch cannot tell.

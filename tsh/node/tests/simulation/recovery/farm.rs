@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
+use super::commits::{commit, restore};
 use super::fault::Fault;
-use super::program::{Program, Verdict, compare};
+use super::settings::Settings;
 use super::thread::Thread;
+use super::verdict::{Verdict, compare};
 
 const END: u64 = u64::MAX;
 const OPERAND: u64 = 7;
@@ -67,19 +69,19 @@ impl Farm {
         }
     }
 
-    pub async fn work(&self, program: &Program, it: &mut Thread) {
+    pub async fn work(&self, settings: &Settings, it: &mut Thread) {
         let Self { tasks, results, shared, .. } = *self;
         // A thread knows which it is only by what it is given.
         let (rank, mut factor) = (it.get(shared, "seat*").await, 1);
         if self.has_probe {
             factor = it.read(shared, "operand").await;
-            let id = if program.threads == 1 { it.process.id } else { 0 };
+            let id = if settings.threads == 1 { it.process.id } else { 0 };
             it.put(results, &format!("speed{rank}.{id}"), rank).await;
         }
         if self.shows_progress {
             it.put(shared, &format!("progress{rank}"), 0).await;
         }
-        let [mut sum, mut drawn, mut best] = program.restore(it, [0, rank, 0]).await;
+        let [mut sum, mut drawn, mut best] = restore(it, [0, rank, 0]).await;
         loop {
             let ticket =
                 if self.has_tickets { it.update(shared, "next", |n| n + 1).await } else { 0 };
@@ -117,7 +119,7 @@ impl Farm {
                 let result = mark << 32 | ticket << 16 | (number * factor);
                 it.put(results, &format!("r{number}"), result).await;
             }
-            program.commit(it, &[sum, drawn, best]).await;
+            commit(it, &[sum, drawn, best]).await;
         }
         it.put(tasks, "t-end", END).await;
         it.put(results, &format!("last{rank}"), if self.has_sums() { sum } else { 0 }).await;
@@ -132,9 +134,9 @@ impl Farm {
         self.shared
     }
 
-    pub async fn lead(&self, program: &Program, it: &mut Thread) -> Verdict {
+    pub async fn lead(&self, settings: &Settings, it: &mut Thread) -> Verdict {
         let Self { tasks, results, shared, count, parts, .. } = *self;
-        let seats = program.seats();
+        let seats = settings.seats();
         for (name, value) in [("operand", OPERAND), ("count", 0), ("best", 0), ("next", 0)] {
             it.put(shared, name, value).await;
         }
@@ -149,10 +151,10 @@ impl Farm {
         if self.ends_early {
             it.put(tasks, "t-end", END).await;
         }
-        let mut values = program.restore(it, Vec::new()).await;
+        let mut values = restore(it, Vec::new()).await;
         while (values.len() as u64) < count * parts {
             values.push(it.get(results, "r*").await);
-            program.commit(it, &values).await;
+            commit(it, &values).await;
         }
         if !self.ends_early {
             it.put(tasks, "t-end", END).await;

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use sng_wire::control::{Branch, Kind, Neighbour};
 use sng_wire::journal::Journaling;
 
-use super::Scene;
 use super::disk::{Drive, Platter};
+use super::scene::Scene;
 use crate::cluster::{Cluster, HOME};
 use crate::host::Plan;
 use crate::network::Network;
@@ -28,11 +28,11 @@ pub fn branch(space: u32) -> Branch {
 }
 
 fn plan(scene: &Scene, platter: &Rc<RefCell<Platter>>, host: u32, count: u32) -> Plan {
-    let (home, writer) = (HOME.try_into().unwrap(), scene.program.workers + 1);
+    let (home, writer) = (HOME.try_into().unwrap(), scene.settings.workers + 1);
     let kinds = [Kind::Space, Kind::Space, Kind::Pipe { writer, reader: writer + 1 }];
     let mut setup = support::setup(host, &kinds.map(|kind| ("it", kind)));
     (setup.links.is_plain, setup.links.are_taped) = (true, scene.is_batch);
-    setup.processors = scene.program.seats().try_into().unwrap();
+    setup.processors = scene.settings.seats().try_into().unwrap();
     if host != home {
         let spaces = if scene.is_batch { vec![0, 1] } else { Vec::new() };
         let neighbour = Neighbour { identity: home, is_client: false, daemons: vec![home], spaces };
@@ -42,6 +42,6 @@ fn plan(scene: &Scene, platter: &Rc<RefCell<Platter>>, host: u32, count: u32) ->
     let client = |identity| Neighbour { identity, is_client: true, ..Neighbour::default() };
     setup.links.neighbours = (1..count).map(client).collect();
     let directory = scene.is_durable.then(|| "journal".into());
-    setup.journaling = Some(Journaling { roles: scene.program.roles(), directory });
+    setup.journaling = Some(Journaling { roles: scene.settings.roles(), directory });
     (setup, Some(Box::new(Drive::new(platter))))
 }

@@ -8,9 +8,10 @@ use std::time::Duration;
 use sng_wire::control;
 use sng_wire::journal::{Order, Report, Standing};
 
-use super::Scene;
 use super::disk::FULL;
-use super::program::MASTER;
+use super::program::Program;
+use super::scene::Scene;
+use super::settings::MASTER;
 use super::thread::{Process, Thread};
 use crate::cluster::HOME;
 use crate::network::Network;
@@ -53,6 +54,7 @@ enum Message {
 
 pub struct Launcher {
     scene: Rc<Scene>,
+    program: Rc<Program>,
     /// Each with its attempt.
     modules: Vec<(State, u32)>,
     /// What is on its way to the daemons.
@@ -71,8 +73,13 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(scene: Rc<Scene>, network: &mut Network, steps_left: Option<usize>) -> Self {
-        let (shared, count) = (network.shared.clone(), scene.program.roles().len());
+    pub fn new(
+        scene: Rc<Scene>,
+        program: Rc<Program>,
+        network: &mut Network,
+        steps_left: Option<usize>,
+    ) -> Self {
+        let (shared, count) = (network.shared.clone(), scene.settings.roles().len());
         let mut this = Self {
             modules: (0..count).map(|_| (State::Fencing, 0)).collect(),
             messages: VecDeque::new(),
@@ -85,6 +92,7 @@ impl Launcher {
             has_hung_up: false,
             dealt_takes: scene.tally.of(Event::TakeFromBranch),
             scene,
+            program,
         };
         this.hear(network);
         for module in (0..).take(count) {
@@ -99,17 +107,18 @@ impl Launcher {
         let (shared, scene) = (network.shared.clone(), self.scene.clone());
         let host = shared.below(network.hosts.len());
         let host = if self.lost_host == Some(host) { HOME } else { host };
-        let (role, id) = (scene.program.roles()[module as usize], scene.next_id());
+        let (role, id) = (scene.settings.roles()[module as usize], scene.next_id());
         let (attempt, has_given_up) = (self.modules[module as usize].1, false.into());
         let process =
             Rc::new(Process { scene, shared, module, attempt, host, role, id, has_given_up });
         let first = network.programs.len();
         // A thread that is not the first is known by its first call.
-        for origin in (0..self.scene.program.threads_of(module)).map(|it| 9 * it) {
+        for origin in (0..self.scene.settings.threads_of(module)).map(|it| 9 * it) {
             let (process, scene) = (process.clone(), self.scene.clone());
+            let program = self.program.clone();
             network.spawn(async move {
                 let mut thread = Thread::enlist(process, origin).await;
-                scene.program.play(&mut thread).await;
+                program.play(&scene.settings, &mut thread).await;
                 thread.end().await;
             });
         }

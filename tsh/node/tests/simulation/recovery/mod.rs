@@ -1,6 +1,7 @@
 //! Random programs under `--ft` and `--journal`, whose modules, hosts and disk fail at any step.
 
 mod calls;
+mod commits;
 #[path = "../../support/disk.rs"]
 mod disk;
 mod farm;
@@ -10,34 +11,27 @@ mod launcher;
 mod program;
 mod revisions;
 mod rounds;
+mod scene;
+mod settings;
 mod stream;
 mod thread;
+mod verdict;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use disk::{Image, Platter};
 use fastrand::Rng;
 use fault::Fault;
 use launcher::Launcher;
-use program::{Program, Verdict};
+use program::Program;
+use scene::Scene;
+use verdict::Verdict;
 
 use crate::cluster::HOME;
 use crate::network::Network;
 use crate::support::for_seeds;
 use crate::tally::{Event, Tally};
-
-/// What all the runs of one seed share.
-pub struct Scene {
-    program: Program,
-    is_durable: bool,
-    is_batch: bool,
-    fault: Option<Fault>,
-    tally: Tally,
-    random: RefCell<Rng>,
-    processes: Cell<u64>,
-    problem: OnceCell<String>,
-}
 
 /// What befalls a run as a whole.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,38 +43,32 @@ enum Fate {
     Watched,
 }
 
-impl Scene {
-    fn fail(&self, problem: String) {
-        self.problem.get_or_init(|| problem);
-    }
+/// The runs of one program.
+struct Series {
+    scene: Rc<Scene>,
+    program: Rc<Program>,
+}
 
-    fn has_failed(&self) -> bool {
-        self.problem.get().is_some()
-    }
-
-    fn next_id(&self) -> u64 {
-        self.processes.replace(self.processes.get() + 1)
-    }
-
-    fn below(&self, bound: usize) -> usize {
-        self.random.borrow_mut().usize(..bound)
-    }
-
+impl Series {
     /// Runs the program from these files, and returns those that are to be resumed from.
     /// It fails if the files are refused.
-    fn run(self: &Rc<Self>, image: Image, fate: Fate) -> Result<Vec<Image>, String> {
-        let seed = self.random.borrow_mut().u64(..);
+    fn run(&self, image: Image, fate: Fate) -> Result<Vec<Image>, String> {
+        let seed = self.scene.random.borrow_mut().u64(..);
         let mut platter = Platter::new(image, seed);
-        platter.room =
-            (fate == Fate::FullDisk).then(|| self.below(400 * self.program.words + 3000));
-        platter.skips_syncs = self.fault == Some(Fault::NoSync);
+        platter.room = (fate == Fate::FullDisk)
+            .then(|| self.scene.below(400 * self.scene.settings.words + 3000));
+        platter.skips_syncs = self.scene.fault == Some(Fault::NoSync);
         platter.history = (fate == Fate::Watched).then(Vec::new);
         let platter = Rc::new(RefCell::new(platter));
-        let mut network = hosts::start(self, &platter, seed)?;
-        self.tally.add(Event::SpilledResumption, platter.borrow().calls().min(1));
-        let steps = (fate == Fate::PowerCut).then(|| self.below(500 << self.below(5)));
-        if !Launcher::new(self.clone(), &mut network, steps).run(&mut network) {
-            return Ok(Vec::from_iter(self.is_durable.then(|| platter.borrow_mut().cut_power())));
+        let mut network = hosts::start(&self.scene, &platter, seed)?;
+        self.scene.tally.add(Event::SpilledResumption, platter.borrow().calls().min(1));
+        let steps = (fate == Fate::PowerCut).then(|| self.scene.below(500 << self.scene.below(5)));
+        if !Launcher::new(self.scene.clone(), self.program.clone(), &mut network, steps)
+            .run(&mut network)
+        {
+            return Ok(Vec::from_iter(
+                self.scene.is_durable.then(|| platter.borrow_mut().cut_power()),
+            ));
         }
         self.check_nothing_is_left(&mut network);
         Ok(platter.borrow_mut().history.take().unwrap_or_default())
@@ -92,28 +80,30 @@ impl Scene {
         let bytes = home.node.measure_store() + home.node.own_memory() as u64;
         if objects.iter().any(|it| it.items > 0) || bytes > 0 {
             let names = Vec::from_iter(objects.iter().map(|it| &it.names));
-            self.fail(format!("{bytes} bytes are left, and {names:?}"));
+            self.scene.fail(format!("{bytes} bytes are left, and {names:?}"));
         }
     }
 
     /// The same until the program has ended, from all that each run leaves.
-    fn finish(self: &Rc<Self>, image: Image, fates: &[Fate]) {
+    fn finish(&self, image: Image, fates: &[Fate]) {
         let (&fate, later) = fates.split_first().unwrap_or((&Fate::Nothing, &[]));
         match self.run(image, fate) {
-            Ok(_) if self.has_failed() => {}
+            Ok(_) if self.scene.has_failed() => {}
             Ok(images) => images.into_iter().for_each(|it| self.finish(it, later)),
-            Err(why) => self.fail(format!("a sound journal is refused: {why}")),
+            Err(why) => self.scene.fail(format!("a sound journal is refused: {why}")),
         }
     }
 
-    fn finish_damaged(self: &Rc<Self>) {
+    fn finish_damaged(&self) {
         let images = self.run(Image::new(), Fate::Watched).unwrap();
         for _ in 0..3 {
-            let Some(mut image) = self.random.borrow_mut().choice(&images).cloned() else { return };
-            disk::damage(&mut image, &mut self.random.borrow_mut());
+            let Some(mut image) = self.scene.random.borrow_mut().choice(&images).cloned() else {
+                return;
+            };
+            disk::damage(&mut image, &mut self.scene.random.borrow_mut());
             if let Err(why) = self.run(image, Fate::Nothing) {
                 assert!(why.contains("` is damaged"), "{why}");
-                self.tally.note(Event::RefusedJournal);
+                self.scene.tally.note(Event::RefusedJournal);
             }
         }
     }
@@ -123,11 +113,11 @@ fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
     use Fate::*;
     let mut random = Rng::with_seed(seed);
     let (kind, is_batch) = (random.u8(..32), random.u8(..6) == 0);
-    let program = Program::new(&mut random, is_batch, fault);
+    let (program, settings) = Program::new(&mut random, is_batch, fault);
     let (random, is_durable) = (random.into(), kind >= 16);
     let (own, processes, problem) = Default::default();
     let scene = Rc::new(Scene {
-        program,
+        settings,
         is_durable,
         is_batch,
         fault,
@@ -136,16 +126,19 @@ fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
         processes,
         problem,
     });
+    let series = Series { scene: scene.clone(), program: program.into() };
     match kind {
-        15 | 30.. => scene.finish(Image::new(), &[FullDisk]),
-        16..22 => scene.finish(Image::new(), &[PowerCut]),
-        22..26 => scene.finish(Image::new(), &[PowerCut; 3]),
-        26..28 => scene.finish(Image::new(), &[Watched]),
-        28..30 => scene.finish_damaged(),
-        _ => scene.finish(Image::new(), &[]),
+        15 | 30.. => series.finish(Image::new(), &[FullDisk]),
+        16..22 => series.finish(Image::new(), &[PowerCut]),
+        22..26 => series.finish(Image::new(), &[PowerCut; 3]),
+        26..28 => series.finish(Image::new(), &[Watched]),
+        28..30 => series.finish_damaged(),
+        _ => series.finish(Image::new(), &[]),
     }
     tally.merge(&scene.tally);
-    let describe = |it| format!("{it}\nkind {kind}, batch {is_batch}, {:?}", scene.program);
+    let describe = |it| {
+        format!("{it}\nkind {kind}, batch {is_batch}, {:?}", (&series.program, &scene.settings))
+    };
     scene.problem.get().map_or(Ok(()), |it| Err(describe(it)))
 }
 

@@ -1,7 +1,8 @@
 //! A master that puts some tasks again, which may be dealt or done by then. Doing one twice is harmless.
 
-use super::program::{Program, Verdict, compare};
+use super::settings::Settings;
 use super::thread::Thread;
+use super::verdict::{Verdict, compare};
 
 const TASKS: u32 = 0;
 const RESULTS: u32 = 1;
@@ -16,7 +17,7 @@ pub async fn work(it: &mut Thread) {
     it.put(RESULTS, &format!("last{rank}"), rank).await;
 }
 
-pub async fn lead(count: u64, program: &Program, it: &mut Thread) -> Verdict {
+pub async fn lead(count: u64, settings: &Settings, it: &mut Thread) -> Verdict {
     for task in 0..count {
         it.put(TASKS, &format!("t{task}"), task).await;
     }
@@ -25,7 +26,7 @@ pub async fn lead(count: u64, program: &Program, it: &mut Thread) -> Verdict {
         it.store(TASKS, &format!("t{task}"), task).await;
     }
     it.put(TASKS, "t-end", END).await;
-    for _ in 0..program.seats() {
+    for _ in 0..settings.seats() {
         it.get(RESULTS, "last*").await;
     }
     for task in 0..count {

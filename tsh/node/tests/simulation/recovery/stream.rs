@@ -3,8 +3,10 @@
 use fastrand::Rng;
 use sng_wire::journal::checksum;
 
-use super::program::{Program, Verdict, compare};
+use super::commits::{commit, restore};
+use super::settings::Settings;
 use super::thread::Thread;
+use super::verdict::{Verdict, compare};
 
 const SPACE: u32 = 1;
 
@@ -27,31 +29,31 @@ impl Stream {
     }
 
     /// What the reader has room for.
-    fn room(&self, program: &Program) -> usize {
-        program.words * if self.has_parts { 3 } else { 8 }
+    fn room(&self, settings: &Settings) -> usize {
+        settings.words * if self.has_parts { 3 } else { 8 }
     }
 
-    pub async fn write(&self, program: &Program, it: &mut Thread) {
-        for number in program.restore(it, [0]).await[0]..self.messages {
+    pub async fn write(&self, it: &mut Thread) {
+        for number in restore(it, [0]).await[0]..self.messages {
             it.send(it.value_of(number)).await;
-            program.commit(it, &[number + 1]).await;
+            commit(it, &[number + 1]).await;
         }
         if self.is_closed {
             it.close().await;
         }
     }
 
-    pub async fn read(&self, program: &Program, it: &mut Thread) {
-        let [mut sum] = program.restore(it, [0]).await;
-        while let Some(part) = it.receive(self.room(program).try_into().unwrap()).await {
+    pub async fn read(&self, settings: &Settings, it: &mut Thread) {
+        let [mut sum] = restore(it, [0]).await;
+        while let Some(part) = it.receive(self.room(settings).try_into().unwrap()).await {
             sum = digest(sum, &part);
-            program.commit(it, &[sum]).await;
+            commit(it, &[sum]).await;
         }
         it.put(SPACE, "digest", sum).await;
     }
 
-    pub async fn check(&self, program: &Program, it: &mut Thread) -> Verdict {
-        let add = |sum, number| it.value_of(number).chunks(self.room(program)).fold(sum, digest);
+    pub async fn check(&self, settings: &Settings, it: &mut Thread) -> Verdict {
+        let add = |sum, number| it.value_of(number).chunks(self.room(settings)).fold(sum, digest);
         let expected = (0..self.messages).fold(0, add);
         compare(it.get(SPACE, "digest").await, expected)
     }

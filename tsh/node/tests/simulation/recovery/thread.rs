@@ -12,9 +12,9 @@ use sng_wire::journal::{
 };
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::Scene;
 use super::fault::Fault;
 use super::hosts;
+use super::scene::Scene;
 use crate::cluster::HOME;
 use crate::connection::Connection;
 use crate::member::Member;
