@@ -34,8 +34,12 @@ fn command_line() -> Vec<OsString> {
 
 /// As `Parser::parse`, but a subcommand that refuses its flags shows its own usage, not that of `sng`.
 fn parse() -> Arguments {
+    let words = command_line();
+    if let Some(command) = commands::Command::of_launch(&words) {
+        return Arguments { command };
+    }
     let mut sng = Arguments::command();
-    let matches = sng.try_get_matches_from_mut(command_line()).unwrap_or_else(|error| error.exit());
+    let matches = sng.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
     Arguments::from_arg_matches(&matches).unwrap_or_else(|error| {
         match matches.subcommand_name().and_then(|name| sng.find_subcommand_mut(name)) {
             Some(subcommand) => error.format(subcommand).exit(),

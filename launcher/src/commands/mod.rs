@@ -14,7 +14,10 @@ mod toolkit;
 mod tuning;
 mod writable;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+
+use clap::Parser;
 
 pub use classic::classic_names;
 
@@ -41,6 +44,19 @@ pub enum Command {
 }
 
 impl Command {
+    /// Reads the commands that a launch runs for each host, without the cost of defining all others.
+    pub fn of_launch(words: &[OsString]) -> Option<Self> {
+        let texts: Vec<_> = words.iter().skip(1).map(|it| it.to_str()).collect::<Option<_>>()?;
+        match texts[..] {
+            ["agent"] => Some(Self::Running(running::Command::Agent)),
+            ["dial", agent] => {
+                Some(Self::Hosts(hosts::Command::Dial { agent: agent.parse().ok()? }))
+            }
+            [_, "--managed"] => daemons::Command::try_parse_from(words).ok().map(Self::Daemons),
+            _ => None,
+        }
+    }
+
     /// `sng` is the definition of the whole command line.
     pub fn run(self, sng: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {

@@ -5,7 +5,7 @@ mod tsh;
 
 use std::process::ExitCode;
 
-#[derive(clap::Subcommand)]
+#[derive(clap::Parser)]
 pub enum Command {
     /// Run one stand-alone tuple space that speaks the classic protocol
     Tsh(tsh::Args),
