@@ -50,15 +50,15 @@ fn check_architecture(path: &Path) -> Result<(), String> {
 }
 
 /// Asks the program's loader to find its shared libraries, which runs none of its code.
-pub fn check_libraries(
+pub fn check_libraries<'a>(
     path: &Path,
     directory: &OsStr,
-    environment: &[(OsString, OsString)],
+    environment: impl Iterator<Item = &'a (OsString, OsString)>,
 ) -> Result<(), String> {
     let Some(loader) = loader(path) else { return Ok(()) };
     let mut command = Command::new(&loader);
     command.arg("--list").arg(path).current_dir(directory).stdin(Stdio::null());
-    let listed = command.env_clear().envs(environment.iter().cloned()).output();
+    let listed = command.env_clear().envs(environment.cloned()).output();
     let listed = listed.map_err(|error| format!("it needs {}: {error}", loader.display()))?;
     let complaint = String::from_utf8_lossy(&listed.stderr);
     // A symbol version that is too old is reported, but does not fail the listing.

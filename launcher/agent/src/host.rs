@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll};
+use mio::{Events, Interest, Poll, Waker};
 use nix::sys::signal::Signal;
 use nix::sys::signalfd::SignalFd;
 use nix::unistd::Pid;
@@ -25,7 +26,7 @@ use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
 use crate::pulse::Pulse;
 use crate::shares::Shares;
-use crate::staging::Staging;
+use crate::staging::{Staged, Staging};
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
 use crate::{Facts, descendants, environment, programs, stillness};
@@ -67,12 +68,13 @@ impl Host {
         let poll = Poll::new()?;
         let registry = poll.registry();
         registry.register(&mut SourceFd(&signals.as_raw_fd()), CONTROL, Interest::READABLE)?;
+        let waker = Arc::new(Waker::new(registry, CONTROL)?);
         let mut outbox = Outbox::default();
         outbox.push(&protocol::greeting());
         Ok(Self {
             from_launcher: watch(registry, input, CONTROL, Interest::READABLE)?,
             to_launcher: watch(registry, output, CONTROL, Interest::WRITABLE)?,
-            probes: Probes::new(registry)?,
+            probes: Probes::new(Arc::clone(&waker)),
             poll,
             signals,
             decoder: Decoder::default(),
@@ -81,7 +83,7 @@ impl Host {
             daemons: Daemons::default(),
             modules: Modules::default(),
             outputs: Outputs::new(),
-            staging: Staging::default(),
+            staging: Staging::new(waker),
             pulse: Pulse::default(),
             recorder: None,
             phase: Phase::Serving,
@@ -102,8 +104,8 @@ impl Host {
                 return Ok(());
             }
             self.pulse.beat(Instant::now(), &mut self.reports)?;
-            if let Some(preparation) = self.staging.take_complete() {
-                let result = self.prepare(preparation);
+            if let Some(staged) = self.staging.collect(&mut self.reports) {
+                let result = self.prepare(staged);
                 self.reports.push(result.map_or_else(Report::Refused, Report::Prepared));
             }
             self.outputs.report_flush(&mut self.reports);
@@ -168,10 +170,8 @@ impl Host {
         match order {
             Order::Beat(interval) => self.pulse.start(interval, Instant::now()),
             Order::Describe => self.reports.push(Report::Facts(Facts::gather())),
-            Order::Prepare(preparation) => {
-                self.staging.begin(preparation, &programs::home(), &mut self.reports);
-            }
-            Order::Piece(index, bytes) => self.staging.receive(index, &bytes, &mut self.reports),
+            Order::Prepare(preparation) => self.staging.begin(preparation, &mut self.reports),
+            Order::Piece(transfer, bytes) => self.staging.receive(transfer, bytes),
             Order::Probe(probe) => self.probes.start(probe),
             Order::Record(brief, secret) => {
                 let environment = &mut self.modules.surroundings.environment;
@@ -217,19 +217,13 @@ impl Host {
         }
     }
 
-    fn prepare(&mut self, mut preparation: Preparation) -> Result<Vec<OsString>, Vec<String>> {
+    fn prepare(&mut self, (mut preparation, placed): Staged) -> Result<Vec<OsString>, Vec<String>> {
         let limits = preparation.ulimits.adopt();
         let (_, hard) = raise_open_files()
             .map_err(|error| vec![format!("cannot raise the limit on open files: {error}")])?;
         let home = programs::home();
-        if preparation.remote.is_some_and(|remote| remote.may_work_at_home)
-            && programs::enter(preparation.directory.as_ref()).is_err()
-        {
-            preparation.directory = home.clone().into();
-        }
         environment::complete(&mut preparation.environment);
-        let programs = programs::check(&preparation, &home, hard)?;
-        let programs = programs::pin(&preparation, programs)?;
+        let programs = programs::check(&preparation, placed, &home, hard)?;
         self.modules.shares = Shares::new(&preparation).map_err(|problem| vec![problem])?;
         let Preparation { directory, environment, mut daemons, modules: count, grace, .. } =
             preparation;
@@ -261,13 +255,14 @@ impl Host {
             Phase::Finishing(_) if self.daemons.all_ended() && self.modules.all_ended() => {
                 descendants::kill_all();
                 self.outputs.drain();
+                self.staging.clear();
                 Some(Phase::Draining)
             }
             Phase::Finishing(deadline) if now >= deadline => {
                 self.daemons.give_up(&mut self.reports);
                 Some(Phase::Finishing(now + FINISH_TIME))
             }
-            Phase::Draining if self.outputs.all_ended() => {
+            Phase::Draining if self.outputs.all_ended() && self.staging.is_idle() => {
                 self.reports.push(Report::Done);
                 Some(Phase::Done)
             }

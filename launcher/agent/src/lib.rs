@@ -7,7 +7,6 @@
 
 mod binaries;
 mod binding;
-mod cache;
 mod channel;
 mod daemons;
 mod descendants;

@@ -20,6 +20,9 @@ pub(crate) const UNFINISHED_BYTES: usize = 64 << 20;
 /// Bytes in one read from a pipe or a socket.
 pub const READ_BYTES: usize = 64 << 10;
 
+/// Pieces of a staged file that wait to be written. Past it, the agent reads no further.
+pub(crate) const WAITING_PIECES: usize = 64;
+
 /// Modules started between two looks at the launcher's orders.
 pub(crate) const STARTS_PER_TURN: usize = 16;
 

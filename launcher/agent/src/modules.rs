@@ -121,7 +121,7 @@ impl Modules {
         let (out, err) = (output(Stream::Out)?, output(Stream::Err)?);
         let mut command = Command::new(&program);
         command.arg0(&pinned.path).args(&launch.args).current_dir(&*directory);
-        command.env_clear().envs(environment.iter().cloned());
+        command.env_clear().envs(environment.iter().chain(&pinned.variable).cloned());
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
         command.env(page::VARIABLE, page.unwrap_or_default());
         match &launch.tag {

@@ -1,45 +1,22 @@
 //! Keeps a program as it was at the start of the run, for the modules that start later.
 
-use std::fs::{File, Metadata, Permissions};
-use std::io::{self, Seek};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::ffi::OsString;
+use std::fs::{File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use nix::sys::resource::{Resource, getrlimit};
+use sng_stage::{Contents, Stamp, digest, places};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::programs::runnable;
-use crate::protocol::digest;
-
-/// What differs once a file has been replaced or written.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    /// This also moves when the file is only linked or renamed.
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        // Opening it has a network file system look again.
-        let found: Metadata =
-            File::open(path).and_then(|it| it.metadata()).or_else(|_| path.metadata()).ok()?;
-        Some(Self {
-            inode: found.ino(),
-            size: found.len(),
-            modified: (found.mtime(), found.mtime_nsec()),
-            changed: (found.ctime(), found.ctime_nsec()),
-        })
-    }
-}
 
 pub struct Pinned {
     pub path: PathBuf,
+    /// What it needs in its environment to find its libraries.
+    pub variable: Option<(OsString, OsString)>,
     stamp: Option<Stamp>,
-    /// Its bytes, in a file that has no name.
-    copy: Option<File>,
+    copy: Option<Contents>,
     /// What is run since `path` has changed.
     stand_in: Option<TempPath>,
 }
@@ -47,26 +24,18 @@ pub struct Pinned {
 impl Pinned {
     /// Without a copy, a change is still noticed.
     pub fn new(path: PathBuf, needs_copy: bool) -> Self {
-        let copy = || {
-            let mut copy = tempfile::tempfile()?;
-            io::copy(&mut File::open(&path)?, &mut copy).map(|_| copy)
-        };
-        let (stamp, limit) = (Stamp::of(&path), getrlimit(Resource::RLIMIT_FSIZE));
-        // A write past `ulimit -f` would end the agent.
-        let fits = stamp.zip(limit.ok()).is_some_and(|(stamp, (limit, _))| stamp.size <= limit);
-        let copy = (needs_copy && fits).then(copy).and_then(Result::ok);
-        let copy = copy.filter(|_| Stamp::of(&path) == stamp);
-        Self { path, stamp, copy, stand_in: None }
+        let stamp = Stamp::of(&path);
+        let copy = needs_copy.then(|| Contents::of_file(path.clone())?.freeze());
+        let copy = copy.and_then(Result::ok).filter(|_| Stamp::of(&path) == stamp);
+        Self { path, variable: None, stamp, copy, stand_in: None }
     }
 
-    /// The digest of the bytes that are kept, if any are.
-    pub fn digest(&self) -> Option<String> {
-        digest(self.rewound().ok()?).ok()
+    pub fn with_variable(self, variable: Option<(OsString, OsString)>) -> Self {
+        Self { variable, ..self }
     }
 
-    fn rewound(&self) -> io::Result<&File> {
-        let mut copy = self.copy.as_ref().ok_or(io::Error::other("no copy could be kept"))?;
-        copy.rewind().map(|()| copy)
+    fn kept(&self) -> io::Result<Contents> {
+        self.copy.as_ref().map(Contents::again).ok_or(io::Error::other("no copy could be kept"))
     }
 
     /// A file that has the program's first bytes.
@@ -80,8 +49,8 @@ impl Pinned {
         }
         if self.stand_in.as_ref().is_none_or(|it| !it.exists()) {
             // Beside the program, it finds the same libraries and files.
-            let beside = self.path.parent().unwrap_or(&self.path);
-            let made = self.write_out(beside).or_else(|_| self.write_out(&std::env::temp_dir()));
+            let sites = self.path.parent().map(PathBuf::from).into_iter().chain(places::scratch());
+            let made = self.kept().and_then(|_| places::try_each(sites, |it| self.write_out(it)));
             self.stand_in = Some(made.map_err(|error| self.changed(&format!(", and {error}")))?);
         }
         Ok(self.stand_in.as_deref().unwrap_or(&self.path).into())
@@ -94,12 +63,11 @@ impl Pinned {
     }
 
     fn looks_the_same(&self, now: Option<Stamp>) -> bool {
-        let contents = |stamp: Stamp| (stamp.inode, stamp.size, stamp.modified);
-        now.map(contents) == self.stamp.map(contents)
+        now.map(Stamp::of_contents) == self.stamp.map(Stamp::of_contents)
     }
 
     fn has_same_bytes(&self, now: Option<Stamp>) -> bool {
-        let Some(kept) = self.digest() else { return self.looks_the_same(now) };
+        let Ok(kept) = self.kept().and_then(digest) else { return self.looks_the_same(now) };
         runnable(&self.path).is_ok()
             && File::open(&self.path).and_then(digest).is_ok_and(|found| found == kept)
     }
@@ -110,9 +78,8 @@ impl Pinned {
 
     fn write_out(&self, directory: &Path) -> io::Result<TempPath> {
         let prefix = format!(".{}.sng-", self.path.file_name().unwrap_or_default().display());
-        let (mut bytes, mut file) =
-            (self.rewound()?, NamedTempFile::with_prefix_in(prefix, directory)?);
-        io::copy(&mut bytes, file.as_file_mut())?;
+        let mut file = NamedTempFile::with_prefix_in(prefix, directory)?;
+        io::copy(&mut self.kept()?, file.as_file_mut())?;
         file.as_file().set_permissions(Permissions::from_mode(0o500))?;
         // Closed, since a file that is open for writing cannot be run.
         let path = file.into_temp_path();

@@ -1,17 +1,16 @@
 //! Finding an address at which a daemon on another host answers.
 
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
-use mio::{Registry, Waker};
+use mio::Waker;
 use sng_wire::{Secret, seal};
 
 use crate::limits::{HEAD_START, PROBE_TIME};
 use crate::protocol::{Probe, Report};
-use crate::watch::CONTROL;
 
 /// Each probe has a thread, since it waits for the network.
 pub struct Probes {
@@ -21,9 +20,9 @@ pub struct Probes {
 }
 
 impl Probes {
-    pub fn new(registry: &Registry) -> io::Result<Self> {
+    pub fn new(waker: Arc<Waker>) -> Self {
         let (sender, results) = mpsc::channel();
-        Ok(Self { waker: Arc::new(Waker::new(registry, CONTROL)?), sender, results })
+        Self { waker, sender, results }
     }
 
     pub fn start(&self, probe: Probe) {

@@ -11,26 +11,28 @@ use crate::limits::SPARE_DESCRIPTORS;
 use crate::pinned::Pinned;
 use crate::protocol::{Preparation, Program};
 
-/// The path of each program, or every reason why this host cannot do its part.
+/// Each program, or every reason why this host cannot do its part. Staging has `placed` some.
 pub fn check(
     preparation: &Preparation,
+    placed: Vec<Option<Pinned>>,
     home: &Path,
     open_files: u64,
-) -> Result<Vec<PathBuf>, Vec<String>> {
-    let (mut paths, mut reasons) = (Vec::new(), Vec::new());
-    let Preparation { directory, environment, remote, .. } = preparation;
+) -> Result<Vec<Pinned>, Vec<String>> {
+    let (mut placed, mut programs, mut reasons) = (placed.into_iter(), Vec::new(), Vec::new());
+    let Preparation { directory, environment, remote, starts_late, .. } = preparation;
     let entered = enter(directory.as_ref());
     for program in &preparation.programs {
-        let found = find(program, home, remote.is_some()).and_then(|path| {
-            if remote.is_none() {
-                check_format(&path).map_err(|problem| format!("{} {problem}", path.display()))?;
-            } else if entered.is_ok() {
-                check_libraries(&path, directory, environment)?;
+        let own = || Ok(Pinned::new(find(program, home, remote.is_some())?, *starts_late));
+        let found = placed.next().flatten().map_or_else(own, Ok).and_then(|pinned| {
+            let path = &pinned.path;
+            check_format(path).map_err(|problem| format!("{} {problem}", path.display()))?;
+            if remote.is_some() && entered.is_ok() {
+                check_libraries(path, directory, environment.iter().chain(&pinned.variable))?;
             }
-            Ok(path)
+            Ok::<_, String>(pinned)
         });
         match found {
-            Ok(path) => paths.push(path),
+            Ok(pinned) => programs.push(pinned),
             Err(why) => reasons.push(format!("cannot run the program {}: {why}", program.name)),
         }
     }
@@ -44,24 +46,7 @@ pub fn check(
              raise it (ulimit -Hn) or use fewer workers"
         ));
     }
-    if reasons.is_empty() { Ok(paths) } else { Err(reasons) }
-}
-
-/// Takes hold of the programs that were found at these paths.
-pub fn pin(preparation: &Preparation, paths: Vec<PathBuf>) -> Result<Vec<Pinned>, Vec<String>> {
-    let pin = |(program, path): (&Program, PathBuf)| {
-        // Staging has put the place of the launcher's file last, and a shared disk may have moved on.
-        let is_staged = program.candidates.last().is_some_and(|last| path == Path::new(last));
-        let original = program.original.as_ref().filter(|it| is_staged && path == it.path);
-        let pinned = Pinned::new(path, preparation.starts_late);
-        match original.and_then(|it| Some(pinned.digest()? == it.digest)) {
-            Some(false) => {
-                Err(vec![format!("the program {} changed as the run began", program.name)])
-            }
-            _ => Ok(pinned),
-        }
-    };
-    preparation.programs.iter().zip(paths).map(pin).collect()
+    if reasons.is_empty() { Ok(programs) } else { Err(reasons) }
 }
 
 /// The agent holds two pipes for each module and perhaps a copy of each program, and a daemon one socket for each client.

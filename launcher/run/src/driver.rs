@@ -11,7 +11,7 @@ use crate::display::Display;
 use crate::inbox::{Inbox, Mail, Marker};
 use crate::input::Feed;
 use crate::journal::Keeper;
-use crate::payload::Stock;
+use crate::stock::Stock;
 use crate::stream::AgentStream;
 use crate::supervisor::{Action, Event, Supervisor};
 
@@ -41,10 +41,10 @@ impl Driver {
                             stream.send(order);
                         }
                     }
-                    Action::Upload(host, program, path) => {
-                        let contents = self.stock.reader(&path);
+                    Action::Upload(host, transfer, digest) => {
+                        let contents = self.stock.reader(&digest);
                         if let Some((stream, contents)) = self.streams.get(&host).zip(contents) {
-                            stream.upload(program, contents);
+                            stream.upload(transfer, contents);
                         }
                     }
                     Action::Offer(job, tickets) => {

@@ -13,7 +13,7 @@ use sng_wire::control::Io;
 use crate::limits::{CACHE_BYTES, CRASHES, GRACE_TIME};
 use crate::{Network, Planning, Share};
 
-/// A plan and its settings. All paths are absolute.
+/// A plan and its settings. All paths but the staged ones are absolute.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// The processes and objects.
@@ -31,6 +31,12 @@ pub struct Job {
     pub working_directory: PathBuf,
     /// Whether another host that lacks it fails the run. If not, its modules start at home.
     pub working_directory_is_required: bool,
+    /// Files and folders that modules must find at these paths from their directory.
+    pub staged: Vec<PathBuf>,
+    /// Where those paths start on this machine.
+    pub staged_directory: PathBuf,
+    /// Whether hosts may be added while it runs. It then keeps a copy of all that they are sent.
+    pub takes_late_hosts: bool,
     /// Variables that modules get on top of this process's.
     pub environment: Vec<(OsString, OsString)>,
     /// How modules reach the daemons.
@@ -117,6 +123,9 @@ impl Job {
             origin: Origin::HostsFile,
             program_directory: path::absolute(csl)?.parent().unwrap_or(&here).into(),
             file_directory: here.clone(),
+            staged: Vec::new(),
+            staged_directory: here.clone(),
+            takes_late_hosts: false,
             working_directory: here,
             working_directory_is_required: false,
             environment: Vec::new(),
@@ -138,6 +147,12 @@ impl Job {
             debug: false,
             cache_bytes: cache_bytes().map_err(io::Error::other)?,
         })
+    }
+
+    /// Has these files and folders, named from the current directory, sent with the programs.
+    pub fn stage(&mut self, paths: &[PathBuf]) -> io::Result<()> {
+        self.staged = sng_stage::staged_paths(&self.staged_directory, paths)?;
+        Ok(())
     }
 
     pub(crate) fn journal(&self) -> Option<&Path> {

@@ -5,6 +5,7 @@ mod cluster;
 mod links;
 mod offers;
 mod replacing;
+mod staging;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Ticket};
 
 use self::links::Links;
+use self::offers::Offers;
 pub use self::replacing::roles;
 use crate::network::Survey;
 use crate::{Job, Transport};
@@ -50,6 +52,7 @@ pub struct Layout {
     programs: Vec<Vec<Program>>,
     /// For each process, an index into its host's programs.
     program_of: Vec<usize>,
+    offers: Offers,
     pub links: Links,
     survey: Survey,
     /// In a run that recovers, the daemon that has all spaces, pipes and journals.
@@ -76,6 +79,7 @@ impl Layout {
             homes,
             programs,
             program_of,
+            offers: Offers::default(),
             links,
             survey,
             home: None,
@@ -196,14 +200,11 @@ impl Layout {
         BTreeSet::from_iter(holders.into_iter().chain(self.home)).into_iter().collect()
     }
 
-    pub fn programs(&self, host: usize) -> &[Program] {
-        &self.programs[host]
-    }
-
     pub fn preparation(&self, host: usize) -> Preparation {
         let daemons = self.daemons.iter().enumerate().filter(|(_, daemon)| daemon.host == host);
         let plan = &self.job.plan;
         let own = || (0..plan.processes.len()).filter(|&it| plan.processes[it].host == host);
+        let programs = if self.job.debug { Vec::new() } else { self.programs(host) };
         Preparation {
             directory: self.job.working_directory.clone().into(),
             environment: self.environment(host),
@@ -212,7 +213,8 @@ impl Layout {
             starts_late: self.home.is_some() || own().any(|it| plan.waits_for(it).next().is_some()),
             cast: self.cast(host),
             ulimits: self.ulimits(host),
-            programs: if self.job.debug { Vec::new() } else { self.programs[host].clone() },
+            staged: self.staged(host, &programs),
+            programs,
             modules: own().count(),
             daemons: daemons.map(|(identity, daemon)| self.describe(identity, daemon)).collect(),
         }

@@ -16,7 +16,7 @@ use crate::inbox::{Inbox, Mail};
 use crate::input::{Feed, Source};
 use crate::journal::Keeper;
 use crate::layout::Layout;
-use crate::payload::Stock;
+use crate::stock::Stock;
 use crate::supervisor::{Console, Event, Recording, Show, Supervisor, starting_summary};
 use crate::{Handle, Job, Journal, Observer, Outcome, Verdict};
 
@@ -135,9 +135,9 @@ fn lay_out(
     connector: &mut Connector,
 ) -> Result<(Layout, Stock), Refusal> {
     connector.gather(&mut job)?;
-    let (mut layout, mut stock) = (Layout::new(job, secret), Stock::default());
-    let adapted = layout.adapt(std::mem::take(&mut connector.survey), &mut stock);
-    adapted.map(|()| (layout, stock)).map_err(|reason| (Verdict::NotStarted, reason))
+    let mut layout = Layout::new(job, secret);
+    let stock = layout.adapt(std::mem::take(&mut connector.survey));
+    stock.map(|stock| (layout, stock)).map_err(|reason| (Verdict::NotStarted, reason))
 }
 
 /// Ends a run of which nothing has started.

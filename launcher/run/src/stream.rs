@@ -1,6 +1,5 @@
 //! The stream to one host's agent, served by threads so that no host can hold up another.
 
-use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,16 +9,16 @@ use std::time::Duration;
 
 use sng_agent::limits::{BEATS_MISSED, READ_BYTES};
 use sng_agent::protocol::{self, Decoder, Order, Report};
+use sng_stage::Contents;
 
 use crate::inbox::{Inbox, Marker};
-use crate::payload::Reader;
 use crate::reach::{Connection, Cord, Failure};
 use crate::supervisor::Event;
 
 enum Outgoing {
     Order(Order),
-    /// The program with this index.
-    Upload(usize, Reader),
+    /// The transfer with this number, in place of any other.
+    Upload(u32, Contents),
     Marker(Marker),
     HangUp,
 }
@@ -85,9 +84,9 @@ impl AgentStream {
         let _ = self.outgoing.send(Outgoing::Order(order));
     }
 
-    /// Sends a program in pieces, which later orders overtake.
-    pub fn upload(&self, program: usize, contents: Reader) {
-        let _ = self.outgoing.send(Outgoing::Upload(program, contents));
+    /// Sends files in pieces, which later orders overtake.
+    pub fn upload(&self, transfer: u32, contents: Contents) {
+        let _ = self.outgoing.send(Outgoing::Upload(transfer, contents));
     }
 
     pub fn mark(&self, marker: Marker) {
@@ -108,32 +107,31 @@ fn write_orders(
     interval: Option<Duration>,
 ) -> io::Result<()> {
     let beat = || interval.map(Order::Beat).map(Outgoing::Order);
-    let (mut frames, mut uploads, mut first) = (protocol::greeting(), VecDeque::new(), beat());
+    let (mut frames, mut upload, mut first) = (protocol::greeting(), None, beat());
     loop {
         let mut markers = Vec::new();
         for outgoing in first.into_iter().chain(queue.try_iter()) {
             match outgoing {
                 Outgoing::Order(order) => {
-                    uploads.retain(|_| !matches!(order, Order::Finish));
+                    upload.take_if(|_| matches!(order, Order::Finish));
                     protocol::encode(order, &mut frames);
                 }
-                Outgoing::Upload(program, contents) => uploads.push_back((program, contents)),
+                Outgoing::Upload(transfer, contents) => upload = Some((transfer, contents)),
                 Outgoing::Marker(marker) => markers.push(marker),
                 Outgoing::HangUp => return Ok(()),
             }
         }
-        if let Some((program, mut contents)) = uploads.pop_front() {
-            // A read that fails ends the program early, which the agent notices.
+        if let Some((transfer, mut contents)) = upload.take() {
+            // A read that fails ends the transfer early, which the agent notices.
             let mut piece = Vec::new();
             let _ = (&mut contents).take(READ_BYTES as u64).read_to_end(&mut piece);
-            uploads.extend((!piece.is_empty()).then_some((program, contents)));
-            protocol::encode(Order::Piece(program, piece), &mut frames);
+            upload = (!piece.is_empty()).then_some((transfer, contents));
+            protocol::encode(Order::Piece(transfer, piece), &mut frames);
         }
         stream.write_all(&std::mem::take(&mut frames))?;
         drop(markers);
         first =
-            match uploads.is_empty().then(|| queue.recv_timeout(interval.unwrap_or(Duration::MAX)))
-            {
+            match upload.is_none().then(|| queue.recv_timeout(interval.unwrap_or(Duration::MAX))) {
                 Some(Ok(outgoing)) => Some(outgoing),
                 Some(Err(RecvTimeoutError::Timeout)) => beat(),
                 Some(Err(RecvTimeoutError::Disconnected)) => return Ok(()),

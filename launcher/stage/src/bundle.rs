@@ -12,7 +12,7 @@ use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
 use crate::contents::{Contents, Source};
-use crate::limits::{HELD_FILES, READ_BYTES};
+use crate::limits::READ_BYTES;
 use crate::paths::{blame, folder_of, is_overlay, rise};
 use crate::{digest, places};
 
@@ -116,8 +116,10 @@ fn look_at(path: &Path) -> io::Result<Metadata> {
 }
 
 impl Parcel {
+    /// The first `held` files stay open, so that replacing them changes nothing that is sent.
     pub(crate) fn pack(
         directory: &Path,
+        held: usize,
         items: impl IntoIterator<Item = (PathBuf, Item)>,
     ) -> io::Result<Self> {
         let (mut entries, mut sources, mut stamps) = (Vec::new(), Vec::new(), Hasher::new());
@@ -139,7 +141,7 @@ impl Parcel {
             digester.describe(&relative, &kind);
             if let (Some(mut file), &Kind::File { size, .. }) = (file, &kind) {
                 digester.copy(&mut file, size, &mut io::sink()).map_err(blame(&path))?;
-                let file = (sources.len() < HELD_FILES).then_some(file);
+                let file = (sources.len() < held).then_some(file);
                 sources.push(Source { path, file, size });
             }
             entries.push((relative, kind));
@@ -213,10 +215,20 @@ impl Bundle {
         }
     }
 
-    /// The bytes of the files that `directory` has at its paths.
-    pub fn contents_in(&self, directory: &Path) -> Contents {
+    /// Whether `directory` has it. Files are read only if a look leaves that open.
+    pub fn is_in(&self, directory: &Path) -> bool {
         let source = |(path, size, _)| Source { path: directory.join(path), file: None, size };
-        Contents::new(Vec::from_iter(self.files().map(source)))
+        match self.likeness(directory) {
+            Likeness::Alike => {
+                self.matches(Contents::new(Vec::from_iter(self.files().map(source))))
+            }
+            likeness => likeness == Likeness::Same,
+        }
+    }
+
+    /// A copy of its bytes that no later write can change.
+    pub fn freeze(&self, contents: &Contents) -> io::Result<Contents> {
+        Some(contents.freeze()?).filter(|copy| self.matches(copy.again())).ok_or_else(changed)
     }
 
     /// Whether these are its bytes.

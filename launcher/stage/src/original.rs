@@ -11,6 +11,7 @@ use crate::bundle::{Bundle, Item, Parcel};
 use crate::companions::{Companions, Fixed};
 use crate::contents::Contents;
 use crate::digest::are_equal;
+use crate::limits::HELD_FILES;
 use crate::paths::{blame, folder_of};
 
 /// A program on the launcher's host.
@@ -42,12 +43,6 @@ fn library_path(environment: &[(OsString, OsString)]) -> &OsStr {
     environment.iter().rfind(|it| it.0 == LIBRARY_PATH).map_or(OsStr::new(""), |it| &it.1)
 }
 
-impl From<PathBuf> for Runnable {
-    fn from(file: PathBuf) -> Self {
-        Self { file, libraries: Vec::new() }
-    }
-}
-
 impl Runnable {
     /// The variable that it needs on top of `environment`, if any.
     pub fn variable(&self, environment: &[(OsString, OsString)]) -> Option<(OsString, OsString)> {
@@ -70,7 +65,7 @@ impl Original {
         let is_partial = found.is_none();
         let Companions { beside, fixed, in_directory } = found.unwrap_or_default();
         let pack = |directory, files: Vec<_>| {
-            Parcel::pack(directory, files.into_iter().map(|path| (path, Item::File)))
+            Parcel::pack(directory, HELD_FILES, files.into_iter().map(|path| (path, Item::File)))
         };
         let files = real.file_name().map(PathBuf::from).into_iter().chain(beside);
         let folder = folder_of(&real);

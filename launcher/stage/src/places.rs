@@ -88,11 +88,11 @@ pub(crate) fn close(file: std::fs::File) -> io::Result<()> {
 }
 
 /// Whether the fault is with what was to be written, so that another place would do no better.
-fn is_final(error: &io::Error) -> bool {
+pub fn is_final(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::ConnectionAborted)
 }
 
-/// The first success, or else an error that says what happened in each place.
+/// The first success, or else a [`ErrorKind::StorageFull`] that says what happened in each place.
 pub fn try_each<T>(
     places: impl IntoIterator<Item = PathBuf>,
     mut attempt: impl FnMut(&Path) -> io::Result<T>,
@@ -104,5 +104,6 @@ pub fn try_each<T>(
             result => return result,
         }
     }
-    Err(io::Error::other(format!("no directory will do ({})", tried.join("; "))))
+    let text = format!("no directory will do ({})", tried.join("; "));
+    Err(io::Error::new(ErrorKind::StorageFull, text))
 }

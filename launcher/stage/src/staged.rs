@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::bundle::{Item, Parcel};
-use crate::limits::{STAGED_FILES, STAGED_NAME_BYTES};
+use crate::limits::{STAGED_FILES, STAGED_NAME_BYTES, STAGED_PATHS};
 use crate::paths::{blame, folder_of, is_overlay, rise, tidy};
 
 /// The paths at which modules will find what the user has named from `directory`, without those
@@ -22,6 +22,10 @@ pub fn staged_paths(directory: &Path, named: &[PathBuf]) -> io::Result<Vec<PathB
     for path in paths {
         if !outermost.iter().any(|other| lies_in(&path, other)) {
             outermost.push(path);
+        }
+        if outermost.len() > STAGED_PATHS {
+            let text = format!("a run can stage {STAGED_PATHS} paths; stage their folder instead");
+            return Err(io::Error::other(text));
         }
     }
     Ok(outermost)
@@ -62,7 +66,8 @@ pub fn pack_staged(directory: &Path, paths: &[PathBuf]) -> io::Result<Vec<Parcel
         walk.follow(path, path).map_err(refusal(path))?;
         listings.push((path, std::mem::take(&mut walk.items)));
     }
-    let pack = |(path, items): (&PathBuf, _)| Parcel::pack(directory, items).map_err(refusal(path));
+    let pack =
+        |(path, items): (&PathBuf, _)| Parcel::pack(directory, 0, items).map_err(refusal(path));
     listings.into_iter().map(pack).collect()
 }
 

@@ -17,11 +17,11 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use sng_record::collect::{Brief, Piece};
+use sng_stage::{Bundle, Original};
 use sng_wire::{Secret, control};
 
 use crate::{Cast, Facts, Stillness, Ulimits};
-pub(crate) use cluster::is_digest;
-pub use cluster::{Original, Probe, Remote, digest};
+pub use cluster::{Probe, Remote};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
 
 /// From the launcher to an agent.
@@ -34,8 +34,8 @@ pub enum Order {
     Describe,
     /// Checks that the host can do its part, and starts its daemons.
     Prepare(Preparation),
-    /// The next bytes of the program of a [`Report::Lacks`]. No bytes mean its end.
-    Piece(usize, #[serde(skip)] Vec<u8>),
+    /// The next bytes of the transfer of a [`Report::Lacks`]. No bytes mean its end.
+    Piece(u32, #[serde(skip)] Vec<u8>),
     /// Asks for [`Report::Probed`].
     Probe(Probe),
     /// Records the modules that start from now on, until [`Order::Finish`].
@@ -79,6 +79,8 @@ pub struct Preparation {
     pub environment: Vec<(OsString, OsString)>,
     /// The programs that the host's modules run.
     pub programs: Vec<Program>,
+    /// What modules must find from their directory.
+    pub staged: Vec<Bundle>,
     /// How many modules the host runs.
     pub modules: usize,
     /// The daemons to start.
@@ -180,8 +182,11 @@ pub enum Report {
     Beat,
     /// What the host has to offer.
     Facts(Facts),
-    /// The original of the program with this index must be sent.
-    Lacks(usize),
+    /// Asks for the bytes of the bundle with this digest, as the transfer with this number. It
+    /// ends any earlier transfer.
+    Lacks(u32, String),
+    /// What the user should know about the host's files.
+    Warning(String),
     /// Where the daemon with this identity answers, or what went wrong at each address.
     Probed(u32, Result<SocketAddr, Vec<String>>),
     /// The programs were found at these paths, and the daemons are starting.

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sng_agent::protocol::digest;
 use sng_plan::{Access, Binding, Placed, PlacedKind, Process};
+use sng_stage::digest;
 use sng_wire::journal::Role;
 
 use crate::Job;

@@ -9,15 +9,12 @@ use sng_wire::net::{Address, Endpoint, TcpListen};
 use super::{Layout, number};
 use crate::limits::LOST_TIME;
 use crate::network::{self, Survey};
-use crate::payload::Stock;
+use crate::stock::Stock;
 
 impl Layout {
-    /// Takes in what the hosts have said of themselves, or says why they cannot do.
-    pub fn adapt(&mut self, survey: Survey, stock: &mut Stock) -> Result<(), String> {
+    /// Takes in what the hosts have said of themselves, and returns the files that they may ask for.
+    pub fn adapt(&mut self, survey: Survey) -> Result<Stock, String> {
         self.survey = survey;
-        for host in 0..self.job.plan.hosts.len() {
-            self.offer(host, stock).map_err(|error| error.to_string())?;
-        }
         for (_, daemon) in self.routes() {
             let host = self.daemons[daemon].host;
             if let Some((network, facts)) = self.job.network.as_ref().zip(self.survey.get(&host)) {
@@ -25,7 +22,7 @@ impl Layout {
                 network.address_of(facts).map_err(|why| format!("on {name}, {why}"))?;
             }
         }
-        Ok(())
+        self.take_stock().map_err(|error| error.to_string())
     }
 
     /// Each host that calls a daemon on another, and that daemon.

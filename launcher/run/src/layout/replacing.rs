@@ -1,7 +1,8 @@
 //! What a run that recovers adds to its layout, and where a process goes when its host is lost.
 
-use sng_agent::protocol::{DaemonKind, digest};
+use sng_agent::protocol::DaemonKind;
 use sng_plan::{Plan, Process};
+use sng_stage::digest;
 use sng_wire::control;
 use sng_wire::journal::{Journaling, Role};
 use sng_wire::ticket;

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use sng_agent::limits::BANNER_BYTES;
+use sng_stage::places::SCRATCH;
 
 use super::carrier::MARK;
+use super::payload::Payload;
 use super::{Failure, Patient, Pipes};
-use crate::payload::Payload;
 
 /// Turns pipes to a shell into pipes to `sng ARGS`.
 pub fn start(
@@ -39,14 +40,17 @@ pub fn start(
 }
 
 fn script(sng: &Payload, args: &[&str]) -> Result<Vec<u8>, shlex::QuoteError> {
-    let (digest, size) = (&sng.original.digest, sng.original.size);
+    let (digest, size) = (&sng.digest, sng.contents.size());
+    let scratch = SCRATCH.map(|place| format!("\"{place}\"")).join(" ");
     let cache = std::env::var_os("SNG_CACHE").unwrap_or_default();
     let args = shlex::try_join(args.iter().copied())?;
     let architecture = sng_agent::architecture();
     let architecture = shlex::try_quote(&architecture)?;
     // Unset first: an inherited variable of the same name would be passed on, with our value.
     let head = format!(
-        "{{ unset digest size architecture cache root part sng machine problem; set -- {args}\n\
+        "{{ unset digest size architecture cache root part sng machine problem tried user; \
+         set -- {args}\n\
+         with_scratch() {{ \"$1\" \"$cache\" {scratch}; }}\n\
          digest={digest} size={size} architecture={architecture} cache="
     );
     let cache = shlex::bytes::try_quote(cache.as_bytes())?;
@@ -75,7 +79,7 @@ fn converse(
         sent = match line.strip_prefix(MARK).map(|it| it.split_once(' ').unwrap_or((it, ""))) {
             Some(("run", _)) => return Ok(None),
             Some(("refuse", reason)) => return Ok(Some(reason.into())),
-            Some(("send", _)) => io::copy(&mut sng.reader(), &mut input).map(drop),
+            Some(("send", _)) => io::copy(&mut sng.contents.again(), &mut input).map(drop),
             _ => Ok(()),
         };
     }

@@ -6,6 +6,7 @@ mod commands;
 mod connection;
 mod failure;
 mod patient;
+mod payload;
 mod srun;
 mod standing;
 mod sys;
@@ -27,11 +28,11 @@ pub use self::carrier::{Carrier, Cord};
 pub use self::connection::{Connection, Output};
 pub use self::failure::Failure;
 use self::patient::Patient;
+use self::payload::Payload;
 pub use self::srun::slurm_command;
 pub use self::sys::isolate;
 pub use self::task::scheduler_command;
 use crate::limits::{FINDING_TIME, LOGIN_PAUSE, LOGIN_RETRIES, STANDING_TIME};
-use crate::payload::Payload;
 
 /// The way to a pool's hosts. Its calls block, so give each host a thread and share this.
 pub struct Reach {

@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs `sng "$@"` on a host that may not have it. The launcher sets digest, size, architecture and
-# cache, and sends all this as one compound command, so the shell reads no further on its own.
-digest=${digest:?} size=${size:?} architecture=${architecture:?} cache=${cache-}
+# cache, defines with_scratch to call a function with the cache and the temporary directories, and
+# sends all this as one compound command, so the shell reads no further on its own.
+digest=${digest:?} size=${size:?} architecture=${architecture:?} cache=${cache-} tried=''
 
 # On a line of its own, after whatever the login scripts have printed.
 say() { printf '\nsng-start %s\n' "$1"; }
@@ -17,42 +18,56 @@ is_whole() { [ -x "$1" ] && [ "$(wc -c <"$1")" -eq "$size" ]; }
 # shellcheck disable=SC3067
 is_private() { [ "$1" = "$cache" ] || { [ -O "$1" ] && [ ! -L "$1" ]; }; }
 
-# Leaves an empty $part in the cache $1, if programs can be written there and run.
-has_room() {
-    (umask 077 && mkdir -p "$1" && is_private "$1" && mkdir -p "$1/$digest") 2>/dev/null &&
-        part=$(mktemp "$1/$digest/.partXXXXXX" 2>/dev/null) || return
-    chmod 700 "$part" && [ -x "$part" ] && return
-    rm -f "$part"
-    return 1
+# Sets $root to the cache in the directory $1, and $sng to our place in it.
+look_in() {
+    case $1 in
+    "$cache") root=$1 ;;
+    /*) root=$1/sng-cache-${user:=${USER:-$(id -u)}} ;;
+    *) return 1 ;;
+    esac
+    sng=$root/$digest/sng
+}
+
+# Leaves an empty $part in $root, or else says in $problem why programs cannot be kept there.
+make_part() {
+    problem='it cannot be written'
+    (umask 077 && mkdir -p "$root") 2>/dev/null || return
+    problem='it is not a directory of yours'
+    is_private "$root" || return
+    problem='it cannot be written'
+    (umask 077 && mkdir -p "$root/$digest") 2>/dev/null || return
+    part=$(mktemp "$root/$digest/.partXXXXXX" 2>/dev/null) || return
+    problem='programs cannot be run there'
+    chmod 700 "$part" && [ -x "$part" ]
 }
 
 receive() {
     say send
-    if ! problem=$(head -c "$size" 2>&1 >"$part") || ! is_whole "$part"; then
-        rm -f "$part"
-        refuse "cannot copy sng into $root; set SNG_CACHE to a directory with room: $problem"
-    fi
-    chmod 500 "$part"
+    # What cannot be written is read all the same, so that the next try starts at the first byte.
+    problem=$(head -c "$size" | { cat >"$part" || { echo >"$part"; cat >/dev/null; }; } 2>&1)
+    problem=$(printf '%s\n' "${problem:-the copy was cut short}" | sed 's/.*: //;q')
+    is_whole "$part" && chmod 500 "$part" || return
     # A host that shares this disk may have been quicker, and be running its copy by now.
     ln "$part" "$sng" 2>/dev/null || is_whole "$sng" || mv -f "$part" "$sng"
-    rm -f "$part"
 }
 
 find_copy() {
-    set -- "$cache" "${TMPDIR:-/tmp}/sng-cache-${USER:-$(id -u)}"
     for root; do
-        sng=$root/$digest/sng
-        is_private "$root" && is_whole "$sng" && return
+        look_in "$root" && is_private "$root" && is_whole "$sng" && return
     done
     for root; do
-        sng=$root/$digest/sng
-        has_room "$root" && receive && return
+        look_in "$root" || continue
+        case $tried in *" $root: "*) continue ;; esac
+        part=
+        make_part && receive && rm -f "$part" && return
+        [ -z "$part" ] || rm -f "$part"
+        is_private "$root" && rmdir "$root/$digest" 2>/dev/null
+        tried="$tried; $root: $problem"
     done
-    refuse "programs cannot be written and run in $1 or $2; set SNG_CACHE to another directory"
+    refuse "cannot copy sng: no directory will do (${tried#; }); set SNG_CACHE to a directory with room"
 }
 
 find_own() {
-    root=$cache
     for sng in "$HOME/bin/$machine/sng" "$(command -v sng)" "$HOME/bin/sng" "$HOME/.cargo/bin/sng"; do
         "$sng" --version </dev/null >/dev/null 2>&1 && return
     done
@@ -62,7 +77,7 @@ find_own() {
 cache=${cache:-${XDG_CACHE_HOME:-$HOME/.cache}/sng}
 case $cache in /*) ;; *) cache=$HOME/$cache ;; esac
 machine=$(uname -m)
-if [ "$machine" = "$architecture" ]; then find_copy; else find_own; fi
+if [ "$machine" = "$architecture" ]; then with_scratch find_copy; else find_own; fi
 say run >&2
 say run
-SNG_CACHE=$root exec "$sng" "$@"
+SNG_CACHE=$cache exec "$sng" "$@"

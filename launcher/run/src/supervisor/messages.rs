@@ -1,6 +1,5 @@
 //! What goes into the supervisor, and what comes out.
 
-use std::ffi::OsString;
 use std::io;
 use std::sync::mpsc::Sender;
 
@@ -43,8 +42,8 @@ pub enum Event {
 #[derive(Debug)]
 pub enum Action {
     Send(usize, Order),
-    /// Sends a host its program with this index, which is the file at this path.
-    Upload(usize, usize, OsString),
+    /// Sends a host, as the transfer with this number, the bundle with this digest.
+    Upload(usize, u32, String),
     Show(Show),
     /// Lets modules that are started by hand join, with these tickets.
     Offer(Box<Job>, Vec<String>),

@@ -192,7 +192,8 @@ impl Supervisor {
         let cx = &mut self.cx;
         match report {
             Report::Beat | Report::Facts(_) => {}
-            Report::Lacks(index) => startup::upload(cx, host, index),
+            Report::Lacks(number, digest) => cx.actions.push(Action::Upload(host, number, digest)),
+            Report::Warning(text) => self.startup.on_warning(cx, host, text),
             Report::Prepared(paths) => self.startup.on_prepared(cx, host, &paths),
             Report::Refused(reasons) => startup::on_refused(cx, host, reasons),
             Report::Probed(daemon, result) => {

@@ -1,6 +1,6 @@
 //! Bringing a host up: its programs, its daemons, and the way to each daemon that it calls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -10,7 +10,6 @@ use sng_wire::control::{self, Ready};
 
 use super::context::{Context, Phase};
 use super::hosts::Stage;
-use super::messages::Action;
 use crate::Verdict;
 use crate::layout::number;
 
@@ -24,6 +23,7 @@ pub struct Startup {
     prepared: Vec<usize>,
     /// Those that have come to serve, until they are collected.
     serving: Vec<usize>,
+    warnings: HashSet<String>,
 }
 
 impl Startup {
@@ -44,6 +44,14 @@ impl Startup {
         if !std::mem::replace(&mut cx.hosts[host].has_started, true) {
             warn_of_substitutes(cx, host, paths);
             self.answered(cx, host);
+        }
+    }
+
+    /// What many hosts have to say is shown for the first.
+    pub fn on_warning(&mut self, cx: &mut Context, host: usize, text: String) {
+        let line = format!("warning: on {}, {text}", cx.layout.host_name(host));
+        if self.warnings.insert(text) {
+            cx.notice(line);
         }
     }
 
@@ -133,13 +141,6 @@ impl Startup {
     }
 }
 
-/// Sends a host the program that it lacks.
-pub fn upload(cx: &mut Context, host: usize, index: usize) {
-    let program = cx.layout.programs(host).get(index);
-    let path = program.and_then(|it| it.original.as_ref()).map(|it| it.path.clone());
-    cx.actions.extend(path.map(|path| Action::Upload(host, index, path)));
-}
-
 pub fn on_refused(cx: &mut Context, host: usize, reasons: Vec<String>) {
     for reason in reasons {
         cx.fail_on(
@@ -157,7 +158,7 @@ fn link(cx: &mut Context, host: usize, daemon: usize, address: SocketAddr) -> bo
 }
 
 fn warn_of_substitutes(cx: &mut Context, host: usize, paths: &[OsString]) {
-    let found = cx.layout.programs(host).iter().zip(paths.iter().map(Path::new));
+    let found = cx.layout.programs(host).into_iter().zip(paths.iter().map(Path::new));
     // Only a displaced program has its own directory before the usual two, or before a copy.
     let substitutes = found.filter(|(program, path)| {
         let usual = if program.original.is_some() { 0 } else { 2 };

@@ -6,8 +6,9 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use sng_agent::protocol::{DaemonKind, digest};
+use sng_agent::protocol::DaemonKind;
 use sng_plan::Plan;
+use sng_stage::digest;
 
 use crate::Stream;
 

@@ -38,7 +38,7 @@ impl Lab {
     /// The nodes have `sng` in their caches already, which saves sending it.
     pub fn up(nodes: usize, options: &[&str], bench: Sandbox) -> Option<Self> {
         let lab = Self::bare(nodes, options, bench)?;
-        let digest = sng_agent::protocol::digest(File::open(SNG).unwrap()).unwrap();
+        let digest = sng_stage::digest(File::open(SNG).unwrap()).unwrap();
         for node in lab.nodes() {
             let entry = lab.home(&node).join(".cache/sng").join(&digest);
             fs::create_dir_all(&entry).unwrap();

@@ -75,20 +75,78 @@ fn hosts_that_share_a_cache_fill_it_together() {
 }
 
 #[test]
-fn a_home_that_runs_no_programs_is_avoided_and_a_full_one_is_named() {
+fn any_directory_with_room_serves_and_otherwise_each_is_named() {
     let Some(lab) = Lab::bare(1, &[], farm()) else { return };
-    let mount = |options: &str| {
-        let cache = "/home/tester/.cache";
-        lab.root("node1", &format!("mkdir -p {cache}; mount -t tmpfs -o {options} none {cache}"))
+    let mount = |options: &str, place: &str| {
+        lab.root("node1", &format!("mkdir -p {place}; mount -t tmpfs -o {options} none {place}"))
     };
-    mount("size=1m");
-    lab.run("sng prun app").exits(4).says("node1: cannot copy sng into").says("No space left");
-    assert_eq!(lab.user("node1", CACHED), "");
-    mount("noexec");
+    mount("size=1m", "/home/tester/.cache");
+    mount("noexec", "/tmp");
+    mount("ro", "/var/tmp");
+    mount("rw", "/dev/shm");
     lab.run("sng prun app").succeeds().prints(SUM);
-    lab.user("node1", "test -x /tmp/sng-cache-tester/*/squarer");
-    lab.root("node1", "chown root /tmp/sng-cache-tester; chmod 777 /tmp/sng-cache-tester");
-    lab.run("sng prun app").exits(4).says("node1: programs cannot be written and run in");
+    lab.user("node1", "cd /dev/shm/sng-cache-tester; test -x */sng; test -x */squarer");
+    assert_eq!(lab.user("node1", CACHED), "");
+
+    lab.root("node1", "chown root /dev/shm/sng-cache-tester; chmod 777 /dev/shm/sng-cache-tester");
+    lab.run("sng prun app")
+        .exits(4)
+        .says(
+            "node1: cannot copy sng: no directory will do (/home/tester/.cache/sng: No space left",
+        )
+        .says("/tmp/sng-cache-tester: programs cannot be run there")
+        .says("/var/tmp/sng-cache-tester: it cannot be written")
+        .says("/dev/shm/sng-cache-tester: it is not a directory of yours")
+        .says("set SNG_CACHE to a directory with room");
+}
+
+#[test]
+fn a_program_moves_on_from_a_cache_without_room() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    script(&lab.bench, "job", &format!("echo ${{0%/*/job}}\n#{}", "x".repeat(300_000)));
+    lab.deliver();
+    lab.csl("m: job (type = slave);");
+    let mounts =
+        "mount --bind -o ro /home/tester /home/tester; mount -t tmpfs -o size=64k none /tmp
+        mount -t tmpfs -o noexec none /dev/shm; mount -t tmpfs none /var/tmp";
+    lab.root("node1", mounts);
+    assert_eq!(answers(lab.run("sng prun app")), "/var/tmp/sng-cache-tester");
+    lab.root("node1", "mount -t tmpfs -o ro none /var/tmp");
+    lab.run("sng prun app")
+        .exits(4)
+        .says("on node1, cannot copy /home/tester/job: no directory will do")
+        .says("/tmp/sng-cache-tester: No space left")
+        .says("set SNG_CACHE to a directory with room");
+}
+
+#[test]
+fn what_a_program_loads_goes_with_it_and_a_stale_copy_of_that_never_runs() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    lab.bench.write("binary.c", r#"char *word(); int puts(); int main() { puts(word()); }"#);
+    lab.bench.write("python", "#!/usr/bin/python3\nimport helper\nprint(helper.word)\n");
+    script(&lab.bench, "shell", r#". "$(dirname "$0")/settings"; echo $word"#);
+    script(&lab.bench, "wrapper", "exec python3 python.py");
+    let build = |word: &str| {
+        let build = format!(
+            r#"mkdir -p lib; echo 'char *word() {{ return "{word}"; }}' >word.c
+               cc -shared -fPIC -o lib/libword.so word.c
+               test -e binary || cc -o binary binary.c -Llib -lword -Wl,-rpath,'$ORIGIN/lib'
+               echo 'word="{word}"' | tee helper.py >settings; chmod +x python; cp python python.py"#
+        );
+        run(lab.bench.command("sh").args(["-ec", &build])).succeeds();
+    };
+    build("old");
+    lab.copy(".", "node1", ".");
+    build("new");
+    lab.deliver();
+    for program in ["binary", "python", "shell", "wrapper"] {
+        lab.csl(&format!("m: {program} (type = slave);"));
+        assert_eq!(answers(lab.run("sng prun app")), "new new", "{program}");
+    }
+    assert_eq!(
+        lab.user("node1", "./binary; ./wrapper; ls -A | grep -c sng-stage || :"),
+        "old\nold\n0\n"
+    );
 }
 
 #[test]
@@ -100,10 +158,11 @@ fn a_missing_library_is_named_before_anything_starts() {
     run(lab.bench.command("sh").args(["-c", build])).succeeds();
     script(&lab.bench, "master", "echo started");
     lab.cast("master", "job");
-    let prun = || lab.run("LD_LIBRARY_PATH=$HOME sng prun app");
+    let prun = || lab.run("LD_LIBRARY_PATH=$HOME/far/away sng prun app");
     let refused = prun().exits(4).says("on node1, cannot run the program job").says("librare.so");
     assert_eq!(refused.stdout, "");
-    lab.copy("librare.so", "node1", ".");
+    lab.user("node1", "mkdir -p far/away");
+    lab.copy("librare.so", "node1", "far/away");
     prun().succeeds();
 }
 
