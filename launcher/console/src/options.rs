@@ -35,8 +35,10 @@ pub enum Takes {
     Value(String),
     /// The same, any number of times.
     Values(String),
-    /// The same, for a file or a folder.
+    /// A file or a folder.
     Path(String),
+    /// Any number of them.
+    Paths(String),
     OneOf(Vec<String>),
 }
 
@@ -47,13 +49,13 @@ impl Flag {
         let spelling = long.or_else(|| Some(format!("-{}", arg.get_short()?)))?;
         let meaning = arg.get_value_names().unwrap_or_default().join(" ");
         let choices = arg.get_possible_values();
+        let is_path = arg.get_value_parser().type_id() == TypeId::of::<PathBuf>();
         let takes = match arg.get_action() {
             _ if id == PROFILE => Takes::Nothing,
             ArgAction::SetTrue => Takes::Nothing,
+            ArgAction::Append if is_path => Takes::Paths(meaning),
             ArgAction::Append => Takes::Values(meaning),
-            _ if arg.get_value_parser().type_id() == TypeId::of::<PathBuf>() => {
-                Takes::Path(meaning)
-            }
+            _ if is_path => Takes::Path(meaning),
             _ if choices.is_empty() => Takes::Value(meaning),
             _ => Takes::OneOf(choices.iter().map(|it| it.get_name().into()).collect()),
         };
@@ -89,6 +91,11 @@ impl Options {
                 (Takes::Nothing, _) => words.push(spelling.clone()),
                 (Takes::Values(_), values) => words.extend(values.split_whitespace().map(joined)),
                 (Takes::Path(_), path) => words.push(joined(&locate(path)?)),
+                (Takes::Paths(_), paths) => {
+                    for path in paths.split_whitespace() {
+                        words.push(joined(&locate(path)?));
+                    }
+                }
                 (Takes::Value(_) | Takes::OneOf(_), value) => words.push(joined(value)),
             }
         }

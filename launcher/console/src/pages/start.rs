@@ -47,7 +47,7 @@ fn field(Flag { id, spelling, help, takes }: &Flag, value: &str) -> Markup {
         span { code { (spelling) } }
         @match takes {
             Takes::Nothing => input type="checkbox" name=(id) checked[!value.is_empty()];,
-            Takes::Value(what) | Takes::Values(what) | Takes::Path(what) => {
+            Takes::Value(what) | Takes::Values(what) | Takes::Path(what) | Takes::Paths(what) => {
                 input name=(id) value=(value) placeholder=(what) spellcheck="false";
             }
             Takes::OneOf(words) => select name=(id) {

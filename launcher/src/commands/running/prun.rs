@@ -97,6 +97,9 @@ struct Cluster {
     /// Give a host no more workers than fit in its free memory, at this size each
     #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
     mem_per_worker: Option<u64>,
+    /// Send this file or folder with the programs, to the same relative path. May be repeated
+    #[arg(long, value_name = "PATH")]
+    stage: Vec<PathBuf>,
     /// The TCP ports that daemons may listen on [default: any]
     #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
     ports: Option<RangeInclusive<u16>>,
@@ -199,6 +202,7 @@ impl Prun {
             job.working_directory_is_required = true;
             job.working_directory = path::absolute(directory)?;
         }
+        job.stage(&self.cluster.stage)?;
         job.batch = self.batch;
         job.recovery = job.recovery.filter(|_| self.debug.is_none()).map(|defaults| Recovery {
             crashes: max_crashes.into(),

@@ -38,7 +38,7 @@ fn nothing_outside_the_directory_is_touched() {
     for file in ["../new", "up/new", "dangling.csl", "app.csl"] {
         console.post("/applications", &[("file", file)]).has(422, "");
     }
-    for option in [("hosts", "../private.csl"), ("cwd", "up")] {
+    for option in [("hosts", "../private.csl"), ("cwd", "up"), ("stage", "app.csl up")] {
         console.post("/start", &[("file", "app.csl"), option]).has(422, "is outside");
     }
     assert_eq!([sandbox.read("private.csl"), sandbox.read("inside/app.csl")], [CSL, CSL]);
