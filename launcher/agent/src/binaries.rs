@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,8 @@ use std::process::{Command, Stdio};
 use elf::ElfStream;
 use elf::abi::{EM_386, EM_AARCH64, EM_ARM, EM_X86_64, ET_DYN, ET_EXEC, PT_INTERP};
 use elf::endian::AnyEndian;
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
 
 fn parse(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
     ElfStream::open_stream(File::open(path).ok()?).ok()
@@ -74,4 +77,18 @@ fn loader(path: &Path) -> Option<PathBuf> {
     let mut name = [0; 256];
     File::open(path).ok()?.read_at(&mut name, segment.p_offset).ok()?;
     Some(OsStr::from_bytes(name.split(|&byte| byte == 0).next()?).into())
+}
+
+pub fn runnable(path: &Path) -> Result<(), String> {
+    let unreachable = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => "does not exist".to_owned(),
+        _ => format!("cannot be reached: {error}"),
+    };
+    if !path.metadata().map_err(unreachable)?.is_file() {
+        return Err("is not a file".into());
+    }
+    access(path, AccessFlags::X_OK).map_err(|errno| match errno {
+        Errno::EACCES => "is not executable".into(),
+        other => unreachable(other.into()),
+    })
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use sng_stage::{Contents, Stamp, digest, places};
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::programs::runnable;
+use crate::binaries::runnable;
 
 pub struct Pinned {
     pub path: PathBuf,

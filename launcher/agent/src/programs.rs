@@ -1,12 +1,10 @@
 //! The checks made before anything starts.
 
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
-use crate::binaries::{check_format, check_libraries};
+use crate::binaries::{check_format, check_libraries, runnable};
 use crate::limits::SPARE_DESCRIPTORS;
 use crate::pinned::Pinned;
 use crate::protocol::{Preparation, Program};
@@ -82,20 +80,6 @@ pub fn find(program: &Program, home: &Path, remote: bool) -> Result<PathBuf, Str
     }
     tried.dedup();
     Err(tried.join(", and "))
-}
-
-pub fn runnable(path: &Path) -> Result<(), String> {
-    let unreachable = |error: io::Error| match error.kind() {
-        ErrorKind::NotFound | ErrorKind::NotADirectory => "does not exist".to_owned(),
-        _ => format!("cannot be reached: {error}"),
-    };
-    if !path.metadata().map_err(unreachable)?.is_file() {
-        return Err("is not a file".into());
-    }
-    access(path, AccessFlags::X_OK).map_err(|errno| match errno {
-        Errno::EACCES => "is not executable".into(),
-        other => unreachable(other.into()),
-    })
 }
 
 #[cfg(test)]

@@ -3,7 +3,9 @@
 mod cast;
 mod cluster;
 mod links;
+mod numbering;
 mod offers;
+mod processes;
 mod replacing;
 mod staging;
 
@@ -19,15 +21,11 @@ use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Ticket};
 
 use self::links::Links;
+pub use self::numbering::number;
 use self::offers::Offers;
-pub use self::replacing::roles;
+pub use self::processes::roles;
 use crate::network::Survey;
 use crate::{Job, Transport};
-
-/// An index as the protocols carry it. The plan's limits keep it far below the maximum.
-pub fn number(index: usize) -> u32 {
-    u32::try_from(index).unwrap_or(u32::MAX)
-}
 
 /// One daemon. Its identity is its index in [`Layout::daemons`].
 pub struct Daemon {
@@ -69,7 +67,7 @@ impl Layout {
     pub fn new(job: Job, secret: Secret) -> Self {
         let programs = vec![Vec::new(); job.plan.hosts.len()];
         let (daemons, keepers, homes, program_of, links, survey) = Default::default();
-        let (roles, planned_loads) = (roles(&job), replacing::loads(&job.plan));
+        let (roles, planned_loads) = (roles(&job), processes::loads(&job.plan));
         let attempts = vec![0; roles.len()];
         let mut layout = Self {
             job,

@@ -9,8 +9,8 @@ use sng_stage::{Bundle, Cache, Likeness, Original, Overlay, places};
 
 use super::download::Download;
 use crate::pinned::Pinned;
-use crate::programs;
 use crate::protocol::Preparation;
+use crate::{binaries, programs};
 
 type Fetch<'a> = &'a dyn Fn(&Bundle) -> Download<'a>;
 
@@ -59,7 +59,7 @@ impl Site {
         fetch: Fetch,
     ) -> io::Result<Pinned> {
         let (bundle, path) = (&original.bundle, Path::new(&original.path));
-        let folder = original.folder_here(path).filter(|_| programs::runnable(path).is_ok());
+        let folder = original.folder_here(path).filter(|_| binaries::runnable(path).is_ok());
         let is_shared = |folder: &PathBuf| bundle.likeness(folder) == Likeness::Same;
         if original.is_partial && !folder.as_ref().is_some_and(is_shared) {
             self.warnings.push(format!(

@@ -1,37 +1,13 @@
 //! What a run that recovers adds to its layout, and where a process goes when its host is lost.
 
 use sng_agent::protocol::DaemonKind;
-use sng_plan::{Plan, Process};
 use sng_stage::digest;
 use sng_wire::control;
 use sng_wire::journal::{Journaling, Role};
 use sng_wire::ticket;
 
 use super::Layout;
-use crate::Job;
-
-/// The number of processes on each host.
-pub(super) fn loads(plan: &Plan) -> Vec<usize> {
-    let mut loads = vec![0; plan.hosts.len()];
-    plan.processes.iter().for_each(|process| loads[process.host] += 1);
-    loads
-}
-
-/// For each process, its part. A worker is a copy of a slave or, where there is no slave, any
-/// module but the first.
-pub fn roles(job: &Job) -> Vec<Role> {
-    let has_slaves = job.plan.processes.iter().any(|it| it.module.slave);
-    let are_stateless = job.recovery.as_ref().is_some_and(|it| it.is_stateless);
-    let role = |(index, Process { module, .. }): (usize, &Process)| {
-        let is_worker = if has_slaves { module.slave } else { index > 0 };
-        match (is_worker, are_stateless || module.stateless) {
-            (false, _) => Role::Master,
-            (true, false) => Role::Worker,
-            (true, true) => Role::Stateless,
-        }
-    };
-    job.plan.processes.iter().enumerate().map(role).collect()
-}
+use super::processes::loads;
 
 impl Layout {
     pub(super) fn assign_home(&mut self) {
