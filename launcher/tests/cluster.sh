@@ -125,7 +125,7 @@ DefMemPerCPU=100
 GresTypes=gpu,scratch
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
 ReturnToService=2
-KillWait=2
+KillWait=10
 MailProg=/bin/true
 END
         for host in $(seq -f 'node%g' "$nodes"); do

@@ -16,8 +16,8 @@ use crate::channel::{Outbox, receive};
 use crate::limits::{FINISH_TIME, FRAME_BYTES};
 use crate::output::Outputs;
 use crate::protocol::{self, Report, Source, Stream};
-use crate::sys;
 use crate::watch::{CONTROL, watch};
+use crate::{dispositions, sys};
 
 struct Daemon {
     identity: u32,
@@ -52,7 +52,7 @@ impl Daemons {
         command.args([name, "--managed"]).stdin(OwnedFd::from(theirs));
         command.stdout(log.try_clone()?).stderr(log);
         sys::pin(&mut command, binding.cpus(Part::Daemon, self.0.len()))?;
-        let pid = sys::spawn(command, Vec::new())?;
+        let pid = sys::spawn(command, Vec::new(), dispositions::for_daemon())?;
         let (received, held, mut outbox) = (Vec::new(), Some(Vec::new()), Outbox::default());
         outbox.push(&control::line(&daemon.setup));
         self.0.push(Daemon { identity, name, pid, socket, received, outbox, held, leaving: false });

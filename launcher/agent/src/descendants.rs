@@ -4,12 +4,13 @@
 //! Only children are signalled: their ids cannot be reused until they are collected.
 
 use std::collections::HashMap;
-use std::fs;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Pid, getpgid, getpid};
+use procfs::process::{Task, all_processes};
 
+use crate::proc_files;
 use crate::sys::{Reaped, reap};
 
 /// Kills and collects all descendants, a generation at a time.
@@ -37,13 +38,24 @@ pub fn signal(child: Pid, signal: Signal) -> bool {
 pub fn children() -> Vec<Pid> {
     let us = getpid();
     // Every run asks at its end, and a search is slow on a busy host.
-    started_by(us, us).unwrap_or_else(|| by_parent().remove(&us).unwrap_or_default())
+    let listed = proc_files::process(us).and_then(|it| started_by(&it.task_main_thread().ok()?));
+    listed.unwrap_or_else(|| by_parent().remove(&us).unwrap_or_default())
+}
+
+/// Every process below this one. But for its children, any may end and pass its id on.
+pub fn all() -> Vec<Pid> {
+    let (mut children, mut found, mut parents) = (by_parent(), Vec::new(), vec![getpid()]);
+    while let Some(parent) = parents.pop() {
+        let generation = children.remove(&parent).unwrap_or_default();
+        found.extend(&generation);
+        parents.extend(generation);
+    }
+    found
 }
 
 /// The children of one thread. A kernel may lack the list.
-pub fn started_by(process: Pid, thread: Pid) -> Option<Vec<Pid>> {
-    let list = fs::read_to_string(format!("/proc/{process}/task/{thread}/children")).ok()?;
-    Some(list.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect())
+pub fn started_by(thread: &Task) -> Option<Vec<Pid>> {
+    Some(thread.children().ok()?.into_iter().map(|it| Pid::from_raw(it.cast_signed())).collect())
 }
 
 /// Collects the children that have ended, and says whether others remain.
@@ -59,30 +71,9 @@ fn any_running() -> bool {
 
 /// Every process that can be seen, under its parent.
 pub fn by_parent() -> HashMap<Pid, Vec<Pid>> {
-    let family = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        Some((parent(&fs::read(entry.path().join("stat")).ok()?)?, pid))
-    };
     let mut children = HashMap::<_, Vec<_>>::new();
-    for (parent, child) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(family)
-    {
-        children.entry(parent).or_default().push(child);
+    for stat in all_processes().into_iter().flatten().flatten().flat_map(|it| it.stat()) {
+        children.entry(Pid::from_raw(stat.ppid)).or_default().push(Pid::from_raw(stat.pid));
     }
     children
-}
-
-/// Reads `PID (NAME) STATE PARENT ...`, where the name may hold any bytes.
-fn parent(stat: &[u8]) -> Option<Pid> {
-    let stat = String::from_utf8_lossy(stat);
-    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok().map(Pid::from_raw)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_cannot_disguise_the_parent() {
-        assert_eq!(parent(b"9 (a\xff) S 1 ) R 42 9 9 0"), Some(Pid::from_raw(42)));
-    }
 }

@@ -1,14 +1,14 @@
 //! What a host has to offer.
 
-use std::fs;
 use std::net::IpAddr;
 use std::num::NonZero;
 
 use nix::ifaddrs::{InterfaceAddress, getifaddrs};
 use nix::net::if_::InterfaceFlags;
 use nix::sys::utsname::uname;
+use procfs::{Current, LoadAverage, Meminfo};
 use serde::{Deserialize, Serialize};
-use sng_wire::resources::{Cgroup, field};
+use sng_wire::resources::Cgroup;
 
 use crate::gpus::Gpus;
 
@@ -43,12 +43,12 @@ pub struct Interface {
 impl Facts {
     /// Those of this host.
     pub fn gather() -> Self {
-        let load = read("/proc/loadavg").split(' ').next().and_then(|load| load.parse().ok());
         Self {
             architecture: architecture(),
             cores: cores(),
             gpus: Gpus::find().count(),
-            load: load.unwrap_or(0.0),
+            load: LoadAverage::current()
+                .map_or(0.0, |load| (f64::from(load.one) * 100.0).round() / 100.0),
             free_memory: free_memory(),
             interfaces: interfaces(),
             ssh: ssh_connection(),
@@ -70,10 +70,6 @@ pub fn interfaces() -> Vec<Interface> {
     getifaddrs().into_iter().flatten().filter_map(interface).collect()
 }
 
-fn read(path: &str) -> String {
-    fs::read_to_string(path).unwrap_or_default()
-}
-
 fn interface(found: InterfaceAddress) -> Option<Interface> {
     let address = found.address.filter(|_| found.flags.contains(InterfaceFlags::IFF_UP))?;
     let v4 = address.as_sockaddr_in().map(|it| IpAddr::V4(it.ip()));
@@ -88,7 +84,7 @@ fn ssh_connection() -> Option<(IpAddr, IpAddr)> {
 }
 
 fn free_memory() -> u64 {
-    let host = field(&read("/proc/meminfo"), "MemAvailable:").unwrap_or(0).saturating_mul(1024);
+    let host = Meminfo::current().ok().and_then(|it| it.mem_available).unwrap_or(0);
     Cgroup::enclosing()
         .iter()
         .filter_map(Cgroup::room)

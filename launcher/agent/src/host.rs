@@ -2,15 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, ErrorKind};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::io::{self, ErrorKind, PipeReader};
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Waker};
-use nix::sys::signal::Signal;
-use nix::sys::signalfd::SignalFd;
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 use sng_record::host::Recording;
 use sng_wire::control;
@@ -26,6 +24,7 @@ use crate::probe::Probes;
 use crate::protocol::{self, Decoder, Order, Preparation, Report};
 use crate::pulse::Pulse;
 use crate::shares::Shares;
+use crate::signals::{Inbound, Reaction};
 use crate::staging::{Staged, Staging};
 use crate::sys::{self, Reaped};
 use crate::watch::{CONTROL, watch};
@@ -46,7 +45,8 @@ enum Phase {
 
 pub struct Host {
     poll: Poll,
-    signals: SignalFd,
+    signals: Inbound,
+    reaction: Reaction,
     from_launcher: File,
     decoder: Decoder,
     to_launcher: File,
@@ -64,10 +64,15 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(input: OwnedFd, output: OwnedFd, signals: SignalFd) -> io::Result<Self> {
+    pub fn new(
+        input: OwnedFd,
+        output: OwnedFd,
+        signals: &SigSet,
+        from_guard: PipeReader,
+    ) -> io::Result<Self> {
         let poll = Poll::new()?;
         let registry = poll.registry();
-        registry.register(&mut SourceFd(&signals.as_raw_fd()), CONTROL, Interest::READABLE)?;
+        let signals = Inbound::new(signals, from_guard, registry)?;
         let waker = Arc::new(Waker::new(registry, CONTROL)?);
         let mut outbox = Outbox::default();
         outbox.push(&protocol::greeting());
@@ -77,6 +82,7 @@ impl Host {
             probes: Probes::new(Arc::clone(&waker)),
             poll,
             signals,
+            reaction: Reaction::default(),
             decoder: Decoder::default(),
             outbox,
             reports: Vec::new(),
@@ -95,7 +101,7 @@ impl Host {
     pub fn serve(&mut self) -> io::Result<()> {
         let mut events = Events::with_capacity(1024);
         loop {
-            let ended = self.collect_children()?;
+            let ended = self.take_signals()?;
             // A process's last words go before the news of its end.
             self.outputs.forward(Instant::now(), &mut self.reports);
             self.reports.extend(ended);
@@ -135,12 +141,13 @@ impl Host {
         }
     }
 
-    fn collect_children(&mut self) -> io::Result<Vec<Report>> {
+    /// Returns the news of the daemons that have ended.
+    fn take_signals(&mut self) -> io::Result<Vec<Report>> {
         let mut reports = Vec::new();
-        while let Some(info) = self.signals.read_signal()? {
-            let signal = Signal::try_from(info.ssi_signo.cast_signed())?;
-            if signal != Signal::SIGCHLD {
-                return Err(io::Error::other(format!("it received {signal}")));
+        for arrival in self.signals.take()? {
+            if arrival.0 != Signal::SIGCHLD {
+                self.reaction.on_signal(arrival, &mut self.modules, &mut self.reports)?;
+                continue;
             }
             while let Reaped::Child(pid, status) = sys::reap() {
                 self.daemons.ended(pid, status, &mut reports);
@@ -170,7 +177,7 @@ impl Host {
         match order {
             Order::Beat(interval) => self.pulse.start(interval, Instant::now()),
             Order::Describe => self.reports.push(Report::Facts(Facts::gather())),
-            Order::Prepare(preparation) => self.staging.begin(preparation, &mut self.reports),
+            Order::Prepare(preparation) => self.staging.begin(*preparation, &mut self.reports),
             Order::Piece(transfer, bytes) => self.staging.receive(transfer, bytes),
             Order::Probe(probe) => self.probes.start(probe),
             Order::Record(brief, secret) => {
@@ -191,16 +198,17 @@ impl Host {
                 self.modules.suspend(self.pulse.suspended);
                 self.daemons.order_all(&control::Order::Suspended(self.pulse.suspended));
             }
+            Order::Warn(signal) => self.reaction.warn(&signal, &self.daemons.pids()),
             Order::Terminate => {
                 self.pulse.suspended = false;
-                self.modules.stop(Signal::SIGTERM);
+                self.reaction.terminate(&mut self.modules);
                 if self.phase == Phase::Vacating {
                     self.modules.stop_strays(&self.orphans());
                 }
             }
             Order::Kill => {
                 self.hurried = true;
-                self.modules.stop(Signal::SIGKILL);
+                self.modules.stop(Some(Signal::SIGKILL));
             }
             Order::KillModule(module) => self.modules.kill(module),
             Order::Vacate => {

@@ -9,9 +9,11 @@ use std::time::Duration;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
+use procfs::process::Syscall;
 use sng_shm::page;
 
 use crate::limits::COMMAND_CHARACTERS;
+use crate::proc_files::{self, Text};
 use crate::protocol::Leftover;
 use crate::{descendants, stillness};
 
@@ -46,6 +48,7 @@ impl Signs<'_> {
     }
 
     fn work_of(&self, pid: Pid, files: &[(u64, u64)]) -> Option<String> {
+        // Not through `procfs`, which leaves out a file whose name is not UTF-8.
         let links = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().map(|it| it.path());
         let links = Vec::from_iter(links);
         if let Some(link) = links.iter().find(|link| self.is_unfinished(link, files) == Some(true))
@@ -87,29 +90,28 @@ fn identity(file: &Metadata) -> (u64, u64) {
 
 /// `None` for a process that has ended.
 fn command(pid: Pid) -> Option<String> {
+    let process = proc_files::process(pid)?;
     // One that is starting a program has no arguments yet.
-    let program = || {
-        Some(fs::read_link(format!("/proc/{pid}/exe")).ok()?.into_os_string().into_encoded_bytes())
+    let words = match process.read("cmdline") {
+        Ok(Text(words)) if !words.is_empty() => words.replace('\0', " "),
+        _ => process.exe().ok()?.to_string_lossy().into(),
     };
-    let words = fs::read(format!("/proc/{pid}/cmdline"))
-        .ok()
-        .filter(|it| !it.is_empty())
-        .or_else(program)?;
-    let words = String::from_utf8_lossy(&words).replace('\0', " ");
     Some(words.trim_end().chars().take(COMMAND_CHARACTERS).collect())
 }
 
 fn waits_to_write(pid: Pid) -> bool {
-    let call = fs::read_to_string(format!("/proc/{pid}/syscall")).unwrap_or_default();
-    matches!(call.split(' ').next().map(str::parse), Some(Ok(libc::SYS_write | libc::SYS_writev)))
+    let call = proc_files::process(pid).and_then(|it| it.syscall().ok());
+    matches!(
+        call,
+        Some(Syscall::Blocked { syscall_number: libc::SYS_write | libc::SYS_writev, .. })
+    )
 }
 
 /// A forked child starts with no connections, so one that has any has made calls itself. It has
 /// nothing in hand if it only waits for a tuple.
 fn uses_objects(pid: Pid, links: &[PathBuf]) -> bool {
-    let has_joined =
-        |maps: Vec<u8>| String::from_utf8_lossy(&maps).contains(&*page::NAME.to_string_lossy());
+    let has_joined = |Text(maps)| maps.contains(&*page::NAME.to_string_lossy());
     links.iter().flat_map(fs::metadata).any(|it| it.file_type().is_socket())
-        && fs::read(format!("/proc/{pid}/maps")).is_ok_and(has_joined)
+        && proc_files::process(pid).and_then(|it| it.read("maps").ok()).is_some_and(has_joined)
         && !stillness::is_waiting(pid)
 }

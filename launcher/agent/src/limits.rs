@@ -50,6 +50,16 @@ pub(crate) const LOOKS_AT_A_LEFTOVER: u32 = 3;
 /// Characters of a command line that a message quotes.
 pub(crate) const COMMAND_CHARACTERS: usize = 200;
 
+/// How long a scheduler's signal may take to reach all of a job. The launcher waits so long before it
+/// passes one on.
+pub const SPREAD_TIME: Duration = Duration::from_millis(500);
+
+/// For so long, news of a signal from elsewhere is taken for news of the same one.
+pub const ECHO_TIME: Duration = Duration::from_secs(5);
+
+/// Bytes of a script that are searched for its traps.
+pub(crate) const SCRIPT_BYTES: u64 = 64 << 10;
+
 /// Beats in a row that the other side may miss. Then its host counts as lost.
 pub const BEATS_MISSED: u32 = 4;
 

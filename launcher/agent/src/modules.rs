@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -19,13 +19,13 @@ use sng_wire::ticket;
 use crate::endings::Endings;
 use crate::input::Input;
 use crate::leftovers::Signs;
-use crate::limits::STARTS_PER_TURN;
+use crate::limits::{SPREAD_TIME, STARTS_PER_TURN};
 use crate::output::Outputs;
 use crate::pinned::Pinned;
 use crate::protocol::{Ending, Launch, Report, Source, Stream};
 use crate::shares::Shares;
 use crate::ulimits::Limit;
-use crate::{descendants, sys};
+use crate::{descendants, dispositions, sys};
 
 /// What all of a host's modules start with.
 #[derive(Default)]
@@ -56,6 +56,9 @@ pub struct Modules {
     pub endings: Endings,
     waiting: VecDeque<Launch>,
     running: HashMap<Pid, u32>,
+    /// Those that SIGTERM has killed unasked, each until a time. A scheduler that signals every process
+    /// may have yet to reach the agent, and then that was no crash.
+    unexplained: VecDeque<(Instant, Pid, u32, ExitStatus)>,
     suspended: Option<Instant>,
     stopping: bool,
 }
@@ -65,12 +68,19 @@ impl Modules {
         self.waiting.push_back(launch);
     }
 
+    pub fn is_prepared(&self) -> bool {
+        !self.surroundings.directory.is_empty()
+    }
+
     fn can_start(&self) -> bool {
         !self.waiting.is_empty() && (self.stopping || self.suspended.is_none())
     }
 
     pub fn all_ended(&self) -> bool {
-        self.waiting.is_empty() && self.running.is_empty() && !self.endings.holds_any()
+        self.waiting.is_empty()
+            && self.running.is_empty()
+            && self.unexplained.is_empty()
+            && !self.endings.holds_any()
     }
 
     /// The module of each process, unless some have yet to start.
@@ -133,7 +143,8 @@ impl Modules {
         };
         command.stdin(stdin).stdout(out).stderr(err);
         self.shares.give(launch, &mut command)?;
-        let pid = sys::spawn(command, limits.clone()).map_err(|error| {
+        let ignored = dispositions::for_module(&program, limits);
+        let pid = sys::spawn(command, limits.clone(), ignored).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",
                 ErrorKind::WouldBlock => "too many processes (ulimit -u): ",
@@ -153,9 +164,11 @@ impl Modules {
         self.signal(if suspends { Signal::SIGSTOP } else { Signal::SIGCONT });
     }
 
-    pub fn stop(&mut self, signal: Signal) {
+    /// Starts no more of them, and takes every end for one that was asked for.
+    pub fn stop(&mut self, signal: Option<Signal>) {
         self.stopping = true;
-        self.signal(signal);
+        self.explain(Instant::now() + SPREAD_TIME);
+        signal.into_iter().for_each(|signal| self.signal(signal));
         // A stopped process would not act on it.
         self.suspend(false);
     }
@@ -181,13 +194,24 @@ impl Modules {
 
     /// Takes note of a child's end, if it was a module.
     pub fn ended(&mut self, pid: Pid, status: ExitStatus) {
-        if let Some(module) = self.running.remove(&pid) {
+        let Some(module) = self.running.remove(&pid) else { return };
+        if status.signal() == Some(Signal::SIGTERM as i32) && !self.stopping {
+            self.unexplained.push_back((Instant::now() + SPREAD_TIME, pid, module, status));
+        } else {
+            self.endings.exited(pid, module, status, self.surroundings.grace, self.stopping);
+        }
+    }
+
+    fn explain(&mut self, until: Instant) {
+        while let Some((_, pid, module, status)) = self.unexplained.pop_front_if(|it| it.0 <= until)
+        {
             self.endings.exited(pid, module, status, self.surroundings.grace, self.stopping);
         }
     }
 
     /// Reports the ends that are due. The clock stands still while the modules are suspended.
     pub fn report_ends(&mut self, now: Instant, outputs: &mut Outputs, reports: &mut Vec<Report>) {
+        self.explain(now);
         let (signs, mut ends) = (self.surroundings.signs(&self.input), Vec::new());
         let clock = self.suspended.unwrap_or(now);
         for dead in self.endings.release(clock, self.stopping, &signs, &mut ends) {
@@ -207,6 +231,7 @@ impl Modules {
     /// When there is next work that no event will announce.
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         let next_look = self.endings.next_look(now).filter(|_| self.suspended.is_none());
-        self.can_start().then_some(now).or(next_look)
+        let explained = self.unexplained.front().map(|it| it.0);
+        [self.can_start().then_some(now), next_look, explained].into_iter().flatten().min()
     }
 }

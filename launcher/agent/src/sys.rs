@@ -3,7 +3,7 @@
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::{fs, io};
+use std::{io, ptr};
 
 use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_setaffinity};
@@ -11,12 +11,14 @@ use nix::sys::prctl;
 use nix::sys::resource::setrlimit;
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{ForkResult, Pid, getpid, getppid};
+use procfs::process::Process;
 
+use crate::protocol::signals::reported;
 use crate::ulimits::Limit;
 
 /// Forks a process that has one thread.
 pub fn fork() -> io::Result<ForkResult> {
-    if fs::read_dir("/proc/self/task")?.count() > 1 {
+    if Process::myself().and_then(|it| it.stat()).map_err(io::Error::other)?.num_threads > 1 {
         return Err(io::Error::other("an agent needs a process of its own"));
     }
     // SAFETY: there is no other thread, so the child inherits no lock that is held.
@@ -31,8 +33,8 @@ pub fn keep_exit_statuses() -> io::Result<()> {
 }
 
 /// Starts a child that leads its own process group and dies with this process.
-/// It has our limits, except for these.
-pub fn spawn(mut command: Command, limits: Vec<Limit>) -> io::Result<Pid> {
+/// It has our limits, except for these, and starts with the signals in `ignored` ignored.
+pub fn spawn(mut command: Command, limits: Vec<Limit>, ignored: SigSet) -> io::Result<Pid> {
     let parent = getpid();
     let set_up = move || {
         prctl::set_pdeathsig(Signal::SIGKILL)?;
@@ -42,11 +44,24 @@ pub fn spawn(mut command: Command, limits: Vec<Limit>) -> io::Result<Pid> {
         for &(resource, soft, hard) in &limits {
             setrlimit(resource, soft, hard)?;
         }
+        // Of these, a child inherits only what `nohup` does.
+        for it in reported().iter().filter(|&it| it != Signal::SIGHUP || ignored.contains(it)) {
+            let action = if ignored.contains(it) { SigHandler::SigIgn } else { SigHandler::SigDfl };
+            // SAFETY: neither action runs any of our code.
+            unsafe { signal(it, action) }?;
+        }
         Ok(SigSet::empty().thread_set_mask()?)
     };
     // SAFETY: the closure only makes system calls; it neither allocates nor locks.
     let child = unsafe { command.process_group(0).pre_exec(set_up) }.spawn()?;
     Ok(Pid::from_raw(child.id().cast_signed()))
+}
+
+/// Sends a signal in a way that its receiver can tell from `kill`.
+pub fn queue(pid: Pid, signal: Signal) {
+    let value = nix::libc::sigval { sival_ptr: ptr::null_mut() };
+    // SAFETY: the value is only copied.
+    unsafe { nix::libc::sigqueue(pid.as_raw(), signal as i32, value) };
 }
 
 /// Has the child start on these processors alone, if any are given.

@@ -1,11 +1,13 @@
 //! What `umask` and `ulimit` have set for the launcher, and so for its modules on every host.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
+use procfs::process::{Process, Status};
 use serde::{Deserialize, Serialize};
+
+use crate::proc_files::Lossy;
 
 /// They travel by name, since their numbers differ between architectures.
 const RESOURCES: [(&str, Resource); 15] = [
@@ -42,11 +44,10 @@ impl Ulimits {
     /// Those of this process.
     pub fn current() -> Self {
         // The system call can only read the mask by changing it, under other threads' feet.
-        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let mask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
+        let status = Process::myself().and_then(|it| it.read("status")).ok();
         let soft = |&(name, resource): &(&str, _)| Some((name.into(), getrlimit(resource).ok()?.0));
         Self {
-            umask: mask.and_then(|it| u32::from_str_radix(it.trim(), 8).ok()),
+            umask: status.and_then(|Lossy::<Status>(status)| status.umask),
             soft: RESOURCES.iter().filter_map(soft).collect(),
             only_raise: false,
         }

@@ -116,6 +116,17 @@ impl<'a> Connector<'a> {
                 self.survey.insert(host, facts);
                 return Ok(Some(host));
             }
+            // The job pays for all its hosts, and a warning in its log is read too late.
+            (Event::Down(host, reason), Some(planning))
+                if planning.pool.origin.scheduler().is_some() && job.recovery.is_none() =>
+            {
+                self.streams.remove(&host);
+                let name = &job.plan.hosts[host].name;
+                let advice = "With --ft, a run goes on without such a host of its job";
+                let text =
+                    format!("cannot start on {name}: {}. {advice}", reason.trim_end_matches('.'));
+                return Err((Verdict::NotStarted, text));
+            }
             (Event::Down(host, reason), Some(planning)) => {
                 self.streams.remove(&host);
                 planning.leave_out(host);

@@ -11,6 +11,7 @@ use crate::display::Display;
 use crate::inbox::{Inbox, Mail, Marker};
 use crate::input::Feed;
 use crate::journal::Keeper;
+use crate::limits::FROZEN_TIME;
 use crate::stock::Stock;
 use crate::stream::AgentStream;
 use crate::supervisor::{Action, Event, Supervisor};
@@ -74,12 +75,19 @@ impl Driver {
             if let Some(marker) = marker.take() {
                 self.streams.values().for_each(|stream| stream.mark(marker.clone()));
             }
+            let (deadline, before) = (supervisor.deadline(), Instant::now());
             let event;
             (event, marker) = match input {
                 Some(input) => (Event::Input(input), None),
-                None => self.next_event(supervisor.deadline()),
+                None => self.next_event(deadline),
             };
-            supervisor.handle(event, Instant::now());
+            let now = Instant::now();
+            if let Some(late) =
+                deadline.map(|it| now - it.max(before)).filter(|&it| it > FROZEN_TIME)
+            {
+                supervisor.handle(Event::Thawed(late), now);
+            }
+            supervisor.handle(event, now);
         }
     }
 

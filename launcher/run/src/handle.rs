@@ -3,6 +3,8 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
+
 use crate::inbox::{Inbox, Mail};
 use crate::supervisor::Event;
 
@@ -14,6 +16,11 @@ impl Handle {
     /// Stops the run as this signal would. A second call cuts the modules' grace period short.
     pub fn interrupt(&self, signal: i32) {
         self.0.post(Event::Interrupt(signal));
+    }
+
+    /// Passes a warning on to the modules.
+    pub(crate) fn warn(&self, signal: Signal) {
+        self.0.post(Event::Warning(signal));
     }
 
     /// Stops the modules. It returns when the order has left this process, or after a second.

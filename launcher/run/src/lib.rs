@@ -44,5 +44,4 @@ pub use run::Run;
 pub use share::Share;
 pub use signals::{SignalRelay, forward_signals};
 pub use sng_agent::protocol::Stream;
-pub use sng_watch as watch;
 pub use terminal::{Logs, Terminal};

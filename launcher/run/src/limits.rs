@@ -17,6 +17,9 @@ pub(crate) const HANG_UP_TIME: Duration = Duration::from_secs(10);
 /// How long a run that has ended keeps its links for `fah`, which itself gives a far module 10 s.
 pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(15);
 
+/// So long past a deadline, the launcher takes it that its whole job was frozen.
+pub(crate) const FROZEN_TIME: Duration = Duration::from_secs(2);
+
 /// Between two looks at the daemons' counters.
 pub(crate) const STATUS_TIME: Duration = Duration::from_secs(1);
 

@@ -3,10 +3,11 @@
 //! No command or variable of Slurm's tells, so this looks where the user may have asked for it.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use procfs::process::Process;
 use sng_plan::Origin;
 
 use crate::Job;
@@ -25,30 +26,30 @@ pub fn warning(job: &Job) -> Option<String> {
 
 fn is_asked_for() -> bool {
     let is_set = |name| std::env::var(name).is_ok_and(|value| !is_off(&value));
-    let processes = std::iter::successors(Some(std::process::id()), |&pid| parent(pid));
+    let processes = std::iter::successors(Process::myself().ok(), parent);
     is_set("SBATCH_NO_KILL") || is_set("SALLOC_NO_KILL") || processes.into_iter().any(asks)
 }
 
-fn parent(pid: u32) -> Option<u32> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+fn parent(process: &Process) -> Option<Process> {
+    Process::new(process.stat().ok()?.ppid).ok()
 }
 
 /// Whether this process is an `salloc` or an `srun` with the flag, or runs a batch script with it.
-fn asks(pid: u32) -> bool {
-    let line = read_start(Path::new(&format!("/proc/{pid}/cmdline")));
+fn asks(process: Process) -> bool {
+    // `procfs` would refuse the whole line for one argument that is not UTF-8.
+    let line = read_start(process.open_relative("cmdline").ok());
     let words = Vec::from_iter(line.split('\0'));
     let name = |word| Path::new(word).file_name().and_then(OsStr::to_str);
     if matches!(name(words[0]), Some("salloc" | "srun")) {
         return words.iter().any(|word| is_flag(word));
     }
     let script = words.iter().find(|word| name(word) == Some("slurm_script"));
-    script.is_some_and(|path| script_asks(&read_start(Path::new(path))))
+    script.is_some_and(|path| script_asks(&read_start(File::open(path).ok())))
 }
 
-fn read_start(path: &Path) -> String {
+fn read_start(file: Option<File>) -> String {
     let mut bytes = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
+    let _ = file.map(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
     String::from_utf8_lossy(&bytes).into()
 }
 

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::limits::{BANNER_BYTES, FRAME_BYTES};
 
 /// The version of the protocol. Both sides must have the same.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 const GREETING: &str = "sng-agent ";
 

@@ -6,6 +6,7 @@
 
 mod cluster;
 mod frame;
+pub mod signals;
 
 use std::ffi::OsString;
 use std::fmt;
@@ -33,7 +34,7 @@ pub enum Order {
     /// Asks for [`Report::Facts`].
     Describe,
     /// Checks that the host can do its part, and starts its daemons.
-    Prepare(Preparation),
+    Prepare(Box<Preparation>),
     /// The next bytes of the transfer of a [`Report::Lacks`]. No bytes mean its end.
     Piece(u32, #[serde(skip)] Vec<u8>),
     /// Asks for [`Report::Probed`].
@@ -57,6 +58,8 @@ pub enum Order {
     Suspend,
     /// Lets suspended modules go on.
     Resume,
+    /// Gives the modules the warning signal of this name, unless they have just had it.
+    Warn(String),
     /// Asks the modules to end, and starts no more.
     Terminate,
     /// Kills the modules, and starts no more.
@@ -220,6 +223,9 @@ pub enum Report {
         /// Its id on this host.
         pid: u32,
     },
+    /// The agent has had the signal of this name. After one that asks it to stop, it starts no
+    /// module, and takes every end for one that was asked for.
+    Signalled(String),
     /// This module has lost data, as these words after its name say.
     Lost(u32, String),
     /// A module has ended.

@@ -7,9 +7,12 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::process::Command;
+use std::thread;
 
 use super::channel::{self, Side};
 use super::{Incoming, Outgoing, relay};
+use crate::protocol::signals::reported;
+use crate::{descendants, sys};
 
 /// The number is the protocol's version. A node of another architecture runs an `sng` of its own.
 const PURPOSE: &str = "sng-step 1";
@@ -24,5 +27,21 @@ pub fn serve(command: Command) -> io::Result<u8> {
     // Unlike `Stdout`, a file holds nothing back until a newline.
     let (mut input, output) = (io::stdin(), File::from(io::stdout().as_fd().try_clone_to_owned()?));
     let (incoming, outgoing) = channel::open(&mut input, output, Side::Agent, PURPOSE, None)?;
+    if command.get_args().eq(["agent"]) {
+        pass_signals_on()?;
+    }
     relay::run(command, incoming, input, outgoing)
+}
+
+/// This process is the scheduler's task, and may be the only one that it signals. The agent inherits
+/// the mask, so none of them ends it before it is ready.
+fn pass_signals_on() -> io::Result<()> {
+    let signals = reported();
+    signals.thread_block()?;
+    let pass_on = move || {
+        while let Ok(signal) = signals.wait() {
+            descendants::children().into_iter().for_each(|child| sys::queue(child, signal));
+        }
+    };
+    thread::Builder::new().spawn(pass_on).map(drop)
 }

@@ -50,8 +50,8 @@ pub fn inspect(modules: &HashMap<Pid, u32>, daemons: &[Pid]) -> Option<Stillness
                 (Sleep::Unknown, _) | (_, None) => is_certain = false,
             }
             // `/proc` may hide a child that has become another user's.
-            let started = descendants::started_by(pid, thread.id).unwrap_or_default();
-            is_certain &= !thread.expects_signal && started.iter().all(|it| seen.contains(it));
+            is_certain &=
+                !thread.expects_signal && thread.started.iter().all(|it| seen.contains(it));
         }
         is_certain &= !threads::has_timer(pid);
         processes.extend(seen.into_iter().map(|child| (child, module)));

@@ -1,6 +1,7 @@
 //! What can wake a thread, by the system call that it sleeps in.
 
 use nix::libc;
+use procfs::process::{MMPermissions, MemoryMaps};
 use sng_wire::net::{POLL_MARK, WAITING_FLAGS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,13 +15,14 @@ pub enum Sleep {
     Unknown,
 }
 
-/// Reads a thread's `syscall`: a number, then the arguments in hexadecimal. `None` if it waits for a
-/// time, a file or anything else. `maps` gives its process's mappings.
-pub fn in_call(call: &str, heeds_children: bool, maps: impl FnOnce() -> String) -> Option<Sleep> {
-    let mut words = call.split_whitespace();
-    let number: libc::c_long = words.next()?.parse().ok()?;
-    let argument = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
-    let arguments: Vec<_> = words.map(argument).collect::<Option<_>>()?;
+/// `None` if the call with this number waits for a time, a file or anything else. `maps` gives its
+/// process's mappings.
+pub fn in_call(
+    number: i64,
+    arguments: [u64; 6],
+    heeds_children: bool,
+    maps: impl FnOnce() -> Option<MemoryMaps>,
+) -> Option<Sleep> {
     let flags_mark = int(WAITING_FLAGS.bits());
     // The upper half of an `int`'s register may hold anything.
     let lower_half = |register| register & u64::from(u32::MAX);
@@ -35,7 +37,7 @@ pub fn in_call(call: &str, heeds_children: bool, maps: impl FnOnce() -> String) 
         // With no time limit. `pthread_join` lacks the flag, though its word is private.
         (libc::SYS_futex, &[word, operation, _, 0, ..]) => {
             let is_flagged = operation & int(libc::FUTEX_PRIVATE_FLAG) != 0;
-            let is_private = is_flagged || is_in_private_memory(word, &maps());
+            let is_private = is_flagged || maps().is_some_and(|it| is_in_private_memory(word, &it));
             Some(if is_private { Sleep::ForKin } else { Sleep::Unknown })
         }
         (libc::SYS_futex, &[_, operation, _, _, _, mark, ..]) => {
@@ -53,25 +55,22 @@ fn int(value: libc::c_int) -> u64 {
     value.cast_unsigned().into()
 }
 
-/// Reads lines of `START-END PERMISSIONS ...`. Memory that cannot be written may be a file's own.
-fn is_in_private_memory(address: u64, maps: &str) -> bool {
-    let permissions = maps.lines().find_map(|line| {
-        let mut words = line.split([' ', '-']).map(|word| u64::from_str_radix(word, 16).ok());
-        let range = words.next()??..words.next()??;
-        line.split(' ').nth(1).filter(|_| range.contains(&address))
-    });
-    matches!(permissions, Some("rw-p" | "rwxp"))
+/// Memory that cannot be written may be a file's own.
+fn is_in_private_memory(address: u64, maps: &MemoryMaps) -> bool {
+    let own = MMPermissions::READ | MMPermissions::WRITE | MMPermissions::PRIVATE;
+    maps.iter().any(|it| (it.address.0..it.address.1).contains(&address) && it.perms.contains(own))
 }
 
 #[cfg(test)]
 mod tests {
+    use procfs::FromRead;
+
     use super::*;
 
     fn futex(word: u64, operation: u64, time: u64, last: u64) -> Option<Sleep> {
-        let number = libc::SYS_futex;
-        let call = format!("{number} {word:#x} {operation:#x} 0x1 {time:#x} 0x0 {last:#x} 0x8 0x9");
-        let maps = "1000-2000 rw-p 00000000 00:00 0\n2000-3000 rw-s 00000000 00:01 7 /dev/shm/a-b";
-        in_call(&call, false, || maps.into())
+        let maps = "1000-2000 rw-p 00000000 00:00 0 \n2000-3000 rw-s 00000000 00:01 7 /dev/shm/a-b";
+        let maps = || Some(MemoryMaps::from_read(maps.as_bytes()).unwrap());
+        in_call(libc::SYS_futex, [word, operation, 1, time, 0, last], false, maps)
     }
 
     #[test]

@@ -1,13 +1,14 @@
 //! A process's threads, if they are all asleep.
 
-use std::fs;
-use std::path::Path;
-
 use nix::libc;
 use nix::unistd::Pid;
+use procfs::ProcError;
+use procfs::process::{MemoryMaps, Process, Status, Syscall, Task};
 
 use super::sleep::{self, Sleep};
+use crate::descendants;
 use crate::limits::LOOK_AGAIN_TIME;
+use crate::proc_files::{self, Lossy, Text};
 
 /// Signals whose handlers do a program's work, when a timer or another process says so. Bit 0 is
 /// signal 1. The real-time ones start after the two that the C library keeps.
@@ -23,7 +24,9 @@ const fn bit(signal: i32) -> u64 {
 
 #[derive(Hash)]
 pub struct Thread {
-    pub id: Pid,
+    id: i32,
+    /// Its children.
+    pub started: Vec<Pid>,
     /// Times that it has left a processor, unless it polls. Then the daemons' counts speak for it.
     switches: Option<u64>,
     pub sleep: Sleep,
@@ -40,11 +43,11 @@ enum State {
 ///
 /// One that runs may only be polling, so it is looked at again while any `looks` are left.
 pub fn asleep(pid: Pid, looks: &mut u32) -> Option<Vec<Thread>> {
-    let mut threads = Vec::new();
-    for entry in fs::read_dir(format!("/proc/{pid}/task")).ok()? {
-        let directory = entry.ok()?.path();
+    let (process, mut threads) = (proc_files::process(pid)?, Vec::new());
+    for task in process.tasks().ok()? {
+        let task = task.ok()?;
         loop {
-            match look(&directory)? {
+            match look(&process, &task)? {
                 State::Asleep(thread) => break threads.push(thread),
                 State::Dead => break,
                 State::Running => *looks = looks.checked_sub(1)?,
@@ -57,37 +60,34 @@ pub fn asleep(pid: Pid, looks: &mut u32) -> Option<Vec<Thread>> {
 
 /// Whether it has called `timer_create`, which can send any signal.
 pub fn has_timer(pid: Pid) -> bool {
-    fs::read(format!("/proc/{pid}/timers")).is_ok_and(|timers| !timers.is_empty())
+    let timers = proc_files::process(pid).and_then(|it| it.read("timers").ok());
+    timers.is_some_and(|Text(timers)| !timers.is_empty())
 }
 
-fn look(directory: &Path) -> Option<State> {
-    let read = |name| Some(String::from_utf8_lossy(&fs::read(directory.join(name)).ok()?).into());
-    let status: String = read("status")?;
-    let field = |name| {
-        let value = status.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
-        value?.split_whitespace().next()
-    };
-    match field("State")? {
-        "S" => {}
-        "R" | "D" => return Some(State::Running),
-        "Z" => return Some(State::Dead),
+fn look(process: &Process, task: &Task) -> Option<State> {
+    let Lossy::<Status>(status) = task.read("status").ok()?;
+    match status.state.chars().next()? {
+        'S' => {}
+        'R' | 'D' => return Some(State::Running),
+        'Z' => return Some(State::Dead),
         _ => return None,
     }
-    let handled = u64::from_str_radix(field("SigCgt")?, 16).ok()?;
-    let expects_signal = handled & WORKING_SIGNALS != 0;
-    let heeds_children = handled & bit(libc::SIGCHLD) != 0 && !expects_signal;
-    let sleep = match read("syscall") {
-        // It has woken since, and may have been put off its processor outside any call.
-        Some(call) if call.starts_with("running") || call.starts_with("-1") => {
-            return Some(State::Running);
+    let expects_signal = status.sigcgt & WORKING_SIGNALS != 0;
+    let heeds_children = status.sigcgt & bit(libc::SIGCHLD) != 0 && !expects_signal;
+    let maps = || process.read("maps").ok().map(|Lossy::<MemoryMaps>(maps)| maps);
+    let sleep = match task.syscall() {
+        Ok(Syscall::Blocked { syscall_number, argument_registers, .. }) => {
+            sleep::in_call(syscall_number, argument_registers, heeds_children, maps)?
         }
-        Some(call) => sleep::in_call(&call, heeds_children, || read("maps").unwrap_or_default())?,
-        None => Sleep::Unknown,
+        // It has woken since. If it was then put off its processor outside any call, the line is
+        // too short for `procfs`.
+        Ok(_) | Err(ProcError::InternalError(_)) => return Some(State::Running),
+        Err(_) => Sleep::Unknown,
     };
-    let count = |name| field(name)?.parse::<u64>().ok();
-    let switches = count("voluntary_ctxt_switches")? + count("nonvoluntary_ctxt_switches")?;
+    let switches = status.voluntary_ctxt_switches? + status.nonvoluntary_ctxt_switches?;
     Some(State::Asleep(Thread {
-        id: Pid::from_raw(field("Pid")?.parse().ok()?),
+        id: task.tid,
+        started: descendants::started_by(task).unwrap_or_default(),
         switches: (sleep != Sleep::ForTsh { polls: true }).then_some(switches),
         sleep,
         expects_signal,

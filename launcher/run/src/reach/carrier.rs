@@ -40,8 +40,9 @@ pub struct Cord(Arc<Mutex<Tie>>);
 enum Tie {
     #[default]
     Loose,
-    /// A process group whose leader has not been collected, so its id is still ours.
-    Group(Pid),
+    /// A process group whose leader has not been collected, so its id is still ours, and the signal
+    /// that ends it.
+    Group(Pid, Signal),
     Cut,
 }
 
@@ -67,8 +68,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Tie {
     fn terminate(&self) {
-        if let Self::Group(leader) = *self {
-            let _ = killpg(leader, Signal::SIGTERM);
+        if let Self::Group(leader, signal) = *self {
+            let _ = killpg(leader, signal);
             let _ = killpg(leader, Signal::SIGCONT);
         }
     }
@@ -89,7 +90,7 @@ impl Cord {
     /// Frees it for another connection, unless it has been cut.
     fn untie(&self) {
         let mut tie = lock(&self.0);
-        if let Tie::Group(_) = *tie {
+        if let Tie::Group(..) = *tie {
             *tie = Tie::Loose;
         }
     }
@@ -117,7 +118,7 @@ impl Pipes {
         let pid = pid.map_err(|it| io::Error::other(format!("cannot run {program}: {it}")))?;
         let name = if is_remote { program } else { "the agent".into() };
         let process = Process { pid, name, is_remote, tail, tail_ended };
-        cord.tie(Tie::Group(pid));
+        cord.tie(Tie::Group(pid, if is_remote { sys::HANG_UP } else { Signal::SIGTERM }));
         Ok(Self {
             input: OwnedFd::from(input).into(),
             output: OwnedFd::from(output).into(),

@@ -16,6 +16,10 @@ use nix::sched::{CloneFlags, clone};
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{Pid, chdir, getpid, getppid, setsid};
+use sng_agent::protocol::signals::WARNINGS;
+
+/// What ends a carrier. It ignores SIGTERM, so that a cancelled job's hosts have their grace period.
+pub(super) const HANG_UP: Signal = Signal::SIGHUP;
 
 /// What a child needs until its exec, which looks for the program in a buffer on the stack.
 const STACK_BYTES: usize = 64 << 10;
@@ -24,17 +28,18 @@ const STACK_BYTES: usize = 64 << 10;
 pub fn isolate(command: &mut Command) {
     let parent = getpid();
     // SAFETY: the closure only makes system calls; it neither allocates nor locks.
-    unsafe { command.pre_exec(move || Ok(leave_terminal(parent)?)) };
+    unsafe { command.pre_exec(move || Ok(leave_terminal(parent, Signal::SIGTERM)?)) };
 }
 
-fn leave_terminal(parent: Pid) -> nix::Result<()> {
+fn leave_terminal(parent: Pid, farewell: Signal) -> nix::Result<()> {
     setsid()?;
-    prctl::set_pdeathsig(Signal::SIGTERM)?;
+    prctl::set_pdeathsig(farewell)?;
     if getppid() == parent { Ok(()) } else { Err(Errno::ESRCH) }
 }
 
 /// Starts a command as [`isolate`] would have it, with these as its standard streams. It heeds the
-/// command's program, arguments, directory, and the variables that it sets or removes.
+/// command's program, arguments, directory, and the variables that it sets or removes. It ends by
+/// [`HANG_UP`].
 ///
 /// The child borrows our memory until its exec, as in `posix_spawn`, which cannot ask for a
 /// parent-death signal. A fork would copy the page tables of every host's threads for each host.
@@ -52,7 +57,8 @@ pub(super) fn spawn_isolated(command: &Command, streams: [BorrowedFd; 3]) -> io:
     let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
     let exec = || -> nix::Result<libc::c_int> {
         reset_handlers();
-        leave_terminal(parent)?;
+        outlast_scheduler();
+        leave_terminal(parent, HANG_UP)?;
         for (stream, number) in streams.iter().zip(0..) {
             // SAFETY: the child's descriptors are its own copies, and nothing in it uses these three.
             Errno::result(unsafe { libc::dup2(stream.as_raw_fd(), number) })?;
@@ -109,6 +115,16 @@ fn reset_handlers() {
     }
 }
 
+/// Has a child ignore what a scheduler sends to every process of a job. ssh keeps to that.
+fn outlast_scheduler() {
+    let ignored = WARNINGS.into_iter().chain([Signal::SIGTERM, Signal::SIGINT]);
+    for (signal, action) in ignored.map(|it| (it, libc::SIG_IGN)).chain([(HANG_UP, libc::SIG_DFL)])
+    {
+        // SAFETY: neither action runs any code of ours.
+        unsafe { libc::signal(signal as i32, action) };
+    }
+}
+
 /// Waits for a child to end, and collects it.
 pub(super) fn wait(child: Pid) -> io::Result<ExitStatus> {
     let mut status = 0;
@@ -138,7 +154,7 @@ mod tests {
     #[test]
     fn a_child_starts_as_a_forked_one_would() {
         let script = r#"printf '%s|' "$1" "$ADDED" "${PATH+set}" "${HOME-gone}" "$PWD"; echo >&2 errors
-            grep -E '^Sig(Blk|Ign)' /proc/self/status
+            grep '^SigBlk' /proc/self/status
             [ "$(cut -d ' ' -f 6 /proc/$$/stat)" = $$ ] && exit 7"#;
         let mut command = Command::new("sh");
         command.args(["-c", script, "sh"]).arg(OsStr::from_bytes(b"a \xff"));
@@ -166,6 +182,13 @@ mod tests {
     #[test]
     fn a_child_ends_with_the_thread_that_started_it() {
         let sleeper = thread::spawn(|| start(Command::new("sleep").arg("600")).unwrap());
-        assert_eq!(wait(sleeper.join().unwrap().0).unwrap().signal(), Some(libc::SIGTERM));
+        assert_eq!(wait(sleeper.join().unwrap().0).unwrap().signal(), Some(libc::SIGHUP));
+    }
+
+    #[test]
+    fn a_child_outlasts_what_a_whole_job_is_sent() {
+        let script = "for it in TERM INT USR1 USR2 XCPU; do kill -s $it $$; done; kill -s PIPE $$";
+        let (pid, _) = start(Command::new("sh").args(["-c", script])).unwrap();
+        assert_eq!(wait(pid).unwrap().signal(), Some(libc::SIGPIPE));
     }
 }

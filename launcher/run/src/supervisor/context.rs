@@ -83,6 +83,12 @@ impl Context {
         self.phase == Phase::Running && !self.is_stopping()
     }
 
+    /// Whether its hosts are a scheduler's job.
+    pub fn is_scheduled(&self) -> bool {
+        let job = &self.layout.job;
+        job.planning.as_ref().map_or(job.origin, |it| it.pool.origin).scheduler().is_some()
+    }
+
     pub fn is_debugging(&self) -> bool {
         self.layout.job.debug && self.is_running()
     }

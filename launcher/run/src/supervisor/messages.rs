@@ -2,7 +2,9 @@
 
 use std::io;
 use std::sync::mpsc::Sender;
+use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use sng_agent::protocol::{Order, Report};
 use sng_watch::{Answer, Request};
 
@@ -29,6 +31,10 @@ pub enum Event {
     AllShown,
     /// The user asks to stop, by the signal with this number.
     Interrupt(i32),
+    /// A signal for the modules.
+    Warning(Signal),
+    /// The launcher has not run for this long, and probably nor have its hosts.
+    Thawed(Duration),
     Suspend,
     Resume,
     /// One who watches the run asks something.

@@ -8,6 +8,7 @@ mod context;
 mod daemons;
 mod deadlock;
 mod debugging;
+mod evictions;
 mod hosts;
 mod ledger;
 mod losses;
@@ -26,15 +27,19 @@ mod startup;
 mod stopping;
 mod strikes;
 mod survey;
+mod suspension;
 #[cfg(test)]
 mod tests;
 mod verdict;
 mod waits;
+mod warnings;
 mod watching;
 
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
+use nix::sys::signal::Signal;
+use sng_agent::protocol::signals::{STOPS, WARNINGS};
 use sng_agent::protocol::{Ending, Order, Report};
 use sng_watch::{Answer, Request, Snapshot};
 use sng_wire::control::{self, Status};
@@ -43,6 +48,7 @@ use sng_wire::journal;
 use self::checkpoints::{Checkpoints, Inherited};
 use self::context::{Context, Phase};
 use self::daemons::Complaints;
+use self::evictions::{Evictions, Ruling};
 use self::hosts::Stage;
 use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show};
@@ -59,6 +65,8 @@ use self::startup::Startup;
 use self::stopping::Stop;
 pub use self::stopping::stopping_notice;
 use self::survey::Survey;
+use self::suspension::{Holder, Suspension};
+use self::warnings::Warnings;
 use self::watching::Watchers;
 use crate::input::{self, Input};
 use crate::journal::News;
@@ -73,6 +81,9 @@ pub struct Supervisor {
     recoveries: Recoveries,
     checkpoints: Checkpoints,
     stop: Stop,
+    evictions: Evictions,
+    warnings: Warnings,
+    suspension: Suspension,
     complaints: Complaints,
     survey: Survey,
     objects: Objects,
@@ -94,6 +105,9 @@ impl Supervisor {
             recoveries: Recoveries::default(),
             checkpoints: Checkpoints::default(),
             stop: Stop::default(),
+            evictions: Evictions::default(),
+            warnings: Warnings::default(),
+            suspension: Suspension::default(),
             complaints: Complaints::default(),
             survey: Survey::new(now),
             objects: Objects::new(plan),
@@ -122,12 +136,20 @@ impl Supervisor {
         let cx = &self.cx;
         let drained = if let Phase::Draining(until) = cx.phase { Some(until) } else { None };
         let parts = [self.stop.deadline(), self.survey.deadline(cx), self.recoveries.deadline(cx)];
-        parts.into_iter().chain([drained]).flatten().min()
+        parts
+            .into_iter()
+            .chain([drained, self.evictions.deadline(), self.warnings.deadline()])
+            .flatten()
+            .min()
     }
 
     pub fn handle(&mut self, event: Event, now: Instant) {
         self.cx.now = now;
         self.route(event);
+        if let Some(ruling) = self.evictions.rule(&self.cx) {
+            self.on_ruling(ruling);
+        }
+        self.warnings.advance(&mut self.cx);
         for (process, settled) in self.recoveries.advance(&mut self.cx) {
             self.on_settled(process, settled);
         }
@@ -160,7 +182,12 @@ impl Supervisor {
     fn route(&mut self, event: Event) {
         let cx = &mut self.cx;
         match event {
-            Event::Report(host, report) if cx.hosts.is_open(host) => self.on_report(host, report),
+            Event::Report(host, report) if cx.hosts.is_open(host) => {
+                self.evictions
+                    .screen(host, report)
+                    .into_iter()
+                    .for_each(|it| self.on_report(host, it));
+            }
             Event::Report(..) | Event::Timer => {}
             Event::Closed(host, reason) | Event::Down(host, reason) => {
                 self.on_closed(host, &reason)
@@ -181,8 +208,14 @@ impl Supervisor {
             Event::Shown(debt, result) => self.printer.on_shown(cx, debt, result),
             Event::AllShown => self.cx.actions.push(Action::Return(self.outcome())),
             Event::Interrupt(signal) => self.stop.interrupt(cx, signal),
-            Event::Suspend => self.suspend(true),
-            Event::Resume => self.suspend(false),
+            Event::Warning(signal) => self.warnings.hear(signal, None, cx.now),
+            Event::Thawed(time) => {
+                self.stop.postpone(time);
+                self.recoveries.postpone_fences(cx);
+                self.stalls.stir(cx.now);
+            }
+            Event::Suspend => self.suspend(Holder::User, true),
+            Event::Resume => self.suspend(Holder::User, false),
             Event::Request(request, reply) => self.on_request(request, reply),
             Event::Debugging(news) => debugging::on_news(cx, &mut self.ledger, news),
         }
@@ -212,6 +245,9 @@ impl Supervisor {
             Report::InputWanted => cx.actions.push(Action::ReadInput),
             Report::Started { module, pid } => self.ledger.started(module, pid, cx.now),
             Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Signalled(name) => {
+                name.parse().into_iter().for_each(|it| self.on_signal(host, it))
+            }
             Report::Lost(module, text) => losses::on_loss(cx, module as usize, &text),
             Report::Recorded(piece) => self.recording.on_recorded(cx, host, piece),
             Report::Inspected(answer) => self.stalls.inquiry.record(host, answer),
@@ -227,6 +263,31 @@ impl Supervisor {
                 cx.hosts.advance(host, Stage::Done);
             }
             Report::Vacated(_) | Report::Done => {}
+        }
+    }
+
+    fn on_signal(&mut self, host: usize, signal: Signal) {
+        match signal {
+            _ if STOPS.contains(&signal) => self.evictions.hear(host, signal, self.cx.now),
+            _ if WARNINGS.contains(&signal) => self.warnings.hear(signal, Some(host), self.cx.now),
+            // A guest's own job is no reason to hold up the run.
+            _ if self.cx.hosts[host].is_guest => {}
+            _ => self.suspend(Holder::Host(host), signal == Signal::SIGTSTP),
+        }
+    }
+
+    fn on_ruling(&mut self, Ruling { stops_run, hosts }: Ruling) {
+        if let Some(signal) = stops_run.filter(|_| !self.cx.was_interrupted()) {
+            self.stop.interrupt(&mut self.cx, signal as i32);
+        }
+        for (host, eviction) in hosts {
+            let is_needed = matches!(self.cx.phase, Phase::Preparing | Phase::Running);
+            if is_needed && self.cx.hosts.is_open(host) && !self.cx.was_interrupted() {
+                self.lose_host(host, &format!("it received {}", eviction.signal));
+            }
+            if self.cx.hosts.is_open(host) {
+                eviction.ends.into_iter().for_each(|report| self.on_report(host, report));
+            }
         }
     }
 
@@ -336,7 +397,7 @@ impl Supervisor {
             return;
         }
         self.stalls.stir(cx.now);
-        if !asked && !ending.is_success() {
+        if !asked && !ending.is_success() && !cx.was_interrupted() {
             if self.recoveries.replaces(cx, process, ending) {
                 return;
             }
@@ -429,11 +490,13 @@ impl Supervisor {
 
     fn forget_host(&mut self, host: usize) {
         self.cx.hosts.advance(host, Stage::Gone);
+        self.suspend(Holder::Host(host), false);
         self.survey.forget(host);
         self.checkpoints.on_flushed(host);
     }
 
-    fn suspend(&mut self, suspends: bool) {
+    fn suspend(&mut self, holder: Holder, holds: bool) {
+        let Some(suspends) = self.suspension.set(holder, holds) else { return };
         let cx = &mut self.cx;
         cx.is_suspended = suspends;
         self.recoveries.postpone_fences(cx);

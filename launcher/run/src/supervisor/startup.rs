@@ -32,7 +32,7 @@ impl Startup {
         if cx.hosts.advance(host, Stage::Preparing) {
             let preparation = cx.layout.preparation(host);
             self.answers_due.insert(host, 1 + preparation.daemons.len());
-            cx.send(host, Order::Prepare(preparation));
+            cx.send(host, Order::Prepare(Box::new(preparation)));
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use nix::libc::SIGTERM;
 use nix::sys::signal::Signal;
+use sng_agent::limits::SPREAD_TIME;
 use sng_agent::protocol::Order;
 
 use super::context::Context;
@@ -15,6 +17,8 @@ use crate::limits::{HANG_UP_TIME, INTERRUPTED_TIME, KILL_TIME};
 enum Step {
     #[default]
     None,
+    /// A scheduler may be about to ask the modules itself, and twice could cut their saving short.
+    Expecting,
     Asked,
     Killed,
     HungUp,
@@ -36,12 +40,18 @@ impl Stop {
         self.deadline
     }
 
+    /// Time for which the launcher was frozen does not count.
+    pub fn postpone(&mut self, time: Duration) {
+        self.deadline.iter_mut().for_each(|deadline| *deadline += time);
+    }
+
     /// Asks the modules to end if the run has just failed, and says whether it has.
     pub fn begin(&mut self, cx: &mut Context) -> bool {
         let begins = cx.is_stopping() && self.step == Step::None;
-        if begins {
-            cx.broadcast(|| Order::Terminate);
-            self.take_step(cx, Step::Asked, cx.layout.job.grace);
+        if begins && cx.is_scheduled() && cx.failures.verdict() == Verdict::Interrupted(SIGTERM) {
+            self.take_step(cx, Step::Expecting, SPREAD_TIME);
+        } else if begins {
+            self.ask(cx);
         }
         begins
     }
@@ -54,7 +64,9 @@ impl Stop {
             cx.failures.raise(Verdict::Interrupted(signal));
         }
         match self.step {
-            Step::Asked => self.kill(cx),
+            // The job's end may have failed the run an instant before it came here.
+            Step::Asked if is_first && signal == SIGTERM => {}
+            Step::Expecting | Step::Asked => self.kill(cx),
             Step::Killed | Step::HungUp if is_first => {
                 self.take_step(cx, self.step, INTERRUPTED_TIME);
             }
@@ -69,6 +81,7 @@ impl Stop {
         }
         match self.step {
             Step::None => {}
+            Step::Expecting => self.ask(cx),
             Step::Asked => self.kill(cx),
             // Only the output is left, and a failed run shows all of it, however slow the reader.
             Step::Killed if !cx.was_interrupted() && !has_modules => {}
@@ -86,6 +99,11 @@ impl Stop {
         if cx.was_interrupted() && self.step == Step::HungUp {
             self.take_step(cx, Step::HungUp, INTERRUPTED_TIME / 4);
         }
+    }
+
+    fn ask(&mut self, cx: &mut Context) {
+        cx.broadcast(|| Order::Terminate);
+        self.take_step(cx, Step::Asked, cx.layout.job.grace);
     }
 
     fn kill(&mut self, cx: &mut Context) {

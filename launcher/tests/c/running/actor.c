@@ -15,6 +15,38 @@ static void on_term(int number)
     _exit(write(1, "tidied up\n", 10) != 10);
 }
 
+static volatile sig_atomic_t terms;
+
+static void count_term(int number) { terms += number == SIGTERM; }
+
+static void on_warning(int number)
+{
+    if (write(1, number == SIGUSR1 ? "USR1\n" : number == SIGUSR2 ? "USR2\n" : "XCPU\n", 5) != 5)
+        _exit(1);
+}
+
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+
+    sigaction(number, &action, NULL);
+}
+
+/* Takes its time over SIGTERM, and then needs its space. */
+static void save(void)
+{
+    int space = cnf_open("tasks", 0);
+
+    handle(SIGTERM, count_term);
+    puts("ready");
+    while (!terms)
+        usleep(2000);
+    for (int i = 0; i < 15; i++)
+        usleep(100000);
+    if (cnf_tsput(space, "state", "x", 1) >= 0)
+        printf("saved after %d SIGTERM\n", (int)terms);
+}
+
 /* Leaves a grandchild in a session of its own, with no parent of ours. */
 static void escape(void)
 {
@@ -76,6 +108,12 @@ static void act(const char *verb)
         signal(SIGTERM, SIG_IGN);
     } else if (!strcmp(verb, "tidy")) {
         signal(SIGTERM, on_term);
+    } else if (!strcmp(verb, "heed")) {
+        handle(SIGUSR1, on_warning);
+        handle(SIGUSR2, on_warning);
+        handle(SIGXCPU, on_warning);
+    } else if (!strcmp(verb, "save")) {
+        save();
     } else if (!strcmp(verb, "escape")) {
         escape();
     } else if (!strcmp(verb, "chatter")) {

@@ -9,6 +9,7 @@ mod doctor;
 mod faults;
 pub mod fixture;
 mod grid_engine;
+mod job_events;
 pub mod lab;
 mod launch;
 mod links;

@@ -9,4 +9,5 @@ mod no_csl;
 pub mod output;
 mod process_model;
 mod resources;
+pub mod signals;
 pub mod terminal;
