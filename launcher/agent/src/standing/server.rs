@@ -14,6 +14,7 @@ use sng_wire::net::TcpListen;
 use super::greeting::{self, PROTOCOL};
 use super::timed::Timed;
 use super::{Absence, Holder, HostKey, Key, client};
+use crate::facts::architecture;
 use crate::limits::{GREETING_TIME, STRANGERS};
 use crate::sealed::channel::{self, Kind, Side};
 use crate::sealed::relay;
@@ -120,6 +121,7 @@ fn shell(ends: [SocketAddr; 2]) -> Command {
     let mut shell = Command::new("/bin/sh");
     // From this variable, a run learns which addresses lead from its console to here.
     shell.env("SSH_CONNECTION", ends.join(" ")).env_remove("SSH_CLIENT");
+    shell.env("SNG_MACHINE", architecture());
     shell.current_dir(std::env::home_dir().filter(|it| it.is_dir()).unwrap_or_else(|| "/".into()));
     // Ctrl-C at the agent's terminal must leave the runs able to clean up.
     shell.process_group(0);
@@ -152,6 +154,13 @@ mod tests {
             line.split(' ').collect::<Vec<_>>()[..],
             ["sng-cid", _, "1ea52d25b7cebdbe", ..]
         ));
+    }
+
+    #[test]
+    fn the_shell_is_told_what_uname_would_say() {
+        let (agent, script) =
+            (serve(key_for("127.0.0.1")), br#"[ "$SNG_MACHINE" = "$(uname -m)" ]"#);
+        assert_eq!(client::shell(&sample("1"), agent, &script[..], vec![], vec![]).unwrap(), 0);
     }
 
     #[test]

@@ -76,7 +76,9 @@ find_own() {
 
 cache=${cache:-${XDG_CACHE_HOME:-$HOME/.cache}/sng}
 case $cache in /*) ;; *) cache=$HOME/$cache ;; esac
-machine=$(uname -m)
+# A standing agent has said, which saves a process.
+machine=${SNG_MACHINE:-$(uname -m)}
+unset SNG_MACHINE
 if [ "$machine" = "$architecture" ]; then with_scratch find_copy; else find_own; fi
 say run >&2
 say run
