@@ -7,8 +7,8 @@ use std::path::Path;
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::{SigSet, Signal};
 
+use crate::job_signals::{WARNINGS, reported};
 use crate::limits::SCRIPT_BYTES;
-use crate::protocol::signals::{WARNINGS, reported};
 use crate::ulimits::Limit;
 
 /// A daemon ends on its agent's order, or with its agent.

@@ -16,8 +16,8 @@ use nix::unistd::{ForkResult, Pid, getppid, setsid};
 
 use crate::descendants;
 use crate::host::Host;
+use crate::job_signals::reported;
 use crate::protocol::Ending;
-use crate::protocol::signals::reported;
 use crate::sys::{self, Reaped};
 
 /// Serves one run, reading orders from `input` and writing reports to `output`.

@@ -19,6 +19,7 @@ mod gpus;
 mod guard;
 mod host;
 mod input;
+pub mod job_signals;
 mod leftovers;
 pub mod limits;
 mod lines;

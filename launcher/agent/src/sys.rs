@@ -13,7 +13,7 @@ use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{ForkResult, Pid, getpid, getppid};
 use procfs::process::Process;
 
-use crate::protocol::signals::reported;
+use crate::job_signals::reported;
 use crate::ulimits::Limit;
 
 /// Forks a process that has one thread.

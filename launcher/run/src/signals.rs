@@ -12,8 +12,8 @@ use nix::sys::signal::Signal;
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
+use sng_agent::job_signals::WARNINGS;
 use sng_agent::limits::SPREAD_TIME;
-use sng_agent::protocol::signals::WARNINGS;
 
 use crate::Handle;
 

@@ -6,7 +6,6 @@
 
 mod cluster;
 mod frame;
-pub mod signals;
 
 use std::ffi::OsString;
 use std::fmt;

@@ -11,7 +11,7 @@ use std::thread;
 
 use super::channel::{self, Side};
 use super::{Incoming, Outgoing, relay};
-use crate::protocol::signals::reported;
+use crate::job_signals::reported;
 use crate::{descendants, sys};
 
 /// The number is the protocol's version. A node of another architecture runs an `sng` of its own.

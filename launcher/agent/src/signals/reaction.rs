@@ -9,10 +9,10 @@ use nix::unistd::Pid;
 
 use super::inbound::Sender;
 
+use crate::job_signals::{STOPS, WARNINGS};
 use crate::limits::ECHO_TIME;
 use crate::modules::Modules;
 use crate::protocol::Report;
-use crate::protocol::signals::{STOPS, WARNINGS};
 use crate::{descendants, proc_files};
 
 #[derive(Default)]

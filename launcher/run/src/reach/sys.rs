@@ -16,7 +16,7 @@ use nix::sched::{CloneFlags, clone};
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{Pid, chdir, getpid, getppid, setsid};
-use sng_agent::protocol::signals::WARNINGS;
+use sng_agent::job_signals::WARNINGS;
 
 /// What ends a carrier. It ignores SIGTERM, so that a cancelled job's hosts have their grace period.
 pub(super) const HANG_UP: Signal = Signal::SIGHUP;

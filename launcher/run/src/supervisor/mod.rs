@@ -39,7 +39,7 @@ use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use nix::sys::signal::Signal;
-use sng_agent::protocol::signals::{STOPS, WARNINGS};
+use sng_agent::job_signals::{STOPS, WARNINGS};
 use sng_agent::protocol::{Ending, Order, Report};
 use sng_watch::{Answer, Request, Snapshot};
 use sng_wire::control::{self, Status};

@@ -1,5 +1,4 @@
-//! The signals that the two sides tell each other of. They travel by name, as numbers differ between
-//! architectures.
+//! The signals that a job may be sent, by what they mean.
 
 use nix::sys::signal::{SigSet, Signal};
 
