@@ -139,7 +139,7 @@ check_sweep() {
 
 # The peak memory of every process of sng so far. The test hosts see no others.
 peak_mib() {
-    root console bash -c 'for id in $(pgrep -x sng); do cat /proc/$id/status; done' |
+    root console bash -c 'for id in $(pgrep -x "sng|agent"); do cat /proc/$id/status; done' |
         awk '/^VmHWM/ { sum += $2 } END { print sum / 1024 }'
 }
 

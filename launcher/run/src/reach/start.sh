@@ -4,6 +4,9 @@
 # sends all this as one compound command, so the shell reads no further on its own.
 digest=${digest:?} size=${size:?} architecture=${architecture:?} cache=${cache-} tried=''
 
+# A scheduler's warning may come while the host is starting.
+trap '' USR1 USR2 XCPU
+
 # On a line of its own, after whatever the login scripts have printed.
 say() { printf '\nsng-start %s\n' "$1"; }
 

@@ -64,8 +64,9 @@ impl Stop {
             cx.failures.raise(Verdict::Interrupted(signal));
         }
         match self.step {
-            // The job's end may have failed the run an instant before it came here.
-            Step::Asked if is_first && signal == SIGTERM => {}
+            // The job's end may have stopped the run, through another host, before it came here.
+            Step::Expecting | Step::Asked
+                if signal == SIGTERM && (is_first || cx.is_scheduled()) => {}
             Step::Expecting | Step::Asked => self.kill(cx),
             Step::Killed | Step::HungUp if is_first => {
                 self.take_step(cx, self.step, INTERRUPTED_TIME);

@@ -4,6 +4,7 @@ mod deadlock;
 mod hosts;
 mod losses;
 mod recovery;
+mod signals;
 mod watching;
 
 use std::io;

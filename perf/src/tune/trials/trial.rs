@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use nix::libc::SIGTERM;
+use nix::libc::{SIGINT, SIGTERM};
 use sng_record::Profile;
 use sng_run::{Job, Observer, Run, SignalRelay, Stream, Verdict};
 
@@ -87,7 +87,7 @@ impl Trials {
             let is_overdue = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
             if is_overdue {
                 // The second cuts the modules' grace period short.
-                (0..2).for_each(|_| handle.interrupt(SIGTERM));
+                [SIGTERM, SIGINT].into_iter().for_each(|it| handle.interrupt(it));
             }
             is_overdue
         })?;
