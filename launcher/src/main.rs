@@ -4,6 +4,7 @@ mod commands;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -35,6 +36,11 @@ fn command_line() -> Vec<OsString> {
 /// As `Parser::parse`, but a subcommand that refuses its flags shows its own usage, not that of `sng`.
 fn parse() -> Arguments {
     let words = command_line();
+    if let Some(mut shell) = sng_run::reach::proxy_shell(&words) {
+        let error = shell.exec();
+        let _ = writeln!(io::stderr(), "cannot run {}: {error}", shell.get_program().display());
+        std::process::exit(1);
+    }
     if let Some(command) = commands::Command::of_launch(&words) {
         return Arguments { command };
     }

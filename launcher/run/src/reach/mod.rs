@@ -5,15 +5,17 @@ mod carrier;
 mod commands;
 mod connection;
 mod failure;
+mod naming;
 mod patient;
 mod payload;
+mod proxy;
 mod srun;
+mod ssh_settings;
 mod standing;
 mod sys;
 mod task;
 
 use std::io::Write;
-use std::net::{IpAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -25,10 +27,13 @@ use sng_plan::{Host, Origin};
 
 use self::carrier::Pipes;
 pub use self::carrier::{Carrier, Cord};
+use self::commands::Ssh;
 pub use self::connection::{Connection, Output};
 pub use self::failure::Failure;
+use self::naming::{Naming, name_leads_to_address};
 use self::patient::Patient;
 use self::payload::Payload;
+pub use self::proxy::proxy_shell;
 pub use self::srun::slurm_command;
 pub use self::sys::isolate;
 pub use self::task::scheduler_command;
@@ -39,6 +44,7 @@ pub struct Reach {
     sng: PathBuf,
     payload: OnceLock<Result<Payload, Failure>>,
     key: OnceLock<Result<Option<Key>, String>>,
+    naming: Naming,
     origin: Origin,
     patience: Duration,
 }
@@ -46,7 +52,14 @@ pub struct Reach {
 impl Reach {
     /// `sng` is the file that hosts are sent. One that is silent for `patience` counts as down.
     pub fn new(sng: PathBuf, origin: Origin, patience: Duration) -> Self {
-        Self { sng, payload: OnceLock::new(), key: OnceLock::new(), origin, patience }
+        Self {
+            sng,
+            payload: OnceLock::new(),
+            key: OnceLock::new(),
+            naming: Naming::default(),
+            origin,
+            patience,
+        }
     }
 
     /// Starts `sng ARGS` on this machine.
@@ -121,14 +134,16 @@ impl Reach {
         }
     }
 
-    /// ssh files host keys and settings under what the user types, which is usually the name.
+    /// Of the address and the name, the second is tried only if the likelier one is refused.
     fn start_by_ssh(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
-        let refusal = match self.log_in(host, args, cord) {
+        let named = Host { address: host.name.clone(), ..host.clone() };
+        let (first, second) =
+            if self.naming.prefers_name(host) { (&named, host) } else { (host, &named) };
+        let refusal = match self.log_in(first, args, cord) {
             Err(Failure::Down(why)) if commands::may_depend_on_name(&why) && !cord.is_cut() => why,
             result => return result,
         };
-        let named = Host { address: host.name.clone(), ..host.clone() };
-        match name_leads_to_address(host).then(|| self.log_in(&named, args, cord)) {
+        match name_leads_to_address(host).then(|| self.log_in(second, args, cord)) {
             None | Some(Err(Failure::Down(_))) => Err(Failure::Down(refusal)),
             Some(result) => result,
         }
@@ -137,7 +152,12 @@ impl Reach {
     /// Tries again, after random and growing pauses, while a busy server turns the connection away.
     fn log_in(&self, host: &Host, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
         let log_in = || {
-            let mut shell = Pipes::spawn(commands::ssh(host)?, true, cord)?;
+            let ssh = Ssh::chosen()?;
+            let mut command = ssh.login(host)?;
+            if ssh.is_openssh() {
+                proxy::intercept(&mut command, &self.sng);
+            }
+            let mut shell = Pipes::spawn(command, true, cord)?;
             // If this fails, so does what follows, and tells why.
             let _ = shell.input.write_all(task::adoption(self.origin, host).as_bytes());
             self.start_in(shell, args)
@@ -168,14 +188,4 @@ impl Reach {
         let sng = self.payload.get_or_init(open).as_ref().map_err(Failure::clone)?;
         bootstrap::start(shell, sng, args, self.patience)
     }
-}
-
-/// Whether the name is another way to say the address, and so to no other host.
-fn name_leads_to_address(Host { name, address, .. }: &Host) -> bool {
-    let Some(address) = address.parse::<IpAddr>().ok().filter(|_| name != address) else {
-        return false;
-    };
-    let found = Vec::from_iter((name.as_str(), 0).to_socket_addrs().into_iter().flatten());
-    let mut alike = found.iter().filter(|it| it.is_ipv4() == address.is_ipv4()).peekable();
-    alike.peek().is_some() && alike.all(|it| it.ip() == address)
 }

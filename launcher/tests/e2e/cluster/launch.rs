@@ -7,7 +7,7 @@ use sng_run::reach::{Failure, Reach};
 
 use super::lab::{IMPATIENT, Lab};
 use crate::running::fixture::{SUM, actors, errors, farm, script};
-use crate::support::{Finished, Sandbox, skip};
+use crate::support::{Finished, Sandbox, skip, wait_until};
 
 const AWKWARD: &str = "a b'c\"$d;é*`e`";
 
@@ -94,16 +94,71 @@ fn a_jump_host_that_takes_few_logins_at_once_costs_no_host() {
     assert_eq!(answers(prun), "node1 node2 node3 node4");
 }
 
+/// The logins that have failed or been given up, by the logs of all sshds.
+fn failed_logins(lab: &Lab) -> usize {
+    let log = |node: String| fs::read_to_string(lab.home(&node).join("../../log")).unwrap();
+    lab.nodes().map(|node| log(node).matches("[preauth]").count()).sum()
+}
+
 #[test]
-fn what_ssh_knows_of_a_name_serves_its_address_and_no_other() {
-    let Some(lab) = Lab::up(3, &[], roll_call()) else { return };
-    let by_name = "sed -i 's/^[*]/node?/' .ssh/known_hosts; mv .ssh/id_ed25519 .ssh/lab";
-    lab.user("console", &format!("{by_name}; echo LogLevel QUIET >>.ssh/config"));
-    lab.user("console", "printf 'Host node?\\n IdentityFile ~/.ssh/lab\\n' >>.ssh/config");
-    lab.user("console", "sng addhost node1 --hosts h; sng addhost node2 --hosts h");
-    lab.user("console", "echo 10.77.0.3 node1 tcp unix tester none >>h");
-    let finished = lab.run("sng prun app --hosts h").says("Host key verification failed");
-    assert_eq!(answers(finished), "console node1 node2");
+fn ssh_is_given_the_address_or_the_name_whichever_it_knows_and_no_login_fails() {
+    let Some(lab) = Lab::up(2, &[], roll_call()) else { return };
+    lab.user(
+        "console",
+        "cp -r .ssh first; sng addhost node1 --hosts h; sng addhost node2 --hosts h",
+    );
+    let key = |hosts: &str| format!("sed -i 's/^[*]/{hosts}/' known_hosts");
+    let identity = |hosts: &str| {
+        format!("mv id_ed25519 lab; printf 'Host {hosts}\\n IdentityFile ~/.ssh/lab\\n' >>config")
+    };
+    for change in [
+        key("node?"),
+        key("10.77.0.1,node2") + "; ssh-keygen -H -f known_hosts",
+        identity("node?"),
+        identity("10.77.*"),
+        format!("{}; {}; echo LogLevel QUIET >>config", key("node?"), identity("node*")),
+    ] {
+        lab.user("console", &format!("cp first/* .ssh; cd .ssh; {change}"));
+        assert_eq!(answers(lab.run("sng prun app --hosts h")), "console node1 node2", "{change}");
+        assert_eq!(failed_logins(&lab), 0, "{change}");
+    }
+    // This name is another host's.
+    lab.user("console", "echo 10.77.0.2 node1 tcp unix tester none >wrong");
+    lab.run("sng prun app --hosts wrong").exits(4).says("Host key verification failed");
+    wait_until("the log shows such a failure", || failed_logins(&lab) > 0);
+}
+
+#[test]
+fn a_run_through_a_jump_host_cuts_nobody_who_shares_connections() {
+    let Some(lab) = Lab::up(2, &[], Sandbox::new()) else { return };
+    script(
+        &lab.bench,
+        "wait",
+        "touch $WHO.up; until test -e $WHO.end; do sleep 0.02; done; echo ok",
+    );
+    lab.deliver();
+    lab.csl("m: wait (exec_loc = node2::/);");
+    lab.user("console", "cp .ssh/config first");
+    for way in ["ProxyJump node1", "ProxyCommand ssh -W %h:%p node1"] {
+        let sharing = "Host *\n ControlMaster auto\n ControlPath ~/.ssh/%C\n";
+        lab.write("console", "more", format!("Host node2 10.77.0.2\n {way}\n{sharing}"));
+        lab.user("console", "cat first more >.ssh/config");
+        lab.user("node2", "rm -f *.up *.end");
+        let begin = |who: &str, line: &str| {
+            let started = lab.start(&format!("WHO={who} {line}"));
+            wait_until("it runs", || lab.home("node2").join(format!("{who}.up")).exists());
+            started
+        };
+        lab.copy("wait", "node2", ".");
+        let [first, second] = ["first", "second"].map(|who| (who, begin(who, "sng prun app")));
+        let user = ("user", begin("user", "ssh node2 WHO=user ./wait"));
+        // This one goes through the user's connection.
+        let third = ("third", begin("third", "sng prun app"));
+        for (who, started) in [first, second, third, user] {
+            lab.write("node2", &format!("{who}.end"), "");
+            started.finish().succeeds().prints("ok\n");
+        }
+    }
 }
 
 #[test]
