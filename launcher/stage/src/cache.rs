@@ -121,7 +121,7 @@ impl Cache {
         })
     }
 
-    /// The directory of an entry, which is kept until it is released or this is dropped.
+    /// The directory of an entry, which is kept until this is dropped.
     fn claim(&mut self, root: &Path, digest: &str) -> io::Result<PathBuf> {
         if !is_digest(digest) {
             return Err(ErrorKind::InvalidInput.into());
@@ -144,11 +144,6 @@ impl Cache {
             }
         }
         Ok(entry)
-    }
-
-    /// Lets the entries of this name be trimmed.
-    pub fn release(&mut self, digest: &str) {
-        self.locks.retain(|entry, _| !entry.ends_with(digest));
     }
 
     /// In each cache that has grown, removes the entries unused for longest until the rest fit.

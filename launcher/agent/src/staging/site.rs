@@ -79,7 +79,10 @@ impl Site {
         }
         let nesting = original.nesting();
         let whole = |entry: &Path| Some(entry.join(&nesting)).filter(|it| bundle.is_in(it));
-        let folder = match self.cache.find(&bundle.digest, whole) {
+        // `sng` itself is the program of `bench` and `doctor`, and is here already.
+        let own = std::env::current_exe().ok().and_then(|sng| original.folder_here(&sng));
+        let own = own.filter(|folder| bundle.is_in(folder));
+        let folder = match own.or_else(|| self.cache.find(&bundle.digest, whole)) {
             Some(folder) => folder,
             None => self.cache.store_files(bundle, &nesting, || fetch(bundle))?,
         };
@@ -95,18 +98,18 @@ impl Site {
             preparation.staged.iter().partition(|bundle| bundle.is_in(&directory));
         let Some(first) = lacking.first() else { return Ok(()) };
         // What would crowd all else out of the cache passes it by.
-        let most = preparation.remote.map_or(0, |remote| remote.cache_bytes / 2);
+        let mut room = preparation.remote.map_or(0, |remote| remote.cache_bytes / 2);
+        let fits = |it: &&Bundle| room.checked_sub(it.size()).map(|left| room = left).is_some();
+        let kept = Vec::from_iter(lacking.iter().copied().filter(|it| it.size() > 0).filter(fits));
         let mut latest = first.name().to_owned();
         let overlay = Overlay::new(&directory, &lacking, &in_place, |bundle, into| {
             bundle.name().clone_into(&mut latest);
-            let keeps = (1..=most).contains(&bundle.size());
-            let result = match keeps.then(|| self.cached(bundle, fetch)) {
+            let is_kept = kept.iter().any(|it| it.digest == bundle.digest);
+            match is_kept.then(|| self.cached(bundle, fetch)) {
                 Some(Ok(file)) => bundle.unpack(into, file),
                 Some(Err(error)) if places::is_final(&error) => Err(error),
                 _ => bundle.unpack(into, fetch(bundle)),
-            };
-            self.cache.release(&bundle.digest);
-            result
+            }
         });
         let overlay = overlay.map_err(|error| refusal(&latest, &error, "TMPDIR on that host"))?;
         preparation.directory = overlay.directory().into();

@@ -72,7 +72,8 @@ fn note_imports(statement: &str, needs: &mut Needs) {
         _ => return,
     };
     let dots = package.len() - package.trim_start_matches('.').len();
-    let package = std::iter::repeat_n("..", dots.saturating_sub(1)).chain(package.split('.'));
+    let package =
+        std::iter::repeat_n("..", dots.saturating_sub(1)).chain(package.split(['.', '/']));
     let package = PathBuf::from_iter(package.filter(|it| !it.is_empty()));
     let names = names.iter().filter(|name| is_dotted_name(name));
     let modules = names.map(|name| package.join(PathBuf::from_iter(name.split('.'))));

@@ -36,9 +36,9 @@ fn a_copy_has_the_modes_the_links_and_the_empty_folders() {
     );
     let likeness = |directory| bundle.likeness(&tree.path(directory));
     assert_eq!([likeness(""), likeness("copy")], [Likeness::Same, Likeness::Alike]);
-    assert!(bundle.matches(bundle.contents_in(&tree.path("copy"))));
+    assert!(bundle.is_in(&tree.path("copy")));
     shell(&tree.path("copy"), "echo x >data/sub/c");
-    assert!(!bundle.matches(bundle.contents_in(&tree.path("copy"))));
+    assert!(!bundle.is_in(&tree.path("copy")));
     shell(&tree.path("copy"), "touch data/empty/stale");
     assert_eq!(likeness("copy"), Likeness::Unlike);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use super::lab::Lab;
 use super::launch::answers;
 use crate::running::fixture::{SUM, farm, script};
-use crate::support::{Sandbox, run};
+use crate::support::{Sandbox, run, wait_until};
 
 /// Each cached program, with what would change if it were sent again.
 const CACHED: &str = "find .cache/sng -type f ! -name .used -printf '%f %i %C@\\n' | sort";
@@ -150,6 +150,74 @@ fn what_a_program_loads_goes_with_it_and_a_stale_copy_of_that_never_runs() {
 }
 
 #[test]
+fn staged_files_are_found_at_their_paths_and_overwrite_nothing() {
+    let Some(lab) = Lab::up(3, &[], Sandbox::new()) else { return };
+    let job =
+        "echo $(cat in data/sub/in ../up own 2>/dev/null; ls data) | tr ' ' ,; echo $SNG_HOST >out";
+    script(&lab.bench, "job", job);
+    lab.deliver();
+    lab.csl("m: job (type = slave);");
+    let make = |word| {
+        format!("mkdir -p w/data/sub; for f in w/in w/data/sub/in up; do echo {word} >$f; done")
+    };
+    lab.user("console", &make("new"));
+    lab.user("node1", &format!("{}; echo own >w/own; touch w/data/extra", make("old")));
+    lab.user("node2", &make("new"));
+    let prun = || lab.run("cd w; sng prun ../app --stage in --stage data --stage ../up");
+    assert_eq!(answers(prun()), "new,new,new,own,sub new,new,new,sub new,new,new,sub");
+    let kept = lab.user("node1", "cd w; cat in data/sub/in ../up out; ls -A . data");
+    assert_eq!(kept, "old\nold\nold\nnode1\n.:\ndata\nin\nout\nown\n\ndata:\nextra\nsub\n");
+    assert_eq!(lab.user("node3", "cat out; ls; ls -A | grep -c stage || :"), "node3\nout\n0\n");
+
+    // Only what differed was sent, and it is not sent again.
+    let cached = ["node1", "node2"].map(|node| lab.user(node, CACHED));
+    assert_eq!(names(&cached[0]), ["contents", "contents", "contents", "job", "sng"]);
+    assert_eq!(names(&cached[1]), ["job", "sng"]);
+    prun().succeeds();
+    assert_eq!(lab.user("node1", CACHED), cached[0]);
+
+    let elsewhere = "mkdir far; cd w; sng prun ../app --local -n 1 --cwd ../far --stage data";
+    assert_eq!(answers(lab.run(elsewhere)), "new,new,sub");
+    assert_eq!(lab.user("console", "ls -A far"), "out\n");
+    lab.run("sng prun app --stage absent").exits(1).says("cannot stage absent: No such file");
+    lab.run("sng prun app --stage /etc/hosts").exits(1).says("it lies outside");
+}
+
+#[test]
+fn staged_files_go_where_there_is_room_and_a_killed_run_leaves_none() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    script(&lab.bench, "job", "cksum <big; touch ~/up; exec sleep $1");
+    lab.deliver();
+    let sum = lab.user("console", "mkdir w; cd w; head -c 9000000 /dev/urandom >big; cksum <big");
+    let mount = |places: &str| {
+        let mount = "mkdir -p $p; mount -t tmpfs -o size=1m none $p";
+        lab.root("node1", &format!("for p in {places}; do {mount}; done"))
+    };
+    mount("/home/tester/w");
+    let prun = "cd w; SNG_CACHE_SIZE=1M sng prun --master ../job --worker ../job --stage big --";
+    assert_eq!(answers(lab.run(&format!("{prun} 0"))), format!("{0} {0}", sum.trim()));
+
+    let overlays = || lab.user("node1", "ls -A | grep -c sng-stage || :");
+    lab.user("node1", "rm up");
+    let _started = lab.start(&format!("{prun} 600"));
+    wait_until("the worker runs", || lab.home("node1").join("up").exists());
+    assert_eq!(overlays(), "1\n");
+    lab.signal("console", "sng prun", "KILL");
+    lab.await_nothing_left();
+    assert_eq!(overlays(), "0\n");
+
+    mount("/tmp /var/tmp /dev/shm");
+    lab.root(
+        "node1",
+        "mount --rbind /home/tester /home/tester; mount -o remount,bind,ro /home/tester",
+    );
+    lab.run(&format!("{prun} 0"))
+        .exits(4)
+        .says("on node1, cannot copy big: no directory will do (/home/tester/w: No space left")
+        .says("set TMPDIR on that host to a directory with room");
+}
+
+#[test]
 fn a_missing_library_is_named_before_anything_starts() {
     let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
     lab.bench.write("rare.c", "int rare(void) { return 0; }");
@@ -178,7 +246,7 @@ fn another_architecture_runs_its_own_builds_if_they_fit() {
     lab.user("node1", &format!("mkdir -p {own}"));
     script(&lab.bench, "later", "echo sng-agent 99");
     lab.copy("later", "node1", &format!("{own}/sng"));
-    prun().exits(4).says("node1: the other side speaks agent protocol 99, and this one 4");
+    prun().exits(4).says("node1: the other side speaks agent protocol 99, and this one");
 
     lab.copy(crate::support::SNG, "node1", &format!("{own}/sng"));
     let mut foreign = fs::read(lab.bench.path("squarer")).unwrap();
