@@ -1,6 +1,7 @@
 //! Running the probes as the modules of an ordinary job.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::io::{self, Cursor, PipeWriter, Write};
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -45,8 +46,8 @@ impl Launcher {
 
     pub fn run(&self, probes: &job::Job, output: PipeWriter) -> Result<(), Stopped> {
         let sng = std::env::current_exe()?;
-        let program = sng.file_name().unwrap_or_default().to_string_lossy();
-        let mut job = Job::new(self.plan(probes, &program), &sng)?;
+        let program = sng.file_name().unwrap_or_default();
+        let mut job = Job::new(self.plan(probes, program), &sng)?;
         job.origin = self.site.pool.origin;
         job.ports = self.site.reach.ports.clone();
         job.network = self.site.reach.network.clone();
@@ -70,7 +71,7 @@ impl Launcher {
         }
     }
 
-    fn plan(&self, probes: &job::Job, program: &str) -> Plan {
+    fn plan(&self, probes: &job::Job, program: &OsStr) -> Plan {
         let Site { pool, home, clients, .. } = &self.site;
         let clients = clients.iter().chain(clients.is_empty().then_some(home));
         let hosts = [home].into_iter().chain(clients.take(probes.hosts));
@@ -120,7 +121,7 @@ fn kind(shared: &Shared) -> PlacedKind {
         Shared::Space => PlacedKind::Space,
         &Shared::Pipe { writer, reader } => PlacedKind::Pipe { writer, reader },
         Shared::File(path) => {
-            let physical = path.to_string_lossy().into();
+            let physical = path.into();
             PlacedKind::File { physical, directory: None, writers: Vec::new() }
         }
     }

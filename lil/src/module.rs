@@ -140,9 +140,15 @@ impl Module {
         self.ticket.threshold.unsigned_abs().into()
     }
 
-    /// The module's arguments from the CSL file, in written order.
+    /// The module's arguments from the CSL file, in written order. What is not UTF-8 in them
+    /// is replaced by U+FFFD.
     pub fn args(&self) -> &[String] {
         &self.ticket.args
+    }
+
+    /// The same, byte for byte.
+    pub fn arg_bytes(&self) -> Vec<&[u8]> {
+        self.ticket.exact_args()
     }
 
     /// Opens a tuple space.

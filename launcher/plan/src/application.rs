@@ -1,5 +1,7 @@
 //! What a CSL file says, before any host is chosen.
 
+use std::ffi::{OsStr, OsString};
+
 use crate::Diagnostic;
 
 /// The modules and objects of one CSL file, each in order of first mention.
@@ -21,7 +23,7 @@ pub struct Module {
     /// The logical name.
     pub name: String,
     /// The physical name: the program's file.
-    pub program: String,
+    pub program: OsString,
     /// Its `exec_loc`.
     pub location: Option<Location>,
     /// Whether it runs as P copies.
@@ -37,7 +39,7 @@ pub struct Module {
     /// The trace level, from 0 to 3.
     pub debug: u8,
     /// The arguments, in written order.
-    pub args: Vec<String>,
+    pub args: Vec<OsString>,
     /// What it may open. No two have the same name.
     pub bindings: Vec<Binding>,
     /// The objects whose arrows point at it.
@@ -48,9 +50,9 @@ pub struct Module {
 
 impl Module {
     /// The program's directory, unless it is in the usual place. A relative one starts at home.
-    pub fn directory(&self) -> Option<&str> {
-        let directory = self.location.as_ref()?.directory.as_str();
-        (!matches!(directory, "/" | "")).then_some(directory)
+    pub fn directory(&self) -> Option<&OsStr> {
+        let directory = self.location.as_ref()?.directory.as_os_str();
+        (directory != "/" && !directory.is_empty()).then_some(directory)
     }
 }
 
@@ -60,7 +62,7 @@ pub struct Location {
     /// An address, a name or a short name.
     pub host: String,
     /// A directory on that host.
-    pub directory: String,
+    pub directory: OsString,
 }
 
 /// An object under the name that one module knows it by.
@@ -95,7 +97,7 @@ pub struct Object {
     /// Its `type`.
     pub kind: Kind,
     /// The physical name, which only a file uses.
-    pub physical: String,
+    pub physical: OsString,
     /// Its `exec_loc`.
     pub location: Option<Location>,
     /// The modules whose arrows point at it. A pipe has exactly one.

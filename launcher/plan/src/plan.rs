@@ -1,5 +1,6 @@
 //! Every process and object of a run, each with its host.
 
+use std::ffi::OsString;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -69,10 +70,10 @@ pub enum PlacedKind {
     /// A file.
     File {
         /// Its name. An absolute one stands as given.
-        physical: String,
+        physical: OsString,
         /// Its `exec_loc` directory, which starts at home if it is relative. Without one, the
         /// file is in the directory where `prun` was started.
-        directory: Option<String>,
+        directory: Option<OsString>,
         /// The processes whose arrows point at it: one range for each module.
         writers: Vec<Range<usize>>,
     },

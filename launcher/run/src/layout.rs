@@ -281,6 +281,7 @@ impl Layout {
         let recovery = self.recovery_of(process, &daemons);
         // A master that is linked with an older library can still run, though not be replaced.
         let is_required = recovery.is_some_and(|it| it.role != Role::Master || it.is_durable);
+        let (args, arg_bytes) = ticket::arguments(&module.args);
         let ticket = Ticket {
             format: if is_required { ticket::RECOVERY_FORMAT } else { ticket::FORMAT },
             secret: self.secret.clone(),
@@ -291,7 +292,8 @@ impl Layout {
             factor: module.factor,
             threshold: module.threshold,
             debug: module.debug,
-            args: module.args.clone(),
+            args,
+            arg_bytes,
             daemons: daemons.iter().map(|&it| self.endpoint(*host, it)).collect(),
             objects: module.bindings.iter().map(bind).collect(),
             relay: self.links.relays.get(host).map(|&it| Endpoint::local(&self.secret, number(it))),
@@ -318,10 +320,10 @@ impl Layout {
     pub fn process_title(&self, process: usize) -> String {
         let Process { name, module, host, .. } = &self.job.plan.processes[process];
         let host = self.host_name(*host);
-        if module.program == *name {
+        if module.program == **name {
             format!("{name} on {host}")
         } else {
-            format!("{name} (program {}) on {host}", module.program)
+            format!("{name} (program {}) on {host}", module.program.display())
         }
     }
 
@@ -346,13 +348,13 @@ impl Layout {
 }
 
 pub fn program(process: &Process, beside_csl: &Path) -> Program {
-    let name = process.module.program.clone();
+    let name = &process.module.program;
     let mut directories = Vec::from_iter(process.module.directory().map(Path::new));
     if directories.is_empty() || process.displaced {
         directories.extend([beside_csl, Path::new("bin")]);
     }
-    let candidates = directories.iter().map(|directory| directory.join(&name).into()).collect();
-    Program { name, candidates, original: None }
+    let candidates = directories.iter().map(|directory| directory.join(name).into()).collect();
+    Program { name: name.to_string_lossy().into(), candidates, original: None }
 }
 
 /// Where a file object is on its host. A relative path starts at the user's home.

@@ -122,10 +122,10 @@ extern "C" fn cnf_getarg(index: c_int) -> *mut c_char {
     /// The addresses of leaked copies, which the program may write to, as `strtok` does.
     static ARGS: OnceLock<[AtomicPtr<c_char>; ARGS_MAX]> = OnceLock::new();
     guard("cnf_getarg", ptr::null_mut(), || {
-        let args = Module::join()?.args();
-        let copy = |at| {
-            let text = format!("{}\0", args.get(at).map_or("", String::as_str));
-            AtomicPtr::new(text.into_bytes().leak().as_mut_ptr().cast())
+        let args = Module::join()?.arg_bytes();
+        let copy = |at: usize| {
+            let text = [args.get(at).copied().unwrap_or_default(), b"\0"].concat();
+            AtomicPtr::new(text.leak().as_mut_ptr().cast())
         };
         let copies = fork::get_or_init(&ARGS, || std::array::from_fn(copy));
         (usize::try_from(index).ok().and_then(|at| copies.get(at)))

@@ -2,6 +2,9 @@
 //!
 //! Programs are linked statically and outlive releases, so `format` tells one when to be relinked.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Secret;
@@ -40,8 +43,11 @@ pub struct Ticket {
     pub threshold: i32,
     /// How closely the library traces its calls, from 0 (not at all) to 3.
     pub debug: u8,
-    /// The module's arguments, in written order.
+    /// The module's arguments, in written order. What is not UTF-8 in them is replaced by U+FFFD.
     pub args: Vec<String>,
+    /// The same exactly, if anything was replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arg_bytes: Option<Vec<Vec<u8>>>,
     /// The daemons that hold this module's objects.
     pub daemons: Vec<Endpoint>,
     /// The objects that this module may open.
@@ -127,7 +133,22 @@ pub enum Error {
     Damaged(#[from] serde_json::Error),
 }
 
+/// What [`Ticket::args`] and [`Ticket::arg_bytes`] hold for these arguments.
+pub fn arguments(args: &[OsString]) -> (Vec<String>, Option<Vec<Vec<u8>>>) {
+    let are_text = args.iter().all(|arg| arg.to_str().is_some());
+    let bytes = (!are_text).then(|| args.iter().map(|arg| arg.as_bytes().into()).collect());
+    (args.iter().map(|arg| arg.to_string_lossy().into()).collect(), bytes)
+}
+
 impl Ticket {
+    /// The module's arguments as they were given.
+    pub fn exact_args(&self) -> Vec<&[u8]> {
+        match &self.arg_bytes {
+            Some(args) => args.iter().map(Vec::as_slice).collect(),
+            None => self.args.iter().map(String::as_bytes).collect(),
+        }
+    }
+
     /// One line of JSON.
     pub fn encode(&self) -> Result<String, Error> {
         let text = serde_json::to_string(self)?;

@@ -172,6 +172,7 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
+            arg_bytes: None,
             relay: matches!(route, Route::Cached | Route::Batched)
                 .then(|| Endpoint::local(&self.secret, relay)),
             batch: false,

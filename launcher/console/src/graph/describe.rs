@@ -19,14 +19,16 @@ impl Graph {
         }
         let modules = application.modules.iter().map(|module| {
             let hosts = hosts.get(module.name.as_str()).map_or(&[][..], Vec::as_slice);
-            let lines = [format!("runs {}", module.program), place(hosts.iter().copied())];
+            let lines =
+                [format!("runs {}", module.program.display()), place(hosts.iter().copied())];
             Node::module(&module.name, module.slave.then_some(hosts.len()), lines)
         });
         let objects = application.objects.iter().enumerate().map(|(index, object)| {
+            let file = object.physical.to_string_lossy();
             let (shape, what) = match object.kind {
                 Kind::Space => (Shape::Space, "tuples, by name"),
                 Kind::Pipe => (Shape::Pipe, "messages, in order"),
-                Kind::File => (Shape::File, object.physical.as_str()),
+                Kind::File => (Shape::File, &*file),
             };
             let host = plan.map(|plan| plan.hosts[plan.objects[index].host].name.as_str());
             Node::object(&object.name, shape, [what.into(), place(host)])

@@ -60,7 +60,7 @@ fn job(fleet: &Fleet, host: usize) -> io::Result<Job> {
     let mut hosts = vec![fleet.pool.hosts[CONSOLE].clone()];
     hosts.extend((host != CONSOLE).then(|| fleet.pool.hosts[host].clone()));
     let lines = vec![(CONSOLE, Slots::Count(1)), (hosts.len() - 1, Slots::Count(1))];
-    let program = csl_string(&fleet.sng.file_name().unwrap_or_default().to_string_lossy());
+    let program = csl_string(fleet.sng.file_name().unwrap_or_default());
     let place = csl_string(&fleet.pool.hosts[host].address);
     let file = format!("/tmp/sng-doctor-{:016x}", getrandom::u64().map_err(io::Error::other)?);
     let csl = format!(

@@ -1,6 +1,7 @@
 //! What the statements mean: modules, objects and the arrows between them.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::ops::Range;
 
 use super::lexer::Word;
@@ -30,7 +31,7 @@ pub struct Inherited<'a> {
     pub debug: Option<u8>,
     pub stateless: Option<bool>,
     /// Each value, with the number in its key.
-    pub args: Vec<(&'a str, String)>,
+    pub args: Vec<(&'a str, OsString)>,
 }
 
 impl Inherited<'_> {
@@ -54,7 +55,7 @@ impl Inherited<'_> {
 /// One mention of a module or an object.
 pub struct Item<'a> {
     pub name: Word<'a>,
-    pub physical: Option<String>,
+    pub physical: Option<OsString>,
     pub location: Option<Location>,
     pub stated: Inherited<'a>,
 }

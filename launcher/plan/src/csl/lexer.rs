@@ -1,6 +1,9 @@
 //! Tokens. No word is reserved: the parser knows from its place whether it is a keyword.
 
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
 use std::ops::Range;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::diagnostic::{Problem, quoted};
 
@@ -9,7 +12,7 @@ const PUNCTUATION: [&str; 8] = ["->", "::", ":", ";", ",", "=", "(", ")"];
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
     Word(&'a str),
-    Quoted(String),
+    Quoted(OsString),
     Punctuation(&'static str),
     End,
 }
@@ -79,16 +82,16 @@ impl<'a> Lexer<'a> {
         &rest[..length]
     }
 
-    fn string(&mut self) -> Result<String, Problem> {
+    fn string(&mut self) -> Result<OsString, Problem> {
         let start = self.at;
         let mut characters = self.text[start..].char_indices().skip(1);
-        let mut value = String::new();
+        let mut value = Vec::new();
         while let Some((offset, character)) = characters.next() {
             let at = start + offset;
-            value.push(match character {
+            let character = match character {
                 '"' => {
                     self.at = at + 1;
-                    return Ok(value);
+                    return Ok(OsString::from_vec(value));
                 }
                 '\n' | '\r' => break,
                 '\0' | char::REPLACEMENT_CHARACTER => return Err(stray(at, character)),
@@ -96,22 +99,46 @@ impl<'a> Lexer<'a> {
                     Some((_, literal @ ('"' | '\\'))) => literal,
                     Some((_, 'n')) => '\n',
                     Some((_, 't')) => '\t',
+                    Some((_, 'x')) => {
+                        let mut digit = || u8::try_from(characters.next()?.1.to_digit(16)?).ok();
+                        let byte = digit().zip(digit()).map(|(high, low)| high * 16 + low);
+                        value.push(byte.filter(|&byte| byte != 0).ok_or_else(|| {
+                            Problem::new(at..at + 2, "expected a byte from \\x01 to \\xff")
+                        })?);
+                        continue;
+                    }
                     _ => {
                         return Err(Problem::new(at..at + 1, "unknown escape in a string")
-                            .help(r#"the escapes are \" \\ \n and \t"#));
+                            .help(r#"the escapes are \" \\ \n \t and \xHH"#));
                     }
                 },
                 _ => character,
-            });
+            };
+            value.extend(character.encode_utf8(&mut [0; 4]).bytes());
         }
         Err(Problem::new(start..start + 1, "this string has no `\"` to end it on its line"))
     }
 }
 
-/// Any text as a CSL string.
-pub fn csl_string(text: &str) -> String {
-    let text = text.replace('\\', r"\\").replace('"', "\\\"");
-    format!("\"{}\"", text.replace('\n', r"\n").replace('\t', r"\t"))
+/// Any bytes as a CSL string.
+pub fn csl_string(text: impl AsRef<OsStr>) -> String {
+    let mut string = String::from('"');
+    let escape = |bytes: &[u8], string: &mut String| {
+        bytes.iter().for_each(|byte| _ = write!(string, r"\x{byte:02x}"));
+    };
+    for chunk in text.as_ref().as_bytes().utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\\' | '\n' | '\t' => string.extend(character.escape_default()),
+                '\r' | char::REPLACEMENT_CHARACTER => {
+                    escape(character.to_string().as_bytes(), &mut string);
+                }
+                _ => string.push(character),
+            }
+        }
+        escape(chunk.invalid(), &mut string);
+    }
+    string + "\""
 }
 
 fn is_word_character(character: char) -> bool {
@@ -121,7 +148,8 @@ fn is_word_character(character: char) -> bool {
 fn stray(at: usize, character: char) -> Problem {
     let span = at..at + character.len_utf8();
     if matches!(character, '\0' | char::REPLACEMENT_CHARACTER) {
-        return Problem::new(span, "this is not UTF-8 text").help("save the file as UTF-8");
+        return Problem::new(span, "this is not UTF-8 text")
+            .help(r"save the file as UTF-8; in a string, \xHH is any byte");
     }
     let message = format!("unexpected character {}", quoted(&character.to_string()));
     Problem::new(span, message).help(match character {

@@ -1,5 +1,6 @@
 //! The grammar. Each item and arrow goes into the graph as it is read.
 
+use std::ffi::OsString;
 use std::ops::Range;
 
 use super::graph::{Graph, Inherited, Item, Side, Type};
@@ -110,9 +111,9 @@ impl<'a> Parser<'a, '_> {
         Ok(Word { text, span })
     }
 
-    fn value(&mut self, what: &str) -> Result<String, Problem> {
+    fn value(&mut self, what: &str) -> Result<OsString, Problem> {
         let value = match &self.token {
-            Token::Word(text) => (*text).to_owned(),
+            Token::Word(text) => text.into(),
             Token::Quoted(text) => text.clone(),
             _ => return Err(self.expected(what)),
         };
@@ -120,7 +121,7 @@ impl<'a> Parser<'a, '_> {
         Ok(value)
     }
 
-    fn filled_value(&mut self, what: &str) -> Result<String, Problem> {
+    fn filled_value(&mut self, what: &str) -> Result<OsString, Problem> {
         let value = self.value(what)?;
         if value.is_empty() {
             let message = format!("expected {what}, found an empty string");
@@ -311,7 +312,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn location(&mut self) -> Result<Location, Problem> {
-        let host = self.filled_value("a host")?;
+        let host = self.filled_value("a host")?.to_string_lossy().into();
         self.require("::", "`::` and a directory, as in `node1::/`")?;
         Ok(Location { host, directory: self.value("a directory")? })
     }

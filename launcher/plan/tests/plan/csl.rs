@@ -59,7 +59,10 @@ fn strings_hold_anything_and_arguments_keep_their_written_order() {
     );
     let module = &application.modules[0];
     assert_eq!(module.args, ["", "$x; /* \"é\" */ \\ \n", "-5"]);
-    assert_eq!((module.program.as_str(), module.directory()), ("my prog", Some("/a b")));
+    assert_eq!(
+        (module.program.to_str(), module.directory()),
+        (Some("my prog"), Some("/a b".as_ref()))
+    );
 }
 
 #[test]
@@ -69,8 +72,8 @@ fn a_comma_list_hands_on_attributes_but_not_programs_or_places() {
          -> f: d (type = ts), e; f: c -> m: r -> f: g;",
     );
     let (b, r) = (&application.modules[1], &application.modules[2]);
-    assert_eq!((b.slave, b.threshold, b.debug, b.program.as_str()), (true, 4, 3, "b"));
-    assert_eq!((&b.location, b.args.join(" ").as_str()), (&None, "w v z"));
+    assert_eq!((b.slave, b.threshold, b.debug, b.program.to_str().unwrap()), (true, 4, 3, "b"));
+    assert_eq!((&b.location, b.args.join(" ".as_ref()).to_str().unwrap()), (&None, "w v z"));
     assert_eq!((r.slave, r.threshold, r.debug, r.args.len()), (false, 1, 0, 0));
     let kinds: Vec<_> = application.objects.iter().map(|object| object.kind).collect();
     assert_eq!(kinds, [Kind::Space, Kind::Space, Kind::File, Kind::File]);
@@ -129,6 +132,8 @@ fn errors_give_the_place_and_the_cause() {
         ("// remark", 1, "a comment is written"),
         ("m: a = \"open;\n\";", 8, "no `\"` to end it"),
         ("m: a = \"\\q\";", 9, "unknown escape"),
+        ("m: a = \"\\x00\";", 9, "expected a byte"),
+        ("m: a = \"\\xf\";", 9, "expected a byte"),
         ("m: a = \"\";", 8, "empty string"),
         ("m: a = ~/x;", 8, "starts at home"),
         ("m: a = @x;", 8, "double quotes"),

@@ -104,8 +104,11 @@ fn exec_loc_finds_a_host_by_any_of_its_names() {
         &Options::default(),
     );
     assert_eq!(layout(&placed), "p@a.lab q@a.lab r@b s@here t@a.lab x@b y@here");
-    let directories: Vec<_> =
-        placed.processes.iter().map(|p| (p.module.directory(), p.displaced)).collect();
+    let directories: Vec<_> = placed
+        .processes
+        .iter()
+        .map(|p| (p.module.directory().and_then(|it| it.to_str()), p.displaced))
+        .collect();
     assert_eq!(
         directories[1..],
         [(None, false), (Some("bin"), false), (None, false), (Some("/opt"), true)]

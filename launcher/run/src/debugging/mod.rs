@@ -64,5 +64,6 @@ impl Offer {
 /// Where a plain run would find the program, or else where it is likely to be built.
 fn program(job: &Job, process: &Process) -> PathBuf {
     let program = layout::program(process, &job.program_directory);
-    sng_agent::locate(&program).unwrap_or_else(|| job.program_directory.join(&program.name))
+    sng_agent::locate(&program)
+        .unwrap_or_else(|| job.program_directory.join(&process.module.program))
 }

@@ -16,7 +16,7 @@ pub fn end(sng: &Path, run_id: &str) -> Vec<u8> {
 
 /// The gdb commands that make `run` start one module.
 pub fn gdb(program: &Path, directory: &Path, ticket: &Ticket) -> Vec<u8> {
-    let args: Vec<_> = ticket.args.iter().map(|arg| for_shell(arg.as_bytes())).collect();
+    let args: Vec<_> = ticket.exact_args().into_iter().map(for_shell).collect();
     let commands = [
         ("file ", for_gdb(program.as_os_str().as_bytes())),
         ("set cwd ", directory.as_os_str().as_bytes().to_vec()),

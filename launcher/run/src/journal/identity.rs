@@ -1,11 +1,12 @@
 //! What must be the same for one run to go on from another's journal. The hosts need not be.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sng_plan::{Access, Binding, Placed, PlacedKind, Process};
+use sng_plan::{Access, Binding, Placed, PlacedKind, Process, csl_string};
 use sng_stage::digest;
 use sng_wire::journal::Role;
 
@@ -120,10 +121,10 @@ impl Module {
         };
         Self {
             name: module.name.clone(),
-            program: module.program.clone(),
+            program: text(&module.program),
             slave: module.slave,
             role,
-            arguments: module.args.clone(),
+            arguments: module.args.iter().map(|arg| text(arg)).collect(),
             factor: module.factor,
             threshold: module.threshold,
             opens: module.bindings.iter().map(opening).collect(),
@@ -150,6 +151,11 @@ impl Module {
             return None;
         })
     }
+}
+
+/// Bytes that are not UTF-8 are told apart by their escapes.
+fn text(value: &OsStr) -> String {
+    value.to_str().map_or_else(|| csl_string(value), String::from)
 }
 
 /// Only of a regular file: a look at a pipe or a device would use it up.

@@ -15,8 +15,10 @@ const USUAL_PLACES: usize = 2;
 
 #[derive(Default)]
 pub struct Offers {
-    /// By the program's name, with the code that it loads from the working directory.
-    programs: HashMap<String, (Original, Option<Bundle>)>,
+    /// By the first of their usual places.
+    programs: HashMap<OsString, Original>,
+    /// The code that they load from the working directory, by their paths.
+    loaded: HashMap<OsString, Bundle>,
     staged: Vec<Bundle>,
 }
 
@@ -29,18 +31,20 @@ impl Offers {
         environment: &[(OsString, OsString)],
         stock: &mut Stock,
     ) -> io::Result<()> {
-        let own = program.candidates.len().checked_sub(USUAL_PLACES);
-        let Some(own) = own.filter(|_| !self.programs.contains_key(&program.name)) else {
+        let Some((_, usual)) = split(program).filter(|it| !self.programs.contains_key(&it.1[0]))
+        else {
             return Ok(());
         };
-        let usual = Program { candidates: program.candidates[own..].into(), ..program.clone() };
+        let usual = Program { candidates: usual.into(), ..program.clone() };
         let Some(path) = sng_agent::locate(&usual) else { return Ok(()) };
         let (original, contents, loaded) =
             Original::pack(&path, &job.working_directory, environment)
                 .map_err(|it| io::Error::other(format!("cannot send {}: {it}", program.name)))?;
         stock.add(&original.bundle, contents)?;
-        let loaded = loaded.map(|parcel| shelve(parcel, stock)).transpose()?;
-        self.programs.insert(program.name.clone(), (original, loaded));
+        if let Some(parcel) = loaded {
+            self.loaded.insert(original.path.clone(), shelve(parcel, stock)?);
+        }
+        self.programs.insert(usual.candidates[0].clone(), original);
         Ok(())
     }
 
@@ -53,23 +57,27 @@ impl Offers {
 
     /// What is in the usual places here replaces what a host has there.
     pub fn program(&self, program: &Program) -> Program {
-        let own = program.candidates.len().checked_sub(USUAL_PLACES);
-        let Some((own, (original, _))) = own.zip(self.programs.get(&program.name)) else {
-            return program.clone();
+        let offer = |(own, usual): (&[_], &[_; USUAL_PLACES])| {
+            let original = Some(self.programs.get(&usual[0])?.clone());
+            Some(Program { name: program.name.clone(), candidates: own.into(), original })
         };
-        let (name, candidates) = (program.name.clone(), program.candidates[..own].into());
-        Program { name, candidates, original: Some(original.clone()) }
+        split(program).and_then(offer).unwrap_or_else(|| program.clone())
     }
 
     /// What must be in the working directory of a host that is offered these programs.
     pub fn staged(&self, programs: &[Program]) -> Vec<Bundle> {
-        let offered = programs.iter().filter(|program| program.original.is_some());
+        let offered = programs.iter().filter_map(|program| program.original.as_ref());
         let mut bundles = self.staged.clone();
-        for loaded in offered.filter_map(|it| self.programs.get(&it.name)?.1.as_ref()) {
+        for loaded in offered.filter_map(|it| self.loaded.get(&it.path)) {
             bundles.extend((!bundles.contains(loaded)).then(|| loaded.clone()));
         }
         bundles
     }
+}
+
+/// A program's own candidates, and the usual ones.
+fn split(program: &Program) -> Option<(&[OsString], &[OsString; USUAL_PLACES])> {
+    program.candidates.split_last_chunk()
 }
 
 fn shelve(Parcel { bundle, contents }: Parcel, stock: &mut Stock) -> io::Result<Bundle> {

@@ -47,7 +47,7 @@ fn instructions(job: &Job) -> String {
     let directory = job.working_directory.display();
     let mut text = format!("the objects are ready. Start each module in {directory}:\n");
     for process in job.plan.processes.iter().take(ITEMS_LISTED) {
-        let (name, program) = (&process.name, &process.module.program);
+        let (name, program) = (&process.name, process.module.program.display());
         text += &format!("  CNF_MODULE={name} ./{program}    or    gdb -x {name}.gdb\n");
     }
     if let others @ 1.. = job.plan.processes.len().saturating_sub(ITEMS_LISTED) {

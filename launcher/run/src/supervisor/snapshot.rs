@@ -105,7 +105,7 @@ impl View<'_> {
         Process {
             name: planned.name.clone(),
             module: planned.module.name.clone(),
-            program: planned.module.program.clone(),
+            program: planned.module.program.to_string_lossy().into(),
             host: self.cx.layout.host_name(planned.host).into(),
             pid: life.pid,
             state,

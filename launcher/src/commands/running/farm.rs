@@ -1,9 +1,13 @@
 //! A master and its workers, wired without a CSL file.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::Path;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use sng_plan::csl_string;
+
+use super::program;
 
 /// The spaces that such a run may open.
 const SPACES: usize = 32;
@@ -14,15 +18,15 @@ const SPACES: usize = 32;
 pub struct Farm {
     /// Run this program once, connected to every space that either program opens
     #[arg(long, value_name = "PROGRAM", requires = "worker", conflicts_with = "app")]
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    master: Option<String>,
+    #[arg(value_parser = OsStringValueParser::new().try_map(|it| program::parse("--master", it)))]
+    master: Option<OsString>,
     /// Run P copies of this program, connected to the same spaces
     #[arg(long, value_name = "PROGRAM", requires = "master", conflicts_with = "app")]
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    worker: Option<String>,
+    #[arg(value_parser = OsStringValueParser::new().try_map(|it| program::parse("--worker", it)))]
+    worker: Option<OsString>,
     /// Arguments for both programs
     #[arg(last = true, value_name = "ARGUMENTS", requires = "master", conflicts_with = "app")]
-    arguments: Vec<String>,
+    arguments: Vec<OsString>,
 }
 
 impl Farm {

@@ -5,6 +5,7 @@ mod farm;
 mod pcheck;
 mod printing;
 mod profile_file;
+mod program;
 mod prun;
 mod share;
 

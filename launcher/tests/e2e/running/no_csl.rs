@@ -36,6 +36,20 @@ fn programs_share_the_spaces_that_they_open_and_the_printed_file_does_the_same()
 }
 
 #[test]
+fn a_command_line_in_place_of_a_program_is_told_what_to_write() {
+    let sandbox = farm();
+    sandbox.write("w.py", "");
+    let refusal = |master, worker| {
+        run(&mut sandbox.sng(&["prun", "--master", master, "--worker", worker])).exits(2)
+    };
+    refusal("opener", "python3 w.py")
+        .says("Make `#!/usr/bin/env python3` the first line of w.py, run `chmod +x w.py`")
+        .says("write `--worker w.py`");
+    refusal("./opener 1 2", "opener").says("Write `--master ./opener`, with `-- 1 2` at the end");
+    refusal("opener", "sh -e w.py").says("`exec sh -e w.py \"$@\"` in a file");
+}
+
+#[test]
 fn what_it_cannot_do_is_named() {
     let sandbox = farm();
     let names: Vec<_> = (0..33).map(|number| format!("s{number}")).collect();

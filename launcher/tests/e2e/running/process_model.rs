@@ -92,7 +92,7 @@ fn the_library_passes_any_program_name_and_argument() {
     let mut plan = Plan::new(&application, &Pool::local("here", 1), &Options::default()).unwrap();
     let module = Arc::make_mut(&mut plan.processes[0].module);
     module.program = AWKWARD.into();
-    module.args = vec![String::new(), AWKWARD.into()];
+    module.args = vec!["".into(), AWKWARD.into()];
     let mut job = Job::new(plan, &sandbox.path("app.csl")).unwrap();
     job.sng = SNG.into();
     job.environment.push(("AWKWARD".into(), "given".into()));

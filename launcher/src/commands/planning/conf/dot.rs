@@ -20,7 +20,7 @@ pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -
             1 => format!("on {}", plan.hosts[copies[0].host].name),
             hosts => format!("on {hosts} hosts"),
         };
-        let label = label(&[&title, &module.program, &place]);
+        let label = label(&[&title, &module.program.to_string_lossy(), &place]);
         writeln!(out, "  m{index} [shape={shape}, label={label}];")?;
     }
     for (index, (object, placed)) in application.objects.iter().zip(&plan.objects).enumerate() {
@@ -30,6 +30,7 @@ pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -
             PlacedKind::File { .. } => "note",
         };
         let what = file_path(&placed.kind).unwrap_or_else(|| kind_name(&placed.kind).into());
+        let what = what.to_string_lossy();
         let label = label(&[&object.name, &what, &format!("on {}", plan.hosts[placed.host].name)]);
         writeln!(out, "  o{index} [shape={shape}, label={label}];")?;
         object.writers.iter().try_for_each(|module| writeln!(out, "  m{module} -> o{index};"))?;

@@ -1,5 +1,6 @@
 //! The plan as JSON. Keys may be added, but none is ever removed or changed.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
@@ -28,7 +29,8 @@ pub fn write(out: &mut dyn Write, Planned { application, plan, .. }: &Planned) -
     };
     let objects = application.objects.iter().zip(&plan.objects).map(|(object, placed)| {
         json!({
-            "name": object.name, "kind": kind_name(&placed.kind), "path": file_path(&placed.kind),
+            "name": object.name, "kind": kind_name(&placed.kind),
+            "path": file_path(&placed.kind).as_deref().map(OsStr::to_string_lossy),
             "host": plan.hosts[placed.host].name, "host_index": placed.host,
             "writers": names(&object.writers), "readers": names(&object.readers),
         })
@@ -70,8 +72,10 @@ fn module(plan: &Plan, module: &Module, copies: usize) -> Value {
         json!({ "name": binding.name, "object": plan.objects[binding.object].name, "access": access })
     });
     json!({
-        "name": module.name, "program": module.program, "directory": module.directory(),
-        "slave": module.slave, "copies": copies, "args": module.args,
+        "name": module.name, "program": module.program.to_string_lossy(),
+        "directory": module.directory().map(OsStr::to_string_lossy),
+        "slave": module.slave, "copies": copies,
+        "args": Vec::from_iter(module.args.iter().map(|arg| arg.to_string_lossy())),
         "factor": module.factor, "threshold": module.threshold, "debug": module.debug,
         "opens": opens.collect::<Vec<_>>(),
     })

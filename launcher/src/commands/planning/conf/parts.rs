@@ -1,5 +1,6 @@
 //! What the three forms say alike.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,11 +20,11 @@ pub fn kind_name(kind: &PlacedKind) -> &'static str {
 }
 
 /// An absolute name stands as given.
-pub fn joined(directory: Option<&str>, name: &str) -> String {
-    Path::new(directory.unwrap_or("")).join(name).to_string_lossy().into()
+pub fn joined(directory: Option<&OsStr>, name: &OsStr) -> OsString {
+    Path::new(directory.unwrap_or_default()).join(name).into()
 }
 
-pub fn file_path(kind: &PlacedKind) -> Option<String> {
+pub fn file_path(kind: &PlacedKind) -> Option<OsString> {
     match kind {
         PlacedKind::File { physical, directory, .. } => {
             Some(joined(directory.as_deref(), physical))

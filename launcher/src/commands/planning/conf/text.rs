@@ -1,9 +1,10 @@
 //! The plan as three tables: modules, objects and hosts.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 
 use sng_perf::page::Table;
-use sng_plan::{CONSOLE, Kind, Module, Origin, Plan};
+use sng_plan::{CONSOLE, Kind, Module, Origin, Plan, csl_string};
 
 use super::parts::{file_path, joined, kind_name, modules};
 use crate::commands::planning::placement::Planned;
@@ -18,8 +19,8 @@ pub fn write(out: &mut dyn Write, planned: &Planned) -> io::Result<()> {
     writeln!(out, "Application {}, P = {}, from {origin}\n", shown(&plan.name), plan.processors)?;
     let rows = modules(plan).map(|copies| {
         let module = &copies[0].module;
-        let program = shown(&joined(module.directory(), &module.program));
-        let command = std::iter::once(program).chain(module.args.iter().map(|arg| shown(arg)));
+        let program = shown(joined(module.directory(), &module.program));
+        let command = std::iter::once(program).chain(module.args.iter().map(shown));
         let files = module.reads.iter().map(|&object| &application.objects[object]);
         let awaited = files.filter(|object| {
             let mut writers = object.writers.iter();
@@ -87,7 +88,8 @@ fn list(names: impl Iterator<Item = String>) -> String {
 }
 
 /// A value, in quotes unless it is one plain word.
-fn shown(value: &str) -> String {
+fn shown(value: impl AsRef<OsStr>) -> String {
+    let Some(value) = value.as_ref().to_str() else { return csl_string(value) };
     let plain = |c: char| c.is_alphanumeric() || "+$%/._-".contains(c);
     if !value.is_empty() && value.chars().all(plain) { value.into() } else { format!("{value:?}") }
 }

@@ -118,6 +118,7 @@ impl Daemon {
             threshold: 1,
             debug: 0,
             args: Vec::new(),
+            arg_bytes: None,
             daemons: vec![Endpoint::local(&self.secret, 1)],
             objects: (0..).zip(FILES).map(binding).collect(),
         }
