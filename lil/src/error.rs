@@ -96,6 +96,10 @@ pub enum Error {
     #[doc(hidden)]
     #[error("the call was interrupted by a signal")]
     Interrupted,
+    /// Internal: the worker has joined its run late, and is now to end.
+    #[doc(hidden)]
+    #[error("this worker has left the run")]
+    Dismissed,
     /// A signal handler has made a call while the call that it interrupted holds a lock.
     #[error(
         "a signal handler cannot make this call while it interrupts another; set a flag there instead"

@@ -41,6 +41,7 @@ mod bulk;
 mod capi;
 mod checkpoint;
 mod daemon;
+mod dismissal;
 mod error;
 mod far;
 mod fetch;

@@ -113,6 +113,10 @@ impl Managed {
                     self.node.call(neighbour, address, peers);
                     continue;
                 }
+                Ok(Order::Expect(guest)) => {
+                    self.node.expect(guest, Instant::now());
+                    Report::Expecting(guest)
+                }
                 Ok(Order::RollBack(_)) => Report::RolledBack,
                 Ok(Order::Status) => Report::Status(self.node.status(Instant::now())),
                 Ok(Order::Finish) => {

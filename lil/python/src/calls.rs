@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use lil::Error;
 use pyo3::exceptions::{
-    PyConnectionError, PyLookupError, PyMemoryError, PyOSError, PyRuntimeError, PyTimeoutError,
-    PyTypeError, PyValueError,
+    PyConnectionError, PyLookupError, PyMemoryError, PyOSError, PyRuntimeError, PySystemExit,
+    PyTimeoutError, PyTypeError, PyValueError,
 };
 use pyo3::prelude::*;
 
@@ -44,6 +44,7 @@ pub fn exception(error: Error) -> PyErr {
             PyValueError::new_err(text)
         }
         Error::NoMemory(_) => PyMemoryError::new_err(text),
+        Error::Dismissed => PySystemExit::new_err(0),
         Error::TimedOut => timed_out(),
         Error::Lost(_) => PyConnectionError::new_err(text),
         Error::File(error) => error.into(),

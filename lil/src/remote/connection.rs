@@ -11,7 +11,7 @@ use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 use super::line::Line;
 use super::stream::Stream;
 use crate::error::{Error, Result};
-use crate::{order, record};
+use crate::{dismissal, order, record};
 
 /// A reply whose name and body the connection still holds.
 pub(crate) struct Answer {
@@ -157,6 +157,9 @@ impl Connection {
             return Err(Error::bad_reply());
         };
         self.unanswered -= usize::from(header.flags & flag::MORE == 0);
+        if outcome == Outcome::Dismissed {
+            return Err(dismissal::leave());
+        }
         Ok(Answer { outcome, tag: header.tag.get() })
     }
 

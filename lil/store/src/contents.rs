@@ -41,6 +41,8 @@ pub(crate) struct Contents<'a> {
     pub(crate) number: u32,
     pub(crate) object: &'a Object,
     pub(crate) log: Log<'a>,
+    /// The daemon knows that nothing is dealt, whatever the fence says.
+    pub(crate) overlooks_fence: bool,
 }
 
 /// The entries of a ring that so many live ones leave room in.
@@ -51,7 +53,8 @@ fn capacity_for(live: u64) -> u64 {
 impl<'a> Contents<'a> {
     #[inline(always)]
     pub(crate) fn open(store: &'a Store, number: u32, object: &'a Object) -> Result<Self> {
-        Ok(Self { store, number, object, log: Log::open(&store.memory, Ring(object.ring.get()))? })
+        let log = Log::open(&store.memory, Ring(object.ring.get()))?;
+        Ok(Self { store, number, object, log, overlooks_fence: false })
     }
 
     /// Gives a new object its first ring.
@@ -95,7 +98,12 @@ impl<'a> Contents<'a> {
 
     /// Fails if any is.
     pub(crate) fn check_all_are_here(&self) -> Result<()> {
-        if self.object.has_dealt() { Err(Error::Dealt) } else { Ok(()) }
+        if self.may_have_dealt() { Err(Error::Dealt) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn may_have_dealt(&self) -> bool {
+        self.object.has_dealt() && !self.overlooks_fence
     }
 
     /// The state of an entry that getters have not seen yet.

@@ -54,12 +54,14 @@ pub struct Deck {
     serial: u64,
     /// No live entry before it matches.
     next: u64,
-    /// Gets on this host take nothing from there on, while any tuple is dealt.
+    /// Gets on this host take nothing from there on, while it [is up](Self::is_fenced).
     fence: u64,
     /// How far it has been surveyed.
     surveyed: u64,
     /// The matches that were surveyed last, which are behind the fence.
     margin: VecDeque<u64>,
+    /// The fence stays up though nothing is dealt.
+    is_guarded: bool,
 }
 
 impl Deck {
@@ -76,6 +78,7 @@ impl Deck {
             fence,
             surveyed,
             margin,
+            is_guarded: false,
         }
     }
 
@@ -89,7 +92,21 @@ impl Deck {
         self.held
     }
 
-    /// Those of one hand.
+    /// Whether gets of its pattern stop at the fence.
+    pub fn is_fenced(&self) -> bool {
+        self.held > 0 || self.is_guarded
+    }
+
+    /// Keeps the fence up while tasks are out that have left the space, or stops doing so.
+    pub fn set_guarded(&mut self, space: &Locked<'_>, is_guarded: bool) -> Result<()> {
+        if std::mem::replace(&mut self.is_guarded, is_guarded) != is_guarded {
+            self.follow(space)?;
+            self.show_fence(space, self.is_fenced());
+        }
+        Ok(())
+    }
+
+    /// The dealt tuples of one hand.
     pub fn held_by(&self, hand: usize) -> usize {
         self.hands.get(hand).map_or(0, |it| it.held)
     }
@@ -163,7 +180,7 @@ impl Deck {
             }
             self.surveyed += 1;
         }
-        self.show_fence(space, self.held > 0);
+        self.show_fence(space, self.is_fenced());
         Ok(())
     }
 
@@ -216,7 +233,7 @@ impl Deck {
             }
             self.next += 1;
         }
-        self.show_fence(space, self.held > 0);
+        self.show_fence(space, self.is_fenced());
         Ok(load)
     }
 
@@ -239,7 +256,7 @@ impl Deck {
         contents.remove_all(run)?;
         self.hands.get_mut(hand).into_iter().for_each(|it| it.held -= tuples);
         self.held -= tuples;
-        self.show_fence(space, self.held > 0);
+        self.show_fence(space, self.is_fenced());
         space.contents.tidy().map(|()| cost)
     }
 
@@ -270,7 +287,7 @@ impl Deck {
         space.hand_over(place, space.describe(place, found)?, found)?;
         contents.remove(position, true)?;
         (its.held, self.held) = (its.held - 1, self.held - 1);
-        self.show_fence(space, self.held > 0);
+        self.show_fence(space, self.is_fenced());
         Ok(Some(cost))
     }
 
@@ -332,7 +349,7 @@ impl Deck {
         positions.iter().chain(&oldest).for_each(|&it| contents.log.entry(it).set(contents.live()));
         self.held = self.hands.iter().map(|it| it.held).sum();
         self.survey_anew();
-        self.show_fence(space, self.held > 0);
+        self.show_fence(space, self.is_fenced());
         Ok(())
     }
 }

@@ -155,6 +155,11 @@ impl<'a> Locked<'a> {
         }
     }
 
+    /// For a call that is no get, while a [guard](crate::Deck::set_guarded) alone keeps the fence up.
+    pub fn overlook_fence(&mut self) {
+        self.contents.overlooks_fence = true;
+    }
+
     /// Has the next put bring the daemon news.
     pub fn await_put(&self) {
         self.contents.object.is_awaited.set(1);
@@ -282,7 +287,7 @@ impl<'a> Locked<'a> {
     ) -> Result<bool> {
         loop {
             let position = search::oldest(&mut self.contents, pattern, finger)?;
-            if self.contents.object.has_dealt() {
+            if self.contents.may_have_dealt() {
                 self.check_may_deliver(pattern, ask, position)?;
             }
             let Some(position) = position else { break };

@@ -15,7 +15,7 @@ use crate::waiters::{Queues, SERVED, WaiterId};
 
 /// The caller holds the heap's lock too, and must then match the waiters that are left.
 pub(crate) fn repair(contents: &mut Contents<'_>, queues: Queues<'_>) -> Result<()> {
-    let Contents { store, object, log, number } = *contents;
+    let Contents { store, object, log, number, .. } = *contents;
     let (heap, mut places, mut bytes) = (store.heap()?, Vec::new(), 0_u64);
     let floor = object.front.floor.get().max(heap.runs.get(log.ring.page())?.note.get());
     let tail = log.find_tail(floor)?;

@@ -180,6 +180,8 @@ pub enum Order {
     Status,
     /// Connect to this neighbour, at this address.
     Link(u32, SocketAddr),
+    /// A host has joined the run, and its `tsh` of this number will call. Asks for [`Report::Expecting`].
+    Expect(u32),
     /// This module's process has ended, which ends its pipes.
     ModuleEnded(u32),
     /// This module has ended, and others wait to read its work. Asks for any [`Report::Lost`] of
@@ -230,6 +232,8 @@ pub enum Report {
     Undealt(String),
     /// The link to this neighbour is lost, for this reason, which "on its link" can follow.
     Unlinked(u32, String),
+    /// The answer to [`Order::Expect`].
+    Expecting(u32),
     /// The answer to [`Order::Audit`].
     Audited(u32),
     /// For `--ft`.

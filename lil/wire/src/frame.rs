@@ -150,6 +150,8 @@ pub enum Outcome {
     TooLarge = 139,
     /// Older matches have been dealt to the getter's host, so it must look there.
     Dealt = 140,
+    /// The caller has joined the run late, and is now to end.
+    Dismissed = 141,
 }
 
 /// Names a large value, which its home keeps for this connection until its next request.

@@ -101,6 +101,14 @@ pub(crate) const DEAL_PAUSE: Duration = Duration::from_millis(64);
 /// After so many gets that the names have kept from being dealt, the user is told.
 pub(crate) const UNDEALT_GETS: u64 = 10_000;
 
+/// A joiner that holds tasks for which it has put nothing is dismissed once it has waited this long for more.
+pub(crate) const STARVING_TIME: Duration = Duration::from_millis(250);
+
+/// While joiners wait, their space is looked at after pauses that grow from the one to the other. Takes
+/// in shared memory can open it to them, and announce nothing.
+pub(crate) const JOINER_PAUSES: [Duration; 2] =
+    [Duration::from_micros(250), Duration::from_millis(8)];
+
 // A client within its own limit is never dropped, and a full window never fills a pipe alone.
 const _: () =
     assert!(WAITING_REQUESTS * (HEADER_BYTES + NAME_BYTES + COPIED_VALUE_BYTES) < BACKLOG_BYTES);

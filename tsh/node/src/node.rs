@@ -110,6 +110,11 @@ impl Node {
         self.links.call(neighbour, address, peers);
     }
 
+    /// Lets the daemon of a host that has joined the run call.
+    pub fn expect(&mut self, guest: u32, now: Instant) {
+        self.links.expect(guest, now);
+    }
+
     /// Carries out an order about the journals of `--ft`.
     pub fn journal(&mut self, order: journal::Order, peers: &mut Peers) {
         self.host.home.obey(order, peers);

@@ -14,6 +14,6 @@ mod standing;
 pub use enlisting::{Enlist, Enlisted, Origin, REASON_BYTES, TapeRequest};
 pub use entry::{Answer, Call, DETAIL_AT, Entry, Garbled, HEAD_BYTES, Head, Question, checksum};
 pub use files::{Receipt, Token};
-pub use orders::{Journaling, Order, Report, Resumption, Role};
+pub use orders::{Dismissal, Journaling, Order, Report, Resumption, Role};
 pub use replay::{Asked, Replay, Step};
 pub use standing::{Held, Named, Past, Standing, ThreadStanding};

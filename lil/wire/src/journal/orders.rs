@@ -16,6 +16,8 @@ pub enum Role {
     Worker,
     /// It skips the tasks that are finished.
     Stateless,
+    /// The same for a worker that has joined the run later. Its ticket says `Stateless`.
+    Joiner,
 }
 
 /// A daemon's part in a run that recovers. The home and each `fah` have one.
@@ -46,6 +48,11 @@ pub enum Order {
     Inspect,
     /// Saves the checkpoint of the last [`Report::Cut`], with this note of the launcher's.
     Seal(String),
+    /// The run now has so many modules, of which the new ones are joiners.
+    Admit(u32),
+    /// This joiner gets no more tasks. [`Report::Dismissed`] follows once it owes nothing, unless it
+    /// has ended by then.
+    Dismiss(u32),
 }
 
 /// From the home to the launcher.
@@ -65,6 +72,17 @@ pub enum Report {
     Opened(Option<Resumption>),
     /// A checkpoint has been cut, and awaits [`Order::Seal`]. The one before it is on disk.
     Cut,
+    /// Nothing more that this joiner does has any effect, and its journals are gone.
+    Dismissed(u32, Dismissal),
+}
+
+/// How a joiner has left.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dismissal {
+    /// A call of its has been told to end it. Otherwise it has yet to ask for a task, or is dead.
+    pub was_told: bool,
+    /// Why its program is unfit for joining, if it is. The text begins with a verb.
+    pub complaint: Option<String>,
 }
 
 /// The checkpoint that a run goes on from.
@@ -72,7 +90,7 @@ pub enum Report {
 pub struct Resumption {
     /// What it was sealed with.
     pub note: String,
-    /// By module.
+    /// By module, the joiners last.
     pub modules: Vec<Past>,
     /// The length of each file that was being written, by its [`Receipt::file`](super::Receipt::file).
     pub files: Vec<(u32, u64)>,

@@ -83,7 +83,7 @@ impl Branches {
         sender: &mut Sender,
     ) -> std::result::Result<(), Unhandled> {
         let (store, tag) = (&self.store, frame.header.tag.get());
-        let home = self.homes[frame.link].as_mut();
+        let home = self.homes.get_mut(frame.link).and_then(Option::as_mut);
         if frame.kind == Kind::Credit {
             // A host with no branches is given credit too.
             let log = home.map(|home| Outgoing::lock(store, home.log.number)).transpose()?;
@@ -120,7 +120,9 @@ impl Branches {
     /// Sends a home the puts that have been logged, and then tells it of the takes before those.
     #[inline]
     pub(crate) fn ship(&mut self, link: usize, sender: &mut Sender) -> Result<()> {
-        let (store, Some(home)) = (&self.store, &mut self.homes[link]) else { return Ok(()) };
+        let (store, Some(Some(home))) = (&self.store, self.homes.get_mut(link)) else {
+            return Ok(());
+        };
         for space in home.spaces.iter_mut().filter(|it| it.left > 0) {
             space.count_takes(&mut Hand::lock(store, space.dealt)?)?;
         }
@@ -146,7 +148,7 @@ impl Branches {
     ) -> Result<()> {
         (self.now, self.deadline) = (now, None);
         let mut result = Ok(());
-        for (link, sender) in senders.iter_mut().enumerate() {
+        for (link, sender) in senders.iter_mut().enumerate().take(self.homes.len()) {
             result = result.and(self.tend_home(link, has_news, sender));
         }
         result

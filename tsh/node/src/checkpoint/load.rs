@@ -122,9 +122,10 @@ fn rebuild_journals(
     volumes: &BTreeMap<Volume, u64>,
     journals: &mut Journals,
 ) -> io::Result<()> {
-    if sum.modules.len() != journals.modules.len() {
+    if sum.modules.len() < journals.modules.len() {
         return Err(io::Error::other("the journal is that of a run with other modules"));
     }
+    journals.admit(sum.modules.len());
     let mut segments = BTreeMap::new();
     for &(number, len, digest) in &sum.last.calls {
         let is_there = volumes.get(&Volume::Calls(number)).is_some_and(|&it| it >= len);

@@ -1,5 +1,7 @@
 //! For `--batch`: dealing a home's tuples to other hosts before they are asked for, and recalling
 //! them for the calls that need them. `docs/links.md` gives the rules.
+//!
+//! Its fence also keeps end markers from overtaking the tasks that joiners have in hand.
 
 mod hand;
 mod kind;
@@ -71,14 +73,50 @@ impl Dealer {
         self.tables.get_mut(&space).filter(|it| it.deck.pattern() == pattern)
     }
 
-    /// A get that takes what is dealt has come by this link. True if its host has older matches.
-    pub(crate) fn has_dealt(&mut self, space: u32, pattern: &[u8], link: usize) -> bool {
+    /// Whether it is the link of a host that the run began with. No other has a branch.
+    #[inline]
+    pub(crate) fn knows(&self, link: usize) -> bool {
+        link < self.means.budgets.len()
+    }
+
+    /// The space's table, unless another pattern is using that.
+    fn claim(&mut self, space: u32, pattern: &[u8]) -> Option<&mut Table> {
         let links = self.means.budgets.len();
         let table = self.tables.entry(space).or_insert_with(|| Table::new(space, pattern, links));
         if table.deck.pattern() != pattern {
             table.offer(pattern, self.now);
         }
-        self.holds(space, pattern, link)
+        self.table(space, pattern)
+    }
+
+    /// A get that takes what is dealt has come by this link. True if its host has older matches.
+    pub(crate) fn has_dealt(&mut self, space: u32, pattern: &[u8], link: usize) -> bool {
+        self.claim(space, pattern).is_some_and(|table| table.deck.held_by(link) > 0)
+    }
+
+    /// About how many matches joiners may take now: none of the last `seats` of their kind. If there are
+    /// any, or `is_forced`, no get passes those until the guard is lifted.
+    pub(crate) fn guard(
+        &mut self,
+        locked: &Locked<'_>,
+        (space, pattern): (u32, &[u8]),
+        seats: usize,
+        is_forced: bool,
+    ) -> sng_store::Result<u64> {
+        self.claim(space, pattern).map_or(Ok(0), |table| table.guard(locked, seats, is_forced))
+    }
+
+    /// Lifts the guard of each space in which no joiner `has_task`.
+    pub(crate) fn lift_guards(&mut self, has_task: impl Fn(u32) -> bool) {
+        let tables =
+            self.tables.iter_mut().filter(|(space, it)| it.is_guarded && !has_task(**space));
+        tables.for_each(|(_, table)| table.lift_guard());
+    }
+
+    /// The pattern whose gets wait for joiners' tasks, if nothing of that space is dealt.
+    #[inline]
+    pub(crate) fn guarded_pattern(&self, space: u32) -> Option<&[u8]> {
+        self.tables.get(&space).filter(|it| it.is_only_guarded()).map(|it| it.deck.pattern())
     }
 
     /// Whether that host holds tuples which were dealt by this pattern.

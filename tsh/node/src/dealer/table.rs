@@ -44,6 +44,10 @@ pub(super) struct Table {
     has_rivals: bool,
     /// That of the dealt tuples. With none, they were dealt to a sole host, whatever their names.
     kind: Option<Kind>,
+    /// Joiners have tasks in hand that they took by its pattern.
+    pub(super) is_guarded: bool,
+    /// The end markers that there may be, if a joiner has counted more than one for each worker.
+    seats: usize,
     /// Recalled tuples that have not been dealt again.
     returned: usize,
     recalls: Recalls,
@@ -66,6 +70,8 @@ impl Table {
             players: Vec::new(),
             has_rivals: false,
             kind: None,
+            is_guarded: false,
+            seats: 0,
             returned: 0,
             recalls: Recalls::default(),
             is_stirred: true,
@@ -79,7 +85,7 @@ impl Table {
     /// Goes over to another pattern, if its own is no longer used.
     pub(super) fn offer(&mut self, pattern: &[u8], now: Instant) {
         let is_idle = !self.is_stirred && self.last_used.is_none_or(|it| now >= it + IDLE_TIME);
-        if is_idle && self.deck.held() == 0 && !self.recalls.is_under_way {
+        if is_idle && !self.deck.is_fenced() && !self.recalls.is_under_way {
             let mut new = Self::new(self.space, pattern, self.hands.len());
             new.hands.iter_mut().zip(&self.hands).for_each(|(new, old)| new.taken = old.taken);
             new.recalls.number = self.recalls.number;
@@ -97,6 +103,35 @@ impl Table {
         }
         self.hands[link].note_takes(1);
         self.hands[link].has_asked = true;
+    }
+
+    /// About how many tuples joiners may take now. If there are any, or `is_forced`, the fence stays up
+    /// until the guard is lifted.
+    pub(super) fn guard(
+        &mut self,
+        space: &Locked<'_>,
+        seats: usize,
+        is_forced: bool,
+    ) -> Result<u64> {
+        (self.has_rivals, self.seats) = (true, seats);
+        if !self.deck.is_fenced() {
+            self.choose_kind(space)?;
+        } else if self.kind.is_none() {
+            self.hold_up(Need::Recall);
+            return Ok(0);
+        }
+        self.survey(space, seats)?;
+        let open = self.deck.open_entries();
+        self.is_guarded |= open > 0 || is_forced;
+        self.deck.set_guarded(space, self.is_guarded).map(|()| open)
+    }
+
+    pub(super) fn lift_guard(&mut self) {
+        (self.is_guarded, self.is_stirred) = (false, true);
+    }
+
+    pub(super) fn is_only_guarded(&self) -> bool {
+        self.deck.is_fenced() && self.deck.held() == 0
     }
 
     /// To be said again each time that the call is tried in vain.
@@ -203,14 +238,14 @@ impl Table {
             });
         }
         if self.recalls.need != Need::Nothing {
-            let is_overdue = is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME);
-            return is_overdue
-                || self.recalls.need == Need::Recall
+            let may_recall = !self.is_only_guarded();
+            return may_recall && is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME)
+                || may_recall && self.recalls.need == Need::Recall
                 || self.is_stirred
                 || self.recalls.need_since.is_none()
                 || puts != seen && is_after(looked + GATHER_TIME);
         }
-        let is_fenced_in = has_news && self.kind.is_some() && self.deck.held() > 0;
+        let is_fenced_in = has_news && self.kind.is_some() && self.deck.is_fenced();
         let is_wanted = || self.players.iter().any(|&link| self.wants(link) > 0);
         let is_ripe = || puts.wrapping_sub(seen) >= GATHERED_TUPLES || self.has_starving_host();
         self.is_stirred
@@ -236,6 +271,7 @@ impl Table {
         if was_stirred {
             self.last_used = Some(now);
         }
+        self.deck.set_guarded(space, self.is_guarded)?;
         if self.recalls.is_under_way {
             return self.conclude_recall(space, now, means);
         }
@@ -261,13 +297,16 @@ impl Table {
         senders: &mut [Sender],
     ) -> Result<bool> {
         let is_overdue = now >= *self.recalls.need_since.get_or_insert(now) + RECALL_TIME;
-        let may_go_on = self.deck.held() == 0
-            || self.recalls.need == Need::Turn && !is_overdue && {
+        let is_only_guarded = self.is_only_guarded();
+        let may_go_on = !self.deck.is_fenced()
+            || (is_only_guarded || self.recalls.need == Need::Turn && !is_overdue) && {
                 self.survey(space, workers)?;
                 self.deck.open_entries() > 0
             };
         if may_go_on {
             self.recalls.need = Need::Nothing;
+        } else if is_only_guarded {
+            space.await_put();
         } else if is_overdue || self.recalls.need == Need::Recall {
             let recall = frame(link::Kind::Recall, self.space, self.recalls.begin());
             for link in (0..self.hands.len()).filter(|&it| self.deck.held_by(it) > 0) {
@@ -308,8 +347,10 @@ impl Table {
     /// Moves the fence on over the tuples that are of the dealt kind.
     fn survey(&mut self, space: &Locked<'_>, workers: usize) -> Result<()> {
         let windows = self.players.iter().map(|&it| self.hands[it].window() as u64).sum::<u64>();
-        let entries = (SURVEYED_ENTRIES + windows).saturating_sub(self.deck.open_entries());
         // The newest may be end markers, one for each worker.
+        let workers = workers.max(self.seats);
+        let entries = SURVEYED_ENTRIES + windows + 2 * self.seats as u64;
+        let entries = entries.saturating_sub(self.deck.open_entries());
         self.kind.as_mut().map_or(Ok(()), |kind| {
             self.deck.survey(space, (entries, workers), |name| kind.admits(name))
         })
@@ -332,7 +373,7 @@ impl Table {
         senders: &mut [Sender],
     ) -> Result<()> {
         let (mut is_motley, is_fenced) = (false, self.has_rivals);
-        if self.deck.held() == 0 {
+        if !self.deck.is_fenced() {
             self.kind = None;
             if self.players.iter().all(|&link| self.wants(link) == 0) {
                 return Ok(());
@@ -343,6 +384,9 @@ impl Table {
             return Ok(());
         }
         self.survey(space, means.workers)?;
+        if self.players.is_empty() {
+            return Ok(());
+        }
         self.undealt += u64::from(is_motley && self.deck.open_entries() < LEAST_SHARE);
         let share = match is_fenced {
             true => (self.deck.open_entries() / self.players.len() as u64).max(LEAST_SHARE),

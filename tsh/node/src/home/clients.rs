@@ -114,8 +114,10 @@ impl Clients {
 
     pub(super) fn remove(&mut self, peer: Peer) -> Client {
         self.unpin(peer);
-        let checkpoints = self.journaling.as_mut().and_then(|it| it.checkpoints.as_mut());
-        checkpoints.into_iter().for_each(|it| it.forget(peer));
+        if let Some(journaling) = &mut self.journaling {
+            journaling.checkpoints.iter_mut().for_each(|it| it.forget(peer));
+            journaling.roster.closed(peer);
+        }
         self.all.place(peer).take().unwrap_or_default()
     }
 
@@ -126,6 +128,13 @@ impl Clients {
             let client = &mut self.all[peer];
             journaling.begin((client.module, client.enlistment.as_deref_mut()), request);
         }
+    }
+
+    #[inline]
+    pub(super) fn is_joiner(&self, peer: Peer) -> bool {
+        self.journaling
+            .as_ref()
+            .is_some_and(|it| it.roster.has(self.all[peer].module, &it.journals))
     }
 
     /// Journals how that call has ended, if the client's calls are journaled.

@@ -11,6 +11,8 @@ pub(super) enum Failure {
     Busy,
     /// It depends on tuples that are dealt, and has changed nothing.
     Dealt(Need),
+    /// It is a joiner's get, which waits until there is a task to spare.
+    Parked,
     /// It must wait for memory.
     Full,
     /// In words for the user.

@@ -7,6 +7,7 @@ use sng_wire::request::Request;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::failure::Result;
+use super::roster::Roster;
 use crate::checkpoint::Checkpoints;
 use crate::connection::{Caller, Peers};
 use crate::journal::{JournalId, Journals};
@@ -34,6 +35,7 @@ pub(super) struct Journaling {
     pub(super) journals: Journals,
     /// Present under `--journal`.
     pub(super) checkpoints: Option<Checkpoints>,
+    pub(super) roster: Roster,
 }
 
 impl Journaling {
@@ -85,6 +87,7 @@ impl Journaling {
                 let enlist = Enlist::read_from_bytes(request.body).ok();
                 let enlisted = enlist.and_then(|it| journals.enlist(module, it));
                 let enlisted = enlisted.ok_or("it has been replaced")?;
+                self.roster.recount_seats();
                 let id = JournalId { module, thread: enlisted.thread.get() };
                 let (call, object, text) = (Call::Wait, 0, Vec::new());
                 *enlistment = Some(Enlistment { id, call, object, text }.into());
@@ -97,7 +100,9 @@ impl Journaling {
                 return Ok(());
             }
             (Op::Tape, Some(id)) => {
+                // The home must see each of a joiner's calls before it takes effect.
                 let asked = TapeRequest::read_from_bytes(request.body).ok();
+                let asked = asked.filter(|_| !self.roster.has(module, journals));
                 caller.send_number(
                     asked.and_then(|it| journals.lend_tape(id, it.member.get())),
                     peers,

@@ -5,6 +5,7 @@ mod clients;
 mod failure;
 mod holdups;
 mod intake;
+mod joiners;
 mod journaling;
 mod objects;
 mod pipes;
@@ -12,6 +13,7 @@ mod recovery;
 mod refused;
 mod requests;
 mod room;
+mod roster;
 mod shipments;
 mod spaces;
 mod state;
@@ -179,6 +181,13 @@ impl Home {
             let module = state.clients.all[peer].module;
             objects[object as usize].waiting.push(Waiting { module, wait: Wait::Memory });
         }
+        for (peer, object, pattern) in joiners::held_gets(state) {
+            let (module, pattern) =
+                (state.clients.all[peer].module, String::from_utf8_lossy(pattern));
+            objects[object as usize]
+                .waiting
+                .push(Waiting { module, wait: Wait::Get(pattern.into()) });
+        }
         for (object, module) in self.holdups.observe(state.keeper.holders(), &objects, now) {
             let name =
                 |it| state.objects.all.get(it as usize).map_or("a branch", |it| &it.name).into();
@@ -192,7 +201,10 @@ impl Home {
 
     pub(crate) fn module_ended(&mut self, module: u32) {
         self.state.objects.module_ended(module);
-        self.state.clients.journaling.iter_mut().for_each(|it| it.journals.module_ended(module));
+        if let Some(journaling) = &mut self.state.clients.journaling {
+            journaling.journals.module_ended(module);
+            journaling.roster.remove(module);
+        }
     }
 
     pub(crate) fn member_ended(&mut self, member: u32) {
@@ -271,9 +283,11 @@ impl Home {
         *self.decoders.place(peer) = None;
         let (client, state) = (self.state.clients.remove(peer), &mut self.state);
         state.blocked.retain(|&other| other != peer);
-        state.held_up.retain(|&other| other != peer);
+        state.held_up.retain(|&(other, _)| other != peer);
         state.shortage.waiting.retain(|&(other, _)| other != peer);
-        state.chores.extend(state.waits.remove_all(peer).into_iter().map(Chore::Withdraw));
+        state
+            .chores
+            .extend(state.waits.remove_all(peer).into_iter().map(|it| Chore::Withdraw(it.0)));
         for number in client.pipes {
             let has_failed = peers.has_failed(peer) && client.enlistment.is_none();
             let loss = state.objects.disconnect(number, peer, has_failed);
@@ -332,6 +346,7 @@ impl Home {
         let hand = (frame.header.object.get(), frame.link);
         let recall = <[u8; 4]>::try_from(&*frame.body).ok().map(u32::from_le_bytes);
         match (frame.kind, frame.lane, recall) {
+            _ if !state.dealer.knows(frame.link) => Err(Unhandled::Garbled),
             (Kind::Put, Lane::ToHome, _) if state.clients.journaling.is_none() => {
                 self.intake.store(frame.link, frame.tuples(), state)
             }
@@ -358,7 +373,7 @@ impl Home {
             Round::default()
         });
         if round.has_released {
-            state.blocked.append(&mut state.held_up);
+            state.blocked.extend(state.held_up.drain(..).map(|(peer, _)| peer));
             state.shortage.is_worth_trying = true;
         }
         state
@@ -367,15 +382,12 @@ impl Home {
         round
     }
 
-    /// When there will be more of that to do, or a checkpoint.
+    /// When there will be more of that to do, a checkpoint, or something for joiners.
     pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
-        let checkpoints =
-            self.state.clients.journaling.as_ref().and_then(|it| it.checkpoints.as_ref());
-        checkpoints
-            .and_then(|it| it.deadline(now))
-            .into_iter()
-            .chain(self.state.dealer.deadline)
-            .min()
+        let journaling = self.state.clients.journaling.as_ref();
+        let checkpoint = journaling.and_then(|it| it.checkpoints.as_ref()?.deadline(now));
+        let joiners = journaling.and_then(|it| it.roster.deadline());
+        [checkpoint, joiners, self.state.dealer.deadline].into_iter().flatten().min()
     }
 
     /// Does what any journals need, given the time and whether modules have news. False if that must
@@ -394,6 +406,7 @@ impl Home {
         match order {
             Order::Replace { module, attempt } => {
                 journaling.journals.fence(module, attempt);
+                journaling.roster.is_stirred = true;
                 self.cut_off(module, peers);
             }
             Order::Review(module) => recovery::report_standing(&mut self.state, module),
@@ -402,6 +415,16 @@ impl Home {
                     recovery::standings(&mut self.state, |_, role| role != Role::Master);
                 self.state.clients.tell(journal::Report::Inspected(standings));
             }
+            Order::Admit(count) => {
+                let joiners = (0..count).skip(journaling.journals.modules.len());
+                journaling.roster.present.extend(joiners);
+                journaling.journals.admit(count as usize);
+            }
+            Order::Dismiss(module) if journaling.roster.present.contains(&module) => {
+                journaling.roster.leaving.entry(module).or_default();
+                journaling.roster.is_stirred = true;
+            }
+            Order::Dismiss(_) => {}
             Order::Seal(note) => {
                 if let Some(checkpoints) = &mut journaling.checkpoints {
                     checkpoints.seal(note, &mut journaling.journals);

@@ -8,8 +8,10 @@ use sng_wire::control::Report;
 use sng_wire::frame::Outcome;
 use sng_wire::journal::{self, Role, Standing};
 
+use super::joiners;
 use super::journaling::Journaling;
-use super::state::{Chore, State};
+use super::roster::Roster;
+use super::state::State;
 use crate::checkpoint::{Checkpoints, Loaded, Surroundings};
 use crate::connection::Peers;
 use crate::disk::Disk;
@@ -26,11 +28,16 @@ pub(super) fn open(
     let mut journals = Journals::new(store, &setup.roles, Shelf::new(disk, is_durable));
     let opened = is_durable.then(|| Checkpoints::open(&mut journals, &state.keeper, now));
     let (checkpoints, loaded) = opened.transpose().map_err(|it| it.to_string())?.unzip();
-    if let Some(loaded) = loaded {
-        let resumption = loaded.map(|it| resume(state, it)).transpose()?;
+    let roster = Roster::new(setup.roles.len());
+    state.clients.journaling = Some(Journaling { journals, checkpoints, roster }.into());
+    let Some(loaded) = loaded else { return Ok(()) };
+    let mut resumption = loaded.map(|it| resume(state, it)).transpose()?;
+    joiners::resume(state, setup.roles.len()).map_err(|it| it.to_string())?;
+    if let Some(Journaling { journals, .. }) = state.clients.journaling.as_deref_mut() {
+        let pasts = resumption.iter_mut().flat_map(|it| &mut it.modules);
+        pasts.zip(&journals.modules).for_each(|(past, module)| past.has_ended = module.has_ended);
         journals.reports.insert(0, journal::Report::Opened(resumption));
     }
-    state.clients.journaling = Some(Journaling { journals, checkpoints }.into());
     Ok(())
 }
 
@@ -52,7 +59,9 @@ fn resume(state: &mut State, loaded: Loaded) -> Result<journal::Resumption, Stri
 
 fn waiting(state: &State) -> HashSet<JournalId> {
     let State { clients, shortage, .. } = state;
-    let stalled = shortage.waiting.iter().map(|&(peer, _)| &clients.all[peer]);
+    let stalled =
+        shortage.waiting.iter().map(|it| it.0).chain(joiners::held_gets(state).map(|it| it.0));
+    let stalled = stalled.map(|peer| &clients.all[peer]);
     let waiting = clients.all.iter().map(|(_, it)| it).filter(|it| it.waiting > 0).chain(stalled);
     waiting.filter_map(|client| Some(client.enlistment.as_ref()?.id)).collect()
 }
@@ -98,10 +107,10 @@ pub(super) fn tend(
     (now, has_news): (Instant, bool),
     peers: &mut Peers,
 ) -> sng_store::Result<()> {
+    let (is_settled, is_restoring) = (joiners::tend(state, now, peers), state.is_restoring());
     let Some(journaling) = &mut state.clients.journaling else { return Ok(()) };
     journaling.journals.tend(&state.keeper, has_news)?;
     // A task may yet return to its space, and a replacement would take an end marker before that.
-    let is_restoring = state.chores.iter().any(|it| matches!(it, Chore::Restore(..)));
     let replaceable = match state.dealer.has_none_in_limbo() && !is_restoring {
         true => journaling.journals.take_replaceable(),
         false => Vec::new(),
@@ -115,11 +124,12 @@ pub(super) fn tend(
         }
         state.clients.tell(journal::Report::Standing(module, standing));
     }
-    checkpoint(state, now, peers)
+    checkpoint(state, now, peers)?;
+    is_settled.then_some(()).ok_or(sng_store::Error::Busy)
 }
 
 fn checkpoint(state: &mut State, now: Instant, peers: &mut Peers) -> sng_store::Result<()> {
-    let Some(Journaling { journals, checkpoints: Some(checkpoints) }) =
+    let Some(Journaling { journals, checkpoints: Some(checkpoints), .. }) =
         state.clients.journaling.as_deref_mut()
     else {
         return Ok(());
@@ -139,7 +149,7 @@ fn checkpoint(state: &mut State, now: Instant, peers: &mut Peers) -> sng_store::
     state.keeper.reap()?;
     state.answer_served(peers);
     let State { keeper, objects, clients, chores, dealer, .. } = state;
-    let Some(Journaling { journals, checkpoints: Some(checkpoints) }) = clients
+    let Some(Journaling { journals, checkpoints: Some(checkpoints), .. }) = clients
         .journaling
         .as_deref_mut()
         .filter(|_| chores.is_empty() && dealer.has_none_in_limbo())

@@ -13,6 +13,7 @@ use zerocopy::FromBytes;
 
 use super::clients::Asker;
 use super::failure::{Failure, Result};
+use super::joiners::{self, Ruling};
 use super::journaling::Ending;
 use super::objects::Object;
 use super::pipes::PipeCall;
@@ -128,7 +129,20 @@ impl<'a> Requests<'a> {
             self.admit(&locked, &request, bytes.len())?;
         }
         self.state.clients.begin(self.peer, &request);
-        let answer = self.on_object(&mut locked, &request, body.value())?;
+        let ruling = match self.state.clients.is_joiner(self.peer) {
+            true => {
+                joiners::rule(self.state, (self.peer, &request, body.value()), &locked, self.peers)?
+            }
+            false => Ruling::CarryOut,
+        };
+        let answer = match ruling {
+            Ruling::Answer(outcome) => Some(outcome),
+            _ => self.on_object(&mut locked, &request, body.value()).map_err(|it| match it {
+                // The first workers have been faster.
+                Failure::Dealt(_) if matches!(ruling, Ruling::Take) => Failure::Busy,
+                failure => failure,
+            })?,
+        };
         drop(locked);
         self.state.shortage.is_worth_trying = true;
         if let Some(outcome) = answer {
@@ -230,7 +244,11 @@ impl<'a> Requests<'a> {
                 return false;
             }
             Failure::Dealt(need) if self.state.dealer.hold_up(header.object.get(), need) => {
-                self.state.held_up.push(self.peer);
+                self.state.held_up.push((self.peer, header.object.get()));
+                self.state.clients.all[self.peer].hold.begin();
+                return false;
+            }
+            Failure::Parked => {
                 self.state.clients.all[self.peer].hold.begin();
                 return false;
             }

@@ -33,6 +33,11 @@ impl SpaceCall<'_> {
         value: Value<'_>,
     ) -> Result<Option<Outcome>> {
         let (caller, name) = (self.asker.caller, request.name);
+        if !matches!(request.op, Op::Put | Op::Get)
+            && self.dealer.guarded_pattern(request.object).is_some()
+        {
+            space.overlook_fence();
+        }
         match request.op {
             Op::Put => return self.put(space, request, value).map(Some),
             Op::Get | Op::Read | Op::Watch => self.fetch(space, request)?,
@@ -74,8 +79,10 @@ impl SpaceCall<'_> {
     fn fetch(self, space: &mut Locked<'_>, request: &Request<'_>) -> Result<()> {
         let Self { mut asker, clients, found, dealer, peers, .. } = self;
         let (Asker { caller, object, .. }, pattern) = (asker, request.name);
+        let has_branch = |&link: &usize| dealer.knows(link) && !clients.is_joiner(caller.peer);
+        let link = clients.all[caller.peer].link.filter(|it| asker.ask.takes && has_branch(it));
         let (ask, client) = (asker.ask, &mut clients.all[caller.peer]);
-        if let Some(link) = client.link.filter(|_| ask.takes) {
+        if let Some(link) = link {
             if request.has(flag::DEAL) && dealer.has_dealt(object, pattern, link) {
                 client.latencies.lose_track(object);
                 client.hold.end(caller.peer, peers);
@@ -88,7 +95,7 @@ impl SpaceCall<'_> {
             }
         }
         let is_turn = ask.takes && dealer.deals_by(object, pattern);
-        asker.player = client.link.filter(|_| is_turn && request.has(flag::DEAL));
+        asker.player = link.filter(|_| is_turn && request.has(flag::DEAL));
         let is_found = space.fetch(pattern, ask, found).map_err(|error| match error {
             Error::Dealt if is_turn && !request.has(flag::NO_WAIT) => Failure::Dealt(Need::Turn),
             error => error.into(),

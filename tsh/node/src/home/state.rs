@@ -41,8 +41,8 @@ pub(super) struct State {
     pub(super) shortage: Shortage,
     /// Connections whose next request needs a lock that a module had.
     pub(super) blocked: Vec<Peer>,
-    /// Those whose next request waits for tuples that are dealt.
-    pub(super) held_up: Vec<Peer>,
+    /// Those whose next request waits for tuples of this space that are dealt, or for joiners' tasks.
+    pub(super) held_up: Vec<(Peer, u32)>,
     pub(super) dealer: Dealer,
     pub(super) chores: Vec<Chore>,
     pub(super) found: Box<Found>,
@@ -83,6 +83,11 @@ impl State {
             }
         }
         Ok(())
+    }
+
+    /// Whether a tuple is on its way back to its space.
+    pub(super) fn is_restoring(&self) -> bool {
+        self.chores.iter().any(|it| matches!(it, Chore::Restore(..)))
     }
 
     /// Has modules bring their puts here while one could make a refusal good, or end a give-up.

@@ -49,12 +49,11 @@ impl Waits {
     }
 
     /// Forgets those of a connection, and returns their waiters, the latest first.
-    pub(super) fn remove_all(&mut self, peer: Peer) -> Vec<WaiterId> {
+    pub(super) fn remove_all(&mut self, peer: Peer) -> Vec<(WaiterId, Asker)> {
         let its =
             self.by_key.range(((peer, (0, 0, 0)), 0)..).take_while(|(key, _)| key.0.0 == peer);
         let mut ids: Vec<_> = its.map(|(_, &id)| id).collect();
         ids.sort_by_cached_key(|&id| std::cmp::Reverse(self.arrival(id)));
-        ids.iter().for_each(|&id| _ = self.remove(id));
-        ids
+        ids.into_iter().filter_map(|id| Some((id, self.remove(id)?))).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The journals of a run that recovers: what each thread of each module has asked, and was told.
 //! They know nothing of connections, and the library replays them.
 
+mod errand;
 mod files;
 mod holdings;
 mod module;
@@ -56,6 +57,11 @@ impl Journals {
             (roles.iter().copied().map(Module::new).collect(), Tapes::new(&store));
         let (files, fenced, has_news, is_spoiled, reports) = Default::default();
         Self { store, modules, shelf, files, tapes, fenced, has_news, is_spoiled, reports }
+    }
+
+    /// Adds joiners, until there are so many modules.
+    pub(crate) fn admit(&mut self, count: usize) {
+        self.modules.resize_with(self.modules.len().max(count), || Module::new(Role::Joiner));
     }
 
     pub(crate) fn memory(&self) -> usize {

@@ -6,6 +6,7 @@ use sng_wire::journal::{
     Call, Enlisted, Entry, Held, Named, Origin, Past, Role, Standing, ThreadStanding,
 };
 
+use super::errand::Errand;
 use super::shelf::Shelf;
 use super::thread::Thread;
 use crate::limits::JOURNALED_THREADS;
@@ -14,18 +15,23 @@ pub(crate) struct Module {
     pub(crate) role: Role,
     pub(super) attempt: u32,
     /// The attempt before has yet to be cleared up after.
-    pub(super) is_fenced: bool,
+    pub(crate) is_fenced: bool,
     pub(crate) threads: Vec<Thread>,
     pub(crate) commits: u64,
     pub(crate) has_ended: bool,
     /// Why it cannot be replaced. Nothing more is journaled then.
-    pub(super) spoiled: Option<String>,
+    pub(crate) spoiled: Option<String>,
 }
 
 impl Module {
     pub(super) fn new(role: Role) -> Self {
         let (attempt, is_fenced, threads, commits, has_ended, spoiled) = Default::default();
         Self { role, attempt, is_fenced, threads, commits, has_ended, spoiled }
+    }
+
+    /// Those of a joiner's threads.
+    pub(crate) fn errands(&self) -> impl Iterator<Item = &Errand> {
+        self.threads.iter().filter_map(|it| it.errand.as_ref())
     }
 
     /// The journal that a new thread takes over. Threads that followed each other do so again, so age

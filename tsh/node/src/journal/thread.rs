@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use sng_wire::journal::{Call, DETAIL_AT, Entry, Origin, Question, Role};
 use zerocopy::IntoBytes;
 
+use super::errand::{self, Errand};
 use super::holdings::Holdings;
 use super::refresh::{Refresher, Updates};
 use super::rope::Rope;
 use super::shelf::Shelf;
 use super::tracker::Tracker;
 use crate::limits::{JOURNAL_BYTES, SHARED_READ_BYTES, TASK_BYTES};
+use crate::tuple::Tuple;
 
 /// How far back a repeated read is looked for, so that a polling loop takes no room.
 const POLLED_QUESTIONS: usize = 8;
@@ -73,11 +75,14 @@ pub(crate) struct Thread {
     polls: Vec<u64>,
     pub(super) holdings: Holdings,
     skipping: Option<Box<Skipping>>,
+    /// Only a joiner's has one.
+    pub(crate) errand: Option<Errand>,
 }
 
 impl Thread {
     pub(crate) fn new(role: Role, outline: Outline, rope: Rope) -> Self {
-        let skipping = (role == Role::Stateless && !outline.keeps_tasks).then(Box::default);
+        let is_stateless = matches!(role, Role::Stateless | Role::Joiner);
+        let skipping = (is_stateless && !outline.keeps_tasks).then(Box::default);
         let (is_enlisted, owed, polls, holdings) = Default::default();
         Self {
             siblings: outline.contemporaries,
@@ -90,6 +95,7 @@ impl Thread {
             polls,
             holdings,
             skipping,
+            errand: None,
         }
     }
 
@@ -125,6 +131,7 @@ impl Thread {
         if self.role == Role::Master {
             return Ok(());
         }
+        errand::asks(&mut self.errand, get);
         if let Some(skipping) = &mut self.skipping
             && let Some(start) = skipping.tracker.ends_task(get)
         {
@@ -143,6 +150,8 @@ impl Thread {
         self.rope.truncate(end);
         self.polls.clear();
         self.holdings.clear();
+        // An inner loop's task has ended, or a commit has come, and no take can be read back.
+        self.errand.iter_mut().for_each(|it| it.has_put = true);
         // The prologue's last effect ends there or earlier, which `rewind` finds out.
         (self.outline.effects_end, self.outline.busy) = (end, Duration::ZERO);
         self.has_changed = true;
@@ -175,6 +184,9 @@ impl Thread {
         if entry.is_effect() {
             if self.role != Role::Master {
                 self.holdings.note(entry, position, self.outline.effects);
+            }
+            if self.role == Role::Joiner {
+                errand::note(&mut self.errand, entry, position);
             }
             self.polls.clear();
             self.outline.effects += 1;
@@ -254,6 +266,21 @@ impl Thread {
         self.keep_tasks();
     }
 
+    pub(crate) fn has_restored(&self) -> bool {
+        self.outline.restore.is_some()
+    }
+
+    /// What it has taken in its errand, oldest first, each with its space.
+    pub(crate) fn takes(&self, shelf: &mut Shelf) -> io::Result<Vec<(u32, Tuple)>> {
+        let (mut takes, start) = (Vec::new(), self.errand.as_ref().map(|it| it.start));
+        self.rope.entries(start.unwrap_or(self.rope.len()), shelf, |_, entry, _| {
+            let tuple = || (entry.question.object, Tuple::copy(entry.name, entry.value));
+            takes.extend(entry.is_take().then(tuple));
+            Ok(true)
+        })?;
+        Ok(takes)
+    }
+
     /// Drops what has followed its restore, and returns how many threads the module had then.
     pub(super) fn forget_since_restore(&mut self) -> Option<usize> {
         let (end, threads) = self.outline.restore?;
@@ -263,7 +290,10 @@ impl Thread {
 
     /// Readies it for a replacement.
     pub(super) fn rewind(&mut self, shelf: &mut Shelf) -> io::Result<()> {
-        if self.outline.tasks_start.is_some() || self.skipping.is_some() {
+        if self.outline.tasks_start.is_some()
+            || self.skipping.is_some()
+            || self.role == Role::Joiner
+        {
             self.rewrite(shelf)?;
         }
         (self.is_enlisted, self.owed) = (false, Some(self.outline.effects_end));
@@ -288,6 +318,10 @@ impl Thread {
         })?;
         new.outline.tasks_start = old.tasks_start.map(|_| start.unwrap_or(new.rope.len()));
         new.outline.effects = old.effects;
+        if let Some(errand) = &mut new.errand {
+            // The puts of an inner loop have gone with its tasks.
+            errand.has_put |= new.outline.tasks_start > Some(errand.start);
+        }
         *self = new;
         Ok(())
     }

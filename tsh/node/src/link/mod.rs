@@ -16,7 +16,7 @@ mod tenant;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use sng_wire::control::{Report, Setup};
+use sng_wire::control::{Neighbour, Report, Setup};
 use sng_wire::frame::Header;
 use sng_wire::link::{Kind, Lane, OWN};
 use sng_wire::seal::{Call, Terms};
@@ -42,7 +42,9 @@ pub(crate) struct Links {
     /// The run is, so silence does not count.
     pub(crate) is_suspended: bool,
     callers: Callers,
+    /// Those of the setup, and then those of hosts that have joined.
     all: Vec<Link>,
+    first_guest: usize,
     /// One for each.
     pub(crate) senders: Vec<Sender>,
     next_beat: Option<Instant>,
@@ -68,10 +70,28 @@ impl Links {
             is_suspended: false,
             callers: Callers::new(links.alias),
             all: neighbours.map(|(number, it)| Link::new(number, it)).collect(),
+            first_guest: links.neighbours.len(),
             senders: links.neighbours.iter().map(|_| Sender::default()).collect(),
             next_beat: links.neighbours.first().map(|_| now),
             next_look: None,
         }
+    }
+
+    /// A guest takes the place of one that has gone, since each turn of the daemon visits all.
+    pub(crate) fn expect(&mut self, identity: u32, now: Instant) {
+        let mut guests = self.first_guest..self.all.len();
+        let number = guests.find(|&it| matches!(self.all[it].stage, Stage::Gone));
+        let neighbour = Neighbour { identity, is_client: true, ..Neighbour::default() };
+        match number {
+            Some(at) => {
+                (self.all[at], self.senders[at]) = (Link::new(at, neighbour), Sender::default())
+            }
+            None => {
+                self.all.push(Link::new(self.all.len(), neighbour));
+                self.senders.push(Sender::default());
+            }
+        }
+        self.next_beat.get_or_insert(now);
     }
 
     fn awaited(&mut self, identity: u32) -> Option<&mut Link> {

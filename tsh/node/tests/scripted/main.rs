@@ -12,6 +12,7 @@ mod coroutine;
 #[path = "../support/disk.rs"]
 mod disk;
 mod faults;
+mod joiners;
 mod journals;
 mod links;
 mod members;

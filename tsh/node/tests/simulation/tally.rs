@@ -44,6 +44,14 @@ pub enum Event {
     RefusedJournal,
     /// A run has failed for want of room on its disk.
     FullDisk,
+    JoinersTask,
+    /// A joiner has been told to end, or has been found dead with nothing to make good.
+    Dismissal,
+    /// One whose program is unfit for joining.
+    Complaint,
+    ReplacedJoiner,
+    /// The same in a run that has gone on from a checkpoint.
+    ResumedJoiner,
 }
 
 #[derive(Default)]

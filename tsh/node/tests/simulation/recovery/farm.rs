@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use sng_wire::journal::Role;
 
 use super::commits::{commit, restore};
 use super::fault::Fault;
 use super::settings::Settings;
 use super::thread::Thread;
 use super::verdict::{Verdict, compare};
+use crate::tally::Event;
 
 const END: u64 = u64::MAX;
 const OPERAND: u64 = 7;
@@ -33,6 +35,8 @@ pub struct Farm {
     polls: bool,
     /// A thread carries a sum, a generator and its own best score from task to task.
     pub keeps_state: bool,
+    /// There is an end marker for each thread, named like a task, and none is passed on.
+    counts_markers: bool,
 }
 
 fn score(task: u64) -> u64 {
@@ -66,19 +70,32 @@ impl Farm {
             shows_progress,
             polls: random.u8(..6) == 0,
             keeps_state,
+            counts_markers: false,
         }
+    }
+
+    /// One that is stateless, and long enough to have tasks to spare.
+    pub fn joinable(random: &mut Rng) -> Self {
+        let (count, counts_markers) = (random.u64(6..50), random.bool());
+        Self { count, counts_markers, keeps_state: false, ..Self::new(random, 1) }
     }
 
     pub async fn work(&self, settings: &Settings, it: &mut Thread) {
         let Self { tasks, results, shared, .. } = *self;
         // A thread knows which it is only by what it is given.
-        let (rank, mut factor) = (it.get(shared, "seat*").await, 1);
+        let is_joiner = it.process.role == Role::Joiner;
+        let rank = if is_joiner { 99 } else { it.get(shared, "seat*").await };
+        let (shows_progress, mut factor) = (self.shows_progress && !is_joiner, 1);
+        // With siblings, it could pass for a thread that helps with their tasks.
+        let may_greet = !is_joiner || settings.threads == 1;
         if self.has_probe {
             factor = it.read(shared, "operand").await;
             let id = if settings.threads == 1 { it.process.id } else { 0 };
-            it.put(results, &format!("speed{rank}.{id}"), rank).await;
+            if may_greet {
+                it.put(results, &format!("speed{rank}.{id}"), rank).await;
+            }
         }
-        if self.shows_progress {
+        if self.shows_progress && may_greet {
             it.put(shared, &format!("progress{rank}"), 0).await;
         }
         let [mut sum, mut drawn, mut best] = restore(it, [0, rank, 0]).await;
@@ -90,6 +107,7 @@ impl Farm {
             if task == END {
                 break;
             }
+            it.process.scene.tally.add(Event::JoinersTask, is_joiner.into());
             sum += (task + 1) * factor;
             for child in (2 * task + 1..self.count).take(2 * usize::from(self.has_children)) {
                 it.put(tasks, &format!("t{child}"), child).await;
@@ -110,7 +128,7 @@ impl Farm {
                     it.update(shared, "best", |old| old.max(best)).await;
                 }
             }
-            if self.shows_progress {
+            if shows_progress {
                 it.replace(shared, &format!("progress{rank}"), task).await;
             }
             for number in task * self.parts..(task + 1) * self.parts {
@@ -121,8 +139,19 @@ impl Farm {
             }
             commit(it, &[sum, drawn, best]).await;
         }
-        it.put(tasks, "t-end", END).await;
+        if !self.counts_markers {
+            it.put(tasks, "t-end", END).await;
+        }
         it.put(results, &format!("last{rank}"), if self.has_sums() { sum } else { 0 }).await;
+    }
+
+    async fn end(&self, seats: u64, it: &mut Thread) {
+        for seat in 0..if self.counts_markers { seats } else { 0 } {
+            it.put(self.tasks, &format!("t{}", self.count + seat), END).await;
+        }
+        if !self.counts_markers {
+            it.put(self.tasks, "t-end", END).await;
+        }
     }
 
     fn has_sums(&self) -> bool {
@@ -149,7 +178,7 @@ impl Farm {
             it.put(tasks, &format!("t{task}"), task).await;
         }
         if self.ends_early {
-            it.put(tasks, "t-end", END).await;
+            self.end(seats, it).await;
         }
         let mut values = restore(it, Vec::new()).await;
         while (values.len() as u64) < count * parts {
@@ -157,7 +186,7 @@ impl Farm {
             commit(it, &values).await;
         }
         if !self.ends_early {
-            it.put(tasks, "t-end", END).await;
+            self.end(seats, it).await;
         }
         let mut sum = 0;
         for _ in 0..seats {
@@ -167,7 +196,8 @@ impl Farm {
             it.get(shared, "progress*").await;
         }
         it.get(shared, "clock").await;
-        let mut found = vec![sum, it.get(tasks, "t*").await];
+        let mut found =
+            vec![sum, if self.counts_markers { END } else { it.get(tasks, "t*").await }];
         for name in ["operand", "count", "best", "next"] {
             found.push(it.get(shared, name).await);
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sng_wire::control;
-use sng_wire::journal::{Order, Report, Standing};
+use sng_wire::journal::{Order, Report, Role, Standing};
 
 use super::disk::FULL;
 use super::program::Program;
@@ -20,6 +20,9 @@ use crate::tally::Event;
 /// Enough for a checkpoint to fall due.
 const CHECKPOINT_TIME: Duration = Duration::from_millis(400);
 
+/// More than any farm that is joined needs.
+const HANG_STEPS: usize = 2_000_000;
+
 enum State {
     /// With its threads' places among the network's programs.
     Running(Rc<Process>, Range<usize>),
@@ -28,6 +31,8 @@ enum State {
         host: usize,
         is_killed: bool,
     },
+    /// The home has yet to be told of this joiner.
+    Joining,
     Fencing,
     Retiring,
     Ended,
@@ -38,6 +43,7 @@ impl State {
         match self {
             Self::Running(it, _) => format!("attempt {} on host {}", it.attempt, it.host),
             Self::Shipping { .. } => "shipping".into(),
+            Self::Joining => "joining".into(),
             Self::Fencing => "fencing".into(),
             Self::Retiring => "retiring".into(),
             Self::Ended => "ended".into(),
@@ -60,6 +66,9 @@ pub struct Launcher {
     /// What is on its way to the daemons.
     messages: VecDeque<Message>,
     mishaps: usize,
+    /// Those that may yet come.
+    joiners: usize,
+    has_dismissed_all: bool,
     /// The times that the clock may yet jump. With many more, handshakes would run out of time.
     jumps: usize,
     /// In one step of so many there is a mishap, a message arrives, and the clock jumps.
@@ -67,6 +76,7 @@ pub struct Launcher {
     lost_host: Option<usize>,
     /// The steps until every process is killed.
     steps_left: Option<usize>,
+    steps: usize,
     has_full_disk: bool,
     has_hung_up: bool,
     dealt_takes: usize,
@@ -84,10 +94,13 @@ impl Launcher {
             modules: (0..count).map(|_| (State::Fencing, 0)).collect(),
             messages: VecDeque::new(),
             mishaps: shared.below(8),
+            joiners: scene.settings.joiners,
+            has_dismissed_all: false,
             jumps: if scene.is_durable { 10 } else { 0 },
             odds: [30 << shared.below(7), 1 << shared.below(7), 40 << shared.below(4)],
             lost_host: None,
             steps_left,
+            steps: 0,
             has_full_disk: false,
             has_hung_up: false,
             dealt_takes: scene.tally.of(Event::TakeFromBranch),
@@ -95,7 +108,7 @@ impl Launcher {
             program,
         };
         this.hear(network);
-        for module in (0..).take(count) {
+        for module in (0..).take(this.modules.len()) {
             if matches!(this.modules[module as usize].0, State::Fencing) {
                 this.start(module, network);
             }
@@ -107,7 +120,7 @@ impl Launcher {
         let (shared, scene) = (network.shared.clone(), self.scene.clone());
         let host = shared.below(network.hosts.len());
         let host = if self.lost_host == Some(host) { HOME } else { host };
-        let (role, id) = (scene.settings.roles()[module as usize], scene.next_id());
+        let (role, id) = (scene.settings.role_of(module), scene.next_id());
         let (attempt, has_given_up) = (self.modules[module as usize].1, false.into());
         let process =
             Rc::new(Process { scene, shared, module, attempt, host, role, id, has_given_up });
@@ -145,13 +158,17 @@ impl Launcher {
         }
         let has_ended = self.modules.iter().all(|it| matches!(it.0, State::Ended));
         if !has_ended {
-            let objects = network.hosts[HOME].glance();
-            let objects = Vec::from_iter(objects.iter().map(|it| (&it.names, &it.waiting)));
-            let states = Vec::from_iter(self.modules.iter().map(|it| it.0.describe()));
-            let lost = self.lost_host;
-            self.scene.fail(format!("a hang: {states:?}, lost host {lost:?}, {objects:?}"));
+            self.fail_for_hang(network);
         }
         has_ended
+    }
+
+    fn fail_for_hang(&self, network: &mut Network) {
+        let objects = network.hosts[HOME].glance();
+        let objects = Vec::from_iter(objects.iter().map(|it| (&it.names, &it.waiting)));
+        let states = Vec::from_iter(self.modules.iter().map(|it| it.0.describe()));
+        let lost = self.lost_host;
+        self.scene.fail(format!("a hang: {states:?}, lost host {lost:?}, {objects:?}"));
     }
 
     fn meddle(&mut self, network: &mut Network) {
@@ -172,6 +189,14 @@ impl Launcher {
             self.mishaps -= 1;
             self.strike(network);
         }
+        if self.joiners > 0 && !self.has_dismissed_all && network.shared.below(100) == 0 {
+            self.joiners -= 1;
+            self.modules.push((State::Joining, 0));
+            self.messages.push_back(Message::Journal(Order::Admit(self.count())));
+        }
+        if self.scene.settings.joiners > 0 && network.shared.below(4 * self.odds[0]) == 0 {
+            self.dismiss(network.shared.below(self.modules.len()).try_into().unwrap());
+        }
         if is_attentive {
             self.attend(network);
         }
@@ -179,8 +204,27 @@ impl Launcher {
             self.jumps -= 1;
             network.pass(CHECKPOINT_TIME);
         }
+        // A home never comes to rest while joiners wait.
+        self.steps += 1;
+        if self.scene.settings.joiners > 0 && self.steps == HANG_STEPS {
+            self.fail_for_hang(network);
+        }
         self.steps_left = self.steps_left.map(|it| it.saturating_sub(1));
         network.is_halted |= self.steps_left == Some(0) || self.scene.has_failed();
+    }
+
+    fn count(&self) -> u32 {
+        self.modules.len().try_into().unwrap()
+    }
+
+    fn is_joiner(&self, module: u32) -> bool {
+        self.scene.settings.role_of(module) == Role::Joiner
+    }
+
+    fn dismiss(&mut self, module: u32) {
+        if self.is_joiner(module) && !matches!(self.modules[module as usize].0, State::Ended) {
+            self.messages.push_back(Message::Journal(Order::Dismiss(module)));
+        }
     }
 
     fn strike(&mut self, network: &mut Network) {
@@ -220,7 +264,7 @@ impl Launcher {
         let State::Running(process, _) = &self.modules[module].0 else { return };
         let (host, number) = (process.host, process.module);
         self.modules[module].0 = State::Shipping { host, is_killed };
-        match self.scene.is_batch && host != HOME {
+        match self.scene.is_batch && host != HOME && !self.is_joiner(number) {
             true => self.messages.push_back(Message::Audit(host, number)),
             false => self.on_shipped(number),
         }
@@ -246,6 +290,7 @@ impl Launcher {
                 _ => continue,
             };
             if Some(host) == self.lost_host {
+                self.dismiss(module.try_into().unwrap());
                 self.fence(module);
             }
         }
@@ -264,7 +309,7 @@ impl Launcher {
         for module in 0..self.modules.len() {
             let State::Running(process, threads) = &self.modules[module].0 else { continue };
             if process.has_given_up.get() {
-                if !self.has_full_disk {
+                if !self.has_full_disk && process.role != Role::Joiner {
                     self.scene.fail(format!("module {module} has been refused a request"));
                 }
                 self.kill(module, network);
@@ -272,8 +317,18 @@ impl Launcher {
                 self.await_shipping(module, false);
             }
         }
+        let workers = &self.modules[1..=self.scene.settings.workers as usize];
+        if workers.iter().all(|it| matches!(it.0, State::Ended))
+            && !std::mem::replace(&mut self.has_dismissed_all, true)
+        {
+            (0..self.count()).for_each(|module| self.dismiss(module));
+        }
         let has_heard = self.hear(network);
         match self.messages.pop_front() {
+            Some(Message::Journal(Order::Admit(count))) => {
+                network.hosts[HOME].journal(Order::Admit(count));
+                self.start(count - 1, network);
+            }
             Some(Message::Journal(order)) => network.hosts[HOME].journal(order),
             Some(Message::ModuleEnded(module)) => network.hosts[HOME].end_module(module),
             Some(Message::Audit(host, module)) => network.hosts[host].act(|it, _| it.audit(module)),
@@ -308,11 +363,26 @@ impl Launcher {
             Report::Opened(Some(resumption)) => {
                 assert_eq!(resumption.note, "note");
                 self.scene.tally.note(Event::Resumption);
-                let modules = self.modules.iter_mut().zip(resumption.modules);
-                modules.filter(|it| it.1.has_ended).for_each(|(it, _)| it.0 = State::Ended);
+                let state = |has_ended| if has_ended { State::Ended } else { State::Fencing };
+                self.modules =
+                    resumption.modules.iter().map(|it| (state(it.has_ended), 0)).collect();
+                let joiners = resumption.modules.iter().skip(self.scene.settings.roles().len());
+                self.scene
+                    .tally
+                    .add(Event::ResumedJoiner, joiners.filter(|it| !it.has_ended).count());
+            }
+            Report::Dismissed(module, dismissal) => {
+                self.scene.tally.note(Event::Dismissal);
+                self.scene.tally.add(Event::Complaint, dismissal.complaint.iter().len());
+                let state = std::mem::replace(&mut self.modules[module as usize].0, State::Ended);
+                if let State::Running(_, threads) = state {
+                    network.programs[threads].fill_with(|| None);
+                }
             }
             // Without `--journal`, the run goes on for as long as that module lives.
-            Report::Spoiled(_, why) if why.contains(FULL) && !self.scene.is_durable => {
+            Report::Spoiled(module, why)
+                if why.contains(FULL) && !self.scene.is_durable && !self.is_joiner(module) =>
+            {
                 self.has_full_disk = true;
             }
             Report::Spoiled(_, why) | Report::Departed(_, why) => self.stop(&why, network),
@@ -322,8 +392,12 @@ impl Launcher {
 
     fn on_standing(&mut self, module: u32, standing: Standing, network: &mut Network) {
         match (&self.modules[module as usize].0, standing.spoiled) {
+            (State::Ended, _) => {}
             (State::Fencing, Some(why)) => self.stop(&why, network),
-            (State::Fencing, None) => self.start(module, network),
+            (State::Fencing, None) => {
+                self.scene.tally.add(Event::ReplacedJoiner, self.is_joiner(module).into());
+                self.start(module, network);
+            }
             _ if standing.threads.values().any(|it| it.unreplayed > 0) => {
                 self.scene.fail(format!("module {module} has ended in its replay"));
             }

@@ -26,6 +26,7 @@ use fault::Fault;
 use launcher::Launcher;
 use program::Program;
 use scene::Scene;
+use settings::Settings;
 use verdict::Verdict;
 
 use crate::cluster::HOME;
@@ -110,10 +111,19 @@ impl Series {
 }
 
 fn play(seed: u64, fault: Option<Fault>, tally: &Tally) -> Verdict {
+    play_program(seed, fault, tally, |random, is_batch| Program::new(random, is_batch, fault))
+}
+
+fn play_program(
+    seed: u64,
+    fault: Option<Fault>,
+    tally: &Tally,
+    make: impl Fn(&mut Rng, bool) -> (Program, Settings),
+) -> Verdict {
     use Fate::*;
     let mut random = Rng::with_seed(seed);
     let (kind, is_batch) = (random.u8(..32), random.u8(..6) == 0);
-    let (program, settings) = Program::new(&mut random, is_batch, fault);
+    let (program, settings) = make(&mut random, is_batch);
     let (random, is_durable) = (random.into(), kind >= 16);
     let (own, processes, problem) = Default::default();
     let scene = Rc::new(Scene {
@@ -170,6 +180,23 @@ fn the_answer_is_that_of_an_undisturbed_run() {
         SpilledResumption,
         RefusedJournal,
         FullDisk,
+    ]);
+}
+
+#[test]
+fn the_answer_is_the_same_whoever_joins_and_leaves() {
+    use Event::*;
+    let tally = Tally::default();
+    for_seeds(200, |seed| {
+        play_program(seed, None, &tally, Program::joinable).unwrap_or_else(|it| panic!("{it}"));
+    });
+    tally.assert_has(&[
+        JoinersTask,
+        Dismissal,
+        Complaint,
+        ReplacedJoiner,
+        ResumedJoiner,
+        TakeFromBranch,
     ]);
 }
 

@@ -52,8 +52,16 @@ impl Program {
                 random.u8(..3) == 0,
                 threads == 1 && random.u8(..if may_skip { 8 } else { 2 }) == 0,
             ],
+            joiners: 0,
         };
         (Self { shape, stream }, settings)
+    }
+
+    /// A stateless farm that workers join.
+    pub fn joinable(random: &mut Rng, is_batch: bool) -> (Self, Settings) {
+        let (settings, joiners) = (Self::new(random, is_batch, None).1, random.usize(1..9));
+        let settings = Settings { has_stream: false, is_stateless: true, joiners, ..settings };
+        (Self { shape: Shape::Farm(Farm::joinable(random)), stream: None }, settings)
     }
 
     pub async fn play(&self, settings: &Settings, it: &mut Thread) {

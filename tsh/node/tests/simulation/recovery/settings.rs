@@ -16,6 +16,8 @@ pub struct Settings {
     pub is_stateless: bool,
     /// Whether the master commits, and whether the others do.
     pub commits: [bool; 2],
+    /// The most workers that join each run.
+    pub joiners: usize,
 }
 
 impl Settings {
@@ -25,8 +27,16 @@ impl Settings {
         [vec![Role::Master], vec![role; others]].concat()
     }
 
+    pub fn role_of(&self, module: u32) -> Role {
+        self.roles().get(module as usize).copied().unwrap_or(Role::Joiner)
+    }
+
     pub fn threads_of(&self, module: u32) -> u64 {
-        if (1..=self.workers).contains(&module) { self.threads } else { 1 }
+        if (1..=self.workers).contains(&module) || self.role_of(module) == Role::Joiner {
+            self.threads
+        } else {
+            1
+        }
     }
 
     pub fn seats(&self) -> u64 {

@@ -32,7 +32,7 @@ pub struct Process {
     pub role: Role,
     /// No other has the same, in any run.
     pub id: u64,
-    /// The home has refused it something, so it would kill itself.
+    /// The home has refused it something or dismissed it, so it would end by itself.
     pub has_given_up: Cell<bool>,
 }
 
@@ -54,7 +54,8 @@ impl Thread {
     pub async fn enlist(process: Rc<Process>, origin: u64) -> Self {
         let Process { shared, scene, module, host, attempt, .. } = &*process.clone();
         let connection = Connection::open(shared, *module, *host, HOME).await;
-        let may_share = (*host == HOME || scene.is_batch) && shared.below(8) > 0;
+        let has_branches = scene.is_batch && process.role != Role::Joiner;
+        let may_share = (*host == HOME || has_branches) && shared.below(8) > 0;
         let (number, replay, member, has_sent) = Default::default();
         let mut this = Self { process, connection, number, replay, member, may_share, has_sent };
         let enlist = Enlist {
@@ -94,7 +95,7 @@ impl Thread {
 
     pub async fn request(&mut self, request: &[u8]) -> Reply {
         let reply = self.connection.call(request).await;
-        if reply.outcome == Outcome::Refused {
+        if matches!(reply.outcome, Outcome::Refused | Outcome::Dismissed) {
             self.process.has_given_up.set(true);
             return std::future::pending().await;
         }
