@@ -28,7 +28,7 @@ const DATA_BYTES: usize = MESSAGE_BYTES - TAG_BYTES - 1;
 pub enum Kind {
     /// The first record to a standing agent: start a shell.
     Shell = 1,
-    /// The first record to a standing agent: exit.
+    /// The first record to a standing agent: exit. From a host that has joined a run: let it leave.
     Stop = 2,
     /// The command's standard input one way, where no bytes mean its end, and its output the other.
     Data = 3,
@@ -38,9 +38,12 @@ pub enum Kind {
     Exit = 5,
 }
 
+/// An end of a channel.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
+    /// The one that has called.
     Client,
+    /// The one that answers.
     Agent,
 }
 
@@ -123,7 +126,8 @@ impl<W: Write> Write for Outgoing<W> {
 }
 
 impl<W: Write> Outgoing<W> {
-    pub(crate) fn send(&self, kind: Kind, data: &[u8]) -> io::Result<()> {
+    /// Sends one record.
+    pub fn send(&self, kind: Kind, data: &[u8]) -> io::Result<()> {
         let record = [&[kind as u8], data].concat();
         let (sink, sent) = &mut *self.sink.lock().unwrap_or_else(PoisonError::into_inner);
         let nonce = *sent;
@@ -133,7 +137,7 @@ impl<W: Write> Outgoing<W> {
     }
 
     /// Sends all that `source` has, to its end.
-    pub(crate) fn send_all(&self, kind: Kind, mut source: impl Read) -> io::Result<()> {
+    pub fn send_all(&self, kind: Kind, mut source: impl Read) -> io::Result<()> {
         let mut buffer = vec![0; DATA_BYTES];
         loop {
             match source.read(&mut buffer) {

@@ -1,4 +1,4 @@
-//! What the files of a user's key and of a host's have in common.
+//! What the files that hold keys have in common.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::limits::KEY_FILE_BYTES;
 
+/// Refuses a file that others could have read.
 pub fn open(path: &Path) -> io::Result<File> {
     let file = File::open(path)?;
     let found = file.metadata()?;
@@ -32,6 +33,7 @@ pub fn parse<T: DeserializeOwned>(stream: impl Read, format: u32, damaged: &str)
     }
 }
 
+/// Puts the path before an error.
 pub fn blame(path: &Path, error: &io::Error) -> io::Error {
     io::Error::other(format!("{}: {error}", path.display()))
 }

@@ -12,7 +12,7 @@ mod client;
 mod greeting;
 mod host_key;
 mod key;
-mod key_file;
+pub mod key_file;
 mod server;
 mod timed;
 
@@ -21,3 +21,4 @@ pub use client::{Holder, find, shell, stop};
 pub use host_key::HostKey;
 pub use key::Key;
 pub use server::Server;
+pub use timed::Timed;

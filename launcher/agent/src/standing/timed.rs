@@ -6,12 +6,14 @@ use std::time::Instant;
 
 use crate::limits::GREETING_TIME;
 
+/// A socket whose other end has yet to prove itself.
 pub struct Timed<'a> {
     socket: &'a TcpStream,
     deadline: Instant,
 }
 
 impl<'a> Timed<'a> {
+    /// The deadline starts now.
     pub fn new(socket: &'a TcpStream) -> Self {
         Self { socket, deadline: Instant::now() + GREETING_TIME }
     }
