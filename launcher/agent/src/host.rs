@@ -107,7 +107,7 @@ impl Host {
             self.reports.extend(ended);
             self.modules.report_ends(Instant::now(), &mut self.outputs, &mut self.reports);
             if !self.take_orders()? {
-                return Ok(());
+                return self.on_hang_up();
             }
             self.pulse.beat(Instant::now(), &mut self.reports)?;
             if let Some(staged) = self.staging.collect(&mut self.reports) {
@@ -132,7 +132,7 @@ impl Host {
                 self.phase = next;
             }
             if self.send_reports().is_err() {
-                return Ok(());
+                return self.on_hang_up();
             }
             match self.poll.poll(&mut events, self.timeout(Instant::now())) {
                 Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
@@ -160,21 +160,31 @@ impl Host {
     /// Says whether the launcher is still there.
     fn take_orders(&mut self) -> io::Result<bool> {
         let mut bytes = Vec::new();
-        if !receive(&self.from_launcher, &mut bytes) {
-            return Ok(false);
-        }
+        let is_there = receive(&self.from_launcher, &mut bytes);
         if !bytes.is_empty() {
             self.pulse.heard();
         }
         self.decoder.feed(&bytes);
         while let Some(order) = self.decoder.message().map_err(io::Error::other)? {
-            self.obey(order);
+            if is_there || matches!(order, Order::TurnAway(_)) {
+                self.obey(order)?;
+            }
         }
-        Ok(true)
+        Ok(is_there)
     }
 
-    fn obey(&mut self, order: Order) {
+    /// A host that has joined has a user of its own, who must be told.
+    fn on_hang_up(&self) -> io::Result<()> {
+        let is_lost = self.modules.are_joiners && self.phase != Phase::Done;
+        if is_lost { Err(io::Error::other("the connection to the run was closed")) } else { Ok(()) }
+    }
+
+    fn obey(&mut self, order: Order) -> io::Result<()> {
         match order {
+            Order::Welcome => self.modules.are_joiners = true,
+            Order::TurnAway(reason) => {
+                return Err(io::Error::other(format!("the run has turned it away: {reason}")));
+            }
             Order::Beat(interval) => self.pulse.start(interval, Instant::now()),
             Order::Describe => self.reports.push(Report::Facts(Facts::gather())),
             Order::Prepare(preparation) => self.staging.begin(*preparation, &mut self.reports),
@@ -223,6 +233,7 @@ impl Host {
                 self.phase = Phase::Finishing(Instant::now() + FINISH_TIME);
             }
         }
+        Ok(())
     }
 
     fn prepare(&mut self, (mut preparation, placed): Staged) -> Result<Vec<OsString>, Vec<String>> {

@@ -54,6 +54,8 @@ pub struct Modules {
     pub shares: Shares,
     pub input: Input,
     pub endings: Endings,
+    /// Their host has joined a running run.
+    pub are_joiners: bool,
     waiting: VecDeque<Launch>,
     running: HashMap<Pid, u32>,
     /// Those that SIGTERM has killed unasked, each until a time. A scheduler that signals every process
@@ -143,7 +145,8 @@ impl Modules {
         };
         command.stdin(stdin).stdout(out).stderr(err);
         self.shares.give(launch, &mut command)?;
-        let ignored = dispositions::for_module(&program, limits);
+        let mut ignored = dispositions::for_module(&program, limits);
+        ignored.extend(self.are_joiners.then_some(Signal::SIGTERM));
         let pid = sys::spawn(command, limits.clone(), ignored).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",

@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod edit;
 pub mod file;
 pub mod fleet;
+pub mod joining;
 mod limits;
 mod machine;
 pub mod scheduler;

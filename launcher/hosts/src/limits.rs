@@ -19,3 +19,9 @@ pub const QUERY_TIME: Duration = Duration::from_secs(10);
 
 /// Bytes of its answer that are read.
 pub const ANSWER_BYTES: u64 = 4 << 20;
+
+/// Workers that have joined a run leave this long before their job's end, or halfway there if that is later.
+pub(crate) const LEAVING_TIME: Duration = Duration::from_secs(120);
+
+/// Once a run has hung up on a host that had joined it, the host's agent has this long to end.
+pub(crate) const PARTING_TIME: Duration = Duration::from_secs(5);

@@ -16,6 +16,8 @@ pub enum Source {
     Any,
     /// This hosts file.
     File(PathBuf),
+    /// A scheduler's allocation, or else this machine.
+    Own,
     /// This machine alone.
     Local,
 }
@@ -38,6 +40,7 @@ impl Source {
         let local = Pool::local(&machine.name, machine.cores);
         match self {
             Self::Local => Ok(local),
+            Self::Own => Ok(scheduler::pool(&machine)?.unwrap_or(local)),
             Self::File(path) => listed(path, &machine, chosen),
             Self::Any => match (scheduler::pool(&machine)?, file::default_path()) {
                 (Some(pool), _) => Ok(pool),

@@ -79,7 +79,11 @@ pub fn find(invitation: &Invitation) -> Result<SocketAddr, Refusal> {
 }
 
 /// Makes an offer to the run at that address.
-pub fn call(invitation: &Invitation, address: SocketAddr, offer: &Offer) -> Result<Session, Refusal> {
+pub fn call(
+    invitation: &Invitation,
+    address: SocketAddr,
+    offer: &Offer,
+) -> Result<Session, Refusal> {
     let opened = Session::open(connect(address, invitation)?, Side::Client, invitation);
     // A launcher hangs up on a wrong key without a word.
     let mut session = opened.map_err(|error| match error.kind() {
@@ -104,7 +108,9 @@ fn connect(address: SocketAddr, invitation: &Invitation) -> Result<TcpStream, Re
     });
     match socket {
         Ok(socket) if line == greeting::line(invitation).as_bytes() => Ok(socket),
-        Ok(_) if line.starts_with(greeting::opening(invitation).as_bytes()) => Err(Refusal::OtherRelease),
+        Ok(_) if line.starts_with(greeting::opening(invitation).as_bytes()) => {
+            Err(Refusal::OtherRelease)
+        }
         Ok(_) => Err(Refusal::Foreign(address)),
         Err(error) => Err(Refusal::of(address, &error)),
     }

@@ -19,7 +19,8 @@ impl JoinFile {
     pub fn claim(path: PathBuf) -> io::Result<Self> {
         match fs::metadata(&path) {
             Ok(found) => {
-                let is_ours = found.is_file() && (found.len() == 0 || Invitation::read(File::open(&path)?).is_ok());
+                let is_ours = found.is_file()
+                    && (found.len() == 0 || Invitation::read(File::open(&path)?).is_ok());
                 if !is_ours {
                     return Err(io::Error::other("it exists, and is no join file"));
                 }
@@ -45,11 +46,6 @@ impl JoinFile {
         draft.as_file().sync_data()?;
         self.published = Some(draft.persist(&self.path)?);
         Ok(())
-    }
-
-    /// Where it is.
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 }
 

@@ -15,10 +15,9 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Invitation {
     format: u32,
-    /// The application's name, for messages.
-    pub application: String,
-    /// That of the launcher's host, for the same.
-    pub host: String,
+    /// The names of the application and of the launcher's host, for a user who looks into the file.
+    application: String,
+    host: String,
     pub(crate) addresses: Vec<SocketAddr>,
     /// It tells this run from any other, and proves nothing.
     #[serde(with = "hex")]
@@ -29,7 +28,11 @@ pub struct Invitation {
 
 impl Invitation {
     /// With a new key.
-    pub fn new(application: String, host: String, mut addresses: Vec<SocketAddr>) -> io::Result<Self> {
+    pub fn new(
+        application: String,
+        host: String,
+        mut addresses: Vec<SocketAddr>,
+    ) -> io::Result<Self> {
         let (mut run, mut key) = ([0; 8], [0; 32]);
         getrandom::fill(&mut run).and_then(|()| getrandom::fill(&mut key))?;
         addresses.truncate(ADDRESSES);

@@ -90,6 +90,38 @@ impl Plan {
         used
     }
 
+    /// The worker that others can join, or why there is none.
+    pub fn joinable_worker(&self) -> Result<&Process, String> {
+        let mut slaves = self.processes.iter().filter(|it| it.module.slave && it.rank == 0);
+        let (Some(worker), None) = (slaves.next(), slaves.next()) else {
+            return Err("exactly one module must have `type = slave`".into());
+        };
+        let is_file = |&&it: &&usize| matches!(self.objects[it].kind, PlacedKind::File { .. });
+        let is_awaited = |&&it: &&usize| matches!(&self.objects[it].kind, PlacedKind::File { writers, .. } if !writers.is_empty());
+        let (name, module) = (&worker.name, &worker.module);
+        let named = |object: &usize| &self.objects[*object].name;
+        if let Some(file) = module.writes.iter().find(is_file).map(named) {
+            return Err(format!(
+                "{name} writes the file {file}, and one that joins can only put tuples"
+            ));
+        }
+        if let Some(file) = module.reads.iter().find(is_awaited).map(named) {
+            return Err(format!(
+                "{name} waits for the file {file} to be written, and one that joins cannot"
+            ));
+        }
+        Ok(worker)
+    }
+
+    /// The worker that joins after so many others, as yet on the host of the first.
+    pub fn joiner(&self, earlier: usize) -> Option<Process> {
+        let first = self.processes.iter().find(|it| it.module.slave)?;
+        let rank = self.processors + earlier;
+        let others = || self.processes.iter().take_while(|it| it.rank < self.processors);
+        let name = copy_name(&first.name, rank, |name| others().all(|it| it.name != name));
+        Some(Process { name, rank, stdin: false, ..first.clone() })
+    }
+
     /// The processes that must have ended before `process` starts, because they write a file that
     /// it reads. One that writes several such files comes once for each.
     pub fn waits_for(&self, process: usize) -> impl Iterator<Item = usize> {
@@ -100,4 +132,11 @@ impl Plan {
         });
         writers.filter(move |copies| !copies.contains(&process)).cloned().flatten()
     }
+}
+
+/// That of a module's copy, other than the first.
+pub(crate) fn copy_name(module: &str, rank: usize, is_free: impl FnOnce(&str) -> bool) -> String {
+    let name = format!("{module}{rank}");
+    // No name in a CSL file holds `#`, so the other is free.
+    if is_free(&name) { name } else { format!("{module}#{rank}") }
 }

@@ -55,7 +55,7 @@ impl<'a> Connector<'a> {
             None => job.plan.used_hosts().into_iter().collect(),
         };
         let has_demands = job.planning.as_ref().is_some_and(|it| it.has_demands());
-        if has_demands || job.plan.hosts.len() > 1 {
+        if has_demands || job.plan.hosts.len() > 1 || job.takes_late_hosts {
             self.survey.insert(CONSOLE, Facts::gather());
         }
         self.call(job, hosts)?;

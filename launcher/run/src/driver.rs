@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::Outcome;
 use crate::debugging::{Offer, Tell};
 use crate::display::Display;
+use crate::entrance::Entrance;
 use crate::inbox::{Inbox, Mail, Marker};
 use crate::input::Feed;
 use crate::journal::Keeper;
@@ -24,6 +25,7 @@ pub struct Driver {
     pub feed: Feed,
     pub keeper: Option<Keeper>,
     pub offers: Vec<Offer>,
+    pub entrance: Option<Entrance>,
     pub inbox: Inbox,
     pub events: Receiver<Mail>,
 }
@@ -52,6 +54,13 @@ impl Driver {
                         let tell: Tell = Arc::new(self.inbox.poster(Event::Debugging));
                         self.offers.extend(Offer::make(&job, id, &tickets, &tell));
                     }
+                    Action::Invite(venue) => {
+                        let opened = self.entrance.as_mut().map(|it| it.open(venue, &self.inbox));
+                        if let Some(Err(error)) = opened {
+                            self.inbox.post(Event::CannotInvite(error));
+                        }
+                    }
+                    Action::CloseDoor => self.entrance.iter_mut().for_each(Entrance::close),
                     Action::Show(show) => self.display.show(show, marker.clone()),
                     Action::ReadInput => input = self.feed.ask(),
                     Action::RewindInput => {
@@ -81,6 +90,7 @@ impl Driver {
                 Some(input) => (Event::Input(input), None),
                 None => self.next_event(deadline),
             };
+            self.streams.extend(self.entrance.iter().flat_map(|it| it.arrivals.try_iter()));
             let now = Instant::now();
             if let Some(late) =
                 deadline.map(|it| now - it.max(before)).filter(|&it| it > FROZEN_TIME)

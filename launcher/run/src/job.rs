@@ -155,6 +155,20 @@ impl Job {
         Ok(())
     }
 
+    /// Readies it for workers that join, or says why it cannot have any.
+    pub fn allow_joining(&mut self) -> Result<(), String> {
+        let worker = self.plan.joinable_worker()?;
+        let is_stateless = |it: &Recovery| it.is_stateless || worker.module.stateless;
+        if !self.recovery.as_ref().is_some_and(is_stateless) {
+            return Err(
+                "it needs --stateless, which declares that workers keep nothing from task to task"
+                    .into(),
+            );
+        }
+        self.takes_late_hosts = true;
+        Ok(())
+    }
+
     pub(crate) fn journal(&self) -> Option<&Path> {
         self.recovery.as_ref()?.journal.as_deref()
     }

@@ -2,6 +2,7 @@
 
 mod cast;
 mod cluster;
+mod joining;
 mod links;
 mod numbering;
 mod offers;
@@ -61,6 +62,9 @@ pub struct Layout {
     pub attempts: Vec<u32>,
     /// For each host, the processes that the plan gave it.
     planned_loads: Vec<usize>,
+    /// The hosts and the processes from these on have joined the run.
+    pub first_guest: usize,
+    first_joiner: usize,
 }
 
 impl Layout {
@@ -70,6 +74,8 @@ impl Layout {
         let (roles, planned_loads) = (roles(&job), processes::loads(&job.plan));
         let attempts = vec![0; roles.len()];
         let mut layout = Self {
+            first_guest: job.plan.hosts.len(),
+            first_joiner: roles.len(),
             job,
             daemons,
             secret,
@@ -88,6 +94,7 @@ impl Layout {
         layout.assign_objects();
         layout.assign_programs();
         layout.assign_home();
+        layout.assign_entrances();
         layout.assign_links();
         layout
     }
@@ -166,7 +173,7 @@ impl Layout {
     /// The daemon that may still hold puts of a process that has ended.
     pub fn logger_of(&self, process: usize) -> Option<usize> {
         let relay = self.links.relays.get(&self.job.plan.processes[process].host);
-        relay.copied().filter(|_| self.job.batch)
+        relay.copied().filter(|_| self.job.batch && self.roles[process] != Role::Joiner)
     }
 
     fn assign_programs(&mut self) {

@@ -123,3 +123,12 @@ pub(crate) const STANDING_TIME: Duration = Duration::from_millis(250);
 
 /// The same for the commands whose business the agents are.
 pub const FINDING_TIME: Duration = Duration::from_secs(3);
+
+/// The workers that have joined a run and are still there.
+pub const JOINERS_AT_ONCE: usize = 4096;
+
+/// Those that ever join one. Each keeps its place in the run's tables.
+pub(crate) const JOINERS: usize = 32_768;
+
+/// How long a host that has joined may take none of its orders' bytes, or the launcher none of its reports'.
+pub const JOINED_WRITE_TIME: Duration = Duration::from_secs(60);

@@ -82,7 +82,8 @@ pub fn any_address(survey: &Survey, host: usize) -> IpAddr {
     }
 }
 
-fn outside(facts: &Facts) -> impl Iterator<Item = IpAddr> {
+/// Its addresses but those of its loopback.
+pub(crate) fn outside(facts: &Facts) -> impl Iterator<Item = IpAddr> {
     facts.interfaces.iter().map(|it| it.address).filter(|address| !address.is_loopback())
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
+use sng_join::JoinFile;
 use sng_record::Profile;
 use sng_watch::{Listing, RunEnding, RunState, Snapshot, Summary};
 use sng_wire::Secret;
@@ -12,6 +13,7 @@ use sng_wire::Secret;
 use crate::connect::{Connector, Refusal};
 use crate::display::Display;
 use crate::driver::Driver;
+use crate::entrance::Entrance;
 use crate::inbox::{Inbox, Mail};
 use crate::input::{Feed, Source};
 use crate::journal::Keeper;
@@ -28,6 +30,7 @@ pub struct Run {
     job: Job,
     input: Option<Source>,
     journal: Option<Journal>,
+    entrance: Option<Entrance>,
     profile: Option<(PathBuf, Save)>,
     inbox: Inbox,
     events: Receiver<Mail>,
@@ -37,7 +40,7 @@ impl Run {
     /// Starts nothing yet.
     pub fn new(job: Job) -> Self {
         let (inbox, events) = Inbox::new();
-        Self { job, input: None, journal: None, profile: None, inbox, events }
+        Self { job, input: None, journal: None, entrance: None, profile: None, inbox, events }
     }
 
     /// Gives standard input to the first module that is no slave. Without this, it has none.
@@ -50,6 +53,12 @@ impl Run {
     #[must_use]
     pub fn with_journal(self, journal: Journal) -> Self {
         Self { journal: Some(journal), ..self }
+    }
+
+    /// Lets workers join by this file, if the job [allows that](Job::allow_joining).
+    #[must_use]
+    pub fn with_join_file(self, file: JoinFile) -> Self {
+        Self { entrance: Some(Entrance::new(file)), ..self }
     }
 
     /// Records the run. `save` writes the profile to `path`, which is absolute, before watchers are
@@ -88,7 +97,7 @@ impl Run {
 
     /// Leaves the listing frozen.
     fn supervise(self, observer: impl Observer, listing: &Listing) -> io::Result<Outcome> {
-        let Self { job, input, journal, inbox, events, .. } = self;
+        let Self { job, input, journal, entrance, inbox, events, .. } = self;
         let started = Instant::now();
         let console =
             Console { has_input: input.is_some(), shows_prompts: observer.is_interactive() };
@@ -114,8 +123,17 @@ impl Run {
         };
         let streams = connector.streams;
         let mut supervisor = Supervisor::new(layout, console, started);
-        let mut driver =
-            Driver { streams, stock, display, feed, keeper, offers: Vec::new(), inbox, events };
+        let mut driver = Driver {
+            streams,
+            stock,
+            display,
+            feed,
+            keeper,
+            offers: Vec::new(),
+            entrance,
+            inbox,
+            events,
+        };
         let mut outcome = driver.serve(&mut supervisor, listing.id());
         listing.freeze(supervisor.snapshot());
         let keeper = driver.keeper.filter(|_| outcome.verdict == Verdict::Completed);

@@ -96,7 +96,8 @@ impl Target {
     }
 }
 
-fn is_ignored(signal: i32) -> bool {
+/// Whether this process ignores the signal of this number.
+pub fn is_ignored(signal: i32) -> bool {
     let mut action = MaybeUninit::<libc::sigaction>::zeroed();
     // SAFETY: with no new action the call only writes to `action`, for which zeros are valid too.
     unsafe {

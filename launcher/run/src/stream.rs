@@ -118,7 +118,7 @@ fn write_orders(
                 }
                 Outgoing::Upload(transfer, contents) => upload = Some((transfer, contents)),
                 Outgoing::Marker(marker) => markers.push(marker),
-                Outgoing::HangUp => return Ok(()),
+                Outgoing::HangUp => return stream.write_all(&frames),
             }
         }
         if let Some((transfer, mut contents)) = upload.take() {

@@ -126,6 +126,11 @@ impl<W: Write> Write for Outgoing<W> {
 }
 
 impl<W: Write> Outgoing<W> {
+    /// What it writes to.
+    pub fn sink(&mut self) -> &W {
+        &self.sink.get_mut().unwrap_or_else(PoisonError::into_inner).0
+    }
+
     /// Sends one record.
     pub fn send(&self, kind: Kind, data: &[u8]) -> io::Result<()> {
         let record = [&[kind as u8], data].concat();

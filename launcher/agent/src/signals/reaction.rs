@@ -38,15 +38,18 @@ impl Reaction {
         if has_reached_modules {
             self.delivered.insert(signal, Instant::now());
         }
-        if STOPS.contains(&signal) {
+        if STOPS.contains(&signal) && !modules.are_joiners {
             on_stop(signal, modules)?;
         }
         reports.push(Report::Signalled(signal.as_str().into()));
         Ok(())
     }
 
-    /// Asks the modules to end, unless a scheduler has.
+    /// Asks the modules to end, unless a scheduler has. Joiners would ignore that, and have nothing to save.
     pub fn terminate(&mut self, modules: &mut Modules) {
+        if modules.are_joiners {
+            return modules.stop(Some(Signal::SIGKILL));
+        }
         modules.stop(Some(Signal::SIGTERM).filter(|&it| !self.is_delivered(it)));
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::slots::slots;
 use super::{Options, PlacementError};
 use crate::diagnostic::{listed, quoted};
+use crate::plan::copy_name;
 use crate::pool::short_name;
 use crate::{Application, CONSOLE, Kind, Location, Module, Override, Pool, Process};
 
@@ -98,11 +99,9 @@ impl<'a> Placer<'a> {
             });
             copies.push(processes.len()..processes.len() + hosts.len());
             for (copy, &host) in hosts.iter().enumerate() {
-                let name = match format!("{}{copy}", module.name) {
-                    _ if copy == 0 => module.name.clone(),
-                    name if names.insert(name.clone()) => name,
-                    // No name in a CSL file holds `#`, so this one is free.
-                    _ => format!("{}#{copy}", module.name),
+                let name = match copy {
+                    0 => module.name.clone(),
+                    _ => copy_name(&module.name, copy, |name| names.insert(name.into())),
                 };
                 let stdin = reads_stdin == Some(index);
                 let module = module.clone();

@@ -12,6 +12,7 @@ use super::directory::{Directory, OUTPUT};
 use super::error::Fault;
 use super::note::Note;
 use super::printed::Printed;
+use crate::limits::JOINERS;
 use crate::output::{Outlet, Transcript};
 use crate::tally::Tally;
 use crate::{Job, Observer, input};
@@ -41,14 +42,17 @@ pub(super) fn reprint(
     job: &Job,
     observer: &mut impl Observer,
 ) -> Result<(), Fault> {
-    let (file, processes) = (directory.file(OUTPUT)?, &job.plan.processes);
+    let (file, plan) = (directory.file(OUTPUT)?, &job.plan);
     let tally = Tally::verify(&file, &note.output)?.ok_or(Fault::Damaged(OUTPUT))?;
-    let pasts = processes.iter().map(|_| Past { has_ended: true, ..Past::default() });
-    let mut reprint =
-        Printed::new(file, tally)?.resume(directory.file(OUTPUT)?, &Vec::from_iter(pasts))?;
+    let pasts = vec![Past { has_ended: true, ..Past::default() }; plan.processes.len() + JOINERS];
+    let mut reprint = Printed::new(file, tally)?.resume(directory.file(OUTPUT)?, &pasts)?;
+    let name = |module: usize| match plan.processes.get(module) {
+        Some(process) => process.name.clone(),
+        None => plan.joiner(module - plan.processes.len()).map(|it| it.name).unwrap_or_default(),
+    };
     let mut show = |(module, stream): Outlet, bytes: Vec<u8>| match bytes.is_empty() {
         true => Ok(()),
-        false => observer.output(&processes[module as usize].name, stream, &bytes),
+        false => observer.output(&name(module as usize), stream, &bytes),
     };
     let (mut transcript, mut outlets) = (Transcript::new(String::new()), BTreeSet::new());
     while let Some(batch) = Some(reprint.next_batch()?).filter(|it| !it.is_empty()) {

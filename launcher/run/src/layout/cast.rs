@@ -25,7 +25,9 @@ impl Layout {
 
     fn is_in_slurm(&self, host: usize) -> bool {
         let origin = self.job.planning.as_ref().map_or(self.job.origin, |it| it.pool.origin);
-        origin == Origin::Slurm && self.job.plan.hosts[host].allotment.is_some()
+        origin == Origin::Slurm
+            && self.job.plan.hosts[host].allotment.is_some()
+            && !self.is_guest(host)
     }
 
     pub(super) fn environment(&self, host: usize) -> Vec<(OsString, OsString)> {
@@ -44,7 +46,8 @@ impl Layout {
     /// A login node's limits are there to keep work off it. Slurm passes on those that its site wants.
     pub(super) fn ulimits(&self, host: usize) -> Ulimits {
         let mut ulimits = self.job.ulimits.clone();
-        ulimits.only_raise = self.is_in_slurm(host) && !self.is_in_slurm(CONSOLE);
+        ulimits.only_raise =
+            self.is_guest(host) || self.is_in_slurm(host) && !self.is_in_slurm(CONSOLE);
         ulimits
     }
 }

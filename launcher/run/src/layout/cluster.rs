@@ -1,8 +1,9 @@
 //! What a layout gains when its run has several hosts: routes to daemons.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use sng_agent::protocol::Probe;
+use sng_plan::CONSOLE;
 use sng_wire::control::Links;
 use sng_wire::net::{Address, Endpoint, TcpListen};
 
@@ -15,8 +16,9 @@ impl Layout {
     /// Takes in what the hosts have said of themselves, and returns the files that they may ask for.
     pub fn adapt(&mut self, survey: Survey) -> Result<Stock, String> {
         self.survey = survey;
-        for (_, daemon) in self.routes() {
-            let host = self.daemons[daemon].host;
+        let callees = self.routes().map(|it| it.1).chain(self.entrances());
+        let door = self.job.takes_late_hosts.then_some(CONSOLE);
+        for host in callees.map(|it| self.daemons[it].host).chain(door) {
             if let Some((network, facts)) = self.job.network.as_ref().zip(self.survey.get(&host)) {
                 let name = self.host_name(host);
                 network.address_of(facts).map_err(|why| format!("on {name}, {why}"))?;
@@ -47,10 +49,8 @@ impl Layout {
     /// A daemon faces the network only if another host calls it.
     fn listener(&self, daemon: usize) -> Option<TcpListen> {
         let host = self.daemons[daemon].host;
-        let ip = if self.routes().any(|route| route.1 == daemon) {
-            let forced = self.job.network.as_ref().zip(self.survey.get(&host));
-            let forced = forced.and_then(|(network, facts)| network.address_of(facts).ok());
-            forced.unwrap_or_else(|| network::any_address(&self.survey, host))
+        let ip = if self.entrances().contains(&daemon) || self.routes().any(|it| it.1 == daemon) {
+            self.public_address(host)
         } else {
             self.links
                 .calls
@@ -59,6 +59,13 @@ impl Layout {
                 .then_some(Ipv4Addr::LOCALHOST.into())?
         };
         Some(TcpListen { ip, ports: self.job.ports.clone() })
+    }
+
+    /// Where a host listens for others.
+    pub(super) fn public_address(&self, host: usize) -> IpAddr {
+        let forced = self.job.network.as_ref().zip(self.survey.get(&host));
+        let forced = forced.and_then(|(network, facts)| network.address_of(facts).ok());
+        forced.unwrap_or_else(|| network::any_address(&self.survey, host))
     }
 
     /// The daemons that a host calls.

@@ -19,7 +19,9 @@ struct Uses {
 pub struct Links {
     /// For each host whose modules use a link, the `tsh` that they do so through.
     pub relays: HashMap<usize, usize>,
-    /// By that, and the `tsh` at the other end.
+    /// Each daemon that joiners use, with the `tsh` that their hosts call for it.
+    pub entrances: BTreeMap<usize, usize>,
+    /// By a relay, and the `tsh` at the other end.
     uses: BTreeMap<(usize, usize), Uses>,
     /// Each link by its caller and its callee, with the callee's address once that is found.
     pub calls: BTreeMap<(usize, usize), Option<SocketAddr>>,

@@ -31,7 +31,7 @@ impl Layout {
         Some(ticket::Recovery {
             attempt: self.attempts[process],
             home: daemons.binary_search(&self.home?).ok()?,
-            role,
+            role: if role == Role::Joiner { Role::Stateless } else { role },
             compares_values: !settings.values_may_differ,
             is_durable: settings.journal.is_some(),
         })

@@ -47,6 +47,7 @@ enum Tie {
 }
 
 /// What a [`Connection`](super::Connection) runs over.
+#[derive(Default)]
 pub struct Carrier {
     cord: Cord,
     process: Option<Process>,

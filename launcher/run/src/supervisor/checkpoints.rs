@@ -15,6 +15,8 @@ use crate::{JournalError, Verdict};
 
 /// What the run takes over from the one that it resumes.
 pub enum Inherited {
+    /// First, how many processes it had, with those that had joined it.
+    Processes(usize),
     /// Some of its output, to be shown again.
     Output(Vec<(Outlet, Entry)>),
     /// Last, how far each process had come.
@@ -96,7 +98,10 @@ impl Checkpoints {
                 cx.fail(Verdict::Broken, text);
             }
             _ if cx.is_stopping() => {}
-            News::Begun => self.on_begun(&path.display().to_string(), cx),
+            News::Begun => {
+                self.on_begun(&path.display().to_string(), cx);
+                return self.resumption.as_ref().map(|it| Inherited::Processes(it.modules.len()));
+            }
             News::Reprint(batch) if batch.is_empty() => {
                 self.step = Step::Idle;
                 return self.resumption.take().map(|it| Inherited::Pasts(it.modules));

@@ -38,6 +38,8 @@ pub struct Context {
     started: Instant,
     /// What is to be done, in order.
     pub actions: Vec<Action>,
+    /// The guests that have been dropped, until their workers are seen to.
+    pub dropped: Vec<usize>,
 }
 
 impl Context {
@@ -51,6 +53,7 @@ impl Context {
             now,
             started: now,
             actions: Vec::new(),
+            dropped: Vec::new(),
         }
     }
 
@@ -151,7 +154,9 @@ impl Context {
             self.fail(verdict, reason);
         } else if self.hosts.advance(host, Stage::Dropped) {
             self.notice(format!("warning: {reason}"));
-            self.actions.push(Action::HangUp(host));
+            self.actions
+                .extend([Action::Send(host, Order::TurnAway(reason)), Action::HangUp(host)]);
+            self.dropped.push(host);
         }
     }
 }

@@ -1,12 +1,15 @@
 //! What goes into the supervisor, and what comes out.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use sng_agent::protocol::{Order, Report};
+use sng_join::Offer;
 use sng_watch::{Answer, Request};
+use sng_wire::net::TcpListen;
 
 use crate::debugging::News;
 use crate::input::Input;
@@ -39,6 +42,10 @@ pub enum Event {
     Resume,
     /// One who watches the run asks something.
     Request(Request, Sender<Answer>),
+    /// A host asks to join. The answer is its index, or why it may not.
+    Knock(Offer, Sender<Result<usize, String>>),
+    /// [`Action::Invite`] has failed.
+    CannotInvite(io::Error),
     Debugging(News),
     Journal(journal::News),
     /// The deadline has come.
@@ -53,6 +60,10 @@ pub enum Action {
     Show(Show),
     /// Lets modules that are started by hand join, with these tickets.
     Offer(Box<Job>, Vec<String>),
+    /// Lets hosts join, and writes the join file.
+    Invite(Venue),
+    /// Undoes that.
+    CloseDoor,
     ReadInput,
     /// The module that takes input is being replaced.
     RewindInput,
@@ -60,6 +71,17 @@ pub enum Action {
     /// Breaks the lifeline of a host's agent.
     HangUp(usize),
     Return(Outcome),
+}
+
+/// What hosts that join are to find.
+#[derive(Debug)]
+pub struct Venue {
+    pub application: String,
+    pub host: String,
+    pub listen: TcpListen,
+    pub addresses: Vec<IpAddr>,
+    /// How long one may be silent.
+    pub patience: Duration,
 }
 
 /// A call for the observer.

@@ -8,7 +8,9 @@ mod context;
 mod daemons;
 mod deadlock;
 mod debugging;
+mod dismissals;
 mod evictions;
+mod guests;
 mod hosts;
 mod ledger;
 mod losses;
@@ -39,19 +41,22 @@ use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use nix::sys::signal::Signal;
+use sng_agent::Facts;
 use sng_agent::job_signals::{STOPS, WARNINGS};
 use sng_agent::protocol::{Ending, Order, Report};
 use sng_watch::{Answer, Request, Snapshot};
 use sng_wire::control::{self, Status};
-use sng_wire::journal;
+use sng_wire::journal::{self, Dismissal};
 
 use self::checkpoints::{Checkpoints, Inherited};
 use self::context::{Context, Phase};
 use self::daemons::Complaints;
+use self::dismissals::Dismissals;
 use self::evictions::{Evictions, Ruling};
+use self::guests::Guests;
 use self::hosts::Stage;
 use self::ledger::Ledger;
-pub use self::messages::{Action, Event, Show};
+pub use self::messages::{Action, Event, Show, Venue};
 pub use self::modules::Console;
 use self::modules::Modules;
 use self::objects::Objects;
@@ -81,6 +86,8 @@ pub struct Supervisor {
     recoveries: Recoveries,
     checkpoints: Checkpoints,
     stop: Stop,
+    guests: Guests,
+    dismissals: Dismissals,
     evictions: Evictions,
     warnings: Warnings,
     suspension: Suspension,
@@ -105,6 +112,8 @@ impl Supervisor {
             recoveries: Recoveries::default(),
             checkpoints: Checkpoints::default(),
             stop: Stop::default(),
+            guests: Guests::default(),
+            dismissals: Dismissals::default(),
             evictions: Evictions::default(),
             warnings: Warnings::default(),
             suspension: Suspension::default(),
@@ -138,7 +147,12 @@ impl Supervisor {
         let parts = [self.stop.deadline(), self.survey.deadline(cx), self.recoveries.deadline(cx)];
         parts
             .into_iter()
-            .chain([drained, self.evictions.deadline(), self.warnings.deadline()])
+            .chain([
+                drained,
+                self.evictions.deadline(),
+                self.warnings.deadline(),
+                self.dismissals.deadline(),
+            ])
             .flatten()
             .min()
     }
@@ -150,6 +164,7 @@ impl Supervisor {
             self.on_ruling(ruling);
         }
         self.warnings.advance(&mut self.cx);
+        self.advance_guests();
         for (process, settled) in self.recoveries.advance(&mut self.cx) {
             self.on_settled(process, settled);
         }
@@ -157,6 +172,7 @@ impl Supervisor {
             self.begin_survey();
         }
         self.advance_start();
+        self.advance_guests();
         self.advance_stop();
         self.checkpoints.advance(&mut self.cx);
         self.advance_end();
@@ -217,6 +233,10 @@ impl Supervisor {
             Event::Suspend => self.suspend(Holder::User, true),
             Event::Resume => self.suspend(Holder::User, false),
             Event::Request(request, reply) => self.on_request(request, reply),
+            Event::Knock(offer, reply) => _ = reply.send(self.guests.on_knock(cx, offer)),
+            Event::CannotInvite(error) => {
+                cx.fail(Verdict::NotStarted, format!("cannot let workers join: {error}"));
+            }
             Event::Debugging(news) => debugging::on_news(cx, &mut self.ledger, news),
         }
     }
@@ -224,7 +244,8 @@ impl Supervisor {
     fn on_report(&mut self, host: usize, report: Report) {
         let cx = &mut self.cx;
         match report {
-            Report::Beat | Report::Facts(_) => {}
+            Report::Beat => {}
+            Report::Facts(facts) => self.employ(host, facts),
             Report::Lacks(number, digest) => cx.actions.push(Action::Upload(host, number, digest)),
             Report::Warning(text) => self.startup.on_warning(cx, host, text),
             Report::Prepared(paths) => self.startup.on_prepared(cx, host, &paths),
@@ -268,10 +289,11 @@ impl Supervisor {
 
     fn on_signal(&mut self, host: usize, signal: Signal) {
         match signal {
+            // A guest's own job is no reason to stop, warn or hold up the run.
+            Signal::SIGTSTP | Signal::SIGCONT if self.cx.hosts[host].is_guest => {}
+            _ if self.cx.hosts[host].is_guest => self.let_leave(host),
             _ if STOPS.contains(&signal) => self.evictions.hear(host, signal, self.cx.now),
             _ if WARNINGS.contains(&signal) => self.warnings.hear(signal, Some(host), self.cx.now),
-            // A guest's own job is no reason to hold up the run.
-            _ if self.cx.hosts[host].is_guest => {}
             _ => self.suspend(Holder::Host(host), signal == Signal::SIGTSTP),
         }
     }
@@ -319,6 +341,7 @@ impl Supervisor {
                     self.lose_host(host, &reason);
                 }
             }
+            Report::Expecting(relay) => self.startup.on_expected(cx, relay as usize),
             Report::Undealt(space) => self.recording.note_undealt(space),
             Report::Named(name) => {
                 let object = self.objects.name(&mut cx.layout.job, name);
@@ -343,6 +366,7 @@ impl Supervisor {
             }
             Report::Opened(resumption) => self.checkpoints.on_opened(resumption),
             Report::Cut => self.checkpoints.on_cut(),
+            Report::Dismissed(module, dismissal) => self.on_dismissed(module as usize, dismissal),
             Report::Departed(..) | Report::Spoiled(..) if cx.is_stopping() => {}
             Report::Departed(module, how) => recovery::on_departed(cx, module as usize, &how),
             Report::Spoiled(module, why) => recovery::on_spoiled(cx, module as usize, &why),
@@ -352,13 +376,14 @@ impl Supervisor {
     fn on_journal_news(&mut self, news: News) {
         let cx = &mut self.cx;
         match self.checkpoints.on_news(cx, news) {
+            Some(Inherited::Processes(total)) => {
+                cx.layout.inherit_joiners(total).for_each(|process| self.add_process(process));
+            }
             Some(Inherited::Output(batch)) => self.printer.reprint(cx, batch),
             Some(Inherited::Pasts(pasts)) => {
                 for (process, past) in (0..cx.layout.roles.len()).zip(pasts) {
                     if past.has_ended {
-                        self.printer.finish(cx, process);
-                        self.ledger.ended(number(process), None, cx.now);
-                        self.modules.skip(cx, process);
+                        self.skip(process);
                     } else {
                         self.printer.restart(process, &past);
                     }
@@ -397,11 +422,18 @@ impl Supervisor {
             return;
         }
         self.stalls.stir(cx.now);
+        if self.dismissals.remove(process) {
+            return self.release(process);
+        }
         if !asked && !ending.is_success() && !cx.was_interrupted() {
             if self.recoveries.replaces(cx, process, ending) {
                 return;
             }
             modules::blame(cx, process, ending);
+            // It is recovered with the rest of its host's workers.
+            if cx.hosts.stage(cx.host_of(process)) == Stage::Dropped {
+                return;
+            }
         }
         if !cx.hosts[cx.host_of(process)].has_backlog {
             self.printer.finish(cx, process);
@@ -409,6 +441,75 @@ impl Supervisor {
         if !self.recoveries.retires(cx, process) {
             self.modules.conclude(cx, process);
         }
+    }
+
+    fn employ(&mut self, host: usize, facts: Facts) {
+        let Some((workers, relay)) = self.guests.employ(&mut self.cx, host, facts) else { return };
+        self.prepare_host(host);
+        workers.for_each(|process| self.add_process(process));
+        self.startup.announce(&mut self.cx, host, relay);
+    }
+
+    fn let_leave(&mut self, host: usize) {
+        self.guests.leave(&mut self.cx, host).into_iter().for_each(|process| self.skip(process));
+    }
+
+    fn on_dismissed(&mut self, process: usize, Dismissal { was_told, complaint }: Dismissal) {
+        complaint.into_iter().for_each(|it| self.dismissals.complain(&mut self.cx, process, it));
+        if self.recoveries.forget(process) {
+            self.release(process);
+        } else if self.modules.schedule.is_running(process) && !self.modules.is_done(process) {
+            self.dismissals.add(&mut self.cx, process, was_told);
+        }
+    }
+
+    /// Ends a joiner that is dismissed, and has no process.
+    fn release(&mut self, process: usize) {
+        let cx = &mut self.cx;
+        if !cx.hosts[cx.host_of(process)].has_backlog {
+            self.printer.finish(cx, process);
+        }
+        self.modules.conclude(cx, process);
+    }
+
+    /// Ends a process that this run never starts.
+    fn skip(&mut self, process: usize) {
+        self.printer.finish(&mut self.cx, process);
+        self.ledger.ended(number(process), None, self.cx.now);
+        self.modules.skip(&mut self.cx, process);
+    }
+
+    fn advance_guests(&mut self) {
+        std::mem::take(&mut self.cx.dropped).into_iter().for_each(|host| self.on_dropped(host));
+        for process in std::mem::take(&mut self.modules.schedule.ends) {
+            self.guests.on_ended(&mut self.cx, process);
+        }
+        let guests = self.guests.close(&mut self.cx, |it| self.modules.schedule.has_ended(it));
+        guests.into_iter().for_each(|host| self.let_leave(host));
+        self.dismissals.advance(&mut self.cx);
+    }
+
+    fn on_dropped(&mut self, host: usize) {
+        let name = self.cx.layout.host_name(host).to_owned();
+        if self.cx.hosts[host].has_backlog && !self.cx.is_stopping() {
+            let text =
+                format!("{name} held output that had yet to be read, which cannot be recovered");
+            self.cx.fail(Verdict::Broken, text);
+        }
+        self.guests.leave(&mut self.cx, host);
+        for process in self.guests.remove(host) {
+            self.ledger.cut_off(process, self.cx.now);
+            match self.modules.schedule.is_running(process) {
+                false if !self.modules.schedule.has_ended(process) => self.skip(process),
+                true if !self.cx.is_running() => self.modules.abandon(process),
+                true if self.dismissals.remove(process) => self.release(process),
+                true if !self.is_done(process) => {
+                    self.recoveries.cut_off(&mut self.cx, process, name.clone())
+                }
+                _ => {}
+            }
+        }
+        self.forget_host(host);
     }
 
     fn on_settled(&mut self, process: usize, settled: Settled) {
@@ -447,6 +548,7 @@ impl Supervisor {
             Stage::Gone => return,
             Stage::Done => return self.forget_host(host),
             _ if cx.was_interrupted() => {}
+            _ if cx.hosts[host].is_guest => return self.lose_host(host, reason),
             _ if cx.hosts[host].has_started => self.lose_host(host, reason),
             _ => {
                 let text = format!("cannot start on {}: {reason}", cx.layout.host_name(host));
@@ -469,6 +571,9 @@ impl Supervisor {
         let (cx, modules, recoveries) = (&mut self.cx, &self.modules, &mut self.recoveries);
         let name = cx.layout.host_name(host).to_owned();
         let text = format!("lost the host {name}: {reason}");
+        if cx.hosts[host].is_guest {
+            return cx.fail_on(host, Verdict::Broken, text);
+        }
         match relocation::relocate(cx, host, |it| modules.is_done(it) || recoveries.is_retiring(it))
         {
             Ok(stranded) => {
@@ -544,7 +649,11 @@ impl Supervisor {
         let cx = &mut self.cx;
         let serving = self.startup.advance(cx);
         if cx.phase == Phase::Running {
-            serving.into_iter().for_each(|host| self.recording.start(cx, host));
+            for host in serving {
+                self.recording.start(cx, host);
+                let joiners = self.guests.on_serving(cx, host);
+                self.modules.start(cx, joiners);
+            }
         } else if cx.phase == Phase::Preparing
             && !cx.is_stopping()
             && cx.hosts.have_reached(Stage::Serving)
@@ -559,6 +668,9 @@ impl Supervisor {
                 true => debugging::offer_modules(cx),
                 false => self.modules.start(cx, self.modules.schedule.first()),
             }
+            let inherited = cx.layout.joiners().filter(|&it| !self.modules.schedule.has_ended(it));
+            self.modules.start(cx, inherited.collect());
+            self.guests.invite(cx);
         }
     }
 

@@ -174,6 +174,12 @@ impl Recoveries {
         std::mem::take(&mut self.settled)
     }
 
+    /// The home has dismissed a joiner. True if it had no process.
+    pub fn forget(&mut self, process: usize) -> bool {
+        self.strikes.remove(&process);
+        self.close(process).is_some()
+    }
+
     /// In a run that is stopping, the processes between two attempts have ended. It returns them.
     pub fn abandon(&mut self) -> Vec<usize> {
         self.agenda.clear();
@@ -267,9 +273,16 @@ impl Recoveries {
         let limit = cx.layout.job.recovery.as_ref().map_or(1, |it| it.crashes);
         let strikes = self.strikes.entry(process).or_default();
         if let Some(record) = strikes.count(standing, death, limit) {
-            return Err(format!("{name} {record}. That is the limit, which --max-crashes sets"));
+            let reason = format!("{name} {record}. That is the limit, which --max-crashes sets");
+            let host = cx.host_of(process);
+            if !cx.hosts[host].is_guest {
+                return Err(reason);
+            }
+            // The first hosts will show whether the task is to blame.
+            *strikes = Strikes::default();
+            cx.fail_on(host, Verdict::ModuleFailed, reason);
         }
-        if strikes.blames_host() {
+        if strikes.blames_host() && !cx.hosts[cx.host_of(process)].is_guest {
             move_off(cx, process);
         }
         Ok(strikes.backoff())
@@ -280,8 +293,15 @@ impl Recoveries {
         cx.fail(Verdict::ModuleFailed, reason);
     }
 
-    fn replace(&mut self, cx: &Context, process: usize, death: Death, standing: Standing) {
+    fn replace(&mut self, cx: &mut Context, process: usize, death: Death, standing: Standing) {
         let Death { how, host, .. } = death;
+        // A joiner is moved only now, since most need no replacement.
+        if !cx.hosts.is_open(cx.host_of(process)) && !move_off(cx, process) {
+            let name = &cx.plan().processes[process].name;
+            let reason =
+                format!("{name} on {host} {how}, and no other host is left that runs its program");
+            return self.give_up_on(cx, process, reason);
+        }
         let mut tasks = standing.threads.values().filter_map(|thread| thread.held.as_ref());
         let task = match (tasks.next(), tasks.count()) {
             (None, _) => String::new(),
@@ -320,7 +340,8 @@ pub fn on_departed(cx: &mut Context, process: usize, how: &str) {
 /// A process has done what no journal can follow.
 pub fn on_spoiled(cx: &mut Context, process: usize, why: &str) {
     let title = cx.layout.reported_title(process);
-    if cx.layout.job.journal().is_some() {
+    // Without its journal, the home cannot tell which tasks a joiner holds.
+    if cx.layout.job.journal().is_some() || cx.layout.joiners().contains(&process) {
         cx.fail(Verdict::Broken, format!("the journal cannot follow {title}: it {why}"));
     } else if cx.layout.roles.get(process) != Some(&Role::Master) {
         // Not for a master, which may be an older program that nobody expects to be replaced.
@@ -335,7 +356,7 @@ pub fn tell_of_replay(cx: &mut Context, process: usize, past: &Past) {
     let (name, seconds) = (&cx.plan().processes[process].name, past.replay_seconds);
     let remedy = match cx.layout.roles[process] {
         Role::Worker => "--stateless, if workers keep nothing from task to task, or sng_commit",
-        Role::Master | Role::Stateless => "sng_commit",
+        Role::Master | Role::Stateless | Role::Joiner => "sng_commit",
     };
     cx.notice(format!("{name} first repeats about {seconds} s of work; {remedy} shortens that"));
 }

@@ -22,6 +22,8 @@ struct Group {
 pub struct Schedule {
     states: Vec<State>,
     running: BTreeSet<usize>,
+    /// The processes that have ended, until they are collected.
+    pub ends: Vec<usize>,
     groups: Vec<Group>,
     /// For each process, the groups that wait for its end.
     dependents: Vec<Vec<usize>>,
@@ -40,7 +42,8 @@ impl Schedule {
             groups.push(Group { copies: first..first + copies.len(), writers_left });
             first += copies.len();
         }
-        Self { states: vec![State::Waiting; first], running: BTreeSet::new(), groups, dependents }
+        let (running, ends) = Default::default();
+        Self { states: vec![State::Waiting; first], running, ends, groups, dependents }
     }
 
     /// Makes room for a process that has been added to the plan. It waits for none, and none for it.
@@ -66,6 +69,7 @@ impl Schedule {
     pub fn ended(&mut self, process: usize) -> Vec<usize> {
         self.states[process] = State::Ended;
         self.running.remove(&process);
+        self.ends.push(process);
         let mut freed = Vec::new();
         for &group in &self.dependents[process] {
             let group = &mut self.groups[group];

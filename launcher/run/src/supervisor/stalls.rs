@@ -1,7 +1,7 @@
 //! What the daemons' counters say: the progress made, and whether the run has stalled.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sng_plan::{PlacedKind, Plan};
 
@@ -61,7 +61,7 @@ impl Stalls {
         if !awaits_user && let Some(warning) = self.warning(cx.plan(), objects, running, cx.now) {
             cx.notice(format!("warning: {warning}"));
         }
-        cx.show(Show::Progress(progress(cx.plan(), objects, running, cx.elapsed())));
+        cx.show(Show::Progress(progress(cx, objects, running)));
     }
 
     /// A warning, if the run has stalled in a way not yet reported.
@@ -102,8 +102,9 @@ impl Stalls {
     }
 }
 
-fn progress(plan: &Plan, objects: &Objects, running: &[usize], elapsed: Duration) -> Progress {
-    let mut progress = Progress { elapsed, ..Progress::default() };
+fn progress(cx: &Context, objects: &Objects, running: &[usize]) -> Progress {
+    let (plan, joiners) = (cx.plan(), cx.layout.joiners());
+    let mut progress = Progress { elapsed: cx.elapsed(), ..Progress::default() };
     for (object, status) in plan.objects.iter().zip(&objects.counts) {
         match object.kind {
             PlacedKind::Space => {
@@ -114,7 +115,8 @@ fn progress(plan: &Plan, objects: &Objects, running: &[usize], elapsed: Duration
             PlacedKind::File { .. } => {}
         }
     }
-    let slaves = plan.processes.iter().filter(|process| process.module.slave).count();
+    let slaves = plan.processes[..joiners.start].iter().filter(|it| it.module.slave).count()
+        + running.iter().filter(|it| joiners.contains(it)).count();
     let blocked = objects.blocked();
     let workers = running.iter().filter(|&&it| slaves == 0 || plan.processes[it].module.slave);
     progress.busy = workers.filter(|&&it| !blocked.contains(&number(it))).count();

@@ -36,6 +36,20 @@ impl Startup {
         }
     }
 
+    /// Has a guest that is being prepared wait until its entrances expect its `tsh`.
+    pub fn announce(&mut self, cx: &mut Context, host: usize, relay: usize) {
+        for entrance in cx.layout.entrances() {
+            *self.answers_due.entry(host).or_default() += 1;
+            cx.order_daemon(entrance, control::Order::Expect(number(relay)));
+        }
+    }
+
+    pub fn on_expected(&mut self, cx: &mut Context, relay: usize) {
+        if let Some(host) = cx.layout.daemons.get(relay).map(|it| it.host) {
+            self.answered(cx, host);
+        }
+    }
+
     pub fn ready(&self, daemon: usize) -> Option<&Ready> {
         self.ready.get(&daemon)
     }

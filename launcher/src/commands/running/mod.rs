@@ -2,6 +2,7 @@
 
 mod agent;
 mod farm;
+mod join;
 mod pcheck;
 mod printing;
 mod profile_file;
@@ -30,11 +31,17 @@ pub enum Command {
         #[arg(long, value_name = "DIR", group = "recovers", conflicts_with = "debug")]
         #[arg(help_heading = "Recovery")]
         journal: Option<PathBuf>,
+        /// Let more workers in: write this file, with which `sng join` adds them from any machine.
+        /// Needs --stateless
+        #[arg(long, value_name = "FILE", conflicts_with = "debug", help_heading = "Cluster")]
+        join_file: Option<PathBuf>,
         #[command(flatten)]
         flags: Box<Prun>,
         #[command(flatten)]
         printing: printing::Printing,
     },
+    /// Add workers to a run that has a join file, from this machine or allocation
+    Join(join::Join),
     /// List, inspect, suspend, resume and kill your runs
     Pcheck(pcheck::Pcheck),
     /// Run another of these commands, with its standard streams encrypted
@@ -51,9 +58,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Prun { profile, print_csl, journal, flags, printing } => {
-                flags.run(profile, print_csl, journal, &printing)
+            Self::Prun { profile, print_csl, journal, join_file, flags, printing } => {
+                flags.run(profile, print_csl, (journal, join_file), &printing)
             }
+            Self::Join(command) => command.run(),
             Self::Pcheck(command) => command.run(),
             Self::Sealed { args } => {
                 let mut command = std::process::Command::new(std::env::current_exe()?);

@@ -6,6 +6,8 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::{Context, anyhow};
+use sng_join::JoinFile;
 use sng_plan::Home;
 use sng_run::limits::{CRASHES, GRACE_TIME};
 use sng_run::{Job, Journal, Network, Planning, Recovery, Run};
@@ -130,7 +132,7 @@ impl Prun {
         mut self,
         profile: Option<PathBuf>,
         print_csl: bool,
-        directory: Option<PathBuf>,
+        (directory, join_file): (Option<PathBuf>, Option<PathBuf>),
         printing: &Printing,
     ) -> anyhow::Result<ExitCode> {
         if self.debug.is_some() {
@@ -147,6 +149,9 @@ impl Prun {
         }
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
+        if join_file.is_some() {
+            job.allow_joining().map_err(|reason| anyhow!("--join-file: {reason}"))?;
+        }
         if let Some(journal) = &mut journal {
             journal.admit(&job, io::stdin().is_terminal())?;
         }
@@ -161,6 +166,10 @@ impl Prun {
         let mut run = Run::new(job).with_input(terminal.input());
         if let Some(journal) = journal {
             run = run.with_journal(journal);
+        }
+        if let Some(path) = join_file {
+            let context = || format!("cannot write the join file {}", path.display());
+            run = run.with_join_file(JoinFile::claim(path.clone()).with_context(context)?);
         }
         if let Some(path) = profile {
             let file = ProfileFile::create(path.clone())?;

@@ -223,13 +223,14 @@ fn dismiss(
     state.clients.tell(Report::Dismissed(module, Dismissal { was_told, complaint }));
 }
 
-/// Returns what a joiner has taken in its errands to the fronts of their spaces, and drops its journals.
-fn give_back(state: &mut State, module: u32) {
+/// Returns the tasks for which a joiner has put nothing to the fronts of their spaces, and drops its journals.
+pub(super) fn give_back(state: &mut State, module: u32) {
     let Some(Journaling { journals, roster, .. }) = state.clients.journaling.as_deref_mut() else {
         return;
     };
     let mut spaces = BTreeMap::<_, Vec<_>>::new();
-    for thread in &journals.modules[module as usize].threads {
+    let threads = journals.modules[module as usize].threads.iter();
+    for thread in threads.filter(|it| it.errand.as_ref().is_some_and(|it| !it.has_put)) {
         match thread.takes(&mut journals.shelf) {
             Ok(takes) => {
                 takes.into_iter().for_each(|(space, it)| spaces.entry(space).or_default().push(it))

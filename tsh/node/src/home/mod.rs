@@ -201,9 +201,13 @@ impl Home {
 
     pub(crate) fn module_ended(&mut self, module: u32) {
         self.state.objects.module_ended(module);
-        if let Some(journaling) = &mut self.state.clients.journaling {
-            journaling.journals.module_ended(module);
-            journaling.roster.remove(module);
+        match &mut self.state.clients.journaling {
+            // Its own handler of SIGTERM may have ended it in the middle of a task.
+            Some(it) if it.roster.present.contains(&module) => {
+                joiners::give_back(&mut self.state, module)
+            }
+            Some(it) => it.journals.module_ended(module),
+            None => {}
         }
     }
 
