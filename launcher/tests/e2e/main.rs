@@ -5,6 +5,7 @@ mod bench;
 mod classic;
 mod cluster;
 mod console;
+mod joining;
 mod library;
 mod losses;
 mod manual;

@@ -120,6 +120,12 @@ impl Started {
         nix::unistd::Pid::from_raw(self.child.id().try_into().unwrap())
     }
 
+    pub fn is_running(&self) -> bool {
+        use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        waitid(Id::Pid(self.pid()), flags) == Ok(WaitStatus::StillAlive)
+    }
+
     /// What it has written so far.
     pub fn stdout(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into()

@@ -6,7 +6,8 @@
  *   summing  the same, and workers put only their sums, at the end
  *   counter  as "passed", and a worker draws a ticket before each task
  * The first P workers begin once the file "go" exists. With HOLD=0 or 1, a joiner stops in its first
- * task after so many results, until the file "release" exists. With CRASH, it aborts there. */
+ * task after so many results, until the file "release" exists. With CRASH, it aborts there, and with
+ * STUCK=1 it waits for a tuple that never comes. */
 #include <sng.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,10 +52,11 @@ static int lead(void) {
 
 static void hold(long rank, long parts) {
     static int has_held;
-    if (rank < cnf_getP() || setting("HOLD", -1) != parts || has_held++) return;
+    if (rank < cnf_getP() || setting("HOLD", setting("STUCK", 0) - 1) != parts || has_held++) return;
     printf("%ld holds a task, as process %d\n", rank, getpid());
     fflush(stdout);
     if (getenv("CRASH") && access("release", F_OK)) abort();
+    if (getenv("STUCK")) get(tasks, "never");
     await_file("release");
 }
 

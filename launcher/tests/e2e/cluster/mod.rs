@@ -10,6 +10,7 @@ mod faults;
 pub mod fixture;
 mod grid_engine;
 mod job_events;
+mod joining;
 pub mod lab;
 mod launch;
 mod links;
