@@ -186,6 +186,7 @@ impl Host {
                 return Err(io::Error::other(format!("the run has turned it away: {reason}")));
             }
             Order::Beat(interval) => self.pulse.start(interval, Instant::now()),
+            Order::Persist => self.pulse.persists = true,
             Order::Describe => self.reports.push(Report::Facts(Facts::gather())),
             Order::Prepare(preparation) => self.staging.begin(*preparation, &mut self.reports),
             Order::Piece(transfer, bytes) => self.staging.receive(transfer, bytes),

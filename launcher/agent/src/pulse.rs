@@ -14,6 +14,8 @@ pub struct Pulse {
     missed: u32,
     /// The launcher may be stopped along with its run.
     pub suspended: bool,
+    /// It may be stopped with no warning.
+    pub persists: bool,
 }
 
 impl Pulse {
@@ -36,7 +38,7 @@ impl Pulse {
             && !self.suspended
         {
             *due = now + *interval;
-            self.missed += 1;
+            self.missed += u32::from(!self.persists);
             reports.push(Report::Beat);
         }
         if self.missed > BEATS_MISSED {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sng_agent::Facts;
 use sng_agent::protocol::{Order, Report};
-use sng_plan::CONSOLE;
+use sng_plan::{CONSOLE, Origin};
 use sng_watch::{Answer, Control, Request};
 
 use crate::inbox::{Inbox, Mail};
@@ -93,6 +93,11 @@ impl<'a> Connector<'a> {
             let connect = move |cord: &Cord| reach.start(&host, &["agent"], cord);
             let stream =
                 AgentStream::open(index, connect, job.host_timeout.or(Some(LOST_TIME)), self.inbox);
+            // Slurm announces a suspension. The others may stop this process and leave its agents.
+            let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
+            if origin.scheduler().is_some() && origin != Origin::Slurm {
+                stream.send(Order::Persist);
+            }
             stream.send(Order::Describe);
             self.streams.insert(index, stream);
         }

@@ -20,6 +20,9 @@ pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(15);
 /// So long past a deadline, the launcher takes it that its whole job was frozen.
 pub(crate) const FROZEN_TIME: Duration = Duration::from_secs(2);
 
+/// How long a run must last before it spends a Slurm step on listening for signals.
+pub(crate) const SENTINEL_TIME: Duration = Duration::from_secs(1);
+
 /// Between two looks at the daemons' counters.
 pub(crate) const STATUS_TIME: Duration = Duration::from_secs(1);
 

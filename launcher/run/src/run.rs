@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
+use nix::sys::signal::Signal;
 use sng_join::JoinFile;
 use sng_record::Profile;
 use sng_watch::{Listing, RunEnding, RunState, Snapshot, Summary};
@@ -18,6 +19,7 @@ use crate::inbox::{Inbox, Mail};
 use crate::input::{Feed, Source};
 use crate::journal::Keeper;
 use crate::layout::Layout;
+use crate::reach::Sentinel;
 use crate::stock::Stock;
 use crate::supervisor::{Console, Event, Recording, Show, Supervisor, starting_summary};
 use crate::{Handle, Job, Journal, Observer, Outcome, Verdict};
@@ -122,6 +124,7 @@ impl Run {
             }
         };
         let streams = connector.streams;
+        let _sentinel = Sentinel::post(&layout.job, inbox.poster(event_of));
         let mut supervisor = Supervisor::new(layout, console, started);
         let mut driver = Driver {
             streams,
@@ -143,6 +146,13 @@ impl Run {
             (outcome.verdict, outcome.reason) = (Verdict::Broken, Some(reason));
         }
         Ok(outcome)
+    }
+}
+
+fn event_of(signal: Signal) -> Event {
+    match signal {
+        Signal::SIGTERM => Event::Interrupt(signal as i32),
+        _ => Event::Warning(signal),
     }
 }
 

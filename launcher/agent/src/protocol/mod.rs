@@ -35,6 +35,8 @@ pub enum Order {
     Welcome,
     /// The run goes on without this host, which has joined it, for this reason.
     TurnAway(String),
+    /// The agent is never to give up on a silent launcher, which a scheduler may suspend alone.
+    Persist,
     /// Asks for [`Report::Facts`].
     Describe,
     /// Checks that the host can do its part, and starts its daemons.

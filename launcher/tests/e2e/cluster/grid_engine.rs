@@ -1,10 +1,11 @@
 //! Runs inside the jobs of a real Grid Engine.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use super::capture::Capture;
 use super::faults::stubborn;
-use super::lab::Lab;
+use super::lab::{IMPATIENT, Lab};
 use super::slurm::without_ssh;
 use crate::running::fixture::{SUM, actors, farm, script};
 use crate::running::output::count_lines;
@@ -139,5 +140,22 @@ fn qdel_or_a_killed_prun_leaves_nothing() {
         lab.user("node1", "rm end");
     }
     lab.root("console", "! grep 'killing job' /run/cluster/sge/qmaster/messages");
+    lab.await_nothing_left();
+}
+
+#[test]
+fn a_job_is_warned_of_its_suspension_and_loses_no_host_in_it() {
+    let bench = actors("actor", "actor heed ready await-go");
+    let Some(lab) = is_unpacked().then(|| Lab::up(2, GRID_ENGINE, bench)).flatten() else { return };
+    let job = submit(&lab, "-notify -pe tight 2", &format!("exec sng prun app {IMPATIENT}"));
+    wait_until("both workers run", || log(&lab).matches("ready").count() == 2);
+    lab.user("console", "qmod -sj job");
+    let is_stopped = || lab.root("node1", "pgrep --count --runstates T sng || true") != "0\n";
+    wait_until("prun is stopped", is_stopped);
+    thread::sleep(Duration::from_secs(9));
+    lab.user("console", "qmod -usj job");
+    lab.nodes().for_each(|node| lab.write(&node, "go", ""));
+    assert!(job.finish().status.success(), "{}", log(&lab));
+    assert_eq!(log(&lab).matches("USR1").count(), 2, "{}", log(&lab));
     lab.await_nothing_left();
 }

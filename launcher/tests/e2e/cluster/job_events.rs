@@ -78,6 +78,21 @@ fn a_warning_reaches_each_module_once_wherever_slurm_sends_it() {
 }
 
 #[test]
+fn a_job_of_one_node_hears_what_is_sent_to_steps() {
+    let Some(lab) = lab(actors("actor", "actor heed save")) else { return };
+    lab.write("node1", "log", "");
+    lab.user("console", "sbatch -w node1 -n2 -o log --wrap 'sng prun app; echo status $?'");
+    await_log(&lab, "ready", 2);
+    wait_until("a step listens", || lab.processes("node1").iter().any(|it| it.1 == "cat"));
+    lab.user("console", &format!("scancel -s USR1 {JOB}"));
+    await_log(&lab, "USR1", 2);
+    lab.user("console", &format!("scancel -s TERM {JOB}"));
+    let log = await_end(&lab);
+    let counts = ["USR1", "saved after 1 SIGTERM", "status 143"].map(|it| log.matches(it).count());
+    assert_eq!(counts, [2, 2, 1], "{log}");
+}
+
+#[test]
 fn a_job_that_ends_early_saves_its_work_and_its_profile() {
     let Some(lab) = lab(actors("actor ready pause", "actor save")) else { return };
     submit(&lab, "--profile run.profile");
