@@ -15,5 +15,6 @@ int main(int argc, char **argv) {
     if (child == 0) execvp(argv[1], argv + 1), perror(argv[1]), _exit(127);
     REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
     figure("time", seconds() - start);
+    printf("figure began %s\n", text);
     return status != 0;
 }

@@ -145,14 +145,21 @@ impl Cluster {
 
     /// A command that runs its arguments on the console, and gives the figure `time`.
     pub fn timed(&self, workshop: &Workshop) -> Result<Command> {
-        let stopwatch = self.install(
-            workshop,
-            &workshop.build(workshop.command("cc"), &["stopwatch"], &[])?,
-            0,
-        )?;
+        let stopwatch = self.stopwatch(workshop, 0)?;
         let mut command = self.on_console("env");
         command.args(["--chdir", &self.directory, "--unset", "SNG_SSH", &stopwatch]);
         Ok(command)
+    }
+
+    /// The same on the first host, whose shell reads the arguments.
+    pub fn timed_on_first_host(&self, workshop: &Workshop) -> Result<Command> {
+        let mut command = self.lasting_on_host(0);
+        command.args(["env", "--chdir", &self.directory, &self.stopwatch(workshop, 1)?]);
+        Ok(command)
+    }
+
+    fn stopwatch(&self, workshop: &Workshop, hosts: usize) -> Result<String> {
+        self.install(workshop, &workshop.build(workshop.command("cc"), &["stopwatch"], &[])?, hosts)
     }
 
     /// The timed command that runs an application's workers on the first `hosts`, `each` on each.
@@ -229,7 +236,8 @@ impl Cluster {
         command
     }
 
-    fn path(&self, name: &str) -> String {
+    /// That of a file in the comparison's directory.
+    pub fn path(&self, name: &str) -> String {
         format!("{}/{name}", self.directory)
     }
 

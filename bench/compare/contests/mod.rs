@@ -5,6 +5,7 @@ mod examples;
 mod farms;
 mod files;
 mod growth;
+mod joining;
 mod languages;
 mod latency;
 mod lengths;
@@ -60,6 +61,7 @@ pub fn all() -> Vec<Section> {
         ("Farms across hosts", farms_across),
         ("Task size across hosts", sizes::across()),
         ("Across hosts", vec![network::link(), network::broadcast(), network::start()]),
+        ("Joining", vec![joining::first_task(), joining::crowd()]),
         ("Workers for one space", vec![growth::feeding()]),
         ("Growth", vec![growth::workers(), growth::hosts(), growth::drivers(), growth::launcher()]),
     ];
