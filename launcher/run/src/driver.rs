@@ -60,7 +60,12 @@ impl Driver {
                             self.inbox.post(Event::CannotInvite(error));
                         }
                     }
-                    Action::CloseDoor => self.entrance.iter_mut().for_each(Entrance::close),
+                    Action::CloseDoor => self.entrance = None,
+                    Action::Answer(verdict) => {
+                        let entrance = self.entrance.as_mut();
+                        self.streams
+                            .extend(entrance.and_then(|it| it.answer(verdict, &self.inbox)));
+                    }
                     Action::Show(show) => self.display.show(show, marker.clone()),
                     Action::ReadInput => input = self.feed.ask(),
                     Action::RewindInput => {
@@ -90,7 +95,6 @@ impl Driver {
                 Some(input) => (Event::Input(input), None),
                 None => self.next_event(deadline),
             };
-            self.streams.extend(self.entrance.iter().flat_map(|it| it.arrivals.try_iter()));
             let now = Instant::now();
             if let Some(late) =
                 deadline.map(|it| now - it.max(before)).filter(|&it| it > FROZEN_TIME)
@@ -107,6 +111,11 @@ impl Driver {
             Ok(Mail::Event(event, marker)) => (event, marker),
             Ok(Mail::Input(read)) => {
                 (self.feed.take(read).map_or(Event::Timer, Event::Input), None)
+            }
+            Ok(Mail::Knock(offer, session)) => {
+                let Some(entrance) = &mut self.entrance else { return (Event::Timer, None) };
+                entrance.caller = Some(session);
+                (Event::Knock(offer), None)
             }
             Err(_) => (Event::Timer, None),
         }

@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use sng_join::{Offer, Session};
+
 use crate::supervisor::Event;
 
 /// Follows an event's actions down each queue. Its receiver learns when all copies are dropped.
@@ -12,6 +14,8 @@ pub enum Mail {
     Event(Event, Option<Marker>),
     /// Standard input, which the supervisor hears of only once it has been kept.
     Input(io::Result<Vec<u8>>),
+    /// A host that asks to join, whose connection the supervisor never sees.
+    Knock(Offer, Box<Session>),
 }
 
 #[derive(Clone)]

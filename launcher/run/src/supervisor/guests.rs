@@ -44,12 +44,17 @@ impl Guests {
         self.first_workers = (0..cx.layout.joiners().start).filter(is_worker).collect();
         let (listen, addresses) = cx.layout.door();
         let (application, host) = (cx.plan().name.clone(), cx.layout.host_name(CONSOLE).into());
+        cx.actions.push(Action::Invite(Venue { application, host, listen, addresses }));
+    }
+
+    pub fn on_knock(&mut self, cx: &mut Context, offer: Offer) {
         let patience = cx.layout.job.host_timeout.unwrap_or(LOST_TIME);
-        cx.actions.push(Action::Invite(Venue { application, host, listen, addresses, patience }));
+        let verdict = self.admit(cx, offer).map(|host| (host, patience));
+        cx.actions.push(Action::Answer(verdict));
     }
 
     /// Gives a host its index, or the reason why it may not join.
-    pub fn on_knock(&mut self, cx: &mut Context, mut offer: Offer) -> Result<usize, String> {
+    fn admit(&mut self, cx: &mut Context, mut offer: Offer) -> Result<usize, String> {
         let ever = cx.layout.joiners().len().max(cx.plan().hosts.len() - cx.layout.first_guest);
         if self.first_workers.is_empty() || !cx.is_running() {
             return Err("its run is ending".into());

@@ -42,8 +42,8 @@ pub enum Event {
     Resume,
     /// One who watches the run asks something.
     Request(Request, Sender<Answer>),
-    /// A host asks to join. The answer is its index, or why it may not.
-    Knock(Offer, Sender<Result<usize, String>>),
+    /// A host asks to join. [`Action::Answer`] follows at once.
+    Knock(Offer),
     /// [`Action::Invite`] has failed.
     CannotInvite(io::Error),
     Debugging(News),
@@ -64,6 +64,8 @@ pub enum Action {
     Invite(Venue),
     /// Undoes that.
     CloseDoor,
+    /// The index of the host that has knocked and how long it may be silent, or why it may not join.
+    Answer(Result<(usize, Duration), String>),
     ReadInput,
     /// The module that takes input is being replaced.
     RewindInput,
@@ -80,8 +82,6 @@ pub struct Venue {
     pub host: String,
     pub listen: TcpListen,
     pub addresses: Vec<IpAddr>,
-    /// How long one may be silent.
-    pub patience: Duration,
 }
 
 /// A call for the observer.

@@ -233,7 +233,7 @@ impl Supervisor {
             Event::Suspend => self.suspend(Holder::User, true),
             Event::Resume => self.suspend(Holder::User, false),
             Event::Request(request, reply) => self.on_request(request, reply),
-            Event::Knock(offer, reply) => _ = reply.send(self.guests.on_knock(cx, offer)),
+            Event::Knock(offer) => self.guests.on_knock(cx, offer),
             Event::CannotInvite(error) => {
                 cx.fail(Verdict::NotStarted, format!("cannot let workers join: {error}"));
             }

@@ -19,7 +19,9 @@ fn logged(sandbox: &Sandbox, ranks: std::ops::Range<u32>) -> usize {
 #[test]
 fn joiners_do_tasks_and_nothing_else_on_every_route() {
     let sandbox = farm();
-    for (route, shape) in Route::ALL.into_iter().zip(["passed", "counted"].into_iter().cycle()) {
+    for (route, shape) in
+        [(Route::Shared, "passed"), (Route::Tcp, "counted"), (Route::Batch, "passed")]
+    {
         let started = open(&sandbox, route, &format!("SHAPE={shape} PAUSE=1000"));
         let mode = fs::metadata(sandbox.path("invitation")).unwrap().permissions().mode();
         assert_eq!(mode & 0o777, 0o600);
@@ -42,6 +44,7 @@ fn a_joiner_gets_the_program_as_it_was_at_the_start() {
         CSL.replace("worker = open", "worker = wrapper") + "f: input -> m: worker;",
     );
     let started = open(&sandbox, Route::Shared, "--output logs --profile profile");
+    await_text(&started, "rank ", 2);
     script(&sandbox, "wrapper", "exit 1");
     let joiner = join(&sandbox, "-n 2");
     await_text(&started, " of 2 works on ", 1);
