@@ -44,6 +44,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Step<'_>>)| {
         0 | 1 => daemon::start(),
         mode => daemon::start_home(disk::Drive::new(&platter), mode == 3).unwrap(),
     };
+    // The last module is a joiner.
+    obey(&mut daemon, Order::Admit(MODULES as u32));
     let mut replies = [const { Vec::new() }; MODULES];
     for ([what, a, b, c, d], data) in script {
         let (place, number) = (usize::from(what % 4), u16::from_le_bytes([c, d]));
@@ -66,6 +68,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Step<'_>>)| {
                     0 => obey(&mut daemon, Order::Inspect),
                     1 => obey(&mut daemon, Order::Review(module)),
                     2..5 => journals::save(&mut daemon),
+                    5 => obey(&mut daemon, Order::Dismiss(module)),
                     _ => obey(&mut daemon, Order::Replace { module, attempt }),
                 }
                 continue;

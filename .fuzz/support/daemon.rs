@@ -29,7 +29,7 @@ pub fn home(
     disk: impl Disk + 'static,
     is_durable: bool,
 ) -> Result<Node, String> {
-    let roles = vec![Role::Master, Role::Worker, Role::Stateless, Role::Stateless];
+    let roles = vec![Role::Master, Role::Worker, Role::Stateless];
     let journaling = Some(Journaling { roles, directory: is_durable.then(|| "journal".into()) });
     let setup = Setup { journaling, ..setup(links) };
     Node::with_disk(&setup, memory_limit, Some(Box::new(disk)), Instant::now())

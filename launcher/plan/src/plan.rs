@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Host, Module};
+use crate::{Access, Binding, Host, Module};
 
 /// An application laid out on a pool.
 #[derive(Clone, Debug)]
@@ -104,6 +104,10 @@ impl Plan {
             return Err(format!(
                 "{name} writes the file {file}, and one that joins can only put tuples"
             ));
+        }
+        let is_pipe = |it: &&Binding| matches!(it.access, Access::PipeReader | Access::PipeWriter);
+        if let Some(pipe) = module.bindings.iter().find(is_pipe) {
+            return Err(format!("{name} has the pipe {}, which has room for no other", pipe.name));
         }
         if let Some(file) = module.reads.iter().find(is_awaited).map(named) {
             return Err(format!(

@@ -47,6 +47,9 @@ pub struct Run {
     /// The spaces whose tuples `--batch` could not deal ahead, because of their names.
     #[serde(default)]
     pub undealt: Vec<String>,
+    /// How many of its last modules joined it while it ran.
+    #[serde(default)]
+    pub joiners: usize,
 }
 
 /// A host of the run.

@@ -25,6 +25,9 @@ pub enum Unfit {
     /// A host's recording is missing.
     #[error("lacks part of a host's recording ({0})")]
     Incomplete(String),
+    /// Its number of workers has changed.
+    #[error("is of a run that workers joined, and the model knows only a fixed number")]
+    Joined,
     /// It has no workers that take tasks.
     #[error("is not of a master with workers that take tasks, which is all that the model knows")]
     NoFarm,
@@ -66,6 +69,9 @@ impl Sample {
         }
         if let Some(gap) = profile.hosts.iter().find_map(|host| host.gap.clone()) {
             return Err(Unfit::Incomplete(gap));
+        }
+        if profile.run.joiners > 0 {
+            return Err(Unfit::Joined);
         }
         let workers = summary.workers.len();
         let speeds: Vec<_> = summary.workers.iter().map(sure_speed).collect();

@@ -68,6 +68,7 @@ impl Recording {
         let process = &plan.processes[index];
         let Some((profile, host)) = profile.zip(self.hosts.get_mut(&process.host)) else { return };
         host.processes.push(index);
+        profile.run.joiners += usize::from(process.module.slave && process.rank >= plan.processors);
         profile.modules.push(Module {
             name: process.name.clone(),
             host: host.index,

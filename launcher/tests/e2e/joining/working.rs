@@ -52,7 +52,12 @@ fn a_joiner_gets_the_program_as_it_was_at_the_start() {
     conclude(&sandbox, started, 100).prints("rank 3.1\n");
     joiner.finish().succeeds();
     assert!(sandbox.read("logs/worker2.log").starts_with("rank 2.0\n"));
-    run(&mut sandbox.sng(&["report", "profile"])).succeeds().prints("100 tasks").prints("worker3");
+    run(&mut sandbox.sng(&["report", "profile"]))
+        .succeeds()
+        .prints("100 tasks")
+        .prints("worker3")
+        .prints("Workers joined this run");
+    run(&mut sandbox.sng(&["model", "profile"])).exits(1).says("a run that workers joined");
 }
 
 #[test]

@@ -154,6 +154,11 @@ impl Evidence<'_> {
                 format!("The profile is incomplete: on {host}, {why}."),
                 partial,
             ),
+            _ if self.profile.run.joiners > 0 => (
+                Cause::Incomplete,
+                "Workers joined this run, and were there for only part of it.".into(),
+                "Their absence counts as start-up and final idling, so there are figures and no advice.",
+            ),
             _ if self.summary.is_farm => return None,
             _ => (
                 Cause::NoFarm,
