@@ -316,7 +316,7 @@ impl Layout {
             ticket: ticket.encode()?,
             pipe_ends: ticket.objects.iter().filter(|it| it.access.is_pipe()).count(),
             has_readers: false,
-            args: ticket.args,
+            args: module.args.clone(),
             takes_input: false,
             prompts: false,
             tag: self.tag(),

@@ -160,7 +160,7 @@ pub struct Launch {
     /// An index into [`Preparation::programs`].
     pub program: usize,
     /// Its arguments.
-    pub args: Vec<String>,
+    pub args: Vec<OsString>,
     /// Its encoded ticket, which holds the run's secret.
     pub ticket: String,
     /// How many of its ticket's objects are ends of pipes.

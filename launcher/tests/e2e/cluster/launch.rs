@@ -6,6 +6,7 @@ use sng_plan::{Host, Origin};
 use sng_run::reach::{Failure, Reach};
 
 use super::lab::{IMPATIENT, Lab};
+use crate::bytes;
 use crate::running::fixture::{SUM, actors, errors, farm, script};
 use crate::support::{Finished, Sandbox, skip, wait_until};
 
@@ -51,6 +52,10 @@ pub fn check_awkward_bytes(lab: &Lab, before: &str) {
          OMP_NUM_THREADS [3]\nAWKWARD [{AWKWARD}\nmore]\nPWD [/home/tester/{AWKWARD}]\n\
          odd signals [0]"
     ));
+    bytes::build(&lab.bench);
+    lab.deliver();
+    lab.user("node1", r"mkdir $(printf 'dir\376')");
+    bytes::check(lab.run(&bytes::line(&format!("{before} sng"))));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `prun --master --worker`.
 
-use crate::support::{Finished, Sandbox, run};
+use crate::bytes;
+use crate::support::{Finished, SNG, Sandbox, run};
 
 fn farm() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -47,6 +48,13 @@ fn a_command_line_in_place_of_a_program_is_told_what_to_write() {
         .says("write `--worker w.py`");
     refusal("./opener 1 2", "opener").says("Write `--master ./opener`, with `-- 1 2` at the end");
     refusal("opener", "sh -e w.py").says("`exec sh -e w.py \"$@\"` in a file");
+}
+
+#[test]
+fn programs_arguments_directories_and_variables_need_not_be_text() {
+    let sandbox = Sandbox::new();
+    bytes::build(&sandbox);
+    bytes::check(run(sandbox.command("bash").args(["-c", &bytes::line(SNG)])));
 }
 
 #[test]
