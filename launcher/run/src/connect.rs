@@ -41,7 +41,7 @@ impl<'a> Connector<'a> {
         events: &'a Receiver<Mail>,
         notify: &'a dyn Fn(String),
     ) -> Self {
-        let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
+        let origin = job.pool_origin();
         let reach =
             Arc::new(Reach::new(job.sng.clone(), origin, job.host_timeout.unwrap_or(HOST_TIME)));
         let (streams, survey, called) = Default::default();
@@ -94,7 +94,7 @@ impl<'a> Connector<'a> {
             let stream =
                 AgentStream::open(index, connect, job.host_timeout.or(Some(LOST_TIME)), self.inbox);
             // Slurm announces a suspension. The others may stop this process and leave its agents.
-            let origin = job.planning.as_ref().map_or(job.origin, |it| it.pool.origin);
+            let origin = job.pool_origin();
             if origin.scheduler().is_some() && origin != Origin::Slurm {
                 stream.send(Order::Persist);
             }

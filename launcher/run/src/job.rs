@@ -172,6 +172,11 @@ impl Job {
     pub(crate) fn journal(&self) -> Option<&Path> {
         self.recovery.as_ref()?.journal.as_deref()
     }
+
+    /// Where its hosts come from.
+    pub(crate) fn pool_origin(&self) -> Origin {
+        self.planning.as_ref().map_or(self.origin, |it| it.pool.origin)
+    }
 }
 
 fn cache_bytes() -> Result<u64, String> {

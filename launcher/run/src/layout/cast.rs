@@ -24,7 +24,7 @@ impl Layout {
     }
 
     fn is_in_slurm(&self, host: usize) -> bool {
-        let origin = self.job.planning.as_ref().map_or(self.job.origin, |it| it.pool.origin);
+        let origin = self.job.pool_origin();
         origin == Origin::Slurm
             && self.job.plan.hosts[host].allotment.is_some()
             && !self.is_guest(host)

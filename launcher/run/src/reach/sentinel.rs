@@ -25,8 +25,7 @@ pub struct Sentinel {
 impl Sentinel {
     /// `None` if the run needs none. One that Slurm refuses hears nothing, and the run goes on.
     pub fn post(job: &Job, hear: impl Fn(Signal) + Send + 'static) -> Option<Self> {
-        let (plan, origin) =
-            (&job.plan, job.planning.as_ref().map_or(job.origin, |it| it.pool.origin));
+        let (plan, origin) = (&job.plan, job.pool_origin());
         let is_in_step = env::var_os("SLURM_STEP_NODELIST").is_some();
         let has_no_step = origin == Origin::Slurm && !is_in_step && plan.used_hosts() == [CONSOLE];
         let address = env::var("SLURMD_NODENAME").ok().filter(|_| has_no_step)?;

@@ -88,8 +88,7 @@ impl Context {
 
     /// Whether its hosts are a scheduler's job.
     pub fn is_scheduled(&self) -> bool {
-        let job = &self.layout.job;
-        job.planning.as_ref().map_or(job.origin, |it| it.pool.origin).scheduler().is_some()
+        self.layout.job.pool_origin().scheduler().is_some()
     }
 
     pub fn is_debugging(&self) -> bool {
