@@ -6,6 +6,7 @@
 mod outputs;
 
 use std::collections::HashSet;
+use std::collections::hash_map::Entry;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -176,9 +177,9 @@ impl Mirror<'_> {
         }
         for name in names {
             let (path, link) = (folder.join(&name), ours.join(&name));
-            if !self.record.contains_key(&path) {
+            if let Entry::Vacant(entry) = self.record.entry(path) {
                 symlink(real.join(&name), &link)?;
-                self.record.insert(path, Placed::new(&link.symlink_metadata()?, true));
+                entry.insert(Placed::new(&link.symlink_metadata()?, true));
             }
         }
         Ok(())

@@ -239,8 +239,9 @@ impl Table {
         }
         if self.recalls.need != Need::Nothing {
             let may_recall = !self.is_only_guarded();
-            return may_recall && is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME)
-                || may_recall && self.recalls.need == Need::Recall
+            let is_due = self.recalls.need == Need::Recall
+                || is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME);
+            return may_recall && is_due
                 || self.is_stirred
                 || self.recalls.need_since.is_none()
                 || puts != seen && is_after(looked + GATHER_TIME);
