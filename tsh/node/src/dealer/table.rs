@@ -239,9 +239,8 @@ impl Table {
         }
         if self.recalls.need != Need::Nothing {
             let may_recall = !self.is_only_guarded();
-            let is_due = self.recalls.need == Need::Recall
-                || is_after(self.recalls.need_since.unwrap_or(now) + RECALL_TIME);
-            return may_recall && is_due
+            let due = self.recalls.need_since.unwrap_or(now) + RECALL_TIME;
+            return may_recall && (is_after(due) || self.recalls.need == Need::Recall)
                 || self.is_stirred
                 || self.recalls.need_since.is_none()
                 || puts != seen && is_after(looked + GATHER_TIME);
