@@ -22,6 +22,15 @@ use crate::limits::{COMPLAINT_BYTES, COMPLAINT_LINES, LOGOUT_TIME};
 /// What the lines of `start.sh` start with.
 pub const MARK: &str = "sng-start ";
 
+/// Where a command leads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Way {
+    Here,
+    ToHost,
+    /// To a host of a scheduler's job, all of whose processes may get SIGTERM.
+    WithinJob,
+}
+
 /// The bytes that a carrier takes and gives.
 pub(super) struct Pipes {
     /// The command's standard input.
@@ -104,14 +113,17 @@ impl Cord {
 }
 
 impl Pipes {
-    pub(super) fn spawn(mut command: Command, is_remote: bool, cord: &Cord) -> io::Result<Self> {
+    pub(super) fn spawn(mut command: Command, way: Way, cord: &Cord) -> io::Result<Self> {
+        let is_remote = way != Way::Here;
+        // A cancelled job's hosts need their carriers for the grace period.
+        let end = if way == Way::WithinJob { Signal::SIGHUP } else { Signal::SIGTERM };
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
         let (complaints, stderr) = io::pipe()?;
         let (tail, tail_ended) = keep_tail(complaints)?;
         let program = command.get_program().to_string_lossy().into_owned();
         // In a group of its own either way, so that the terminal's signals reach only the launcher.
         let pid = if is_remote {
-            sys::spawn_isolated(&command, [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()])
+            sys::spawn_isolated(&command, [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()], end)
         } else {
             let child = command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn();
             child.map(|child| Pid::from_raw(child.id().cast_signed()))
@@ -119,7 +131,7 @@ impl Pipes {
         let pid = pid.map_err(|it| io::Error::other(format!("cannot run {program}: {it}")))?;
         let name = if is_remote { program } else { "the agent".into() };
         let process = Process { pid, name, is_remote, tail, tail_ended };
-        cord.tie(Tie::Group(pid, if is_remote { sys::HANG_UP } else { Signal::SIGTERM }));
+        cord.tie(Tie::Group(pid, end));
         Ok(Self {
             input: OwnedFd::from(input).into(),
             output: OwnedFd::from(output).into(),

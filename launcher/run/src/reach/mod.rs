@@ -26,8 +26,8 @@ use std::time::{Duration, Instant};
 use sng_agent::standing::{Absence, Key};
 use sng_plan::{Host, Origin};
 
-use self::carrier::Pipes;
 pub use self::carrier::{Carrier, Cord};
+use self::carrier::{Pipes, Way};
 use self::commands::Ssh;
 pub use self::connection::{Connection, Output};
 pub use self::failure::Failure;
@@ -68,7 +68,7 @@ impl Reach {
     pub fn start_here(&self, args: &[&str], cord: &Cord) -> Result<Connection, Failure> {
         let mut command = Command::new(&self.sng);
         command.args(args);
-        Ok(Connection::plain(Pipes::spawn(command, false, cord)?))
+        Ok(Connection::plain(Pipes::spawn(command, Way::Here, cord)?))
     }
 
     /// Starts `sng ARGS` on another host, over one connection, and sends `sng` first if need be.
@@ -159,7 +159,7 @@ impl Reach {
             if ssh.is_openssh() {
                 proxy::intercept(&mut command, &self.sng);
             }
-            let mut shell = Pipes::spawn(command, true, cord)?;
+            let mut shell = Pipes::spawn(command, self.way(), cord)?;
             // If this fails, so does what follows, and tells why.
             let _ = shell.input.write_all(task::adoption(self.origin, host).as_bytes());
             self.start_in(shell, args)
@@ -179,9 +179,13 @@ impl Reach {
         log_in()
     }
 
+    fn way(&self) -> Way {
+        if self.origin.scheduler().is_some() { Way::WithinJob } else { Way::ToHost }
+    }
+
     /// `command` leads to a shell.
     fn start_by(&self, command: Command, args: &[&str], cord: &Cord) -> Result<Pipes, Failure> {
-        self.start_in(Pipes::spawn(command, true, cord)?, args)
+        self.start_in(Pipes::spawn(command, self.way(), cord)?, args)
     }
 
     fn start_in(&self, shell: Pipes, args: &[&str]) -> Result<Pipes, Failure> {

@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 use sng_agent::job_signals::WARNINGS;
 use sng_plan::{CONSOLE, Host, Origin};
 
-use super::carrier::{Cord, Pipes};
+use super::carrier::{Cord, Pipes, Way};
 use super::srun;
 use crate::Job;
 use crate::limits::SENTINEL_TIME;
@@ -53,7 +53,7 @@ fn listen(
     hear: impl Fn(Signal) + Send + 'static,
 ) -> io::Result<()> {
     let Pipes { mut input, output, carrier } =
-        Pipes::spawn(srun::command(node), true, &Cord::default())?;
+        Pipes::spawn(srun::command(node), Way::WithinJob, &Cord::default())?;
     input.write_all(script().as_bytes())?;
     let names = BufReader::new(output).lines().map_while(Result::ok);
     thread::Builder::new().spawn(move || names.flat_map(|it| it.parse()).for_each(hear))?;

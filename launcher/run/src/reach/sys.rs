@@ -18,9 +18,6 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use nix::unistd::{Pid, chdir, getpid, getppid, setsid};
 use sng_agent::job_signals::WARNINGS;
 
-/// What ends a carrier. It ignores SIGTERM, so that a cancelled job's hosts have their grace period.
-pub(super) const HANG_UP: Signal = Signal::SIGHUP;
-
 /// What a child needs until its exec, which looks for the program in a buffer on the stack.
 const STACK_BYTES: usize = 64 << 10;
 
@@ -38,12 +35,16 @@ fn leave_terminal(parent: Pid, farewell: Signal) -> nix::Result<()> {
 }
 
 /// Starts a command as [`isolate`] would have it, with these as its standard streams. It heeds the
-/// command's program, arguments, directory, and the variables that it sets or removes. It ends by
-/// [`HANG_UP`].
+/// command's program, arguments, directory, and the variables that it sets or removes. Its parent-death
+/// signal is `end`. It ignores warnings, and SIGTERM and SIGINT too unless that is SIGTERM.
 ///
 /// The child borrows our memory until its exec, as in `posix_spawn`, which cannot ask for a
 /// parent-death signal. A fork would copy the page tables of every host's threads for each host.
-pub(super) fn spawn_isolated(command: &Command, streams: [BorrowedFd; 3]) -> io::Result<Pid> {
+pub(super) fn spawn_isolated(
+    command: &Command,
+    streams: [BorrowedFd; 3],
+    end: Signal,
+) -> io::Result<Pid> {
     let text = |text: &OsStr| CString::new(text.as_bytes());
     let words = [command.get_program()].into_iter().chain(command.get_args()).map(text);
     let words = words.collect::<Result<Vec<_>, _>>()?;
@@ -57,8 +58,8 @@ pub(super) fn spawn_isolated(command: &Command, streams: [BorrowedFd; 3]) -> io:
     let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
     let exec = || -> nix::Result<libc::c_int> {
         reset_handlers();
-        outlast_scheduler();
-        leave_terminal(parent, HANG_UP)?;
+        outlast_scheduler(end);
+        leave_terminal(parent, end)?;
         for (stream, number) in streams.iter().zip(0..) {
             // SAFETY: the child's descriptors are its own copies, and nothing in it uses these three.
             Errno::result(unsafe { libc::dup2(stream.as_raw_fd(), number) })?;
@@ -116,10 +117,10 @@ fn reset_handlers() {
 }
 
 /// Has a child ignore what a scheduler sends to every process of a job. ssh keeps to that.
-fn outlast_scheduler() {
-    let ignored = WARNINGS.into_iter().chain([Signal::SIGTERM, Signal::SIGINT]);
-    for (signal, action) in ignored.map(|it| (it, libc::SIG_IGN)).chain([(HANG_UP, libc::SIG_DFL)])
-    {
+fn outlast_scheduler(end: Signal) {
+    let stops = [Signal::SIGTERM, Signal::SIGINT].into_iter().filter(|_| end != Signal::SIGTERM);
+    let ignored = WARNINGS.into_iter().chain(stops);
+    for (signal, action) in ignored.map(|it| (it, libc::SIG_IGN)).chain([(end, libc::SIG_DFL)]) {
         // SAFETY: neither action runs any code of ours.
         unsafe { libc::signal(signal as i32, action) };
     }
@@ -148,7 +149,14 @@ mod tests {
 
     fn start(command: &Command) -> io::Result<(Pid, io::PipeReader)> {
         let (null, (output, stdout)) = (File::open("/dev/null")?, io::pipe()?);
-        Ok((spawn_isolated(command, [null.as_fd(), stdout.as_fd(), stdout.as_fd()])?, output))
+        Ok((
+            spawn_isolated(
+                command,
+                [null.as_fd(), stdout.as_fd(), stdout.as_fd()],
+                Signal::SIGHUP,
+            )?,
+            output,
+        ))
     }
 
     #[test]

@@ -12,7 +12,7 @@ use std::time::Duration;
 use sng_agent::limits::BANNER_BYTES;
 use sng_plan::{Host, Origin};
 
-use super::carrier::{Cord, Pipes};
+use super::carrier::{Cord, Pipes, Way};
 use super::commands::SHELL;
 use super::patient::Patient;
 
@@ -37,7 +37,7 @@ pub fn shell(program: &str, host: &Host, cord: &Cord, patience: Duration) -> Res
     let mut command = scheduler_command(program);
     command.args((program == "qrsh").then_some("-inherit"));
     command.arg(&host.address).arg(SHELL);
-    let pipes = Pipes::spawn(command, true, cord).map_err(|error| error.to_string())?;
+    let pipes = Pipes::spawn(command, Way::WithinJob, cord).map_err(|error| error.to_string())?;
     match try_streams(&pipes, patience) {
         Ok(()) => Ok(pipes),
         Err(error) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe) => {
