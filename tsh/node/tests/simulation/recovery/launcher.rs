@@ -77,6 +77,8 @@ pub struct Launcher {
     /// The steps until every process is killed.
     steps_left: Option<usize>,
     steps: usize,
+    /// When no host was last cut off.
+    last_whole: Duration,
     has_full_disk: bool,
     has_hung_up: bool,
     dealt_takes: usize,
@@ -101,6 +103,7 @@ impl Launcher {
             lost_host: None,
             steps_left,
             steps: 0,
+            last_whole: Duration::ZERO,
             has_full_disk: false,
             has_hung_up: false,
             dealt_takes: scene.tally.of(Event::TakeFromBranch),
@@ -189,13 +192,8 @@ impl Launcher {
             self.mishaps -= 1;
             self.strike(network);
         }
-        if self.joiners > 0 && !self.has_dismissed_all && network.shared.below(100) == 0 {
-            self.joiners -= 1;
-            self.modules.push((State::Joining, 0));
-            self.messages.push_back(Message::Journal(Order::Admit(self.count())));
-        }
-        if self.scene.settings.joiners > 0 && network.shared.below(4 * self.odds[0]) == 0 {
-            self.dismiss(network.shared.below(self.modules.len()).try_into().unwrap());
+        if self.scene.settings.joiners > 0 {
+            self.meddle_with_joiners(network);
         }
         if is_attentive {
             self.attend(network);
@@ -204,13 +202,30 @@ impl Launcher {
             self.jumps -= 1;
             network.pass(CHECKPOINT_TIME);
         }
-        // A home never comes to rest while joiners wait.
-        self.steps += 1;
-        if self.scene.settings.joiners > 0 && self.steps == HANG_STEPS {
-            self.fail_for_hang(network);
-        }
         self.steps_left = self.steps_left.map(|it| it.saturating_sub(1));
         network.is_halted |= self.steps_left == Some(0) || self.scene.has_failed();
+    }
+
+    /// A home never comes to rest while joiners wait, so this must also end cuts and find hangs.
+    fn meddle_with_joiners(&mut self, network: &mut Network) {
+        if self.joiners > 0 && !self.has_dismissed_all && network.shared.below(100) == 0 {
+            self.joiners -= 1;
+            self.modules.push((State::Joining, 0));
+            self.messages.push_back(Message::Journal(Order::Admit(self.count())));
+        }
+        if network.shared.below(4 * self.odds[0]) == 0 {
+            self.dismiss(network.shared.below(self.modules.len()).try_into().unwrap());
+        }
+        let now = network.shared.time.get();
+        if network.shared.cut_off.get().is_none() {
+            self.last_whole = now;
+        } else if now - self.last_whole > CHECKPOINT_TIME {
+            self.end_cut(network);
+        }
+        self.steps += 1;
+        if self.steps == HANG_STEPS {
+            self.fail_for_hang(network);
+        }
     }
 
     fn count(&self) -> u32 {
