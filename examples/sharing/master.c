@@ -35,6 +35,7 @@ int main(void) {
         splits += item.is_split;
         solutions += 2 * item.solutions; /* Workers leave out the mirror images. */
         all += item.steps;
+        if (item.worker >= workers) continue; /* One that has joined the run. */
         steps[item.worker] += item.steps;
         if (steps[item.worker] > most) most = steps[item.worker];
     }

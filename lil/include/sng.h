@@ -37,7 +37,8 @@ int cnf_getP(void);
 int cnf_getf(void);
 int cnf_gett(void);
 
-/* Which copy of its slave this is, from 0 to P - 1. 0 in any other module. */
+/* Which copy of its slave this is, from 0 to P - 1, or more in one that has joined
+ * the run. 0 in any other module. */
 int sng_rank(void);
 
 /* Why this thread's last failed call failed, or "". The library owns the

@@ -61,6 +61,7 @@ mod pipeline;
 mod put;
 mod record;
 mod remote;
+mod reprieve;
 mod reserved;
 mod schedule;
 mod signals;

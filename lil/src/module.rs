@@ -59,6 +59,7 @@ impl Module {
         let ticket =
             Ticket::decode(&find_ticket()?).map_err(|error| Error::Join(error.to_string()))?;
         record::join(&ticket);
+        crate::reprieve::grant();
         let page = std::env::var(page::VARIABLE).ok().and_then(|address| Page::open(&address));
         let module = Self::new(ticket, page.map(|page| &*Box::leak(page.into())))?;
         Ok(fork::get_or_init(&JOINED, || module))
@@ -120,7 +121,8 @@ impl Module {
         &self.ticket.name
     }
 
-    /// Which copy of its slave this is, from 0 to P - 1. It is 0 in any other module.
+    /// Which copy of its slave this is, from 0 to P - 1, or more in one that has joined the run. It is
+    /// 0 in any other module.
     pub fn rank(&self) -> usize {
         self.ticket.rank.unsigned_abs() as usize
     }

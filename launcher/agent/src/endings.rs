@@ -52,6 +52,8 @@ impl Endings {
             self.replaceable.insert(launch.module);
         }
         if !self.places.contains_key(&launch.module) {
+            // Many more may come from other hosts, and each file of pages takes a descriptor.
+            let count = count.max(self.places.len());
             self.places.insert(launch.module, self.pages.add(launch.pipe_ends, count).ok()?);
         }
         self.places.get(&launch.module).map(Place::address)

@@ -145,8 +145,11 @@ impl Modules {
         };
         command.stdin(stdin).stdout(out).stderr(err);
         self.shares.give(launch, &mut command)?;
-        let mut ignored = dispositions::for_module(&program, limits);
-        ignored.extend(self.are_joiners.then_some(Signal::SIGTERM));
+        match self.are_joiners {
+            true => command.env(ticket::GUEST_VARIABLE, "1"),
+            false => command.env_remove(ticket::GUEST_VARIABLE),
+        };
+        let ignored = dispositions::for_module(&program, limits);
         let pid = sys::spawn(command, limits.clone(), ignored).map_err(|error| {
             let hint = match error.kind() {
                 ErrorKind::NotFound if program.exists() => "its interpreter is missing: ",

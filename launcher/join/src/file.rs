@@ -19,8 +19,7 @@ impl JoinFile {
     pub fn claim(path: PathBuf) -> io::Result<Self> {
         match fs::metadata(&path) {
             Ok(found) => {
-                let is_ours = found.is_file()
-                    && (found.len() == 0 || Invitation::read(File::open(&path)?).is_ok());
+                let is_ours = found.is_file() && Invitation::read(File::open(&path)?).is_ok();
                 if !is_ours {
                     return Err(io::Error::other("it exists, and is no join file"));
                 }
@@ -44,7 +43,7 @@ impl JoinFile {
         let _ = draft.as_file().try_lock();
         // Other hosts of a network's file system see the bytes only after this.
         draft.as_file().sync_data()?;
-        self.published = Some(draft.persist(&self.path)?);
+        self.published = Some(draft.persist_noclobber(&self.path)?);
         Ok(())
     }
 }

@@ -63,7 +63,7 @@ pub struct Layout {
     /// For each host, the processes that the plan gave it.
     planned_loads: Vec<usize>,
     /// The hosts and the processes from these on have joined the run.
-    pub first_guest: usize,
+    first_guest: usize,
     first_joiner: usize,
 }
 

@@ -16,6 +16,9 @@ use crate::net::Endpoint;
 /// The environment variable that holds the encoded ticket.
 pub const VARIABLE: &str = "SNG_TICKET";
 
+/// Set for the workers of a host that has joined the run, which are to outlive a scheduler's SIGTERM.
+pub const GUEST_VARIABLE: &str = "SNG_INTERNAL_GUEST";
+
 /// The version of the ticket's format.
 pub const FORMAT: u32 = 1;
 

@@ -104,6 +104,9 @@ pub(crate) const UNDEALT_GETS: u64 = 10_000;
 /// A joiner that holds tasks for which it has put nothing is dismissed once it has waited this long for more.
 pub(crate) const STARVING_TIME: Duration = Duration::from_millis(250);
 
+/// After so many tries for a joiner that the names have defeated, the user is told.
+pub(crate) const DEFEATED_GETS: u64 = 128;
+
 /// While joiners wait, their space is looked at after pauses that grow from the one to the other. Takes
 /// in shared memory can open it to them, and announce nothing.
 pub(crate) const JOINER_PAUSES: [Duration; 2] =

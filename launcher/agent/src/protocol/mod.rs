@@ -30,8 +30,7 @@ pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
 pub enum Order {
     /// A sign of life. From now on both sides give one at this interval, except while suspended.
     Beat(Duration),
-    /// The host has joined a running run, so a signal that stops a job only asks it to leave. Its modules
-    /// ignore SIGTERM, to finish their tasks.
+    /// The host has joined a running run, so a signal that stops a job only asks it to leave.
     Welcome,
     /// The run goes on without this host, which has joined it, for this reason.
     TurnAway(String),

@@ -45,7 +45,7 @@ impl Reaction {
         Ok(())
     }
 
-    /// Asks the modules to end, unless a scheduler has. Joiners would ignore that, and have nothing to save.
+    /// Asks the modules to end, unless a scheduler has. Joiners would outlive that, and have nothing to save.
     pub fn terminate(&mut self, modules: &mut Modules) {
         if modules.are_joiners {
             return modules.stop(Some(Signal::SIGKILL));

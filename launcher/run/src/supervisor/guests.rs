@@ -30,6 +30,8 @@ pub struct Guests {
     present: BTreeMap<usize, Guest>,
     /// The workers that those have, or have asked for.
     seated: usize,
+    /// Those that have been asked for in all, with those of the run that this one resumes.
+    ever: usize,
     /// The first workers that may not have ended. While there are any, hosts may join.
     first_workers: Vec<usize>,
 }
@@ -42,6 +44,7 @@ impl Guests {
         }
         let is_worker = |&it: &usize| cx.plan().processes[it].module.slave;
         self.first_workers = (0..cx.layout.joiners().start).filter(is_worker).collect();
+        self.ever = cx.layout.joiners().len();
         let (listen, addresses) = cx.layout.door();
         let (application, host) = (cx.plan().name.clone(), cx.layout.host_name(CONSOLE).into());
         cx.actions.push(Action::Invite(Venue { application, host, listen, addresses }));
@@ -55,7 +58,6 @@ impl Guests {
 
     /// Gives a host its index, or the reason why it may not join.
     fn admit(&mut self, cx: &mut Context, mut offer: Offer) -> Result<usize, String> {
-        let ever = cx.layout.joiners().len().max(cx.plan().hosts.len() - cx.layout.first_guest);
         if self.first_workers.is_empty() || !cx.is_running() {
             return Err("its run is ending".into());
         } else if offer.workers == 0 || offer.workers > JOINERS_AT_ONCE - self.seated {
@@ -63,7 +65,7 @@ impl Guests {
             return Err(format!(
                 "{seated} workers have joined its run, and the limit is {JOINERS_AT_ONCE} at a time"
             ));
-        } else if ever + self.seated + offer.workers > JOINERS {
+        } else if self.ever + offer.workers > JOINERS {
             return Err(format!(
                 "its run has reached the limit of {JOINERS} workers that ever join"
             ));
@@ -75,7 +77,7 @@ impl Guests {
         let host =
             cx.layout.add_guest(Host { allotment, cores: offer.cores, ..Host::named(&offer.host) });
         cx.hosts.add(host, true);
-        self.seated += offer.workers;
+        (self.seated, self.ever) = (self.seated + offer.workers, self.ever + offer.workers);
         self.present.insert(host, Guest { offer, workers: BTreeSet::new(), is_leaving: false });
         Ok(host)
     }
@@ -128,8 +130,20 @@ impl Guests {
         self.remove(host)
     }
 
+    /// A guest has been hung up on. Returns the workers that it had.
+    pub fn on_dropped(&mut self, cx: &mut Context, host: usize) -> Vec<usize> {
+        if cx.hosts[host].has_backlog && !cx.is_stopping() {
+            let name = cx.layout.host_name(host);
+            let text =
+                format!("{name} held output that had yet to be read, which cannot be recovered");
+            cx.fail(Verdict::Broken, text);
+        }
+        self.leave(cx, host);
+        self.remove(host)
+    }
+
     /// Forgets a guest, and returns the workers that it has left.
-    pub fn remove(&mut self, host: usize) -> Vec<usize> {
+    fn remove(&mut self, host: usize) -> Vec<usize> {
         let Some(guest) = self.present.remove(&host) else { return Vec::new() };
         self.seated -= guest.offer.workers;
         guest.workers.into_iter().collect()

@@ -5,6 +5,7 @@
 
 mod checkpoints;
 mod context;
+mod crew;
 mod daemons;
 mod deadlock;
 mod debugging;
@@ -46,23 +47,19 @@ use sng_agent::job_signals::{STOPS, WARNINGS};
 use sng_agent::protocol::{Ending, Order, Report};
 use sng_watch::{Answer, Request, Snapshot};
 use sng_wire::control::{self, Status};
-use sng_wire::journal::{self, Dismissal};
+use sng_wire::journal;
 
 use self::checkpoints::{Checkpoints, Inherited};
 use self::context::{Context, Phase};
+use self::crew::Crew;
 use self::daemons::Complaints;
-use self::dismissals::Dismissals;
 use self::evictions::{Evictions, Ruling};
 use self::guests::Guests;
 use self::hosts::Stage;
-use self::ledger::Ledger;
 pub use self::messages::{Action, Event, Show, Venue};
 pub use self::modules::Console;
-use self::modules::Modules;
 use self::objects::Objects;
-use self::printing::Printer;
 pub use self::recording::Recording;
-use self::recovery::{Recoveries, Settled};
 use self::snapshot::View;
 pub use self::snapshot::starting_summary;
 use self::stalls::{Findings, Stalls};
@@ -75,19 +72,17 @@ use self::warnings::Warnings;
 use self::watching::Watchers;
 use crate::input::{self, Input};
 use crate::journal::News;
-use crate::layout::{Layout, number};
+use crate::layout::Layout;
 use crate::limits::DRAIN_TIME;
 use crate::{Outcome, Verdict};
 
 pub struct Supervisor {
     cx: Context,
     startup: Startup,
-    modules: Modules,
-    recoveries: Recoveries,
+    crew: Crew,
     checkpoints: Checkpoints,
     stop: Stop,
     guests: Guests,
-    dismissals: Dismissals,
     evictions: Evictions,
     warnings: Warnings,
     suspension: Suspension,
@@ -95,9 +90,6 @@ pub struct Supervisor {
     survey: Survey,
     objects: Objects,
     stalls: Stalls,
-    printer: Printer,
-    recording: Recording,
-    ledger: Ledger,
     watchers: Watchers,
 }
 
@@ -108,12 +100,10 @@ impl Supervisor {
         let (hosts, processes) = (plan.used_hosts(), plan.processes.len());
         let mut this = Self {
             startup: Startup::default(),
-            modules: Modules::new(plan, console),
-            recoveries: Recoveries::default(),
+            crew: Crew::new(&layout, console, now),
             checkpoints: Checkpoints::default(),
             stop: Stop::default(),
             guests: Guests::default(),
-            dismissals: Dismissals::default(),
             evictions: Evictions::default(),
             warnings: Warnings::default(),
             suspension: Suspension::default(),
@@ -121,9 +111,6 @@ impl Supervisor {
             survey: Survey::new(now),
             objects: Objects::new(plan),
             stalls: Stalls::new(now),
-            printer: Printer::new(&layout),
-            recording: Recording::new(&layout.job),
-            ledger: Ledger::new(plan, now),
             watchers: Watchers::default(),
             cx: Context::new(layout, now),
         };
@@ -131,7 +118,7 @@ impl Supervisor {
             this.cx.hosts.add(host, false);
             this.prepare_host(host);
         }
-        (0..processes).for_each(|process| this.add_process(process));
+        (0..processes).for_each(|process| this.crew.add(this.cx.plan(), process));
         this
     }
 
@@ -144,17 +131,10 @@ impl Supervisor {
     pub fn deadline(&self) -> Option<Instant> {
         let cx = &self.cx;
         let drained = if let Phase::Draining(until) = cx.phase { Some(until) } else { None };
-        let parts = [self.stop.deadline(), self.survey.deadline(cx), self.recoveries.deadline(cx)];
-        parts
-            .into_iter()
-            .chain([
-                drained,
-                self.evictions.deadline(),
-                self.warnings.deadline(),
-                self.dismissals.deadline(),
-            ])
-            .flatten()
-            .min()
+        let of_signals =
+            [self.stop.deadline(), self.evictions.deadline(), self.warnings.deadline()];
+        let others = [drained, self.survey.deadline(cx), self.crew.deadline(cx)];
+        of_signals.into_iter().chain(others).flatten().min()
     }
 
     pub fn handle(&mut self, event: Event, now: Instant) {
@@ -165,8 +145,8 @@ impl Supervisor {
         }
         self.warnings.advance(&mut self.cx);
         self.advance_guests();
-        for (process, settled) in self.recoveries.advance(&mut self.cx) {
-            self.on_settled(process, settled);
+        if self.crew.advance(&mut self.cx) {
+            self.stalls.stir(now);
         }
         if self.survey.deadline(&self.cx).is_some_and(|deadline| deadline <= now) {
             self.begin_survey();
@@ -184,15 +164,8 @@ impl Supervisor {
 
     /// Brings up a host that has been called, once the layout has its part.
     fn prepare_host(&mut self, host: usize) {
-        self.recording.add_host(self.cx.plan(), host);
+        self.crew.recording.add_host(self.cx.plan(), host);
         self.startup.prepare(&mut self.cx, host);
-    }
-
-    /// Takes in the plan's next process.
-    fn add_process(&mut self, process: usize) {
-        self.modules.schedule.add(process);
-        self.ledger.add(self.cx.plan());
-        self.recording.add_process(self.cx.plan(), process);
     }
 
     fn route(&mut self, event: Event) {
@@ -209,10 +182,10 @@ impl Supervisor {
                 self.on_closed(host, &reason)
             }
             Event::Input(Input::Read(Ok(bytes))) => {
-                if std::mem::take(&mut self.printer.is_prompting) {
+                if std::mem::take(&mut self.crew.printer.is_prompting) {
                     self.stalls.stir(cx.now);
                 }
-                self.modules.give_input(cx, bytes);
+                self.crew.modules.give_input(cx, bytes);
             }
             Event::Input(Input::Read(Err(error))) => {
                 cx.fail(Verdict::Broken, format!("cannot read the standard input: {error}"));
@@ -221,13 +194,13 @@ impl Supervisor {
                 self.on_journal_news(News::Differs(input::DIFFERS.into()))
             }
             Event::Journal(news) => self.on_journal_news(news),
-            Event::Shown(debt, result) => self.printer.on_shown(cx, debt, result),
+            Event::Shown(debt, result) => self.crew.printer.on_shown(cx, debt, result),
             Event::AllShown => self.cx.actions.push(Action::Return(self.outcome())),
             Event::Interrupt(signal) => self.stop.interrupt(cx, signal),
             Event::Warning(signal) => self.warnings.hear(signal, None, cx.now),
             Event::Thawed(time) => {
                 self.stop.postpone(time);
-                self.recoveries.postpone_fences(cx);
+                self.crew.recoveries.postpone_fences(cx);
                 self.stalls.stir(cx.now);
             }
             Event::Suspend => self.suspend(Holder::User, true),
@@ -237,7 +210,7 @@ impl Supervisor {
             Event::CannotInvite(error) => {
                 cx.fail(Verdict::NotStarted, format!("cannot let workers join: {error}"));
             }
-            Event::Debugging(news) => debugging::on_news(cx, &mut self.ledger, news),
+            Event::Debugging(news) => debugging::on_news(cx, &mut self.crew.ledger, news),
         }
     }
 
@@ -258,19 +231,22 @@ impl Supervisor {
             Report::Daemon(daemon, report) => self.on_daemon_report(daemon as usize, report),
             Report::DaemonDied(daemon, ending) => self.on_daemon_death(daemon as usize, &ending),
             Report::Output { source, stream, bytes } => {
-                self.printer.on_output(cx, host, (source, stream), bytes);
+                self.crew.printer.on_output(cx, host, (source, stream), bytes);
             }
-            Report::Pause(module, stream) => self.printer.on_pause(cx, (module, stream)),
+            Report::Pause(module, stream) => self.crew.printer.on_pause(cx, (module, stream)),
             Report::Backlog(has_backlog) => cx.hosts[host].has_backlog = has_backlog,
             Report::Flushed => self.checkpoints.on_flushed(host),
             Report::InputWanted => cx.actions.push(Action::ReadInput),
-            Report::Started { module, pid } => self.ledger.started(module, pid, cx.now),
-            Report::Ended { module, ending, asked } => self.on_end(module as usize, &ending, asked),
+            Report::Started { module, pid } => self.crew.ledger.started(module, pid, cx.now),
+            Report::Ended { module, ending, asked } => {
+                self.stalls.stir(cx.now);
+                self.crew.on_end(cx, module as usize, &ending, asked);
+            }
             Report::Signalled(name) => {
                 name.parse().into_iter().for_each(|it| self.on_signal(host, it))
             }
             Report::Lost(module, text) => losses::on_loss(cx, module as usize, &text),
-            Report::Recorded(piece) => self.recording.on_recorded(cx, host, piece),
+            Report::Recorded(piece) => self.crew.recording.on_recorded(cx, host, piece),
             Report::Inspected(answer) => self.stalls.inquiry.record(host, answer),
             Report::Vacated(killed) if cx.hosts.stage(host) == Stage::Vacating => {
                 cx.hosts.advance(host, Stage::Vacant);
@@ -319,7 +295,7 @@ impl Supervisor {
         self.complaints.hear(cx, daemon, &report);
         match report {
             Report::Ready(ready) => {
-                self.recording.note_daemon(cx, daemon, &ready);
+                self.crew.recording.note_daemon(cx, daemon, &ready);
                 self.startup.on_ready(cx, daemon, ready);
             }
             Report::Status(status) => {
@@ -331,10 +307,10 @@ impl Supervisor {
             Report::Journal(report) => self.on_home_report(report),
             Report::RolledBack => self.checkpoints.on_rolled_back(),
             Report::Lost(module, text) => losses::on_loss(cx, module as usize, &text),
-            Report::Audited(module) if self.recoveries.on_shipped(cx, module as usize) => {}
+            Report::Audited(module) if self.crew.recoveries.on_shipped(cx, module as usize) => {}
             Report::Audited(module) => {
                 self.stalls.stir(cx.now);
-                self.modules.on_audited(cx, module as usize);
+                self.crew.modules.on_audited(cx, module as usize);
             }
             Report::Unlinked(other, how) => {
                 if let Some((host, reason)) = daemons::unlinked(cx, daemon, other as usize, &how) {
@@ -342,10 +318,10 @@ impl Supervisor {
                 }
             }
             Report::Expecting(relay) => self.startup.on_expected(cx, relay as usize),
-            Report::Undealt(space) => self.recording.note_undealt(space),
+            Report::Undealt(space) => self.crew.recording.note_undealt(space),
             Report::Named(name) => {
                 let object = self.objects.name(&mut cx.layout.job, name);
-                object.into_iter().for_each(|object| self.recording.note_name(cx, object));
+                object.into_iter().for_each(|object| self.crew.recording.note_name(cx, object));
             }
             Report::Failed(_)
             | Report::Incompatible { .. }
@@ -359,14 +335,19 @@ impl Supervisor {
         use journal::Report;
         let cx = &mut self.cx;
         match report {
-            Report::Standing(module, it) => self.recoveries.on_standing(cx, module as usize, it),
+            Report::Standing(module, it) => {
+                self.crew.recoveries.on_standing(cx, module as usize, it)
+            }
             Report::Inspected(standings) => {
-                let is_running = |process| self.modules.schedule.is_running(process);
-                self.recoveries.on_inspected(cx, standings, is_running);
+                let is_running = |process| self.crew.modules.schedule.is_running(process);
+                self.crew.recoveries.on_inspected(cx, standings, is_running);
             }
             Report::Opened(resumption) => self.checkpoints.on_opened(resumption),
             Report::Cut => self.checkpoints.on_cut(),
-            Report::Dismissed(module, dismissal) => self.on_dismissed(module as usize, dismissal),
+            Report::Dismissed(module, dismissal) => {
+                self.crew.on_dismissed(cx, module as usize, dismissal)
+            }
+            Report::Farewell(module) => dismissals::on_farewell(cx, module as usize),
             Report::Departed(..) | Report::Spoiled(..) if cx.is_stopping() => {}
             Report::Departed(module, how) => recovery::on_departed(cx, module as usize, &how),
             Report::Spoiled(module, why) => recovery::on_spoiled(cx, module as usize, &why),
@@ -377,18 +358,12 @@ impl Supervisor {
         let cx = &mut self.cx;
         match self.checkpoints.on_news(cx, news) {
             Some(Inherited::Processes(total)) => {
-                cx.layout.inherit_joiners(total).for_each(|process| self.add_process(process));
+                cx.layout
+                    .inherit_joiners(total)
+                    .for_each(|process| self.crew.add(cx.plan(), process));
             }
-            Some(Inherited::Output(batch)) => self.printer.reprint(cx, batch),
-            Some(Inherited::Pasts(pasts)) => {
-                for (process, past) in (0..cx.layout.roles.len()).zip(pasts) {
-                    if past.has_ended {
-                        self.skip(process);
-                    } else {
-                        self.printer.restart(process, &past);
-                    }
-                }
-            }
+            Some(Inherited::Output(batch)) => self.crew.printer.reprint(cx, batch),
+            Some(Inherited::Pasts(pasts)) => self.crew.inherit(cx, pasts),
             None => {}
         }
     }
@@ -403,7 +378,7 @@ impl Supervisor {
             }
             Request::Refresh | Request::End => Answer::Done,
             Request::Control(control) => {
-                match watching::obey(&mut self.cx, &self.ledger, control) {
+                match watching::obey(&mut self.cx, &self.crew.ledger, control) {
                     Ok(event) => {
                         self.route(event.unwrap_or(Event::Timer));
                         Answer::Done
@@ -415,121 +390,31 @@ impl Supervisor {
         let _ = reply.send(answer);
     }
 
-    fn on_end(&mut self, process: usize, ending: &Ending, asked: bool) {
-        let cx = &mut self.cx;
-        self.ledger.ended(number(process), Some(ending.clone()), cx.now);
-        if !self.modules.schedule.is_running(process) {
-            return;
-        }
-        self.stalls.stir(cx.now);
-        if self.dismissals.remove(process) {
-            return self.release(process);
-        }
-        if !asked && !ending.is_success() && !cx.was_interrupted() {
-            if self.recoveries.replaces(cx, process, ending) {
-                return;
-            }
-            modules::blame(cx, process, ending);
-            // It is recovered with the rest of its host's workers.
-            if cx.hosts.stage(cx.host_of(process)) == Stage::Dropped {
-                return;
-            }
-        }
-        if !cx.hosts[cx.host_of(process)].has_backlog {
-            self.printer.finish(cx, process);
-        }
-        if !self.recoveries.retires(cx, process) {
-            self.modules.conclude(cx, process);
-        }
-    }
-
     fn employ(&mut self, host: usize, facts: Facts) {
         let Some((workers, relay)) = self.guests.employ(&mut self.cx, host, facts) else { return };
         self.prepare_host(host);
-        workers.for_each(|process| self.add_process(process));
+        workers.for_each(|process| self.crew.add(self.cx.plan(), process));
         self.startup.announce(&mut self.cx, host, relay);
     }
 
     fn let_leave(&mut self, host: usize) {
-        self.guests.leave(&mut self.cx, host).into_iter().for_each(|process| self.skip(process));
-    }
-
-    fn on_dismissed(&mut self, process: usize, Dismissal { was_told, complaint }: Dismissal) {
-        complaint.into_iter().for_each(|it| self.dismissals.complain(&mut self.cx, process, it));
-        if self.recoveries.forget(process) {
-            self.release(process);
-        } else if self.modules.schedule.is_running(process) && !self.modules.is_done(process) {
-            self.dismissals.add(&mut self.cx, process, was_told);
-        }
-    }
-
-    /// Ends a joiner that is dismissed, and has no process.
-    fn release(&mut self, process: usize) {
-        let cx = &mut self.cx;
-        if !cx.hosts[cx.host_of(process)].has_backlog {
-            self.printer.finish(cx, process);
-        }
-        self.modules.conclude(cx, process);
-    }
-
-    /// Ends a process that this run never starts.
-    fn skip(&mut self, process: usize) {
-        self.printer.finish(&mut self.cx, process);
-        self.ledger.ended(number(process), None, self.cx.now);
-        self.modules.skip(&mut self.cx, process);
+        let unstarted = self.guests.leave(&mut self.cx, host);
+        unstarted.into_iter().for_each(|process| self.crew.skip(&mut self.cx, process));
     }
 
     fn advance_guests(&mut self) {
         std::mem::take(&mut self.cx.dropped).into_iter().for_each(|host| self.on_dropped(host));
-        for process in std::mem::take(&mut self.modules.schedule.ends) {
+        for process in std::mem::take(&mut self.crew.modules.schedule.ends) {
             self.guests.on_ended(&mut self.cx, process);
         }
-        let guests = self.guests.close(&mut self.cx, |it| self.modules.schedule.has_ended(it));
+        let guests = self.guests.close(&mut self.cx, |it| self.crew.modules.schedule.has_ended(it));
         guests.into_iter().for_each(|host| self.let_leave(host));
-        self.dismissals.advance(&mut self.cx);
     }
 
     fn on_dropped(&mut self, host: usize) {
-        let name = self.cx.layout.host_name(host).to_owned();
-        if self.cx.hosts[host].has_backlog && !self.cx.is_stopping() {
-            let text =
-                format!("{name} held output that had yet to be read, which cannot be recovered");
-            self.cx.fail(Verdict::Broken, text);
-        }
-        self.guests.leave(&mut self.cx, host);
-        for process in self.guests.remove(host) {
-            self.ledger.cut_off(process, self.cx.now);
-            match self.modules.schedule.is_running(process) {
-                false if !self.modules.schedule.has_ended(process) => self.skip(process),
-                true if !self.cx.is_running() => self.modules.abandon(process),
-                true if self.dismissals.remove(process) => self.release(process),
-                true if !self.is_done(process) => {
-                    self.recoveries.cut_off(&mut self.cx, process, name.clone())
-                }
-                _ => {}
-            }
-        }
+        let workers = self.guests.on_dropped(&mut self.cx, host);
+        workers.into_iter().for_each(|process| self.crew.cut_off_joiner(&mut self.cx, process));
         self.forget_host(host);
-    }
-
-    fn on_settled(&mut self, process: usize, settled: Settled) {
-        let cx = &mut self.cx;
-        self.stalls.stir(cx.now);
-        match settled {
-            Settled::Retired => self.modules.conclude(cx, process),
-            Settled::Abandoned => self.modules.abandon(process),
-            Settled::Replaced { how, text, past } => {
-                if cx.plan().processes[process].stdin {
-                    cx.actions.push(Action::RewindInput);
-                }
-                cx.notice(&text);
-                recovery::tell_of_replay(cx, process, &past);
-                self.ledger.recovered(cx, process, text);
-                self.recording.note_recovery(cx, process, how);
-                self.printer.restart(process, &past);
-                self.modules.restart(cx, process);
-            }
-        }
     }
 
     fn on_daemon_death(&mut self, daemon: usize, ending: &Ending) {
@@ -555,42 +440,28 @@ impl Supervisor {
                 cx.fail_on(host, Verdict::NotStarted, text);
             }
         }
-        for process in self.modules.running_on(&self.cx, host) {
-            // The daemons that are still there will see to the rest of its end.
-            if self.cx.is_running() && self.is_done(process) {
-                continue;
-            }
-            self.modules.abandon(process);
-            self.ledger.cut_off(process, self.cx.now);
-        }
+        self.crew.abandon_host(&self.cx, host);
         self.forget_host(host);
     }
 
     /// Goes on without a host and hangs up on it, or else fails the run.
     fn lose_host(&mut self, host: usize, reason: &str) {
-        let (cx, modules, recoveries) = (&mut self.cx, &self.modules, &mut self.recoveries);
+        let (cx, crew) = (&mut self.cx, &mut self.crew);
         let name = cx.layout.host_name(host).to_owned();
         let text = format!("lost the host {name}: {reason}");
         if cx.hosts[host].is_guest {
             return cx.fail_on(host, Verdict::Broken, text);
         }
-        match relocation::relocate(cx, host, |it| modules.is_done(it) || recoveries.is_retiring(it))
-        {
+        match relocation::relocate(cx, host, |it| crew.is_done(it)) {
             Ok(stranded) => {
                 cx.notice(text);
                 cx.actions.push(Action::HangUp(host));
                 cx.hosts.advance(host, Stage::Gone);
-                for process in stranded.into_iter().filter(|&it| modules.schedule.is_running(it)) {
-                    recoveries.cut_off(cx, process, name.clone());
-                }
+                stranded.into_iter().for_each(|process| crew.cut_off(cx, process, &name));
                 self.forget_host(host);
             }
             Err(beyond_recovery) => cx.fail_on(host, Verdict::Broken, text + &beyond_recovery),
         }
-    }
-
-    fn is_done(&self, process: usize) -> bool {
-        self.modules.is_done(process) || self.recoveries.is_retiring(process)
     }
 
     fn forget_host(&mut self, host: usize) {
@@ -604,7 +475,7 @@ impl Supervisor {
         let Some(suspends) = self.suspension.set(holder, holds) else { return };
         let cx = &mut self.cx;
         cx.is_suspended = suspends;
-        self.recoveries.postpone_fences(cx);
+        self.crew.recoveries.postpone_fences(cx);
         self.stalls.stir(cx.now);
         cx.broadcast(|| if suspends { Order::Suspend } else { Order::Resume });
         if suspends {
@@ -615,14 +486,14 @@ impl Supervisor {
     fn begin_survey(&mut self) {
         if !self.survey.is_under_way() {
             self.survey.begin(&mut self.cx);
-            self.recoveries.look_for_overdue_tasks(&mut self.cx);
+            self.crew.recoveries.look_for_overdue_tasks(&mut self.cx);
             self.conclude_survey();
         }
     }
 
     fn on_status(&mut self, daemon: usize, status: Status) {
         let (daemon, now) = (&self.cx.layout.daemons[daemon], self.cx.now);
-        self.ledger.record(daemon, &status, now);
+        self.crew.ledger.record(daemon, &status, now);
         self.stalls.note_joined(status.joined, now);
         if self.objects.record(daemon, status.objects) {
             self.stalls.stir(now);
@@ -637,9 +508,10 @@ impl Supervisor {
         if self.cx.is_running() && !self.cx.is_suspended {
             let findings = Findings {
                 objects: &self.objects,
-                running: &Vec::from_iter(self.modules.schedule.running()),
+                running: &Vec::from_iter(self.crew.modules.schedule.running()),
                 is_sending: self.survey.is_sending,
-                awaits_user: self.printer.is_prompting && self.modules.is_reader_running(),
+                awaits_user: self.crew.printer.is_prompting
+                    && self.crew.modules.is_reader_running(),
             };
             self.stalls.judge(&mut self.cx, &findings);
         }
@@ -650,36 +522,36 @@ impl Supervisor {
         let serving = self.startup.advance(cx);
         if cx.phase == Phase::Running {
             for host in serving {
-                self.recording.start(cx, host);
+                self.crew.recording.start(cx, host);
                 let joiners = self.guests.on_serving(cx, host);
-                self.modules.start(cx, joiners);
+                self.crew.modules.start(cx, joiners);
             }
         } else if cx.phase == Phase::Preparing
             && !cx.is_stopping()
             && cx.hosts.have_reached(Stage::Serving)
-            && self.checkpoints.open(cx, self.printer.is_all_shown())
+            && self.checkpoints.open(cx, self.crew.printer.is_all_shown())
         {
             cx.phase = Phase::Running;
             self.stalls.stir(cx.now);
             self.startup.report_fallbacks(cx);
-            self.recording.note_launch(cx);
-            cx.hosts.open().into_iter().for_each(|host| self.recording.start(cx, host));
+            self.crew.recording.note_launch(cx);
+            cx.hosts.open().into_iter().for_each(|host| self.crew.recording.start(cx, host));
             match cx.layout.job.debug {
                 true => debugging::offer_modules(cx),
-                false => self.modules.start(cx, self.modules.schedule.first()),
+                false => self.crew.modules.start(cx, self.crew.modules.schedule.first()),
             }
-            let inherited = cx.layout.joiners().filter(|&it| !self.modules.schedule.has_ended(it));
-            self.modules.start(cx, inherited.collect());
+            let inherited =
+                cx.layout.joiners().filter(|&it| !self.crew.modules.schedule.has_ended(it));
+            self.crew.modules.start(cx, inherited.collect());
             self.guests.invite(cx);
         }
     }
 
     fn advance_stop(&mut self) {
         if self.stop.begin(&mut self.cx) {
-            self.recoveries.abandon().into_iter().for_each(|it| self.modules.abandon(it));
-            self.modules.abandon_audits();
+            self.crew.abandon_cases();
         }
-        if self.stop.escalate(&mut self.cx, self.modules.schedule.any_running()) {
+        if self.stop.escalate(&mut self.cx, self.crew.modules.schedule.any_running()) {
             self.cx.actions.push(Action::Return(self.outcome()));
         }
     }
@@ -688,29 +560,29 @@ impl Supervisor {
         let cx = &mut self.cx;
         let starts_no_more =
             cx.phase == Phase::Running || cx.phase == Phase::Preparing && cx.is_stopping();
-        if starts_no_more && !self.modules.schedule.any_running() && !cx.is_debugging() {
+        if starts_no_more && !self.crew.modules.schedule.any_running() && !cx.is_debugging() {
             cx.phase = Phase::Vacating;
             cx.hosts.open().into_iter().for_each(|host| cx.vacate(host));
         }
         if cx.phase == Phase::Vacating && cx.hosts.have_reached(Stage::Vacant) {
             cx.phase = Phase::Draining(cx.now + DRAIN_TIME);
-            self.modules.audit_far_files(cx);
+            self.crew.modules.audit_far_files(cx);
         }
         if let Phase::Draining(until) = cx.phase
-            && (!self.modules.is_auditing() || cx.now >= until)
+            && (!self.crew.modules.is_auditing() || cx.now >= until)
         {
             cx.finish_all();
         }
         if cx.phase == Phase::Finishing && cx.hosts.have_reached(Stage::Gone) {
             cx.phase = Phase::Showing(cx.elapsed());
-            (0..cx.layout.roles.len()).for_each(|process| self.printer.finish(cx, process));
+            (0..cx.layout.roles.len()).for_each(|process| self.crew.printer.finish(cx, process));
             self.stop.hurry_output(cx);
         }
-        if let (Phase::Showing(elapsed), true) = (cx.phase, self.printer.is_all_shown()) {
+        if let (Phase::Showing(elapsed), true) = (cx.phase, self.crew.printer.is_all_shown()) {
             cx.phase = Phase::Ended(elapsed);
             let notices = [
                 cx.failures.closing_notice(),
-                self.recoveries.closing_notice(),
+                self.crew.recoveries.closing_notice(),
                 self.checkpoints.closing_notice(cx),
             ];
             notices.into_iter().flatten().for_each(|text| cx.notice(text));
@@ -719,8 +591,8 @@ impl Supervisor {
     }
 
     fn view(&self) -> View<'_> {
-        let Self { cx, ledger, objects, .. } = self;
-        View { cx, ledger, objects, recoveries: self.recoveries.count() }
+        let Self { cx, crew: Crew { ledger, .. }, objects, .. } = self;
+        View { cx, ledger, objects, recoveries: self.crew.recoveries.count() }
     }
 
     fn outcome(&self) -> Outcome {
@@ -732,8 +604,8 @@ impl Supervisor {
             elapsed,
             objects: self.objects.counts.clone(),
             named: self.objects.named.clone(),
-            recoveries: self.recoveries.count(),
-            profile: self.recording.profile(verdict, elapsed, in_use),
+            recoveries: self.crew.recoveries.count(),
+            profile: self.crew.recording.profile(verdict, elapsed, in_use),
         }
     }
 }

@@ -5,13 +5,20 @@
  *   counted  P markers that are named like tasks
  *   summing  the same, and workers put only their sums, at the end
  *   counter  as "passed", and a worker draws a ticket before each task
+ *   licensed the same with a licence, which it takes by a wildcard
+ *   watching the same, and it waits for either a task or an order
+ *   flagged  the same, and a joiner looks for a flag after each task, and finds it
+ *   words    the same, and tasks are named by letters
+ *   forking  the same, and each task starts a child and ends it with SIGTERM
  * The first P workers begin once the file "go" exists. With HOLD=0 or 1, a joiner stops in its first
  * task after so many results, until the file "release" exists. With CRASH, it aborts there, and with
  * STUCK=1 it waits for a tuple that never comes. */
+#include <signal.h>
 #include <sng.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int tasks, results;
@@ -42,7 +49,11 @@ static int lead(void) {
     long count = setting("TASKS", 100), workers = cnf_getP(), sum = 0;
     int counts_markers = is_shape("counted") || is_shape("summing");
     put(tasks, "next", 0, 0);
-    for (long task = 0; task < count; task++) put(tasks, "t", task, task);
+    for (long at = 0; at < 10; at++) put(tasks, "licence", at, 0);
+    for (long task = 0; task < count; task++) {
+        char word[] = {'t', 'g' + task % 20, 'g' + task / 20, 0};
+        put(tasks, is_shape("words") ? word : "t", task, task);
+    }
     for (long at = 0; at < (counts_markers ? workers : 1); at++) put(tasks, counts_markers ? "t" : "t-end", count + at, -1);
     /* Anything that a joiner added would be taken for one of these. */
     for (long left = (is_shape("summing") ? 0 : 2 * count) + 2 * workers; left > 0; left--) sum += get(results, "*");
@@ -60,6 +71,15 @@ static void hold(long rank, long parts) {
     await_file("release");
 }
 
+static void end_a_child(int executes) {
+    pid_t child = fork();
+    if (!child && executes) execlp("sleep", "sleep", "1000", (char *)NULL);
+    if (!child) for (;;) pause();
+    usleep(2000);
+    kill(child, SIGTERM);
+    waitpid(child, NULL, 0);
+}
+
 static int work(void) {
     long rank = setting("SNG_RANK", 0), sum = 0, done = 0;
     char log[32];
@@ -69,8 +89,12 @@ static int work(void) {
     if (rank < cnf_getP()) await_file("go");
     for (;;) {
         if (is_shape("counter")) put(tasks, "next", 0, get(tasks, "next0") + 1);
+        if (is_shape("licensed")) get(tasks, "licence*");
+        if (is_shape("watching")) sng_wait(2, (int[]){tasks, tasks}, (const char *[]){"t*", "order*"}, SNG_FOREVER);
         long task = get(tasks, "t*");
         if (task < 0) break;
+        if (is_shape("licensed")) put(tasks, "licence", 10 + task, 0);
+        for (int executes = 0; is_shape("forking") && executes < 2; executes++) end_a_child(executes);
         hold(rank, 0);
         usleep(setting("PAUSE", 0));
         if (is_shape("summing")) {
@@ -83,6 +107,7 @@ static int work(void) {
         if (unflushed) fprintf(unflushed, "%ld\n", task);
         if (rank >= cnf_getP() && !done++) printf("%ld of %d works on %s\n", rank, cnf_getP(), getenv("SNG_HOST"));
         fflush(stdout);
+        if (is_shape("flagged") && rank >= cnf_getP() && sng_count(tasks, "next*")) break;
     }
     if (!is_shape("counted") && !is_shape("summing")) put(tasks, "t-end", 0, -1);
     put(results, "last", rank, sum);

@@ -5,10 +5,10 @@ use std::time::Duration;
 use fastrand::Rng;
 use nix::sys::signal::{Signal, kill};
 
-use super::farm::{await_holder, await_text, conclude, farm, join, open};
+use super::farm::{CSL, await_holder, await_text, conclude, farm, join, open};
 use crate::recovery::recoveries;
 use crate::routes::Route;
-use crate::running::fixture::await_nothing_left;
+use crate::running::fixture::{await_nothing_left, script};
 
 #[test]
 fn a_joiner_finishes_its_task_and_leaves_at_a_signal_or_after_its_time() {
@@ -63,6 +63,18 @@ fn a_joiner_that_is_killed_is_replaced_and_a_host_where_they_keep_crashing_is_tu
         .exits(5)
         .says("turned it away: worker2 died of the task \"t0\"");
     conclude(&sandbox, started, 100);
+}
+
+#[test]
+fn one_that_is_slow_to_end_is_killed_with_a_warning() {
+    let sandbox = farm();
+    script(&sandbox, "wrapper", "./open; [ $SNG_RANK -lt 2 ] || sleep 1000");
+    sandbox.write("app.csl", CSL.replace("worker = open", "worker = wrapper"));
+    let started = open(&sandbox, Route::Shared, "--grace 0.5");
+    let joiner = join(&sandbox, "-n 1");
+    await_text(&started, " of 2 works on ", 1);
+    conclude(&sandbox, started, 100).says("warning: killed worker2");
+    joiner.finish().succeeds();
 }
 
 #[test]

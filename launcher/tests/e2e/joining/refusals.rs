@@ -61,8 +61,12 @@ fn a_run_that_cannot_be_joined_says_why_and_overwrites_nothing() {
     run(&mut sandbox.sng(&["prun", "app", "--ft", "--join-file", "j"]))
         .exits(1)
         .says("needs --stateless");
-    for (file, cause) in [("open", "it exists, and is no join file"), ("no/where", "No such file")]
-    {
+    sandbox.write("log", "");
+    for (file, cause) in [
+        ("open", "it exists, and is no join file"),
+        ("log", "is no join file"),
+        ("no/where", "No such file"),
+    ] {
         run(&mut sandbox.sng(&["prun", "app", "--stateless", "--join-file", file]))
             .exits(1)
             .says(cause);

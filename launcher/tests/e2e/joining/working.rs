@@ -63,12 +63,45 @@ fn a_joiner_gets_the_program_as_it_was_at_the_start() {
 #[test]
 fn programs_that_are_unfit_for_joining_get_a_warning_and_the_right_answer() {
     let sandbox = farm();
-    for (shape, warning) in [("summing", "has put nothing"), ("counter", "by its exact name")] {
+    for (shape, warning) in [
+        ("summing", "has put nothing"),
+        ("counter", "by its exact name"),
+        ("licensed", "by a second wildcard"),
+        ("watching", "waits for more than tasks"),
+    ] {
         let started = open(&sandbox, Route::Shared, &format!("SHAPE={shape}"));
         join(&sandbox, "-n 2").finish().succeeds();
         let finished = conclude(&sandbox, started, 100);
         assert_eq!(finished.stderr.matches(warning).count(), 1, "{}", finished.stderr);
     }
+}
+
+#[test]
+fn a_joiner_that_its_tasks_names_keep_idle_says_so() {
+    let sandbox = farm();
+    let started = open(&sandbox, Route::Shared, "SHAPE=words");
+    let joiner = join(&sandbox, "-n 1");
+    await_text(&started, "joiners get few of the tuples in \"tasks\"", 1);
+    conclude(&sandbox, started, 100);
+    joiner.finish().succeeds();
+}
+
+#[test]
+fn a_joiners_last_message_fails_the_run() {
+    let sandbox = farm();
+    let started = open(&sandbox, Route::Shared, "SHAPE=flagged");
+    join(&sandbox, "-n 1").finish().succeeds();
+    started.finish().exits(3).says("ended by itself with what may be a last message");
+}
+
+#[test]
+fn a_joiner_can_end_its_own_children() {
+    let sandbox = farm();
+    let started = open(&sandbox, Route::Shared, "SHAPE=forking TASKS=8");
+    let joiner = join(&sandbox, "-n 1");
+    await_text(&started, " of 2 works on ", 1);
+    conclude(&sandbox, started, 8);
+    joiner.finish().succeeds();
 }
 
 #[test]

@@ -74,6 +74,9 @@ pub enum Report {
     Cut,
     /// Nothing more that this joiner does has any effect, and its journals are gone.
     Dismissed(u32, Dismissal),
+    /// This joiner has ended by itself, just after a put that may have been a last message. It comes
+    /// before the answer to [`Order::Review`].
+    Farewell(u32),
 }
 
 /// How a joiner has left.

@@ -106,6 +106,11 @@ impl Dealer {
         self.claim(space, pattern).map_or(Ok(0), |table| table.guard(locked, seats, is_forced))
     }
 
+    /// Whether the names in a space have just kept a joiner from a task.
+    pub(crate) fn is_motley(&self, space: u32) -> bool {
+        self.tables.get(&space).is_some_and(|it| it.is_motley && !it.is_guarded)
+    }
+
     /// Lifts the guard of each space in which no joiner `has_task`.
     pub(crate) fn lift_guards(&mut self, has_task: impl Fn(u32) -> bool) {
         let tables =

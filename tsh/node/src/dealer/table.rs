@@ -48,6 +48,8 @@ pub(super) struct Table {
     pub(super) is_guarded: bool,
     /// The end markers that there may be, if a joiner has counted more than one for each worker.
     seats: usize,
+    /// When a joiner last looked, the oldest names were of many kinds.
+    pub(super) is_motley: bool,
     /// Recalled tuples that have not been dealt again.
     returned: usize,
     recalls: Recalls,
@@ -72,6 +74,7 @@ impl Table {
             kind: None,
             is_guarded: false,
             seats: 0,
+            is_motley: false,
             returned: 0,
             recalls: Recalls::default(),
             is_stirred: true,
@@ -113,9 +116,13 @@ impl Table {
         seats: usize,
         is_forced: bool,
     ) -> Result<u64> {
-        (self.has_rivals, self.seats) = (true, seats);
+        if seats > self.seats {
+            self.seats = seats;
+            self.deck.survey_anew();
+        }
+        self.has_rivals = true;
         if !self.deck.is_fenced() {
-            self.choose_kind(space)?;
+            self.is_motley = self.choose_kind(space)?;
         } else if self.kind.is_none() {
             self.hold_up(Need::Recall);
             return Ok(0);

@@ -8,19 +8,25 @@ use std::time::Instant;
 
 use sng_store::pattern::is_exact;
 use sng_store::{Locked, Value};
+use sng_wire::control;
 use sng_wire::frame::{Op, Outcome, flag};
 use sng_wire::journal::{Answer, Dismissal, Report};
 use sng_wire::request::Request;
+use sng_wire::tasks::hash;
 
 use super::failure::{Failure, Result};
 use super::journaling::{Ending, Journaling};
 use super::state::{Chore, State};
 use crate::connection::{Peer, Peers};
-use crate::limits::STARVING_TIME;
+use crate::limits::{DEFEATED_GETS, STARVING_TIME};
 
 const TAKES_BY_NAME: &str = "takes a tuple by its exact name before it has a task";
 const RESTORES: &str = "calls sng_restore, and so keeps state from task to task";
 const HAS_HELPER: &str = "puts from a thread that has no task, while another has one";
+const TAKES_TWO_KINDS: &str =
+    "takes by a second wildcard before it puts, so its tasks cannot be told";
+const WATCHES: &str =
+    "waits for more than tasks, and so may be stopped in another way than by an end marker";
 const HOARDS: &str = "has put nothing for its last tasks, so other workers repeat those";
 
 /// What becomes of a request.
@@ -47,15 +53,23 @@ pub(super) fn rule(
     if module.has_ended && op != Op::Cancel {
         return Ok(Ruling::Answer(if writes { Outcome::Done } else { Outcome::Dismissed }));
     }
+    if op == Op::Watch && module.errands().next().is_none() {
+        return Ok(watch(state, peer, request, peers));
+    }
     let thread =
         client.enlistment.as_ref().and_then(|it| module.threads.get(it.id.thread as usize));
     let Some(thread) = thread.filter(|_| writes || op == Op::Get) else {
         return Ok(Ruling::CarryOut);
     };
     let is_wild_get = op == Op::Get && !is_exact(request.name);
+    let has_put = || module.errands().any(|it| it.has_put);
     let complaint = match &thread.errand {
         Some(errand) if is_wild_get && errand.is_repeated_by(request.object, request.name) => {
             return offer_task(state, (peer, request), locked, true);
+        }
+        // A pattern with a number in it is for the task's own operands.
+        Some(_) if is_wild_get && !request.name.iter().any(u8::is_ascii_digit) && !has_put() => {
+            TAKES_TWO_KINDS
         }
         Some(_) => return Ok(Ruling::CarryOut),
         None if is_wild_get => {
@@ -66,7 +80,7 @@ pub(super) fn rule(
             }
             return offer_task(state, (peer, request), locked, false);
         }
-        None if module.errands().any(|it| it.has_put) => return Ok(Ruling::CarryOut),
+        None if has_put() => return Ok(Ruling::CarryOut),
         None if op == Op::Get => TAKES_BY_NAME,
         None if module.errands().next().is_some() => HAS_HELPER,
         None => {
@@ -78,6 +92,18 @@ pub(super) fn rule(
     Ok(Ruling::Answer(Outcome::Dismissed))
 }
 
+/// Between tasks, a joiner may wait for one pattern only.
+fn watch(state: &mut State, peer: Peer, request: &Request<'_>, peers: &mut Peers) -> Ruling {
+    let (module, asked) = (state.clients.all[peer].module, (request.object, hash(request.name)));
+    let journaling = state.clients.journaling.as_mut();
+    let appetite = journaling.map(|it| it.roster.appetites.entry(peer).or_default());
+    if appetite.is_none_or(|it| *it.watched.get_or_insert(asked) == asked) {
+        return Ruling::CarryOut;
+    }
+    dismiss(state, module, (true, Some(WATCHES)), peers);
+    Ruling::Answer(Outcome::Dismissed)
+}
+
 /// `has_tasks` if the thread holds some already, for which it has put nothing.
 fn offer_task(
     state: &mut State,
@@ -85,7 +111,7 @@ fn offer_task(
     locked: &Locked<'_>,
     has_tasks: bool,
 ) -> Result<Ruling> {
-    let State { clients, dealer, blocked, .. } = state;
+    let State { clients, dealer, blocked, objects, reports, .. } = state;
     let module = clients.all[peer].module;
     let Some(Journaling { journals, roster, .. }) = clients.journaling.as_deref_mut() else {
         return Ok(Ruling::CarryOut);
@@ -114,10 +140,28 @@ fn offer_task(
     }
     appetite.wanted.get_or_insert_with(|| (request.object, request.name.into()));
     roster.parked.push_back(peer);
+    roster.defeats += u64::from(dealer.is_motley(request.object));
+    if roster.defeats == DEFEATED_GETS {
+        roster.defeats += 1;
+        reports.push(control::Report::Warning(format!(
+            "joiners get few of the tuples in {:?}, since neighbouring names differ in more than \
+             their digits. Name the tasks alike, such as t1, t2, t3",
+            objects.name(request.object)
+        )));
+    }
     if has_tasks {
         roster.starving.entry(peer).or_default();
     }
     Err(Failure::Parked)
+}
+
+/// A module has ended by itself. One that was leaving may have had a signal, or outlived the first workers.
+pub(super) fn review(Journaling { journals, roster, .. }: &mut Journaling, number: u32) {
+    let module =
+        journals.modules.get(number as usize).filter(|_| !roster.leaving.contains_key(&number));
+    if module.is_some_and(|it| it.errands().any(|it| it.may_be_farewell())) {
+        journals.reports.push(Report::Farewell(number));
+    }
 }
 
 /// Takes up the joiners of a run that is resumed, which are all dead. Those that have put anything for
@@ -235,7 +279,7 @@ pub(super) fn give_back(state: &mut State, module: u32) {
             Ok(takes) => {
                 takes.into_iter().for_each(|(space, it)| spaces.entry(space).or_default().push(it))
             }
-            Err(error) => state.reports.push(sng_wire::control::Report::Fault(format!(
+            Err(error) => state.reports.push(control::Report::Fault(format!(
                 "cannot read a joiner's tasks back from its journal: {error}"
             ))),
         }

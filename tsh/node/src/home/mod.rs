@@ -413,7 +413,10 @@ impl Home {
                 journaling.roster.is_stirred = true;
                 self.cut_off(module, peers);
             }
-            Order::Review(module) => recovery::report_standing(&mut self.state, module),
+            Order::Review(module) => {
+                joiners::review(journaling, module);
+                recovery::report_standing(&mut self.state, module);
+            }
             Order::Inspect => {
                 let standings =
                     recovery::standings(&mut self.state, |_, role| role != Role::Master);

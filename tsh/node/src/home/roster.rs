@@ -18,8 +18,11 @@ pub(super) struct Appetite {
     pub(super) is_fed: bool,
     /// The space and the pattern of its get, until that has a task.
     pub(super) wanted: Option<(u32, Vec<u8>)>,
+    /// The space and the pattern's hash that it has watched between tasks.
+    pub(super) watched: Option<(u32, u64)>,
 }
 
+#[derive(Default)]
 pub(super) struct Roster {
     /// The modules from here on are joiners.
     first: usize,
@@ -33,6 +36,8 @@ pub(super) struct Roster {
     pub(super) starving: BTreeMap<Peer, Option<Instant>>,
     /// An errand may have ended, or a joiner be free to go.
     pub(super) is_stirred: bool,
+    /// The tries that have found only names of different kinds.
+    pub(super) defeats: u64,
     seats: Option<usize>,
     pause: Duration,
     next_look: Option<Instant>,
@@ -40,20 +45,7 @@ pub(super) struct Roster {
 
 impl Roster {
     pub(super) fn new(first: usize) -> Self {
-        let (present, leaving, appetites, parked, starving, is_stirred, seats, pause, next_look) =
-            Default::default();
-        Self {
-            first,
-            present,
-            leaving,
-            appetites,
-            parked,
-            starving,
-            is_stirred,
-            seats,
-            pause,
-            next_look,
-        }
+        Self { first, ..Self::default() }
     }
 
     /// Whether the module is a joiner, or has been one.
@@ -67,10 +59,17 @@ impl Roster {
         self.parked.is_empty() && self.next_look.is_none() && !self.is_stirred
     }
 
-    /// How many end markers there may be: one for each thread of the first workers.
+    /// How many end markers there may be: one for each thread of the first workers. Those may have yet
+    /// to make a call, so each counts for at least as many as a joiner has.
     pub(super) fn seats(&mut self, journals: &Journals) -> usize {
-        let workers = journals.modules[..self.first].iter().filter(|it| it.role != Role::Master);
-        *self.seats.get_or_insert_with(|| workers.map(|it| it.threads.len().max(1)).sum())
+        *self.seats.get_or_insert_with(|| {
+            let joiners =
+                self.present.iter().map(|&it| journals.modules[it as usize].threads.len());
+            let least = joiners.fold(1, usize::max);
+            let workers =
+                journals.modules[..self.first].iter().filter(|it| it.role != Role::Master);
+            workers.map(|it| it.threads.len().max(least)).sum()
+        })
     }
 
     pub(super) fn recount_seats(&mut self) {

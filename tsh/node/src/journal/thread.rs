@@ -181,12 +181,12 @@ impl Thread {
     ) -> io::Result<()> {
         let position = self.rope.len();
         (self.has_changed, self.outline.contemporaries) = (true, self.siblings);
+        if self.role == Role::Joiner {
+            errand::note(&mut self.errand, entry, position);
+        }
         if entry.is_effect() {
             if self.role != Role::Master {
                 self.holdings.note(entry, position, self.outline.effects);
-            }
-            if self.role == Role::Joiner {
-                errand::note(&mut self.errand, entry, position);
             }
             self.polls.clear();
             self.outline.effects += 1;

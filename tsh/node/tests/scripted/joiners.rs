@@ -84,6 +84,14 @@ fn the_last_tuples_of_a_kind_wait_for_a_joiners_task_and_never_go_to_it() {
 }
 
 #[test]
+fn each_first_worker_counts_for_as_many_threads_as_a_joiner_has() {
+    let mut farm = Farm::with("t1 t2 t3 t4 t5");
+    assert_eq!(farm.name(farm.joiner, &get("t*")).unwrap(), "t1");
+    let sibling = farm.world.enlist(JOINER);
+    assert_eq!(farm.name(sibling, &get("t*")), None);
+}
+
+#[test]
 fn further_tasks_let_both_go_on() {
     let mut farm = Farm::with("t1 t2");
     let Farm { master, worker, joiner, .. } = farm;

@@ -401,6 +401,9 @@ impl Launcher {
                 self.has_full_disk = true;
             }
             Report::Spoiled(_, why) | Report::Departed(_, why) => self.stop(&why, network),
+            Report::Farewell(module) => {
+                self.scene.fail(format!("joiner {module} has ended by itself"))
+            }
             Report::Inspected(_) => unreachable!("it was not asked for"),
         }
     }
