@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -51,22 +51,28 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
     let mut failure = find(top, Path::new(""), record, &mut outputs).err();
     // A link that has been moved aside, as a backup, is all that would be left of the real file.
     let may_replace = !outputs.iter().any(|it| it.1.is_symlink());
-    let mut renamed = Vec::new();
+    let (mut renamed, mut replaced) = (Vec::new(), Vec::new());
+    let mut made = Vec::new();
     for (path, found) in outputs {
         let (from, to) = (top.join(&path), Path::new("/").join(&path));
         let was_seen = path.ancestors().any(|it| record.get(it).is_some_and(|it| it.is_mirror));
         let moved = fs::create_dir_all(folder_of(&to)).and_then(|()| {
+            lead_out(top, &from)?;
             if found.is_dir() {
                 // If a file is in its way, what is in it cannot be moved.
-                let made = fs::create_dir(&to);
-                drop(made.and_then(|()| fs::set_permissions(&to, found.permissions())));
+                if fs::create_dir(&to).is_ok() {
+                    open_up(&to, &found);
+                    made.push((to.clone(), found.permissions()));
+                }
                 Ok(())
-            } else if was_seen && may_replace && !to.is_dir() {
+            } else if was_seen && may_replace && are_equal(&from, &to) {
                 carry(&from, &to)
             } else if fs::hard_link(&from, &to).is_ok() || are_equal(&from, &to) {
                 fs::remove_file(&from)
             } else if to.symlink_metadata().is_err() {
                 carry(&from, &to)
+            } else if was_seen && may_replace && !to.is_dir() {
+                replace(&from, &to).map(|aside| replaced.push((to.clone(), aside)))
             } else {
                 let aside = name_beside(&to)?;
                 carry(&from, &aside).map(|()| renamed.push((to.clone(), aside)))
@@ -74,15 +80,44 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
         });
         failure = failure.or(moved.map_err(blame(&to)).err());
     }
-    let warning = renamed.first().map(|(taken, aside)| {
-        let rest = match renamed.len() - 1 {
-            0 => String::new(),
-            more => format!(", and so for {more} more"),
-        };
-        let (taken, aside) = (taken.display(), aside.display());
-        format!("{taken} is not overwritten: what the run wrote is in {aside}{rest}")
-    });
-    (warning.into_iter().collect(), failure)
+    made.into_iter().rev().for_each(|(folder, mode)| _ = fs::set_permissions(folder, mode));
+    let warnings = [
+        warning(&renamed, "is not overwritten: what the run wrote"),
+        warning(&replaced, "is replaced: what it held before"),
+    ];
+    (warnings.into_iter().flatten().collect(), failure)
+}
+
+/// Lets files move in and out of a folder that its maker has made read-only.
+fn open_up(folder: &Path, found: &Metadata) {
+    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(found.mode() | 0o700));
+}
+
+/// Makes a link that leads into the overlay lead to the real place.
+fn lead_out(top: &Path, link: &Path) -> io::Result<()> {
+    let target = fs::read_link(link).unwrap_or_default();
+    let Ok(within) = target.strip_prefix(top) else { return Ok(()) };
+    fs::remove_file(link)?;
+    symlink(Path::new("/").join(within), link)
+}
+
+/// Names the first of these files, and what is kept beside it.
+fn warning(kept: &[(PathBuf, PathBuf)], what: &str) -> Option<String> {
+    let (taken, aside) = kept.first()?;
+    let rest = match kept.len() - 1 {
+        0 => String::new(),
+        more => format!(", and so for {more} more"),
+    };
+    Some(format!("{} {what} is in {}{rest}", taken.display(), aside.display()))
+}
+
+/// Returns where the old file is kept. A module that moved it out of the overlay, to save it, moved
+/// only a link.
+fn replace(from: &Path, to: &Path) -> io::Result<PathBuf> {
+    let aside = name_beside(to)?;
+    fs::rename(to, &aside).inspect_err(|_| _ = fs::remove_file(&aside))?;
+    carry(from, to).inspect_err(|_| _ = fs::rename(&aside, to))?;
+    Ok(aside)
 }
 
 /// Lists what is new or has changed, each folder before what is in it.
@@ -95,12 +130,18 @@ fn find(
     for entry in Vec::from_iter(fs::read_dir(top.join(folder))?) {
         let (name, found) = entry.and_then(|it| Ok((it.file_name(), it.metadata()?)))?;
         let (path, now) = (folder.join(&name), Placed::new(&found, false));
+        // Links are made within one tick of the clock, so one could pass for another.
+        let is_own_link =
+            || fs::read_link(top.join(&path)).is_ok_and(|it| it == Path::new("/").join(&path));
+        let is_as_placed =
+            |it: &Placed| if it.is_mirror { is_own_link() } else { it.version == now.version };
         if is_private(&name) {
             continue;
-        } else if record.get(&path).is_none_or(|placed| placed.version != now.version) {
+        } else if !record.get(&path).is_some_and(is_as_placed) {
             outputs.push((path.clone(), found.clone()));
         }
         if found.is_dir() {
+            open_up(&top.join(&path), &found);
             find(top, &path, record, outputs)?;
         }
     }

@@ -54,8 +54,8 @@ fn outputs_move_out_and_overwrite_only_what_their_writer_saw() {
     assert_eq!(
         shell(&host.path(""), &format!("{LISTING}; ls work/made")),
         "./near:old ./out:run ./work/all/own:old ./work/in.sng-X:run ./work/in:old \
-         ./work/made/out:run ./work/out:run ./work/own:run ./work/sub/in:run ./work/sub/own:more \
-         ./work/sub/own:old empty out"
+         ./work/made/out:run ./work/out:run ./work/own.sng-X:old ./work/own:run \
+         ./work/sub/in:run ./work/sub/own:more ./work/sub/own:old empty out"
     );
 }
 
@@ -68,6 +68,36 @@ fn neither_a_backup_nor_another_runs_output_is_lost() {
     assert_eq!([one.clear().len(), other.clear().len()], [1, 1]);
     let kept = shell(&host.path("work"), "cat backup own.sng-* out out.sng-*");
     assert_eq!(kept, "old one one other");
+}
+
+#[test]
+fn a_file_that_was_saved_outside_the_overlay_is_kept() {
+    let host = host();
+    shell(&host.path("work"), "mkdir saved");
+    let mut overlay = overlay(&host);
+    shell(overlay.directory(), "mv own saved/; echo run >own");
+    assert!(overlay.clear()[0].contains("work/own is replaced"));
+    assert_eq!(shell(&host.path("work"), "cat own own.sng-*"), "run old");
+}
+
+#[test]
+fn one_file_of_the_hosts_that_is_moved_over_another_is_noticed() {
+    let host = host();
+    shell(&host.path("work"), "echo a >a; echo b >b");
+    let mut overlay = overlay(&host);
+    shell(overlay.directory(), "touch -h -r b a; mv a b");
+    assert!(overlay.clear()[0].contains("work/b is not overwritten"));
+    assert_eq!(shell(&host.path("work"), "cat b b.sng-*"), "b a");
+}
+
+#[test]
+fn links_to_outputs_and_read_only_folders_arrive_whole() {
+    let host = host();
+    let mut overlay = overlay(&host);
+    let script = "mkdir made; echo run >made/out; chmod 555 made; ln -s $(pwd -P)/made/out latest";
+    shell(overlay.directory(), script);
+    assert_eq!(overlay.clear(), [""; 0]);
+    assert_eq!(shell(&host.path("work"), "cat latest; stat -c %a made; chmod 755 made"), "run 555");
 }
 
 #[test]
