@@ -40,11 +40,24 @@ fn script(program: &Path) -> Option<String> {
 /// A shell refuses, in silence, to trap a signal that was ignored at its start.
 fn traps(script: &str, signal: Signal) -> bool {
     let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let words = code.flat_map(|line| line.split(|it: char| !it.is_ascii_alphanumeric()));
+    let number = (signal as i32).to_string();
+    let words = code.clone().flat_map(|line| line.split(|it: char| !it.is_ascii_alphanumeric()));
     let names = [signal.as_str(), signal.as_str().trim_start_matches("SIG")];
     // The action may take several lines.
     let mut after_trap = words.skip_while(|&word| word != "trap");
     after_trap.any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+        || code.flat_map(last_words_of_trap).any(|word| word == number)
+}
+
+/// What follows the action of a `trap` on this line. Anywhere else, a number is hardly a signal.
+fn last_words_of_trap(line: &str) -> impl Iterator<Item = &str> {
+    let is_command = |(before, rest): &(&str, &str)| {
+        before.trim_end().chars().next_back().is_none_or(|it| ";{(&".contains(it))
+            && !rest.starts_with('=')
+    };
+    let rest = line.split_once("trap ").filter(is_command).map_or("", |it| it.1);
+    let after_action = rest.rsplit(['\'', '"']).next().unwrap_or(rest);
+    after_action.split([';', '#', '&']).next().unwrap_or_default().split_whitespace()
 }
 
 #[cfg(test)]
@@ -53,10 +66,22 @@ mod tests {
 
     #[test]
     fn a_script_keeps_only_the_signals_that_it_traps() {
-        for script in ["trap save USR1", "set -e; trap 'a\nb' TERM SIGUSR1;", "trap : usr1"] {
+        for script in [
+            "trap save USR1",
+            "set -e; trap 'a\nb' TERM SIGUSR1;",
+            "trap : usr1",
+            "trap 'a; b' 10 15; sleep 12",
+        ] {
             assert!(traps(script, Signal::SIGUSR1) && !traps(script, Signal::SIGUSR2), "{script}");
         }
-        for script in ["# trap save USR1", "kill -USR1 $$; trap : EXIT", "bootstrap USR1"] {
+        for script in [
+            "# trap save USR1",
+            "kill -USR1 $$; trap : EXIT",
+            "bootstrap USR1",
+            "./bootstrap 10",
+            "trap = 10",
+            "trap 'sleep 10' 0\nsleep 10",
+        ] {
             assert!(!traps(script, Signal::SIGUSR1), "{script}");
         }
     }
