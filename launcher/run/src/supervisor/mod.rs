@@ -276,7 +276,7 @@ impl Supervisor {
 
     fn on_ruling(&mut self, Ruling { stops_run, hosts }: Ruling) {
         if let Some(signal) = stops_run.filter(|_| !self.cx.was_interrupted()) {
-            self.stop.interrupt(&mut self.cx, signal as i32);
+            self.stop.evict(&mut self.cx, signal as i32);
         }
         for (host, eviction) in hosts {
             let is_needed = matches!(self.cx.phase, Phase::Preparing | Phase::Running);

@@ -35,6 +35,11 @@ pub fn stopping_notice(signal: i32) -> String {
     format!("stopping on {}", Signal::try_from(signal).map_or("a signal", Signal::as_str))
 }
 
+fn announce(cx: &mut Context, signal: i32) {
+    cx.notice(stopping_notice(signal));
+    cx.failures.raise(Verdict::Interrupted(signal));
+}
+
 impl Stop {
     pub fn deadline(&self) -> Option<Instant> {
         self.deadline
@@ -60,8 +65,7 @@ impl Stop {
     pub fn interrupt(&mut self, cx: &mut Context, signal: i32) {
         let is_first = !cx.was_interrupted();
         if is_first {
-            cx.notice(stopping_notice(signal));
-            cx.failures.raise(Verdict::Interrupted(signal));
+            announce(cx, signal);
         }
         match self.step {
             // The job's end may have stopped the run, through another host, before it came here.
@@ -72,6 +76,15 @@ impl Stop {
                 self.take_step(cx, self.step, INTERRUPTED_TIME);
             }
             _ => {}
+        }
+    }
+
+    /// The job's hosts have been told to stop. Their signal may have killed a module, and so begun
+    /// the stop, before they told of it. The other modules keep their grace period.
+    pub fn evict(&mut self, cx: &mut Context, signal: i32) {
+        match self.step {
+            Step::Expecting | Step::Asked => announce(cx, signal),
+            _ => self.interrupt(cx, signal),
         }
     }
 

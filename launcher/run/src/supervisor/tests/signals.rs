@@ -63,6 +63,17 @@ fn a_cancelled_job_has_its_whole_grace_period_whoever_tells_first() {
 }
 
 #[test]
+fn a_stop_that_kills_one_module_first_leaves_the_others_their_grace_period() {
+    for name in ["SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"] {
+        let mut rig = scheduled(false);
+        let death = Report::Ended { module: 2, ending: Ending::Killed(name.into()), asked: false };
+        assert!(rig.report(2, death).contains(TERMINATE));
+        assert_eq!(rig.signal(2, name) + &rig.signal(1, name), format!("stopping on {name}"));
+        assert_eq!(rig.wait(GRACE_TIME), "0 Kill; 1 Kill; 2 Kill");
+    }
+}
+
+#[test]
 fn a_module_that_obeys_its_own_hosts_signal_has_not_done_its_work() {
     let mut rig = scheduled(false);
     assert_eq!(rig.exit(0, 0, false) + &rig.exit(1, 0, false), "");
