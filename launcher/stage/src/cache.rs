@@ -3,7 +3,8 @@
 //! An entry is a directory, named by the digest of what is in it. Its file `.used` bears the
 //! time of its last use, and is locked while a run needs the entry.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,8 @@ use crate::paths::folder_of;
 use crate::places;
 
 const STAMP: &str = ".used";
+/// Marks an entry in which a program has written files. It is never trimmed.
+const KEPT: &str = ".kept";
 const PART: &str = ".part";
 /// The file of an entry that has a bundle's bytes as they travel.
 const PACKED: &str = "contents";
@@ -146,15 +149,37 @@ impl Cache {
         Ok(entry)
     }
 
+    /// Looks for a file that a program has written beside its copy, and keeps the entry if there is one.
+    pub fn keep_outputs(&self, bundle: &Bundle) -> Option<PathBuf> {
+        let own = HashSet::from_iter(bundle.files().filter_map(|it| it.0.file_name()));
+        self.locks.keys().filter(|entry| entry.ends_with(&bundle.digest)).find_map(|entry| {
+            foreign_file(entry, &own).inspect(|_| _ = File::create(entry.join(KEPT)))
+        })
+    }
+
     /// In each cache that has grown, removes the entries unused for longest until the rest fit.
     pub fn trim(&self, limit: u64) {
         self.grown.iter().for_each(|root| trim(root, limit));
     }
 }
 
+fn foreign_file(folder: &Path, own: &HashSet<&OsStr>) -> Option<PathBuf> {
+    fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+        if name.as_encoded_bytes().starts_with(b".") || name == PACKED || name == "__pycache__" {
+            None
+        } else if kind.is_dir() {
+            foreign_file(&entry.path(), own)
+        } else {
+            (kind.is_file() && !own.contains(&*name)).then(|| entry.path())
+        }
+    })
+}
+
 fn trim(root: &Path, limit: u64) {
     let found = fs::read_dir(root).into_iter().flatten().flatten();
     let ours = found.filter(|entry| entry.file_name().to_str().is_some_and(is_digest));
+    let ours = ours.filter(|entry| !entry.path().join(KEPT).exists());
     let measure = |entry: PathBuf| {
         let used = entry.join(STAMP).metadata().or_else(|_| entry.metadata());
         Some((used.ok()?.modified().ok()?, size_of(&entry), entry))

@@ -26,6 +26,9 @@ pub struct Original {
     fixed: Vec<Fixed>,
     /// Whether its companions are left out, for being past the limits.
     pub is_partial: bool,
+    /// The code that it loads from the working directory, if that is only checked, and the command
+    /// that makes an overlay unsafe for it.
+    unsent: Option<(Bundle, String)>,
 }
 
 /// A program that is ready to start.
@@ -37,6 +40,7 @@ pub struct Runnable {
     libraries: Vec<PathBuf>,
 }
 
+const NAMES_SHOWN: usize = 8;
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 fn library_path(environment: &[(OsString, OsString)]) -> &OsStr {
@@ -54,7 +58,7 @@ impl Runnable {
 
 impl Original {
     /// Reads a program that starts in `directory`, with `environment`. The parcel has the code
-    /// that the program loads by a path from that directory, if there is any.
+    /// that the program loads by a path from that directory, if any is to be sent.
     pub fn pack(
         path: &Path,
         directory: &Path,
@@ -63,7 +67,7 @@ impl Original {
         let real = path.canonicalize().map_err(blame(path))?;
         let found = Companions::find(&real, directory, library_path(environment));
         let is_partial = found.is_none();
-        let Companions { beside, fixed, in_directory } = found.unwrap_or_default();
+        let Companions { beside, fixed, in_directory, file_command } = found.unwrap_or_default();
         let pack = |directory, files: Vec<_>| {
             Parcel::pack(directory, HELD_FILES, files.into_iter().map(|path| (path, Item::File)))
         };
@@ -71,8 +75,27 @@ impl Original {
         let folder = folder_of(&real);
         let Parcel { bundle, contents } = pack(folder, files.collect())?;
         let staged = (!in_directory.is_empty()).then(|| pack(directory, in_directory));
+        let (staged, unsent) = match (staged.transpose()?, file_command) {
+            (Some(parcel), Some(command)) => (None, Some((parcel.bundle, command.into()))),
+            (staged, _) => (staged, None),
+        };
         let (path, folder) = (path.into(), folder.into());
-        Ok((Self { path, folder, bundle, fixed, is_partial }, contents, staged.transpose()?))
+        Ok((Self { path, folder, bundle, fixed, is_partial, unsent }, contents, staged))
+    }
+
+    /// Refuses a working directory that lacks code of the program's that is not sent.
+    pub fn check_directory(&self, directory: &Path) -> Result<(), String> {
+        let Some((code, command)) = self.unsent.as_ref().filter(|it| !it.0.is_in(directory)) else {
+            return Ok(());
+        };
+        let names = Vec::from_iter(code.files().take(NAMES_SHOWN).map(|it| it.0.to_string_lossy()));
+        Err(format!(
+            "the code that {} runs from the working directory ({}) is missing or differs. It is \
+             not sent unasked, since the script uses {command}, which would act on links to the \
+             host's files; copy it to the host, or name it with --stage",
+            self.bundle.name().display(),
+            names.join(", ")
+        ))
     }
 
     /// The directory from which the bundle's paths start, for the program at `path` of this host.

@@ -117,11 +117,10 @@ impl Staging {
 
     /// Starts to remove what was laid out for this run alone. No module may be left.
     pub fn clear(&mut self) {
-        if let Some(mut overlay) = self.site.as_mut().and_then(|site| site.overlay.take()) {
-            // Without a thread it is dropped here, which clears it too.
-            let _ = self.start(move |_| {
-                News::Reports(overlay.clear().into_iter().map(Report::Warning).collect())
-            });
+        if let Some(clear) = self.site.as_mut().and_then(Site::clearing) {
+            // Without a thread it is dropped here, which clears an overlay too.
+            let _ = self
+                .start(move |_| News::Reports(clear().into_iter().map(Report::Warning).collect()));
         }
     }
 

@@ -17,13 +17,15 @@ type Fetch<'a> = &'a dyn Fn(&Bundle) -> Download<'a>;
 /// Keeps what a run needs for as long as it lasts.
 pub struct Site {
     cache: Cache,
-    pub overlay: Option<Overlay>,
+    /// The programs that run from the cache.
+    copies: Vec<Bundle>,
+    overlay: Option<Overlay>,
     pub warnings: Vec<String>,
 }
 
 impl Site {
     pub fn open() -> Self {
-        Self { cache: Cache::open(), overlay: None, warnings: Vec::new() }
+        Self { cache: Cache::open(), copies: Vec::new(), overlay: None, warnings: Vec::new() }
     }
 
     /// Settles where modules start, and returns each program that has to be the launcher's.
@@ -47,9 +49,30 @@ impl Site {
         }
         if can_enter(preparation) {
             self.stage(preparation, fetch)?;
+            let used = preparation.programs.iter().zip(&pinned).filter(|it| it.1.is_some());
+            used.filter_map(|it| it.0.original.as_ref()).try_for_each(|original| {
+                original.check_directory(preparation.directory.as_ref())
+            })?;
         }
         preparation.remote.inspect(|remote| self.cache.trim(remote.cache_bytes));
         Ok(pinned)
+    }
+
+    /// Takes what must be done once no module is left. That returns what the user must know.
+    pub fn clearing(&mut self) -> Option<impl FnOnce() -> Vec<String> + use<>> {
+        let written = |bundle: Bundle| {
+            Some(format!(
+                "{} ran from the cache, and wrote {} there; have it write to the working directory",
+                bundle.name().display(),
+                self.cache.keep_outputs(&bundle)?.display()
+            ))
+        };
+        let mut warnings = Vec::from_iter(self.copies.drain(..).filter_map(written));
+        let overlay = self.overlay.take();
+        (overlay.is_some() || !warnings.is_empty()).then_some(move || {
+            warnings.extend(overlay.into_iter().flat_map(|mut it| it.clear()));
+            warnings
+        })
     }
 
     fn place(
@@ -87,6 +110,7 @@ impl Site {
             None => self.cache.store_files(bundle, &nesting, || fetch(bundle))?,
         };
         let copy = original.copy_in(&folder)?;
+        self.copies.extend((!self.copies.contains(bundle)).then(|| bundle.clone()));
         let variable = copy.variable(&run.environment);
         Ok(Pinned::new(copy.file, run.starts_late).with_variable(variable))
     }

@@ -13,6 +13,7 @@ use sng_stage::digest;
 use crate::Stream;
 
 const EXTENSION: &str = ".log";
+const EARLIER: &str = "old";
 
 /// File names have at most 255 bytes. A longer stem than the first number is cut to the second.
 const STEM_BYTES: (usize, usize) = (240, 200);
@@ -28,9 +29,12 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// Makes the directory, and empties the logs that earlier runs of these modules have left there.
+    /// Makes the directory, and renames the logs that earlier runs of these modules have left there.
     pub fn open(directory: &Path, plan: &Plan) -> io::Result<Self> {
-        fs::create_dir_all(directory)?;
+        fs::create_dir_all(directory).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+            _ => error,
+        })?;
         let lock = File::open(directory)?;
         // Some network file systems have no locks, and a run there must still be possible.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -44,9 +48,12 @@ impl Logs {
             let Some(stem) = name.to_str().and_then(|it| it.strip_suffix(EXTENSION)) else {
                 continue;
             };
-            if path.is_file() && modules.iter().any(|(name, is_slave)| is_of(stem, name, *is_slave))
+            if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+                && modules.iter().any(|(name, is_slave)| is_of(stem, name, *is_slave))
             {
-                File::create(&path).map_err(|error| naming(&path, &error))?;
+                // This run may yet be refused, and the file may only look like a log.
+                let earlier = path.with_added_extension(EARLIER);
+                fs::rename(&path, earlier).map_err(|error| naming(&path, &error))?;
             }
         }
         let daemons = [DaemonKind::Tsh, DaemonKind::Fah].map(DaemonKind::name).into_iter();

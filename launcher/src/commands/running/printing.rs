@@ -21,7 +21,7 @@ pub struct Printing {
 }
 
 impl Printing {
-    /// With `--output`, this empties an earlier run's logs.
+    /// With `--output`, this renames an earlier run's logs.
     pub fn terminal(&self, plan: &Plan) -> anyhow::Result<Terminal> {
         let open = |directory: &PathBuf| {
             let context = || format!("cannot keep logs in {}", directory.display());

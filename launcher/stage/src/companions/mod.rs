@@ -22,6 +22,8 @@ pub struct Companions {
     pub fixed: Vec<Fixed>,
     /// Paths from the working directory.
     pub in_directory: Vec<PathBuf>,
+    /// A command of some script's that would take an overlay's links for the files.
+    pub file_command: Option<&'static str>,
 }
 
 impl Companions {
@@ -40,7 +42,8 @@ impl Companions {
             }
             own.files.remove(name);
             let [beside, in_directory] = [own.files, working.files].map(Vec::from_iter);
-            Some(Self { beside, fixed: own.fixed, in_directory })
+            let file_command = own.file_command.or(working.file_command);
+            Some(Self { beside, fixed: own.fixed, in_directory, file_command })
         };
         attempt(true).or_else(|| attempt(false))
     }

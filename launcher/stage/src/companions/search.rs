@@ -53,6 +53,8 @@ pub struct Search<'a> {
     pub fixed: Vec<Fixed>,
     /// What is to be looked for from the working directory.
     pub of_directory: Vec<Need>,
+    /// A command of some script's that would take an overlay's links for the files.
+    pub file_command: Option<&'static str>,
     /// Each with the `RPATH`s of those that load it.
     unread: VecDeque<(PathBuf, Vec<Folder>)>,
     met: BTreeSet<Need>,
@@ -81,6 +83,7 @@ impl<'a> Search<'a> {
             files,
             fixed,
             of_directory,
+            file_command: None,
             unread,
             met,
             roots,
@@ -195,9 +198,10 @@ impl<'a> Search<'a> {
         let names_python = |it: &[u8]| it == b"pyth" || it == b"pypy";
         let is_python = file.extension().is_some_and(|it| it == "py")
             || first.starts_with(b"#!") && first.windows(4).any(names_python);
-        let Needs { beside, in_directory, imports, computes_imports } =
+        let Needs { beside, in_directory, imports, computes_imports, file_command } =
             if is_python { python::read(&text) } else { shell::read(&text) };
         self.of_directory.extend(in_directory);
+        self.file_command = self.file_command.or(file_command);
         beside.into_iter().try_for_each(|need| self.look_for(folder, need))?;
         for module in imports {
             if self.imports.insert(module.clone()) {

@@ -6,6 +6,9 @@ use std::path::PathBuf;
 
 use super::source::{Need, Needs};
 
+/// These act on a symbolic link, and not on what it leads to.
+const FILE_COMMANDS: [&str; 7] = ["cp", "mv", "rm", "tar", "cpio", "rsync", "find"];
+
 pub fn read(text: &[u8]) -> Needs {
     let mut needs = Needs::default();
     let has = |word: &[u8]| text.windows(word.len()).any(|it| it == word);
@@ -15,6 +18,9 @@ pub fn read(text: &[u8]) -> Needs {
         let mut previous = Vec::new();
         for word in words(line) {
             let (start, path) = split(&word);
+            let command = word.rsplit(|byte| b"/(`".contains(byte)).next();
+            let file_command = FILE_COMMANDS.into_iter().find(|it| Some(it.as_bytes()) == command);
+            needs.file_command = needs.file_command.or(file_command);
             let need = match (&previous[..], PathBuf::from(OsStr::from_bytes(path))) {
                 (b"." | b"source", path) => Some(Need::Sourced(path)),
                 (b"-m", _) => {

@@ -25,4 +25,6 @@ pub struct Needs {
     pub imports: Vec<PathBuf>,
     /// Whether it imports modules by names that it computes.
     pub computes_imports: bool,
+    /// A command of its that would take an overlay's links for the files.
+    pub file_command: Option<&'static str>,
 }

@@ -31,6 +31,8 @@ pub struct Overlay {
     directory: PathBuf,
     /// Gone once it has been cleared.
     record: Option<(Record, File)>,
+    /// About the outputs of abandoned overlays that were cleared to make this one.
+    warnings: Vec<String>,
 }
 
 impl Overlay {
@@ -55,8 +57,9 @@ impl Overlay {
         let size = bundles.iter().map(|it| it.size()).fold(0, u64::saturating_add);
         let home = std::env::home_dir().filter(|home| *home != real);
         let sites = [real.clone()].into_iter().chain(home).chain(places::scratch());
+        let mut warnings = Vec::new();
         places::try_each(sites, |site| {
-            clear_abandoned(site);
+            clear_abandoned(site, &mut warnings);
             places::check_room(site, size, bundles.iter().any(|it| it.has_programs()))?;
             let top = tempfile::Builder::new()
                 .prefix(&prefix())
@@ -77,7 +80,8 @@ impl Overlay {
             let text = outputs::encode(&record)?;
             places::check_file_size(text.len() as u64 + 1)?;
             file.write_all(&text)?;
-            Ok(Self { top: top.keep(), directory, record: Some((record, file)) })
+            let warnings = std::mem::take(&mut warnings);
+            Ok(Self { top: top.keep(), directory, record: Some((record, file)), warnings })
         })
     }
 
@@ -88,7 +92,8 @@ impl Overlay {
 
     /// Moves the outputs out, and removes it. Returns what the user must know of them.
     pub fn clear(&mut self) -> Vec<String> {
-        self.record.take().map_or_else(Vec::new, |(record, lock)| clear(&self.top, &record, lock))
+        let own = self.record.take().map(|(record, lock)| clear(&self.top, &record, lock));
+        self.warnings.drain(..).chain(own.into_iter().flatten()).collect()
     }
 }
 
@@ -120,7 +125,7 @@ fn clear(top: &Path, record: &Record, lock: File) -> Vec<String> {
 }
 
 /// Clears the overlays in `site` whose makers on this host were killed.
-fn clear_abandoned(site: &Path) {
+fn clear_abandoned(site: &Path, warnings: &mut Vec<String>) {
     let (prefix, found) = (prefix(), fs::read_dir(site).into_iter().flatten().flatten());
     for entry in found.take(MIRRORED_ENTRIES) {
         let is_ours = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
@@ -134,7 +139,7 @@ fn clear_abandoned(site: &Path) {
             && file.read_to_end(&mut text).is_ok()
         {
             match outputs::decode(&text) {
-                Some(record) => drop(clear(&entry.path(), &record, file)),
+                Some(record) => warnings.extend(clear(&entry.path(), &record, file)),
                 // It was never finished, so nothing has run in it.
                 None => _ = fs::remove_dir_all(entry.path()),
             }

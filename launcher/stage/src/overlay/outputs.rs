@@ -1,6 +1,6 @@
 //! Moving what was written in an overlay to where it was meant to go.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
@@ -51,6 +51,7 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
     let mut failure = find(top, Path::new(""), record, &mut outputs).err();
     // A link that has been moved aside, as a backup, is all that would be left of the real file.
     let may_replace = !outputs.iter().any(|it| it.1.is_symlink());
+    let spared = spared(top, record, &outputs);
     let (mut renamed, mut replaced) = (Vec::new(), Vec::new());
     let mut made = Vec::new();
     for (path, found) in outputs {
@@ -84,8 +85,30 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
     let warnings = [
         warning(&renamed, "is not overwritten: what the run wrote"),
         warning(&replaced, "is replaced: what it held before"),
+        spared,
     ];
     (warnings.into_iter().flatten().collect(), failure)
+}
+
+/// Tells of the links that a module has removed, moved or copied, in place of what they lead to.
+fn spared(top: &Path, record: &Record, outputs: &[(PathBuf, Metadata)]) -> Option<String> {
+    let links =
+        HashSet::<_>::from_iter(outputs.iter().filter_map(|it| top.join(&it.0).read_link().ok()));
+    let mirrors = record.iter().filter(|it| it.1.is_mirror).map(|it| it.0);
+    let is_mistaken = |path: &&PathBuf| {
+        let (found, real) = (top.join(path).symlink_metadata(), Path::new("/").join(path));
+        found.ok().is_none_or(|it| it.is_dir()) || links.contains(&real)
+    };
+    let mistaken = BTreeSet::from_iter(mirrors.filter(is_mistaken));
+    Some(format!(
+        "/{} was not removed, moved or copied: with staged files, modules see only a link to it{}",
+        mistaken.first()?.display(),
+        and_more(mistaken.len())
+    ))
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 { format!(", and so for {} more", count - 1) } else { String::new() }
 }
 
 /// Lets files move in and out of a folder that its maker has made read-only.
@@ -104,10 +127,7 @@ fn lead_out(top: &Path, link: &Path) -> io::Result<()> {
 /// Names the first of these files, and what is kept beside it.
 fn warning(kept: &[(PathBuf, PathBuf)], what: &str) -> Option<String> {
     let (taken, aside) = kept.first()?;
-    let rest = match kept.len() - 1 {
-        0 => String::new(),
-        more => format!(", and so for {more} more"),
-    };
+    let rest = and_more(kept.len());
     Some(format!("{} {what} is in {}{rest}", taken.display(), aside.display()))
 }
 

@@ -65,7 +65,7 @@ fn neither_a_backup_nor_another_runs_output_is_lost() {
     let (mut one, mut other) = (overlay(&host), overlay(&host));
     shell(one.directory(), "echo one >out; mv own backup; echo one >own");
     shell(other.directory(), "echo other >out");
-    assert_eq!([one.clear().len(), other.clear().len()], [1, 1]);
+    assert_eq!([one.clear().len(), other.clear().len()], [2, 1]);
     let kept = shell(&host.path("work"), "cat backup own.sng-* out out.sng-*");
     assert_eq!(kept, "old one one other");
 }
@@ -88,6 +88,17 @@ fn one_file_of_the_hosts_that_is_moved_over_another_is_noticed() {
     shell(overlay.directory(), "touch -h -r b a; mv a b");
     assert!(overlay.clear()[0].contains("work/b is not overwritten"));
     assert_eq!(shell(&host.path("work"), "cat b b.sng-*"), "b a");
+}
+
+#[test]
+fn a_link_that_was_taken_for_the_file_is_named() {
+    for script in ["rm own", "cp -a own backup", "rm own; mkdir own", "mv own ../away"] {
+        let host = host();
+        let mut overlay = overlay(&host);
+        shell(overlay.directory(), script);
+        let warnings = overlay.clear().concat();
+        assert!(warnings.contains("work/own was not removed, moved or"), "{script}: {warnings}");
+    }
 }
 
 #[test]

@@ -254,7 +254,7 @@ fn nothing_asks_for_a_password_even_on_a_terminal() {
 fn a_host_gets_no_more_workers_than_its_memory_holds() {
     let Some(lab) = Lab::up(2, &[], roll_call()) else { return };
     for (node, kib) in [("node1", 15_000), ("node2", 35_000)] {
-        let report = format!("echo 'MemAvailable: {kib} kB' >/run/meminfo");
+        let report = format!("sed '/MemAvailable/s/[0-9]\\+/{kib}/' /proc/meminfo >/run/meminfo");
         lab.root(node, &format!("{report}; mount --bind /run/meminfo /proc/meminfo"));
     }
     let prun = |flags: &str| lab.run(&format!("sng prun app --mem-per-worker {flags}"));

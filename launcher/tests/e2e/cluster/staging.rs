@@ -150,6 +150,36 @@ fn what_a_program_loads_goes_with_it_and_a_stale_copy_of_that_never_runs() {
 }
 
 #[test]
+fn a_script_that_handles_files_gets_no_overlay_unasked() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    script(&lab.bench, "job", ". ./settings; /bin/cp -a kept backup; echo $word | tee kept");
+    lab.bench.write("settings", "word=new\n");
+    lab.deliver();
+    lab.csl("m: job (type = slave);");
+    lab.user("node1", "echo word=stale >settings; echo old >kept");
+    let refused = lab.run("sng prun app").exits(4).says("on node1, the code that job runs");
+    refused.says("(settings) is missing or differs").says("uses cp");
+    lab.copy("settings", "node1", ".");
+    assert_eq!(answers(lab.run("sng prun app")), "new");
+    assert_eq!(lab.user("node1", "cat backup; rm backup settings"), "old\n");
+    let staged = lab.run("sng prun app --stage settings").says("kept was not removed, moved or");
+    assert_eq!(answers(staged), "new");
+}
+
+#[test]
+fn what_a_program_writes_in_the_cache_is_named_and_never_trimmed() {
+    let Some(lab) = Lab::up(1, &[], Sandbox::new()) else { return };
+    script(&lab.bench, "job", "echo result >${0%/*}/out");
+    script(&lab.bench, "later", "true");
+    lab.deliver();
+    lab.csl("m: job (type = slave);");
+    lab.run("sng prun app").succeeds().says("job ran from the cache, and wrote /home/tester/.c");
+    lab.csl("m: later (type = slave);");
+    assert!(!lab.run("SNG_CACHE_SIZE=1K sng prun app").succeeds().stderr.contains("wrote"));
+    assert_eq!(lab.user("node1", "cat .cache/sng/*/out"), "result\n");
+}
+
+#[test]
 fn staged_files_are_found_at_their_paths_and_overwrite_nothing() {
     let Some(lab) = Lab::up(3, &[], Sandbox::new()) else { return };
     let job =

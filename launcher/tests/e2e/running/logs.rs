@@ -46,7 +46,7 @@ fn each_line_has_one_tag_and_logs_have_none() {
 }
 
 #[test]
-fn earlier_logs_are_emptied_and_other_files_kept() {
+fn earlier_logs_are_renamed_and_other_files_kept() {
     let sandbox = speakers("echo up; until [ -e go ]; do sleep .02; done", "echo $SNG_RANK");
     fs::create_dir(sandbox.path("logs")).unwrap();
     let old = ["master.log", "worker7.log", "master1.log", "worker07.log", "worker.txt"];
@@ -61,9 +61,13 @@ fn earlier_logs_are_emptied_and_other_files_kept() {
     run(&mut logged()).exits(1).says("cannot keep logs in logs: another run is writing");
     sandbox.write("go", "");
     first.finish().succeeds();
-    let contents = old.map(|name| sandbox.read(&format!("logs/{name}")));
-    assert_eq!(contents, ["up\n", "", "old\n", "old\n", "old\n"]);
-    run(prun(&sandbox, 1).args(["--output", "go"])).exits(1).says("cannot keep logs in go");
+    assert_eq!(sandbox.read("logs/master.log"), "up\n");
+    assert!(!sandbox.path("logs/worker7.log").exists());
+    for name in ["master.log.old", "worker7.log.old"].iter().chain(&old[2..]) {
+        assert_eq!(sandbox.read(&format!("logs/{name}")), "old\n");
+    }
+    let refused = run(prun(&sandbox, 1).args(["--output", "go"])).exits(1);
+    refused.says("cannot keep logs in go: not a directory");
 }
 
 #[test]
@@ -77,6 +81,7 @@ fn any_name_gives_a_file_of_its_own_in_the_directory() {
     for _ in 0..2 {
         run(prun(&sandbox, 2).args(["--output", "logs"])).succeeds();
     }
+    run(&mut shell(&sandbox, "ls logs/*.old | wc -l; rm logs/*.old")).succeeds().prints("8\n");
     let names = names(&sandbox);
     assert!(
         names.starts_with("%2Dr.log %2E.%2Fup.log %2E..log a%252Fb.log a%2Fb.log tsh.log é"),
