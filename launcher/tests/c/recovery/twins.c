@@ -13,6 +13,8 @@ static void master(void) {
     for (long task = 0; task < HELPERS; task++) put(tasks, task, "t%ld", task);
     while (sng_count(results, "r*") < HELPERS) usleep(1000);
     put(results, 0, "go", 0);
+    look(results, "claim1");
+    put(results, 0, "late", 0);
     for (long number = 0; number < HELPERS; number++) {
         char name[TUPLENAME_LEN];
         sprintf(name, "claim%ld", number);
@@ -29,7 +31,8 @@ static void *help(void *argument) {
     long task = get(tasks, "t*");
     /* As a timing would, this differs from one attempt to the next. */
     put(results, number + HELPERS * attempt(), "r%ld", task);
-    look(results, "go");
+    /* The first to call is killed in a wait that it began before the others were known. */
+    look(results, number == 0 ? "late" : "go");
     if (attempt() == 0) kill(0, SIGKILL);
     put(results, task, "claim%ld", number);
     look(results, "bye");

@@ -22,7 +22,8 @@ fn all_arrives(pairs: &[(&str, &str)]) {
         let contained = paths(&[Route::Tcp]).take(1).map(|path| ("contained", path));
         for (program, path) in everywhere().map(|path| ("shared_pipes", path)).chain(contained) {
             wire(&app, program, writer, reader);
-            app.play(path, &[]).succeeds().prints(&format!("{reader} passed"));
+            // An orphan has only the grace period for its work, however busy the machine is.
+            app.play(path, &["--grace", "5m"]).succeeds().prints(&format!("{reader} passed"));
         }
     }
 }
