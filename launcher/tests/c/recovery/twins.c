@@ -13,8 +13,6 @@ static void master(void) {
     for (long task = 0; task < HELPERS; task++) put(tasks, task, "t%ld", task);
     while (sng_count(results, "r*") < HELPERS) usleep(1000);
     put(results, 0, "go", 0);
-    look(results, "claim1");
-    put(results, 0, "late", 0);
     for (long number = 0; number < HELPERS; number++) {
         char name[TUPLENAME_LEN];
         sprintf(name, "claim%ld", number);
@@ -31,8 +29,10 @@ static void *help(void *argument) {
     long task = get(tasks, "t*");
     /* As a timing would, this differs from one attempt to the next. */
     put(results, number + HELPERS * attempt(), "r%ld", task);
-    /* The first to call is killed in a wait that it began before the others were known. */
-    look(results, number == 0 ? "late" : "go");
+    look(results, "go");
+    /* Only a call that ends after the others have begun shows that they ran together. */
+    put(results, 0, "met%ld", number);
+    look(results, "met0"), look(results, "met1"), look(results, "met2");
     if (attempt() == 0) kill(0, SIGKILL);
     put(results, task, "claim%ld", number);
     look(results, "bye");

@@ -39,14 +39,7 @@ impl Module {
     fn vacancy(&self, origin: Origin) -> Option<usize> {
         let is_vacant = |it: &Thread| !it.is_enlisted && it.outline.origin.kind() == origin.kind();
         let first = self.threads.iter().position(is_vacant)?;
-        let oldest = &self.threads[first].outline;
-        // One that died in a long wait has no call to show whom it ran with. But had it ended, a
-        // successor would have had its age.
-        let is_unique =
-            |origin| self.threads.iter().filter(|it| it.outline.origin == origin).count() == 1;
-        let overlapped = is_unique(origin) && is_unique(oldest.origin);
-        let mut together =
-            self.threads.iter().take(if overlapped { usize::MAX } else { oldest.contemporaries });
+        let mut together = self.threads.iter().take(self.threads[first].outline.contemporaries);
         together.position(|it| is_vacant(it) && it.outline.origin == origin).or(Some(first))
     }
 
