@@ -58,7 +58,9 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
         let (from, to) = (top.join(&path), Path::new("/").join(&path));
         let was_seen = path.ancestors().any(|it| record.get(it).is_some_and(|it| it.is_mirror));
         let moved = fs::create_dir_all(folder_of(&to)).and_then(|()| {
-            lead_out(top, &from)?;
+            if found.is_symlink() {
+                lead_out(top, &from)?;
+            }
             if found.is_dir() {
                 // If a file is in its way, what is in it cannot be moved.
                 if fs::create_dir(&to).is_ok() {
@@ -92,8 +94,8 @@ pub fn move_out(top: &Path, record: &Record) -> (Vec<String>, Option<io::Error>)
 
 /// Tells of the links that a module has removed, moved or copied, in place of what they lead to.
 fn spared(top: &Path, record: &Record, outputs: &[(PathBuf, Metadata)]) -> Option<String> {
-    let links =
-        HashSet::<_>::from_iter(outputs.iter().filter_map(|it| top.join(&it.0).read_link().ok()));
+    let links = outputs.iter().filter(|it| it.1.is_symlink());
+    let links = HashSet::<_>::from_iter(links.filter_map(|it| top.join(&it.0).read_link().ok()));
     let mirrors = record.iter().filter(|it| it.1.is_mirror).map(|it| it.0);
     let is_mistaken = |path: &&PathBuf| {
         let (found, real) = (top.join(path).symlink_metadata(), Path::new("/").join(path));
