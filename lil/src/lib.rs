@@ -26,7 +26,7 @@
 //! | Files | [`File`], which is `Read`, `BufRead`, `Write` and `Seek` |
 //! | Whichever object is ready first | [`wait`] |
 //! | Saving state for a replacement | [`Module::restore`], [`Module::commit`] |
-//! | Cutting a loop into chunks | [`Schedule`] |
+//! | Cutting a loop into chunks | [`Schedule`], and [`ChunkSizer`] for a stream |
 //!
 //! The library starts no thread and touches no signal. A call that waits holds up no other thread,
 //! and a forked child joins the run afresh.
@@ -81,7 +81,7 @@ pub use pipe::{PipeReader, PipeWriter};
 pub use pipeline::{Pipeline, Reply};
 pub use put::Put;
 pub use reserved::Reserved;
-pub use schedule::Schedule;
+pub use schedule::{ChunkSizer, Schedule};
 #[doc(hidden)]
 pub use signals::{deferring_signals, heed_signals};
 pub use space::Space;

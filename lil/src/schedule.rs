@@ -1,12 +1,16 @@
 //! Ways to cut a loop into chunks. The arithmetic is on integers, which keeps libm out of `libsng`.
 
+mod sizer;
+mod workers;
+
 use std::ops::Range;
 
+pub use self::sizer::ChunkSizer;
+use self::workers::check_workers;
 use crate::{Error, Result};
 
 /// The weight of the fastest worker. 1 to 16 divide it, so simple ratios of speeds stay exact.
 const FULL_WEIGHT: f64 = 14_414_400.0;
-const MAX_WORKERS: usize = 1 << 20;
 
 /// The chunks of a loop over `0..items`, in order. They are never empty, and cover it exactly.
 ///
@@ -163,13 +167,6 @@ impl Rule {
         }
         Ok(Self::Waves { percent, weights, total_weight, before: 0 })
     }
-}
-
-fn check_workers(workers: usize) -> Result<()> {
-    if (1..=MAX_WORKERS).contains(&workers) {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("a schedule is for 1 to {MAX_WORKERS} workers, not {workers}")))
 }
 
 /// `count * times / over`, rounded up.
