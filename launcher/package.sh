@@ -56,12 +56,11 @@ strip "$tree/bin/sng"
 ln -s ../../apps "$share/examples"
 ln -s ../share/synergy/bench/compare "$tree/bin/sng-compare"
 
-"$tools/bin/maturin" build --quiet --manifest-path lil/python/Cargo.toml --profile "$profile" \
-    --interpreter "$tools/bin/python" --compatibility linux --auditwheel skip --out "$work/bare"
-"$tools/bin/wheel" unpack --dest "$work/wheel" "$work"/bare/*.whl >/dev/null
+MATURIN_PEP517_ARGS="--profile $profile --strip --auditwheel skip" PATH=$tools/bin:$PATH \
+    pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+    --config-settings "sng=$tree/bin/sng" --wheel-dir "$work/untagged" ./lil/python
+"$tools/bin/wheel" unpack --dest "$work/wheel" "$work"/untagged/*.whl >/dev/null
 wheel=$(echo "$work"/wheel/*)
-strip "$wheel"/sng/*.so
-install -D "$tree/bin/sng" "$wheel/${wheel##*/}.data/scripts/sng"
 
 needed=$(objdump -T "$tree/bin/sng" "$tree/lib/libsng.so" "$share/bench/compare" "$wheel"/sng/*.so |
     grep -o 'GLIBC_[0-9]*\.[0-9]*' | cut -d _ -f 2 | sort -V | tail -n 1)
