@@ -44,7 +44,12 @@ pub fn children() -> Vec<Pid> {
 
 /// Every process below this one. But for its children, any may end and pass its id on.
 pub fn all() -> Vec<Pid> {
-    let (mut children, mut found, mut parents) = (by_parent(), Vec::new(), vec![getpid()]);
+    below(vec![getpid()])
+}
+
+/// The same below these.
+pub fn below(mut parents: Vec<Pid>) -> Vec<Pid> {
+    let (mut children, mut found) = (by_parent(), Vec::new());
     while let Some(parent) = parents.pop() {
         let generation = children.remove(&parent).unwrap_or_default();
         found.extend(&generation);

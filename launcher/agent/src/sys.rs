@@ -78,8 +78,11 @@ pub fn pin(command: &mut Command, cpus: &[usize]) -> io::Result<()> {
 
 /// The result of looking for an ended child.
 pub enum Reaped {
+    /// This one has ended.
     Child(Pid, ExitStatus),
+    /// None has.
     AllRunning,
+    /// There are none.
     NoChildren,
 }
 

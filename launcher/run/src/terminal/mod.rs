@@ -72,6 +72,23 @@ impl Terminal {
         Keyboard::new(Arc::clone(&self.entered))
     }
 
+    /// Whether progress is shown unasked.
+    pub fn shows_progress(&self) -> bool {
+        self.shows_progress
+    }
+
+    /// Draws a line of ASCII below the output, on a standard error that is a terminal.
+    pub fn show_status(&mut self, text: String) {
+        let stderr = io::stderr();
+        if !in_background(stderr.as_fd()) && self.last_writer(Stream::Err).is_none() {
+            let columns = rustix::termios::tcgetwinsize(&stderr).map_or(0, |size| size.ws_col);
+            // A terminal that was never given a size says 0.
+            let width = if columns == 0 { 80 } else { columns };
+            let _ = write_to(Stream::Err, status_line::draw(text, width.into()).as_bytes());
+            self.progress_visible = true;
+        }
+    }
+
     fn last_writer(&mut self, stream: Stream) -> &mut Option<String> {
         if self.entered.swap(false, Ordering::Relaxed) {
             let on_screen = [io::stdout().is_terminal(), io::stderr().is_terminal()];
@@ -132,16 +149,8 @@ impl Observer for Terminal {
     }
 
     fn progress(&mut self, progress: &Progress) {
-        let stderr = io::stderr();
-        if self.shows_progress
-            && !in_background(stderr.as_fd())
-            && self.last_writer(Stream::Err).is_none()
-        {
-            let columns = rustix::termios::tcgetwinsize(&stderr).map_or(0, |size| size.ws_col);
-            // A terminal that was never given a size says 0.
-            let width = if columns == 0 { 80 } else { columns };
-            let _ = write_to(Stream::Err, status_line::draw(progress, width.into()).as_bytes());
-            self.progress_visible = true;
+        if self.shows_progress {
+            self.show_status(status_line::text(progress));
         }
     }
 

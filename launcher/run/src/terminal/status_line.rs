@@ -12,14 +12,13 @@ const ENTER: &str = "\x1bD\x1bM\x1b7\x1bD\r";
 const RESTORE: &str = "\x1b8";
 
 /// What to write to a terminal of this width.
-pub fn draw(progress: &Progress, width: usize) -> String {
-    let mut text = text(progress);
+pub fn draw(mut text: String, width: usize) -> String {
     // A line that wrapped could scroll the screen under the saved cursor.
     text.truncate(width.saturating_sub(1));
     format!("{ERASE}{ENTER}{text}{RESTORE}")
 }
 
-fn text(progress: &Progress) -> String {
+pub fn text(progress: &Progress) -> String {
     let Progress { elapsed, put, taken, messages, workers, busy } = *progress;
     let seconds = elapsed.as_secs();
     let mut text = format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
@@ -43,6 +42,6 @@ mod tests {
         let elapsed = Duration::from_secs(3725);
         let progress = Progress { elapsed, put: 90, taken: 80, messages: 0, workers: 4, busy: 3 };
         assert_eq!(text(&progress), "1:02:05  tuples: 90 put, 80 taken  workers: 3 of 4 busy");
-        assert!(draw(&progress, 8).ends_with("\r1:02:05\x1b8"));
+        assert!(draw(text(&progress), 8).ends_with("\r1:02:05\x1b8"));
     }
 }

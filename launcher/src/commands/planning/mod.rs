@@ -4,4 +4,4 @@ mod conf;
 mod placement;
 
 pub use conf::Conf;
-pub use placement::Placement;
+pub use placement::{Placement, Planned};

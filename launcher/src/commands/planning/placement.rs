@@ -93,6 +93,13 @@ impl Placement {
         Ok(Planned { csl, application, pool, plan })
     }
 
+    /// Makes them those of a run that has this journal.
+    pub fn follow(&mut self, journal: &sng_run::Journal) {
+        self.home = Some(Home::Console);
+        self.is_resumed = self.workers.is_none();
+        self.workers = self.workers.or(journal.processors());
+    }
+
     /// What these flags ask of a plan.
     pub fn options(&self) -> Options {
         Options {

@@ -1,6 +1,7 @@
 //! Commands that start and watch runs.
 
 mod agent;
+mod cluster;
 mod farm;
 mod join;
 mod pcheck;

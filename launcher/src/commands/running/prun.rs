@@ -1,7 +1,6 @@
 //! `sng prun`.
 
 use std::io::{self, IsTerminal, Write};
-use std::ops::RangeInclusive;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,8 +9,9 @@ use anyhow::{Context, anyhow};
 use sng_join::JoinFile;
 use sng_plan::Home;
 use sng_run::limits::{CRASHES, GRACE_TIME};
-use sng_run::{Job, Journal, Network, Planning, Recovery, Run};
+use sng_run::{Job, Journal, Recovery, Run};
 
+use super::cluster::Cluster;
 use super::farm::Farm;
 use super::printing::Printing;
 use super::profile_file::ProfileFile;
@@ -93,31 +93,6 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     time.filter(|it| !it.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Cluster")]
-struct Cluster {
-    /// Give a host no more workers than fit in its free memory, at this size each
-    #[arg(long, value_name = "SIZE", value_parser = sng_run::parse_size)]
-    mem_per_worker: Option<u64>,
-    /// Send this file or folder with the programs, to the same relative path. May be repeated
-    #[arg(long, value_name = "PATH")]
-    stage: Vec<PathBuf>,
-    /// The TCP ports that daemons may listen on [default: any]
-    #[arg(long, value_name = "LOW..HIGH", value_parser = sng_run::parse_ports)]
-    ports: Option<RangeInclusive<u16>>,
-    /// The network between the hosts, such as ib0 or 10.1.0.0/16 [default: the first that works]
-    #[arg(long, value_name = "NAME|NETWORK")]
-    interface: Option<Network>,
-    /// Do not encrypt tuples, pipes and files between hosts. Hosts still prove who they are
-    #[arg(long)]
-    no_encrypt: bool,
-    /// How long a host may be silent before it counts as down or lost [default: 20 for its login,
-    /// then 12]
-    #[arg(long, value_name = "SECONDS")]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    host_timeout: Option<u64>,
-}
-
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Transport {
     /// The fastest way
@@ -142,11 +117,7 @@ impl Prun {
         let farm = self.farm.clone();
         let directory = directory.map(path::absolute).transpose()?;
         let mut journal = directory.as_deref().map(Journal::open).transpose()?;
-        if let Some(journal) = &journal {
-            self.placement.home = Some(Home::Console);
-            self.placement.is_resumed = self.placement.workers.is_none();
-            self.placement.workers = self.placement.workers.or(journal.processors());
-        }
+        journal.iter().for_each(|journal| self.placement.follow(journal));
         let Some(mut job) = self.job()? else { return Ok(ExitCode::FAILURE) };
         job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
         if join_file.is_some() {
@@ -195,23 +166,8 @@ impl Prun {
                 .draft_text(self.farm.file_name().into(), self.farm.blank_csl().as_bytes())?,
         };
         let Some(planned) = planned else { return Ok(None) };
-        let mut job = Job::new(planned.plan, &planned.csl)?;
+        let mut job = self.cluster.job(planned, self.placement.options(), self.share, self.cwd)?;
         job.spare_spaces = self.app.is_none();
-        let mut planning =
-            Planning::new(planned.application, planned.pool, self.placement.options());
-        planning.worker_memory = self.cluster.mem_per_worker;
-        job.share = self.share.into();
-        planning.share = job.share;
-        job.planning = Some(planning);
-        job.ports = self.cluster.ports.unwrap_or(job.ports);
-        job.encrypts = !self.cluster.no_encrypt;
-        job.network = self.cluster.interface;
-        job.host_timeout = self.cluster.host_timeout.map(Duration::from_secs);
-        if let Some(directory) = self.cwd {
-            job.working_directory_is_required = true;
-            job.working_directory = path::absolute(directory)?;
-        }
-        job.stage(&self.cluster.stage)?;
         job.batch = self.batch;
         job.recovery = job.recovery.filter(|_| self.debug.is_none()).map(|defaults| Recovery {
             crashes: max_crashes.into(),
