@@ -42,5 +42,11 @@ pub(super) const IDLE_PATTERN_BYTES: usize = 32 * 1024 * 1024;
 /// Indexed patterns that may match a tuple, on average. Past it, they are forgotten too.
 pub(super) const MATCHES_PER_TUPLE: usize = 16;
 
+/// Patterns that are watched for the hint about regular expressions. One more displaces the oldest.
+pub(super) const UNMET_PATTERNS: usize = 64;
+
+/// How often they are reviewed. A pattern that two reviews find unmet may draw the hint.
+pub(super) const UNMET_TIME: Duration = Duration::from_millis(500);
+
 // The pattern just used is never the one forgotten.
 const _: () = assert!(2 * REGEX_BYTES < IDLE_PATTERN_BYTES && MATCHES_PER_TUPLE > 0);

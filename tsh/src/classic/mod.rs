@@ -13,6 +13,7 @@ mod records;
 mod service;
 mod socket_table;
 mod store;
+mod unmet;
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};

@@ -16,6 +16,7 @@ use super::matching::Rule;
 use super::owner::{Owner, Owners};
 use super::records::{GetRequest, Status, TupleHeader};
 use super::store::{Miss, Placed, Store, Tuple, Waiter};
+use super::unmet::Unmet;
 
 const NOTHING_HELD: Stage = Stage::Sending { tuple: None, takes: false };
 pub(super) const ADMIT_ALL: &str = "`--listen 127.0.0.1` admits every user of this host";
@@ -39,6 +40,8 @@ pub(super) struct Classic<N> {
     due: VecDeque<(Waiter, Placed)>,
     /// If this is set, only our own user is served.
     pub(super) owners: Option<Box<dyn Owners>>,
+    /// Only under the wildcard rule, and until it has given its hint.
+    unmet: Option<Unmet>,
     notify: N,
     noticed: HashSet<&'static str>,
     pub(super) ending: Option<Ending>,
@@ -53,6 +56,7 @@ impl<N: FnMut(&str)> Classic<N> {
             capacity,
             due: VecDeque::new(),
             owners: None,
+            unmet: (rule == Rule::Wildcard).then(Unmet::default),
             notify,
             noticed: HashSet::new(),
             ending: None,
@@ -143,7 +147,12 @@ impl<N: FnMut(&str)> Classic<N> {
                 send_tuple(peer, &placed.tuple, cap, peers);
                 return Stage::Sending { tuple: Some(placed), takes };
             }
-            Err(Miss::Queued | Miss::NotQueued) => Status::NoTuple,
+            Err(miss @ (Miss::Queued | Miss::NotQueued)) => {
+                if let Some(unmet) = &mut self.unmet {
+                    unmet.missed(pattern, miss == Miss::Queued);
+                }
+                Status::NoTuple
+            }
             Err(Miss::BadPattern) => {
                 self.notice(
                     "a bad pattern matches nothing",
@@ -161,8 +170,26 @@ impl<N: FnMut(&str)> Classic<N> {
     }
 
     fn offer(&mut self, placed: Placed) {
+        if let Some(unmet) = &mut self.unmet {
+            unmet.put(&placed.tuple.name);
+        }
         let woken = self.store.offer(placed.clone());
         self.due.extend(woken.into_iter().map(|waiter| (waiter, placed.clone())));
+    }
+
+    /// Gives the hint about regular expressions if it is due, or else returns when to look again.
+    fn hint_at_regex(&mut self, now: Instant) -> Option<Instant> {
+        let unmet = self.unmet.as_mut()?;
+        let Some((pattern, name)) = unmet.review(&self.store, now) else {
+            return unmet.next_review();
+        };
+        let (pattern, name) = (pattern.escape_ascii(), name.bare().escape_ascii());
+        self.notice(
+            "a client waits for a name that is not there",
+            format_args!("if it asks for \"{pattern}\" to get \"{name}\", start the server with `--match regex`"),
+        );
+        self.unmet = None;
+        None
     }
 
     fn call_back(&mut self, peers: &mut Peers) {
@@ -255,6 +282,7 @@ impl<N: FnMut(&str)> Service for Classic<N> {
             return Idle::Stop;
         }
         self.call_back(peers);
-        Idle::Wait.no_later_than(self.connections.expire(now, peers))
+        let review = self.hint_at_regex(now);
+        Idle::Wait.no_later_than(self.connections.expire(now, peers)).no_later_than(review)
     }
 }

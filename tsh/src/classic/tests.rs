@@ -3,7 +3,7 @@
 use tsh_node::connection::{Intent, Origin, Peer, Peers, Service};
 
 use super::budget::Budget;
-use super::limits::{REQUEST_TIME, TICK};
+use super::limits::{REQUEST_TIME, TICK, UNMET_TIME};
 use super::owner::Owner;
 use super::service::Classic;
 use super::*;
@@ -125,5 +125,38 @@ fn junk_requests_in_any_pieces_get_a_reply() {
             bench.service.closed(peer, &mut bench.peers);
             bench.pass(TICK);
         }
+    }
+}
+
+/// The hints after these steps: `+NAME` puts, `!PATTERN` polls, `=PATTERN` waits, and `.` lets time pass.
+fn hints(rule: Rule, steps: &str) -> usize {
+    thread_local!(static HINTS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+    let count = |line: &str| HINTS.set(HINTS.get() + usize::from(line.contains("--match regex")));
+    let mut bench = Bench::new(rule, 100);
+    bench.service = Classic::new(rule, bench.budget.clone(), 100, count);
+    for step in steps.split(' ').chain(["."; 4]) {
+        let (kind, name) = step.split_at(1);
+        let mut request = put_head(0);
+        request[66..][..name.len()].copy_from_slice(name.as_bytes());
+        request[1] += u8::from(kind != "+");
+        request[199] = u8::from(kind == "=");
+        if kind != "." {
+            bench.client(&request);
+        }
+        bench.pass(if kind == "." { UNMET_TIME } else { Duration::ZERO });
+    }
+    HINTS.take()
+}
+
+#[test]
+fn only_a_pattern_that_stays_unmet_and_would_match_as_a_regex_draws_the_hint() {
+    for steps in
+        ["+B0 =B", "=B . . . . +B0", "+B0 !B . . . !B", "+A1 +B0 =A =B . . . =B", "+t1 =^t.*"]
+    {
+        assert_eq!(hints(Rule::Wildcard, steps), 1, "{steps}");
+        assert_eq!(hints(Rule::Regex, steps), 0, "{steps}");
+    }
+    for steps in ["+A0 =B", "+A0 =B*", "+B0 !B", "+row_10 =row_1 . +row_1", "+x =\\("] {
+        assert_eq!(hints(Rule::Wildcard, steps), 0, "{steps}");
     }
 }

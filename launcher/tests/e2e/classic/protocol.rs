@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::{Shutdown, TcpListener};
 
 use super::fixture::*;
+use crate::support::wait_until;
 
 const REGEX: &[&str] = &["--match", "regex"];
 
@@ -173,5 +174,15 @@ fn busy_workers_get_each_task_exactly_once() {
         });
         got.sort();
         assert!(got.into_iter().eq(names.iter().map(|name| tuple(name, 0, b"x"))));
+    });
+}
+
+#[test]
+fn a_client_that_waits_for_a_prefix_draws_one_hint() {
+    on_both_drivers(&[], |space| {
+        let _waiters = ["A", "B"].map(|pattern| space.wait(GET, pattern, 0));
+        assert_eq!(space.put("B0", 0, b"x"), DONE);
+        let hint = r#"asks for "B" to get "B0", start the server with `--match regex`"#;
+        wait_until("the hint comes", || space.process.stderr().contains(hint));
     });
 }

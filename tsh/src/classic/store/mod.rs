@@ -135,6 +135,12 @@ impl Store {
         found
     }
 
+    /// The name that a request would get, if it could match by this pattern.
+    pub(super) fn best_name(&self, pattern: &Pattern) -> Option<Name> {
+        let &(.., key) = self.search(pattern).first()?;
+        Some(self.tuples[key as usize].tuple.name.clone())
+    }
+
     fn queue(&mut self, query: usize, waiter: Waiter) -> Miss {
         match self.budget.charge(WAITER_BYTES + self.queries.memory(query)) {
             Some(charge) if self.queries.waiter_count() < WAITERS => {
