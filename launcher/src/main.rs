@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use commands::classic_names;
+use commands::words_for_link;
 
 /// Runs plain sequential programs together, through tuple spaces, pipes and files.
 #[derive(Parser)]
@@ -24,8 +24,8 @@ struct Arguments {
 fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let called = words.first().and_then(|program| Path::new(program).file_name());
-    if let Some(name) = classic_names().find(|name| called.is_some_and(|called| called == *name)) {
-        words.splice(..1, ["sng".into(), name.into()]);
+    if let Some(meant) = called.and_then(words_for_link) {
+        words.splice(..1, meant.into_iter().map(OsString::from));
     }
     if words.get(1).is_some_and(|command| command == "prun" || command == "tune") {
         words.iter_mut().filter(|word| *word == "-ft").for_each(|word| *word = "--ft".into());

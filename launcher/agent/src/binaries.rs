@@ -14,6 +14,10 @@ use elf::endian::AnyEndian;
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
+use crate::obsolete::has_original_library;
+
+const REBUILD: &str = "rebuild it with `sng make`";
+
 fn parse(path: &Path) -> Option<ElfStream<AnyEndian, File>> {
     ElfStream::open_stream(File::open(path).ok()?).ok()
 }
@@ -33,7 +37,9 @@ pub fn check_format(path: &Path) -> Result<(), String> {
         [b'#', b'!', .., b'\r'] => Err("has DOS line ends; convert it with dos2unix".into()),
         // The kernel reads less of a binary than our parser does.
         [b'#', b'!', ..] | [0x7f, b'E', b'L', b'F', ..] => Ok(()),
-        _ if line.contains(&0) => Err("is neither a script nor a program for Linux".into()),
+        _ if line.contains(&0) => {
+            Err(format!("is neither a script nor a program for Linux; {REBUILD}"))
+        }
         _ => Ok(()),
     }
 }
@@ -42,14 +48,28 @@ pub fn check_format(path: &Path) -> Result<(), String> {
 fn check_architecture(path: &Path) -> Result<(), String> {
     let machine = |path| parse(path).map(|file| file.ehdr.e_machine);
     match machine(path).zip(machine(Path::new("/proc/self/exe"))) {
-        None | Some((EM_386, EM_X86_64) | (EM_ARM, EM_AARCH64)) => Ok(()),
+        None => Ok(()),
+        Some((EM_386, EM_X86_64) | (EM_ARM, EM_AARCH64)) => check_32_bit(path),
         Some((its, ours)) if its == ours => Ok(()),
         Some((its, _)) => {
             let name = elf::to_str::e_machine_to_str(its).unwrap_or("another architecture");
             let name = name.trim_start_matches("EM_").to_lowercase();
-            Err(format!("is built for {name}, and this host is {}", crate::architecture()))
+            Err(format!(
+                "is built for {name}, and this host is {}; {REBUILD}",
+                crate::architecture()
+            ))
         }
     }
+}
+
+/// The processor runs these, but few hosts have their libraries.
+fn check_32_bit(path: &Path) -> Result<(), String> {
+    if has_original_library(path) {
+        return Err(format!("is a 32-bit program with the original library; {REBUILD}"));
+    }
+    loader(path).filter(|it| !it.exists()).map_or(Ok(()), |it| {
+        Err(format!("is a 32-bit program, and this host has no {}; {REBUILD}", it.display()))
+    })
 }
 
 /// Asks the program's loader to find its shared libraries, which runs none of its code.

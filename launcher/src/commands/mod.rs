@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-pub use classic::classic_names;
+pub use classic::words_for_link;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -96,7 +96,7 @@ impl Stalls {
         let verb = if free.len() == 1 { "has" } else { "have" };
         Some(format!(
             "nothing has moved for {seconds} s, and {} {verb} not joined the run. A program that \
-             was linked with the original library waits for ever: relink it with `sng cc`",
+             was linked with the original library waits for ever: relink it with `sng cc` or `sng make`",
             names(plan, free)
         ))
     }

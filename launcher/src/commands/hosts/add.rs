@@ -42,7 +42,7 @@ impl Addhost {
 pub struct Shosts {
     /// `default` for this machine's network, an address for its network (the first three
     /// numbers), or a shorter prefix such as 10.1
-    #[arg(value_name = "default|ADDRESS", required = true)]
+    #[arg(value_name = "default|ADDRESS", default_value = "default")]
     networks: Vec<String>,
     /// Delete the hosts that the file has now
     #[arg(long)]

@@ -2,15 +2,13 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::files;
-use super::status::exit_code;
+use super::{child, shims};
 
 /// Set for the compiler, so that one which leads back here is refused.
 const NESTED: &str = "SNG_INTERNAL_CC";
@@ -32,15 +30,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
-    if let Some(kit) = files::cached_kit() {
-        let mut compiler = compiler(&kit, &args)?;
-        return Err(compiler.exec()).with_context(|| cannot_start(&compiler));
-    }
-    let kit = tempfile::tempdir().context("cannot make a temporary directory")?;
-    files::unpack_kit(kit.path())?;
-    let mut compiler = compiler(kit.path(), &args)?;
-    let status = compiler.status().with_context(|| cannot_start(&compiler))?;
-    Ok(exit_code(status))
+    child::run_with_kit(|kit| compiler(kit, &args), cannot_start)
 }
 
 pub fn cannot_start(compiler: &Command) -> String {
@@ -54,7 +44,12 @@ pub fn compiler(kit: &Path, args: &[OsString]) -> Result<Command> {
     // Not CC: under `make CC='sng cc'` that is this very command.
     let chosen = env::var("SNG_CC").unwrap_or_default();
     let mut words = chosen.split_whitespace();
-    let mut command = Command::new(words.next().unwrap_or("cc"));
+    let name = words.next().unwrap_or_else(|| {
+        shims::compiler_called().filter(|name| shims::real(name).is_some()).unwrap_or("cc")
+    });
+    let mut command = Command::new(name);
+    // A wrapper such as ccache searches for the compiler again.
+    command.env("PATH", shims::search_path(&shims::inherited_path(), None)?);
     command.args(words).env(NESTED, "1");
 
     let inputs = inputs(args);
@@ -71,13 +66,17 @@ pub fn compiler(kit: &Path, args: &[OsString]) -> Result<Command> {
             command.arg("-DSNG_OWN_FPUTC_");
         }
     }
+    // Old Makefiles may name a shared library before the objects that need it.
+    let keeps_libraries = links && shims::compiler_called().is_some();
+    command.args(keeps_libraries.then_some("-Wl,--push-state,--no-as-needed"));
     for arg in args {
         let is_library = inputs.contains(&Path::new(arg)) && Path::new(arg).ends_with("libsng.a");
         command.arg(if is_library { kit.join("obj/libsng.a").into() } else { arg.clone() });
     }
+    command.args(keeps_libraries.then_some("-Wl,--pop-state"));
     if links {
-        // Before glibc 2.34, these two were apart from the C library.
-        command.args(["-lsng", "-lpthread", "-ldl"]);
+        // Before glibc 2.34, the last two were apart from the C library.
+        command.args(["-lsng", "-lm", "-lpthread", "-ldl"]);
     }
     Ok(command)
 }

@@ -2,23 +2,18 @@
 
 use std::io::{self, Write};
 use std::path::{self, Path};
-use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
-use super::status::exit_code;
+use super::child::{catch_signals, exit_code, wait};
 use super::{cc, files};
 
 const PICTURE: &str = "mandelbrot.png";
 
 pub fn run() -> Result<ExitCode> {
-    // Caught, so that an interrupted demo still removes its directory.
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGTERM])?;
+    let mut signals = catch_signals()?;
     let temporary = tempfile::tempdir().context("cannot make a temporary directory")?;
     let dir = &path::absolute(temporary.path())?;
     files::unpack_kit(dir)?;
@@ -47,18 +42,6 @@ pub fn run() -> Result<ExitCode> {
         let _ = writeln!(io::stdout(), "Wrote {PICTURE}");
     }
     Ok(exit_code(status))
-}
-
-/// Waits for a child, and passes on any signal that asks us to stop.
-fn wait(mut child: Child, signals: &mut Signals) -> Result<ExitStatus> {
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        for signal in signals.wait().filter(|&signal| signal != SIGCHLD) {
-            kill(Pid::from_raw(child.id().try_into()?), Signal::try_from(signal)?)?;
-        }
-    }
 }
 
 /// Converts the picture as the example writes it: `P6`, the size and `255`, a line each.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -26,6 +26,11 @@ static KIT: &[Packed] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 
 /// `lib/libsng.so`, and the examples in `apps/`.
 pub static EXTRAS: &[Packed] = include!(concat!(env!("OUT_DIR"), "/extras.rs"));
+
+/// Whether the kit has a file of the same last name.
+pub fn is_in_kit(path: &Path) -> bool {
+    KIT.iter().any(|file| Path::new(file.name).file_name() == path.file_name())
+}
 
 /// Makes sure that `dir` holds the kit.
 pub fn unpack_kit(dir: &Path) -> Result<()> {
@@ -55,6 +60,17 @@ pub fn replace(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
         let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
         file.write_all(contents)?;
         file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes a symbolic link, in one step too.
+pub fn link(path: &Path, target: &Path) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let dir = path.parent().unwrap_or(path);
+        fs::create_dir_all(dir)?;
+        tempfile::Builder::new().make_in(dir, |draft| symlink(target, draft))?.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))

@@ -1,27 +1,24 @@
 //! `sng install`: an `SNG_PATH` tree, as classic Makefiles and habits expect.
 
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
-use std::{fs, process};
 
 use anyhow::{Context, Result, bail};
 
 use super::{files, manuals};
 use crate::commands::classic::classic_names;
 
-/// Its paths start from the file itself, so that the tree can be moved.
-const PKG_CONFIG: &str = concat!(
-    "prefix=${pcfiledir}/../..\n\n",
-    "Name: sng\n",
-    "Description: The Synergy library, linked statically\n",
-    "Version: ",
-    env!("CARGO_PKG_VERSION"),
-    "\n",
-    "Cflags: -I${prefix}/include\n",
-    "Libs: -L${prefix}/obj -lsng -lpthread -ldl\n",
-);
+/// How build systems find the library.
+const DESCRIPTIONS: [(&str, &str); 3] = [
+    ("lib/pkgconfig/sng.pc", include_str!("../../../discovery/sng.pc")),
+    ("lib/cmake/sng/sngConfig.cmake", include_str!("../../../discovery/sngConfig.cmake")),
+    (
+        "lib/cmake/sng/sngConfigVersion.cmake",
+        include_str!("../../../discovery/sngConfigVersion.cmake"),
+    ),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,15 +45,17 @@ pub fn run(Arguments { dir }: Arguments, sng: clap::Command) -> Result<ExitCode>
             files::replace(&path, &contents, mode)?;
         }
     }
-    files::replace(&dir.join("lib/pkgconfig/sng.pc"), PKG_CONFIG.as_bytes(), 0o666)?;
+    for (name, text) in DESCRIPTIONS {
+        let text = text.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        files::replace(&dir.join(name), text.as_bytes(), 0o666)?;
+    }
     for (name, contents) in manuals::all(sng)? {
         files::replace(&dir.join("share").join(name), &contents, 0o666)?;
     }
     let program = fs::read("/proc/self/exe").context("cannot read the sng program")?;
     files::replace(&dir.join("bin/sng"), &program, 0o777)?;
     for name in classic_names() {
-        let path = dir.join("bin").join(name);
-        link_to_sng(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        files::link(&dir.join("bin").join(name), Path::new("sng"))?;
     }
 
     let quoted = dir.display().to_string().replace('\'', r"'\''");
@@ -67,10 +66,4 @@ pub fn run(Arguments { dir }: Arguments, sng: clap::Command) -> Result<ExitCode>
          export PATH=\"$SNG_PATH/bin:$PATH\""
     );
     Ok(ExitCode::SUCCESS)
-}
-
-fn link_to_sng(path: &Path) -> io::Result<()> {
-    let draft = path.with_extension(process::id().to_string());
-    symlink("sng", &draft)?;
-    fs::rename(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
 }

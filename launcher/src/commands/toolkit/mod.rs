@@ -1,11 +1,13 @@
 //! Commands that build and install programs.
 
 mod cc;
+mod child;
 mod demo;
 mod files;
 mod install;
+mod make;
 mod manuals;
-mod status;
+mod shims;
 
 use std::process::ExitCode;
 
@@ -15,6 +17,8 @@ pub enum Command {
     Demo,
     /// Compile and link C programs, old or new, with the Synergy library
     Cc(cc::Arguments),
+    /// Run `make`, with `cc` and `gcc` standing for `sng cc`
+    Make(make::Arguments),
     /// Write an SNG_PATH tree: the classic commands, the library, headers and examples
     Install(install::Arguments),
 }
@@ -24,6 +28,7 @@ impl Command {
         match self {
             Self::Demo => demo::run(),
             Self::Cc(arguments) => cc::run(arguments),
+            Self::Make(arguments) => make::run(arguments),
             Self::Install(arguments) => install::run(arguments, sng()),
         }
     }

@@ -153,7 +153,8 @@ fn names_come_from_the_system() {
     assert!(!cluster.home("console").join("h").exists());
     sng(&["addhost", "node2"]).succeeds();
     assert_eq!(lines(), "10.77.0.254 console, 10.77.0.2 node2");
-    sng(&["shosts", "default"]).succeeds();
+    sng(&["shosts"]).succeeds();
+    sng(&["shosts", "default"]).succeeds().prints("listed already");
     assert_eq!(lines(), "10.77.0.254 console, 10.77.0.2 node2, 10.77.0.1 node1");
     sng(&["shosts", "10.77", "--replace"]).succeeds();
     assert_eq!(lines(), "10.77.0.254 console, 10.77.0.1 node1, 10.77.0.2 node2");

@@ -13,8 +13,8 @@ fn commands_keep_their_arguments_flags_and_defaults() {
 fn describe(sandbox: &Sandbox, words: &[&str], offered: &mut Vec<String>) {
     let command = [&["sng"], words].concat().join(" ");
     let help = run(sandbox.sng(words).arg("-h")).succeeds().stdout;
-    // What `cc` does not know is for the compiler.
-    if words != ["cc"] {
+    // What these do not know is for the tool that they run.
+    if !matches!(words, ["cc" | "make"]) {
         run(sandbox.sng(words).arg("--no-such-flag")).exits(2);
     }
     let mut position = 0;

@@ -1,11 +1,13 @@
-//! Headers, the built library, `sng cc`, `sng install`, `sng demo` and the examples.
+//! Headers, the built library, `sng cc`, `sng make`, `sng install`, `sng demo` and the examples.
 
 mod cc;
+mod cmake;
 mod demo;
 mod examples;
 mod headers;
 mod install;
 mod linking;
+mod make;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
