@@ -97,7 +97,8 @@ impl Spool {
     }
 }
 
-fn nameless_file() -> io::Result<File> {
+/// A file in `$TMPDIR` or `/var/tmp` that goes when it is closed.
+pub fn nameless_file() -> io::Result<File> {
     // Rather not in /tmp, which is often memory.
     let directory = std::env::var_os("TMPDIR").filter(|it| !it.is_empty());
     tempfile::tempfile_in(directory.unwrap_or("/var/tmp".into())).or_else(|_| tempfile::tempfile())

@@ -51,6 +51,17 @@ impl Journal {
         shown.map(|()| true).map_err(|fault| JournalError { directory: self.path().into(), fault })
     }
 
+    /// Whether its run has done its work.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.directory.stage, Stage::Finished(..))
+    }
+
+    /// What the user is told then.
+    pub fn finished_notice(&self) -> String {
+        let path = self.path().display();
+        format!("the journal {path} is finished, so nothing is run. Remove it to run again")
+    }
+
     pub(crate) fn path(&self) -> &Path {
         &self.directory.path
     }

@@ -127,11 +127,10 @@ impl Prun {
             journal.admit(&job, io::stdin().is_terminal())?;
         }
         let mut terminal = printing.terminal(&job.plan)?;
-        if let Some((journal, directory)) = journal.as_ref().zip(directory)
+        if let Some(journal) = &journal
             && journal.recall(&job, io::stdin(), &mut terminal)?
         {
-            let text = "is finished, so nothing is run. Remove it to run again";
-            let _ = writeln!(io::stderr(), "sng: the journal {} {text}", directory.display());
+            let _ = writeln!(io::stderr(), "sng: {}", journal.finished_notice());
             return Ok(ExitCode::SUCCESS);
         }
         let mut run = Run::new(job).with_input(terminal.input());
