@@ -106,6 +106,18 @@ fn what_was_built_for_another_machine_is_built_again_and_nothing_else_is_touched
 }
 
 #[test]
+fn a_failed_build_loses_no_old_program() {
+    let sandbox = folder("lost: lost.o\n\tcc -o lost lost.o\n");
+    sandbox.write("lost.o", sparc(1));
+    for kind in [2, 2, 3] {
+        sandbox.write("lost", sparc(kind));
+        shell(&sandbox, "sng make").exits(2).says("their copies are in");
+    }
+    assert_eq!(names_in(sandbox.path(".sng-old")), ["lost", "lost.1", "lost.o"]);
+    assert_eq!(fs::read(sandbox.path(".sng-old/lost")).unwrap(), sparc(2));
+}
+
+#[test]
 fn every_kind_of_old_file_is_known_wherever_its_rule_puts_it() {
     let sandbox = folder(
         "HERE := $(firstword $(MAKEFILE_LIST))\n\

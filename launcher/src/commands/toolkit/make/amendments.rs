@@ -13,14 +13,13 @@ use super::database::Database;
 use crate::commands::classic::COMPILERS;
 use crate::commands::toolkit::{files, shims};
 
-/// The most files that a note names.
-const NAMED: usize = 5;
-
 #[derive(Default)]
 pub struct Amendments {
     /// To be read before the user's.
     pub makefile: Vec<u8>,
     pub flags: Vec<OsString>,
+    /// The files that are forced for being obsolete.
+    pub obsolete: Vec<PathBuf>,
     /// For the user.
     pub notes: Vec<String>,
 }
@@ -56,23 +55,16 @@ impl Amendments {
         let mut files: BTreeMap<PathBuf, bool> = objects.chain(named).collect();
         files.retain(|name, _| !is_library(name) && database.directory.join(name).is_file());
         let obsolete = files.keys().filter(|name| is_obsolete(&database.directory.join(name)));
-        let obsolete: Vec<_> = obsolete.collect();
-        if obsolete.is_empty() {
+        self.obsolete = obsolete.cloned().collect();
+        if self.obsolete.is_empty() {
             return;
         }
-        let mut names: Vec<_> =
-            obsolete.iter().take(NAMED).map(|it| it.to_string_lossy()).collect();
-        names.extend((obsolete.len() > NAMED).then(|| "...".into()));
-        self.notes.push(format!(
-            "built for another machine or with the original library, and so out of date: {}",
-            names.join(" ")
-        ));
 
         // Forcing what an included file is made from would restart `make` for ever.
         self.makefile.extend(b"ifndef MAKE_RESTARTS\n.PHONY: /dev/null\n");
         for (name, &has_recipe) in &files {
             // Objects of that age may suit this machine, and yet not today's linker.
-            if obsolete.contains(&name) || name.extension().is_some_and(|end| end == "o") {
+            if self.obsolete.contains(name) || name.extension().is_some_and(|end| end == "o") {
                 let name = escaped(name.as_os_str().as_bytes(), b" #%");
                 // A phony target gets no implicit rule. The empty file is harmless in such a rule's $^.
                 let rule: [&[u8]; 3] = if has_recipe {

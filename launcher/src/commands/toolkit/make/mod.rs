@@ -4,6 +4,7 @@
 //! built again is forced by rules that `make` reads before the Makefile.
 
 mod amendments;
+mod backups;
 mod database;
 
 use std::env;
@@ -12,7 +13,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -21,6 +22,9 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use self::amendments::Amendments;
 use self::database::Database;
 use super::{child, shims};
+
+/// The most files that a note names.
+const NAMED: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,6 +53,7 @@ pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
         if let Some(database) = Database::query(make(), &args) {
             let amendments = Amendments::new(&database, &shims)?;
             amendments.notes.iter().for_each(|note| say(note));
+            keep_obsolete(&database, &amendments.obsolete)?;
             provide_home_bin(&database)?;
             prologue = read_first(&mut real, &amendments.makefile)?;
             real.args(amendments.flags);
@@ -61,6 +66,23 @@ pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
 
 fn say(note: &str) {
     let _ = writeln!(io::stderr(), "sng make: {note}");
+}
+
+fn keep_obsolete(database: &Database, obsolete: &[PathBuf]) -> Result<()> {
+    if obsolete.is_empty() {
+        return Ok(());
+    }
+    let mut names: Vec<_> = obsolete.iter().take(NAMED).map(|it| it.to_string_lossy()).collect();
+    names.extend((obsolete.len() > NAMED).then(|| "...".into()));
+    let names = names.join(" ");
+    say(&format!(
+        "built for another machine or with the original library, and so out of date: {names}"
+    ));
+    if !database.is_dry_run {
+        backups::keep(&database.directory, obsolete)?;
+        say(&format!("their copies are in {}", database.directory.join(backups::FOLDER).display()));
+    }
+    Ok(())
 }
 
 /// The original ran programs from `~/bin`. Without that folder, `cp master ~/bin` makes a file.
