@@ -35,6 +35,9 @@ pub struct Job {
     pub staged: Vec<PathBuf>,
     /// Where those paths start on this machine.
     pub staged_directory: PathBuf,
+    /// A program that slaves start themselves. It goes to their hosts as their own does, and they find
+    /// it by [a variable](sng_agent::protocol::COMMAND_VARIABLE).
+    pub command: Option<PathBuf>,
     /// Whether hosts may be added while it runs. It then keeps a copy of all that they are sent.
     pub takes_late_hosts: bool,
     /// Variables that modules get on top of this process's.
@@ -125,6 +128,7 @@ impl Job {
             file_directory: here.clone(),
             staged: Vec::new(),
             staged_directory: here.clone(),
+            command: None,
             takes_late_hosts: false,
             working_directory: here,
             working_directory_is_required: false,

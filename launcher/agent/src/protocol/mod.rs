@@ -24,6 +24,9 @@ use crate::{Cast, Facts, Stillness, Ulimits};
 pub use cluster::{Probe, Remote};
 pub use frame::{Decoder, Error, Message, VERSION, encode, greeting};
 
+/// Tells a module where the program that it is to start is on its host.
+pub const COMMAND_VARIABLE: &str = "SNG_INTERNAL_COMMAND";
+
 /// From the launcher to an agent.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,6 +4,7 @@ mod agent;
 mod cluster;
 mod farm;
 mod join;
+mod map;
 mod pcheck;
 mod printing;
 mod profile_file;
@@ -11,6 +12,7 @@ mod program;
 mod prun;
 mod share;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -41,6 +43,14 @@ pub enum Command {
         #[command(flatten)]
         printing: printing::Printing,
     },
+    /// Run a command for each item, or each line of input
+    Map(Box<map::Map>),
+    /// Be one of the modules of `sng map`
+    #[command(hide = true, name = sng_map::MODULE_COMMAND)]
+    MapModule {
+        #[arg(trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
     /// Add workers to a run that has a join file, from this machine or allocation
     Join(join::Join),
     /// List, inspect, suspend, resume and kill your runs
@@ -62,6 +72,8 @@ impl Command {
             Self::Prun { profile, print_csl, journal, join_file, flags, printing } => {
                 flags.run(profile, print_csl, (journal, join_file), &printing)
             }
+            Self::Map(command) => command.run(),
+            Self::MapModule { args } => sng_map::serve(&args).map(|()| ExitCode::SUCCESS),
             Self::Join(command) => command.run(),
             Self::Pcheck(command) => command.run(),
             Self::Sealed { args } => {
