@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use sng_shm::MmapMut;
 use sng_store::{Loan, Room};
 
 use crate::error::Result;
@@ -43,6 +44,16 @@ impl Borrowed {
     /// The tuple's name.
     pub fn name(&self) -> &[u8] {
         &self.name
+    }
+
+    /// Internal: its bytes, to be changed in private, if that needs no copy now. They hold only
+    /// while this does. It takes a module that is [exempt](crate::Module::exempt).
+    #[doc(hidden)]
+    pub fn copy_on_write(&self) -> Option<MmapMut> {
+        match &self.value {
+            Value::Lent(loan, len) if *len == loan.len() => loan.copy_on_write(),
+            _ => None,
+        }
     }
 }
 

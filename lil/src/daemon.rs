@@ -9,11 +9,13 @@ use std::sync::{Arc, OnceLock};
 use sng_store::{Ahead, Port};
 use sng_wire::control::Branch;
 use sng_wire::frame::Op;
+use sng_wire::journal::Enlist;
 use sng_wire::limits::NAME_BYTES;
 use sng_wire::net::Endpoint;
 use sng_wire::request::Request;
 use sng_wire::ticket::Ticket;
 use sng_wire::{Secret, handshake};
+use zerocopy::IntoBytes;
 
 use crate::error::{Error, Result};
 use crate::fork::{self, PerProcess};
@@ -106,6 +108,8 @@ pub(crate) struct Daemon {
     relay: Option<Arc<Self>>,
     /// Present in a run that recovers, where every `tsh` but the relay is the home.
     journal: Option<&'static Journal>,
+    /// The run recovers, and these calls are kept out of its journals.
+    is_exempt: bool,
     /// Its store may be within reach.
     may_share: AtomicBool,
     membership: PerProcess<Membership>,
@@ -120,7 +124,8 @@ impl Branched for Arc<Daemon> {
     }
 
     fn is_mid_call(&self) -> bool {
-        let joined = self.relay().map(|relay| relay.membership.get().store(|| Err(Error::NoRun)));
+        let joined =
+            self.relay().map(|relay| relay.membership.get().store(false, || Err(Error::NoRun)));
         matches!(joined, Some(Ok(Some(store))) if store.is_mid_call())
     }
 }
@@ -157,6 +162,7 @@ impl Daemon {
             relay: relay.filter(|_| !is_local).cloned(),
             may_share: is_local.into(),
             journal,
+            is_exempt: ticket.recovery.is_some() && journal.is_none(),
             membership: PerProcess::default(),
             lasting: OnceLock::new(),
         })
@@ -241,7 +247,8 @@ impl Daemon {
     #[cold]
     fn open_port(&self, relay: Option<&Self>, is_nested: bool) -> Result<Option<Box<Port>>> {
         let keeper = relay.unwrap_or(self);
-        let Some(store) = keeper.membership.get().store(|| keeper.connect())? else {
+        let Some(store) = keeper.membership.get().store(self.is_exempt, || keeper.connect())?
+        else {
             keeper.may_share.store(false, Relaxed);
             return Ok(None);
         };
@@ -288,6 +295,12 @@ impl Daemon {
         if let (Err(error), Some(journal)) = (&line, self.journal) {
             journal.give_up(error);
         }
-        Ok(Connection::new((line?, self.number), self.journal.map(|it| it as _)).into())
+        let mut connection = Connection::new((line?, self.number), self.journal.map(|it| it as _));
+        if self.is_exempt {
+            let request =
+                Request { body: Enlist::EXEMPT.as_bytes(), ..Request::new(Op::Enlist, 0) };
+            signals::deferring_signals(|| connection.call(&request))?;
+        }
+        Ok(connection.into())
     }
 }

@@ -47,26 +47,29 @@ impl Membership {
     /// `None` if the daemon has no memory to share, or this process cannot map it.
     pub(crate) fn store(
         &self,
+        keeps_descriptor: bool,
         connect: impl FnOnce() -> Result<Socket>,
     ) -> Result<Option<&Arc<Store>>> {
         match self.0.get() {
             Some((store, next)) if store.check() == Err(sng_store::Error::Abandoned) => {
-                next.store(connect)
+                next.store(keeps_descriptor, connect)
             }
             Some((store, _)) => Ok(Some(store)),
             // Of threads that join at once, all but one leave again.
-            None => {
-                Ok(join(connect()?)?.map(|store| &self.0.get_or_init(|| (store, Box::default())).0))
-            }
+            None => Ok(join(connect()?, keeps_descriptor)?
+                .map(|store| &self.0.get_or_init(|| (store, Box::default())).0)),
         }
     }
 }
 
-fn join(mut socket: Socket) -> Result<Option<Arc<Store>>> {
+fn join(mut socket: Socket, keeps_descriptor: bool) -> Result<Option<Arc<Store>>> {
     if is_under_memcheck() {
         return Ok(None);
     }
-    let open = |fd: OwnedFd| Region::open(fd.as_fd());
+    let open = |fd: OwnedFd| match keeps_descriptor {
+        true => Region::open_and_keep(fd),
+        false => Region::open(fd.as_fd()),
+    };
     let Some(region) = socket.ask_for_memory(Op::Attach, LAYOUT, open).map_err(Error::Lost)? else {
         return Ok(None);
     };

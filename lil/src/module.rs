@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use sng_shm::page::{self, Page};
 use sng_wire::frame::Op;
+use sng_wire::journal::Death;
 use sng_wire::ticket::{self, Access, Binding, Ticket};
 
 use crate::checkpoint::Checkpoints;
@@ -56,23 +57,44 @@ impl Module {
         if let Some(module) = JOINED.get() {
             return Ok(module);
         }
-        let ticket =
-            Ticket::decode(&find_ticket()?).map_err(|error| Error::Join(error.to_string()))?;
+        let ticket = decode(&find_ticket()?)?;
         record::join(&ticket);
         crate::reprieve::grant();
         let page = std::env::var(page::VARIABLE).ok().and_then(|address| Page::open(&address));
-        let module = Self::new(ticket, page.map(|page| &*Box::leak(page.into())))?;
+        let page = page.map(|page| &*Box::leak(page.into()));
+        let module = Self::new(Journal::new(&ticket), ticket, page)?;
         Ok(fork::get_or_init(&JOINED, || module))
     }
 
     /// Internal, for Synergy's own tests, which start their daemons themselves.
     #[doc(hidden)]
     pub fn with_ticket(ticket: Ticket) -> Result<Self> {
-        Self::new(ticket, None)
+        Self::new(Journal::new(&ticket), ticket, None)
     }
 
-    fn new(ticket: Ticket, page: Option<&'static Page>) -> Result<Self> {
-        let journal = Journal::new(&ticket);
+    /// Internal: the module of this ticket, for calls that no journal is to have. They must be safe
+    /// to repeat, or the module must be one that is never replaced.
+    #[doc(hidden)]
+    pub fn exempt(ticket: &[u8]) -> Result<Self> {
+        let mut ticket = decode(ticket)?;
+        if ticket.recovery.is_some_and(|it| it.is_durable) {
+            return Err(Error::Invalid("a run that is kept on disk journals every call".into()));
+        }
+        ticket.objects.iter_mut().for_each(|it| it.branch = None);
+        Self::new(None, ticket, None)
+    }
+
+    /// Internal: how the last attempt ended, while this thread's next call is one that it made.
+    #[doc(hidden)]
+    pub fn replayed_death(&self) -> Option<&Death> {
+        self.ticket.predecessor.as_ref().filter(|_| self.journal.is_some_and(|it| !it.is_live()))
+    }
+
+    fn new(
+        journal: Option<&'static Journal>,
+        ticket: Ticket,
+        page: Option<&'static Page>,
+    ) -> Result<Self> {
         let daemons = Daemon::all(&ticket, journal);
         let object = |(index, binding): (usize, &Binding)| {
             let daemon = daemons.get(binding.daemon)?.clone();
@@ -277,6 +299,10 @@ impl Module {
         let named = || Binding { name: name.into(), ..bindings[at].clone() };
         Ok((fork::get_or_init(&self.opened[at], named), &self.objects[at]))
     }
+}
+
+fn decode(ticket: &[u8]) -> Result<Ticket> {
+    Ticket::decode(ticket).map_err(|error| Error::Join(error.to_string()))
 }
 
 fn find_ticket() -> Result<Vec<u8>> {

@@ -332,6 +332,12 @@ impl Space {
         self.0.take_at_once(pattern, longest, receive)
     }
 
+    /// Internal: the memory limit of its store, if this process works on that.
+    #[doc(hidden)]
+    pub fn memory_limit(&self) -> Result<Option<u64>> {
+        Ok(self.0.daemon.local()?.map(|port| port.store().limit()))
+    }
+
     /// Discards every stored tuple. Calls that are waiting go on waiting.
     pub fn clear(&self) -> Result<()> {
         self.inquire(Op::Clear, &[], |space| space.clear().map(|()| 0)).map(drop)

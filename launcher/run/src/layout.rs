@@ -17,7 +17,7 @@ use sng_agent::protocol::{self, DaemonKind, Launch, Preparation, Program};
 use sng_plan::{Access, Placed, PlacedKind, Process};
 use sng_wire::Secret;
 use sng_wire::control::{self, Branch, Setup};
-use sng_wire::journal::Role;
+use sng_wire::journal::{Death, Role};
 use sng_wire::net::Endpoint;
 use sng_wire::ticket::{self, Ticket};
 
@@ -60,6 +60,8 @@ pub struct Layout {
     pub roles: Vec<Role>,
     /// For each process, how many times it has been replaced.
     pub attempts: Vec<u32>,
+    /// The last of each process that has had one.
+    pub deaths: HashMap<usize, Death>,
     /// For each host, the processes that the plan gave it.
     planned_loads: Vec<usize>,
     /// The hosts and the processes from these on have joined the run.
@@ -89,6 +91,7 @@ impl Layout {
             home: None,
             roles,
             attempts,
+            deaths: HashMap::new(),
             planned_loads,
         };
         layout.assign_objects();
@@ -307,6 +310,7 @@ impl Layout {
             batch: false,
             spare_spaces: self.job.spare_spaces,
             recovery,
+            predecessor: self.deaths.get(&process).cloned(),
         };
         Ok(Launch {
             module: number(process),

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, TypeAlias, final
 
 from _typeshed import ReadableBuffer
@@ -11,14 +11,22 @@ class _Array(Protocol):
 _Buffer: TypeAlias = ReadableBuffer | _Array
 
 __all__ = [
+    "Blob",
+    "Blobs",
+    "ChunkSizer",
+    "Exempt",
     "File",
+    "Memory",
     "PipeReader",
     "PipeWriter",
     "Space",
+    "are_plain",
     "commit",
     "factor",
+    "gather",
     "processors",
     "rank",
+    "replayed_death",
     "restore",
     "threshold",
     "wait",
@@ -83,3 +91,45 @@ class File:
     def flush(self) -> None: ...
     def seek(self, offset: int, whence: int) -> int: ...
     def close(self) -> None: ...
+
+# All below is for the Executor.
+
+def are_plain(columns: list[list[Any]]) -> bool: ...
+def gather(
+    call: Callable[[], Any],
+    values: list[Any],
+    count: int,
+    seconds: float,
+    set_apart: Callable[[Any], Any],
+) -> None: ...
+def replayed_death() -> tuple[str, str] | None: ...
+
+@final
+class Exempt:
+    def __new__(cls, ticket: bytes) -> Self: ...
+    def space(self, name: str) -> Space: ...
+    def processors(self) -> int: ...
+
+@final
+class ChunkSizer:
+    def __new__(cls, workers: int) -> Self: ...
+    def next(self, left: int | None, most: int) -> int: ...
+    def done(self, count: int, seconds: float) -> None: ...
+
+@final
+class Memory:
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@final
+class Blob:
+    def private(self) -> Memory: ...
+
+@final
+class Blobs:
+    def __new__(cls, space: Space) -> Self: ...
+    def memory_limit(self) -> int | None: ...
+    def put(self, name: str, data: _Buffer) -> None: ...
+    def equals(self, name: str, data: _Buffer) -> bool: ...
+    def read(self, name: str, len: int) -> Blob: ...
+    def take(self, name: str, len: int) -> Memory: ...
+    def discard(self, pattern: str) -> None: ...

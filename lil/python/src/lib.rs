@@ -5,6 +5,7 @@
 mod buffers;
 mod calls;
 mod commits;
+mod executor;
 mod file;
 mod pipes;
 mod space;
@@ -86,6 +87,14 @@ mod _native {
 
     #[pymodule_export]
     use super::commits::{commit, restore};
+    #[pymodule_export]
+    use super::executor::{
+        blobs::{Blob, Blobs},
+        memory::Memory,
+        plain::{are_plain, gather},
+        run::{Exempt, replayed_death},
+        sizer::ChunkSizer,
+    };
     #[pymodule_export]
     use super::file::File;
     #[pymodule_export]

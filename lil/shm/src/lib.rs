@@ -15,6 +15,7 @@ pub mod waiting;
 mod word;
 
 pub use duplex::{Duplex, Wish};
+pub use memmap2::MmapMut;
 pub use region::{Part, Region, Span};
 #[cfg(debug_assertions)]
 pub use word::probe;

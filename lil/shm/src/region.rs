@@ -9,6 +9,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use memmap2::{MmapMut, MmapOptions};
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit};
@@ -29,6 +30,8 @@ const POPULATED_BYTES: usize = 1024 * 1024;
 pub struct Region {
     start: NonNull<u8>,
     len: usize,
+    /// Kept only for [`Self::copy_on_write`].
+    file: Option<OwnedFd>,
 }
 
 // SAFETY: it lends only atomics and copies.
@@ -57,6 +60,21 @@ impl Region {
         Self::map(Some(fd), len)
     }
 
+    /// The same, and keeps the descriptor.
+    pub fn open_and_keep(fd: OwnedFd) -> io::Result<Self> {
+        let mut region = Self::open(fd.as_fd())?;
+        region.file = Some(fd);
+        Ok(region)
+    }
+
+    /// Maps some of its bytes again, such that a write changes only a private copy of that page.
+    /// The other pages go on showing the region. `None` if its descriptor was not kept.
+    pub fn copy_on_write(&self, offset: u64, len: usize) -> Option<MmapMut> {
+        let file = self.span(offset, len as u64).and(self.file.as_ref())?;
+        // SAFETY: the file's length is sealed, and its bytes steer nothing here.
+        unsafe { MmapOptions::new().offset(offset).len(len).map_copy(file) }.ok()
+    }
+
     fn map(fd: Option<BorrowedFd<'_>>, len: usize) -> io::Result<Self> {
         let map = |at: *mut u8, len, protection, flags, fd| {
             let flags = flags | libc::MAP_NORESERVE;
@@ -68,7 +86,7 @@ impl Region {
         let private = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         let guarded = map(ptr::null_mut(), len + 2 * GUARD_BYTES, libc::PROT_NONE, private, -1)?;
         // SAFETY: the reservation is longer than that.
-        let region = Self { start: unsafe { guarded.add(GUARD_BYTES) }, len };
+        let region = Self { start: unsafe { guarded.add(GUARD_BYTES) }, len, file: None };
         let (kind, fd) = fd.map_or((libc::MAP_ANONYMOUS, -1), |fd| (0, fd.as_raw_fd()));
         let flags = kind | libc::MAP_SHARED | libc::MAP_FIXED;
         let start = map(region.start.as_ptr(), len, libc::PROT_NONE, flags, fd)?.as_ptr().cast();

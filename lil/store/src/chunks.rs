@@ -121,7 +121,11 @@ impl Extent {
 
     #[inline]
     pub(crate) fn span(self, memory: &Memory) -> Result<Span<'_>> {
-        memory.span(address(self.page) + u64::from(self.skip), self.len.into())
+        memory.span(self.offset(), self.len.into())
+    }
+
+    pub(crate) fn offset(self) -> u64 {
+        address(self.page) + u64::from(self.skip)
     }
 
     pub(crate) fn to_bytes(self) -> [u8; Self::BYTES] {

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use sng_shm::Word;
+use sng_shm::{MmapMut, Word};
 use sng_wire::limits::NAME_BYTES;
 
 use crate::account::Room;
@@ -42,6 +42,11 @@ impl Loan {
     pub fn offer(&self, member: u32) -> Result<[u32; 4]> {
         let Extent { page, skip, len } = self.extent;
         Ok([self.store.heap()?.pin(page, member)?, page, skip, len])
+    }
+
+    /// Its bytes, to be changed in private. They hold only while the loan lasts.
+    pub fn copy_on_write(&self) -> Option<MmapMut> {
+        self.store.memory.region.copy_on_write(self.extent.offset(), self.len())
     }
 
     /// The other side of [`Self::offer`].

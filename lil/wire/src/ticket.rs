@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Secret;
 use crate::control::Branch;
-use crate::journal::Role;
+use crate::journal::{Death, Role};
 use crate::limits::TICKET_BYTES;
 use crate::net::Endpoint;
 
@@ -64,6 +64,9 @@ pub struct Ticket {
     /// Present in a run with `--ft`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery: Option<Recovery>,
+    /// In a replacement, how the attempt before it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predecessor: Option<Death>,
 }
 
 /// A module's part in a run that recovers.

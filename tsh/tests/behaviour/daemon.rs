@@ -178,6 +178,7 @@ impl Daemon {
             batch: false,
             spare_spaces: false,
             recovery,
+            predecessor: None,
             daemons: vec![self.endpoint(route, relay)],
             objects: vec![bind("space", Access::Space, 0), bind("pipe", end, 1)],
         })

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use sng_agent::protocol::{Ending, Order};
 use sng_wire::control;
-use sng_wire::journal::{self, Past, Role, Standing};
+use sng_wire::journal::{self, Cause, Death, Past, Role, Standing};
 
 use super::context::Context;
 use super::overdue::Clocks;
 use super::relocation::move_off;
-use super::strikes::{Cause, Death, Strikes};
+use super::strikes::Strikes;
 use crate::Verdict;
 use crate::layout::number;
 use crate::limits::{FENCING_TIME, LONG_REPLAY_SECONDS};
@@ -253,6 +253,7 @@ impl Recoveries {
     fn fence(&mut self, cx: &mut Context, process: usize, death: Death) {
         let attempt = cx.layout.attempts[process].wrapping_add(1);
         cx.layout.attempts[process] = attempt;
+        cx.layout.deaths.insert(process, death.clone());
         self.open(process, Case::Fencing(death, cx.now + fencing_time(cx)));
         cx.order_home(journal::Order::Replace { module: number(process), attempt });
     }

@@ -3,29 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sng_wire::journal::{Named, Standing};
+use sng_wire::journal::{Cause, Death, Named, Standing};
 
 use crate::limits::{
     BACKOFF_TIME, ITEMS_LISTED, KILLS_ON_A_HOST, LONGEST_BACKOFF, PATIENCE_WITH_KILLS,
 };
-
-/// How and where a module died.
-#[derive(Clone)]
-pub struct Death {
-    /// The rest of a sentence about it.
-    pub how: String,
-    pub host: String,
-    pub cause: Cause,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Cause {
-    Crash,
-    /// A signal that usually comes from outside.
-    Kill,
-    Timeout,
-    LostHost,
-}
 
 /// Deaths with no progress between them.
 #[derive(Default)]

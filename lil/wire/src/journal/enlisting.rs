@@ -22,6 +22,8 @@ pub struct Enlist {
 impl Enlist {
     /// A thread that has no number yet.
     pub const NEW: u32 = u32::MAX;
+    /// Says that a connection's calls are not to be journaled, since they are safe to repeat.
+    pub const EXEMPT: Self = Self { attempt: U32::MAX_VALUE, thread: U32::ZERO, origin: U64::ZERO };
 }
 
 /// What a thread is known by across attempts: its *kind*, and its *age* among its module's threads.

@@ -3,6 +3,7 @@
 //! Such a run has one home, which keeps a journal of each thread's calls. `docs/journals.md` gives
 //! the rules.
 
+mod death;
 mod enlisting;
 mod entry;
 mod files;
@@ -11,6 +12,7 @@ mod orders;
 mod replay;
 mod standing;
 
+pub use death::{Cause, Death};
 pub use enlisting::{Enlist, Enlisted, Origin, REASON_BYTES, TapeRequest};
 pub use entry::{Answer, Call, DETAIL_AT, Entry, Garbled, HEAD_BYTES, Head, Question, checksum};
 pub use files::{Receipt, Token};

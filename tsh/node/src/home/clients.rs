@@ -72,6 +72,8 @@ pub(super) struct Client {
     /// The version of the value that it has been sent a reference to.
     pin: Option<u64>,
     pub(super) enlistment: Option<Box<Enlistment>>,
+    /// Its calls are safe to repeat, so its module can be replaced without a journal of them.
+    pub(super) is_exempt: bool,
 }
 
 impl Client {
@@ -124,7 +126,9 @@ impl Clients {
     /// To come before each try of a request on an object.
     #[inline]
     pub(super) fn begin(&mut self, peer: Peer, request: &Request<'_>) {
-        if let Some(journaling) = &mut self.journaling {
+        if let Some(journaling) = &mut self.journaling
+            && !self.all[peer].is_exempt
+        {
             let client = &mut self.all[peer];
             journaling.begin((client.module, client.enlistment.as_deref_mut()), request);
         }

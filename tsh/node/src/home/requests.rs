@@ -6,10 +6,10 @@ use sng_store::limits::{LARGE_BYTES, LAYOUT};
 use sng_store::{Draft, Error, Locked, Room, Store, Value};
 use sng_wire::control::Report;
 use sng_wire::frame::{Header, Op, Outcome, flag};
-use sng_wire::journal::{Answer, TapeRequest};
+use sng_wire::journal::{Answer, Enlist, TapeRequest};
 use sng_wire::limits::WAITING_REQUESTS;
 use sng_wire::request::{Request, Subject};
-use zerocopy::FromBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::clients::Asker;
 use super::failure::{Failure, Result};
@@ -191,6 +191,10 @@ impl<'a> Requests<'a> {
             Op::Tape if clients.journaling.is_none() => {
                 let asked = TapeRequest::read_from_bytes(request.body).map_err(|_| "no thread")?;
                 handoffs.push(Handoff::Tape(caller, client.module, asked));
+            }
+            Op::Enlist if request.body == Enlist::EXEMPT.as_bytes() => {
+                client.is_exempt = client.enlistment.is_none();
+                caller.answer(Outcome::Done, self.peers);
             }
             op if op.properties().subject == Subject::Journal => {
                 let journaling =

@@ -108,6 +108,7 @@ impl Daemon {
             batch: false,
             spare_spaces: false,
             recovery: None,
+            predecessor: None,
             format: ticket::FORMAT,
             secret: self.secret.clone(),
             module: 5,

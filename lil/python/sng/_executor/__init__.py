@@ -1,0 +1,1 @@
+"""`sng.Executor`. `docs/architecture.md` says how its parts fit together."""

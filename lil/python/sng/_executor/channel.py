@@ -1,0 +1,98 @@
+"""The interpreter's place in its run: the spaces, and the tasks that it has in them."""
+
+import itertools
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from .._native import Blobs, Exempt
+from . import messages
+from .chunks import Chunk, Function
+from .collector import Collector
+from .library import Library, is_own, search_path
+from .limits import CHUNKS_PER_WORKER
+from .messages import Dropped, Greeting, Setup
+from .shelf import Shelf
+from .tasks import TaskWriter
+
+
+class Channel:
+    """One thread uses it, and another its collector. The library keeps a way into the run's memory
+    for each thread that has made a call, until that ends, so neither is a thread of the user's."""
+
+    def __init__(
+        self, ticket: bytes, max_crashes: int, on_reply: Callable[[str, list[Chunk]], None]
+    ) -> None:
+        module, library = Exempt(ticket), Library()
+        self.workers = module.processors()
+        names = messages.TASKS, messages.RESULTS, messages.BLOBS
+        self._tasks, self._results, self._blobs = map(module.space, names)
+        self._shelf = Shelf(Blobs(self._blobs))
+        self._writer, self._numbers = TaskWriter(self._shelf, library), itertools.count()
+        spaces = self._results, self._blobs
+        self.collector = Collector(spaces, library, self.workers, max_crashes, on_reply)
+        # The sizes of the tasks that are unanswered.
+        self._sizes: dict[str, int] = {}
+        self._bytes = 0
+        self._stopped: set[str] = set()
+
+    def greet(self, initializer: Function | None) -> list[Greeting]:
+        """Waits until every worker is ready."""
+        packet = self._writer.packet_of(initializer) if initializer else None
+        setup = Setup(list(filter(is_own, search_path())), list(sys.argv), packet)
+        self._blobs.put(messages.SETUP, pickle.dumps(setup))
+        return [pickle.loads(self._results.get("greeting*")[1]) for _ in range(self.workers)]
+
+    def window(self) -> int:
+        """How many chunks keep the workers busy."""
+        return CHUNKS_PER_WORKER * max(self.workers, len(self.collector.ranks))
+
+    def has_room(self, spare: int) -> bool:
+        fits = self._bytes <= self._shelf.memory_limit // 4
+        return fits and len(self._sizes) < self.window() + spare
+
+    def is_idle(self) -> bool:
+        return not self._sizes
+
+    def prepare(self, chunk: Chunk) -> bytes:
+        """It raises what pickling does."""
+        return self._writer.write(chunk)
+
+    def send(self, chunk: Chunk, value: bytes) -> None:
+        name = f"task{next(self._numbers)}"
+        self._sizes[name] = chunk.size
+        self._bytes += chunk.size
+        self.collector.expect(name, chunk)
+        self._tasks.put(name, value)
+
+    def forget(self, name: str) -> None:
+        """That task has been answered."""
+        self._bytes -= self._sizes.pop(name)
+        if name in self._stopped:
+            self._stopped.remove(name)
+            self._blobs.get(messages.stop_name(name))
+        self._shelf.sweep()
+
+    def withdraw_cancelled(self, interrupts: bool) -> bool:
+        """Takes back such tasks. It says whether workers must be told to interrupt others."""
+        for name, chunk in list(self.collector.chunks.items()):
+            if not chunk.owner.is_cancelled or name in self._stopped:
+                continue
+            try:
+                self._tasks.get(name, 0)
+                self._results.put(name, pickle.dumps(Dropped()))
+            except TimeoutError:
+                if interrupts:
+                    self._blobs.put(messages.stop_name(name), b"")
+                    self._stopped.add(name)
+        return interrupts and bool(self._stopped)
+
+    def dismiss_workers(self) -> None:
+        self._tasks.put_many((f"task-end{number}", b"") for number in range(self.workers))
+
+    def wake_collector(self) -> None:
+        """For a run that is being stopped, whose end the collector would take a while to notice."""
+        self.collector.dismiss()
+        with suppress(OSError, RuntimeError):
+            self._results.put("wake", pickle.dumps(Dropped()))

@@ -1,0 +1,113 @@
+"""The thread that takes the workers' replies, and gives each chunk's owner its outcomes."""
+
+import pickle
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from queue import SimpleQueue
+
+from .._native import Blobs, Memory, Space
+from .chunks import Chunk
+from .library import Library, is_own, search_path
+from .messages import Died, Done, Dropped, Import, Reference, Unfit, result_blobs
+from .outcomes import Outcomes, Packed, RemoteTraceback, WorkerCrashed
+from .parcels import Parcel, decode
+
+
+class Collector:
+    def __init__(
+        self,
+        spaces: tuple[Space, Space],
+        library: Library,
+        workers: int,
+        max_crashes: int,
+        on_reply: Callable[[str, list[Chunk]], None],
+    ) -> None:
+        """`on_reply` is told of each task that is over, and of the chunks that take its place."""
+        self._results, self._space = spaces
+        self._blobs, self._library = Blobs(self._space), library
+        self._workers, self._max_crashes, self._on_reply = workers, max_crashes, on_reply
+        # The chunks that are with the workers, by the names of their tasks.
+        self.chunks: dict[str, Chunk] = {}
+        self.ranks: set[int] = set()
+        self._is_reply_due: SimpleQueue[bool] = SimpleQueue()
+
+    def expect(self, name: str, chunk: Chunk) -> None:
+        self.chunks[name] = chunk
+        self._is_reply_due.put(True)
+
+    def dismiss(self) -> None:
+        self._is_reply_due.put(False)
+
+    def collect(self) -> None:
+        # A get with nothing outstanding would make `prun` warn that every module is waiting.
+        while self._is_reply_due.get():
+            while not self._take_message():
+                pass
+
+    def _take_message(self) -> bool:
+        name, value = self._results.get("*")
+        message = decode(value, self._take)
+        if isinstance(message, Import):
+            self._answer(message)
+            return False
+        if isinstance(message, Unfit):
+            cause = RemoteTraceback(message.traceback)
+            summary = message.traceback.rstrip().rpartition("\n")[2]
+            raise BrokenExecutor(f"the initializer has failed: {summary}") from cause
+        if chunk := self.chunks.get(name):
+            outcomes, successors = self._judge(name, chunk, message, len(value))
+            # Only now, so that a failure meanwhile reaches its owner.
+            if self.chunks.pop(name, None) is not None:
+                self._hand_over(name, chunk, outcomes, successors)
+        return True
+
+    def _hand_over(self, name: str, chunk: Chunk, outcomes: Outcomes, rest: list[Chunk]) -> None:
+        owner, first, chunk.columns, chunk.cargo = chunk.owner, chunk.first, [], None
+        # Its owner must hear of successors before they can end. Otherwise the workers come first.
+        if rest:
+            owner.settle(first, outcomes, len(rest))
+        self._on_reply(name, rest)
+        if not rest:
+            owner.settle(first, outcomes, 0)
+
+    def _judge(
+        self, name: str, chunk: Chunk, reply: Done | Died | Dropped, size: int
+    ) -> tuple[Outcomes, list[Chunk]]:
+        if isinstance(reply, Done):
+            outcomes = self._receive(reply, size)
+            calls = len(reply.values)
+            chunk.pace.done(calls, reply.seconds + chunk.input_seconds, chunk.size + outcomes.size)
+            self.ranks.add(reply.rank)
+            return outcomes, chunk.split(calls, 2 * self._workers)
+        self._blobs.discard(f"{result_blobs(name)}*")
+        if isinstance(reply, Dropped):
+            return Outcomes([], {}), []
+        # Any of several calls may be to blame, so each is tried alone.
+        if len(chunk) == 1 and reply.cause != "lost host":
+            chunk.crashes += 1
+            if reply.cause == "timeout":
+                return Outcomes.failing(1, TimeoutError(f"its worker {reply.how}")), []
+            if chunk.crashes >= self._max_crashes:
+                times = "once" if chunk.crashes == 1 else f"{chunk.crashes} times"
+                text = f"this call has ended its worker {times}; the last one {reply.how}"
+                return Outcomes.failing(1, WorkerCrashed(text)), []
+        return Outcomes([], {}), chunk.split(0, 1 if reply.cause == "lost host" else len(chunk))
+
+    def _receive(self, done: Done, size: int) -> Outcomes:
+        outcomes = Outcomes(done.values, {})
+        for at, (packet, traceback) in done.others.items():
+            outcomes.others[at] = Packed(Parcel.of(packet, self._take), traceback)
+            size += sum(length for _, length in packet[1])
+        return outcomes._replace(size=size)
+
+    def _take(self, reference: Reference) -> Memory:
+        return self._blobs.take(*reference)
+
+    def _answer(self, question: Import) -> None:
+        try:
+            source = self._library.lend(question.name, question.package_path)
+        except (ImportError, OSError, KeyError):
+            # The worker looks for itself, and raises what it meets.
+            source = None
+        own_folders = list(filter(is_own, search_path()))
+        self._space.put(question.answer, pickle.dumps((source, own_folders)))

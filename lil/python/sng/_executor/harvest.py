@@ -1,0 +1,80 @@
+"""Makes a task's calls in a worker, and packs each outcome before the next call can change it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._native import Blobs, gather
+from .messages import Packet, Reference, result_blobs
+
+if TYPE_CHECKING:
+    from .picklers import ResultPacker
+
+_OUR_FOLDER = os.path.dirname(__file__)
+
+
+class Interrupted(KeyboardInterrupt):
+    """The interpreter has had Ctrl-C while it waited for this task."""
+
+
+class Harvest:
+    def __init__(self, blobs: Blobs, task: str) -> None:
+        self.values: list[Any] = []
+        self.others: dict[int, tuple[Packet, str | None]] = {}
+        self._blobs, self._prefix, self._numbers = blobs, result_blobs(task), itertools.count()
+        self._packer: ResultPacker | None = None
+
+    def reap(self, call: Callable[[], Any], calls: int, seconds: float) -> None:
+        """Makes so many calls, or at least one if the time does not suffice."""
+        deadline = time.monotonic() + seconds
+        while len(self.values) < calls and seconds > 0:
+            try:
+                gather(call, self.values, calls, seconds, self._set_apart)
+            except Interrupted:
+                raise
+            except BaseException as error:
+                self.fail(error)
+            seconds = deadline - time.monotonic()
+
+    def fail(self, error: BaseException) -> None:
+        """The next call has raised this."""
+        text = describe(error)
+        try:
+            packet = self._pack(error)
+        except Exception as problem:
+            summary = f"{type(error).__qualname__}: {error}"
+            packet = self._pack(
+                RuntimeError(f"{summary} (this exception cannot be pickled: {problem})")
+            )
+        self.others[len(self.values)] = packet, text
+        self.values.append(None)
+
+    def store(self, view: memoryview) -> Reference:
+        name = f"{self._prefix}{next(self._numbers)}"
+        self._blobs.put(name, view)
+        return name, len(view)
+
+    def _set_apart(self, value: object) -> None:
+        self.others[len(self.values)] = self._pack(value), None
+
+    def _pack(self, value: object) -> Packet:
+        if self._packer is None:
+            # A worker whose results are all plain need never import cloudpickle.
+            from .picklers import ResultPacker
+
+            self._packer = ResultPacker()
+        return self._packer.pack(value).packet(self.store)
+
+
+def describe(error: BaseException) -> str:
+    """Its traceback, from the user's first frame on."""
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OUR_FOLDER):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))

@@ -1,0 +1,65 @@
+"""How an Executor's run ends: by `shutdown`, with its last reference, or with the interpreter."""
+
+import atexit
+import os
+import sys
+import threading
+import weakref
+
+from .dispatcher import Dispatcher
+from .mapping import Mapping
+
+
+class Lifetime:
+    """What must outlast an Executor that its user has let go of, until its work is done."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher, self.process = dispatcher, os.getpid()
+        self.lock, self.is_closed = threading.RLock(), False
+        self.maps: weakref.WeakSet[Mapping] = weakref.WeakSet()
+        _unended.add(self)
+        dispatcher.ended.add_done_callback(lambda _: _unended.discard(self))
+
+    def check(self) -> None:
+        if self.process != os.getpid():
+            raise RuntimeError("an Executor serves only the process that made it")
+        self.dispatcher.check()
+        if self.is_closed:
+            raise RuntimeError("cannot schedule new futures after shutdown")
+
+    def close(self, cancels: bool = False) -> None:
+        if self.process != os.getpid():
+            return
+        with self.lock:
+            self.is_closed, maps = True, list(self.maps)
+        if cancels:
+            self.dispatcher.cancel_submissions()
+        for mapping in maps:
+            mapping.cancel() if cancels else mapping.finish()
+        self.dispatcher.close()
+
+    def end(self, is_abrupt: bool, cancels: bool = False) -> None:
+        """Waits until nothing of the run is left. Ctrl-C meanwhile gives up its work."""
+        if self.process != os.getpid():
+            return
+        try:
+            if not is_abrupt:
+                self.close(cancels)
+                self.dispatcher.wait()
+                return
+        except KeyboardInterrupt:
+            self.end(is_abrupt=True)
+            raise
+        self.is_closed = True
+        self.dispatcher.abort()
+        self.dispatcher.wait()
+
+
+_unended: set[Lifetime] = set()
+
+
+@atexit.register
+def _end_all() -> None:
+    was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    for lifetime in list(_unended):
+        lifetime.end(is_abrupt=was_interrupted and not hasattr(sys, "ps1"))

@@ -1,0 +1,7 @@
+//! What `sng.Executor` needs below Python.
+
+pub mod blobs;
+pub mod memory;
+pub mod plain;
+pub mod run;
+pub mod sizer;
