@@ -100,7 +100,7 @@ def gather(
     values: list[Any],
     count: int,
     seconds: float,
-    set_apart: Callable[[Any], Any],
+    set_apart: Callable[[Any], bool],
 ) -> None: ...
 def replayed_death() -> tuple[str, str] | None: ...
 

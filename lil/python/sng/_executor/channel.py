@@ -10,7 +10,7 @@ from .._native import Blobs, Exempt
 from . import messages
 from .chunks import Chunk, Function
 from .collector import Collector
-from .library import Library, is_own, search_path
+from .library import Library, own_folders
 from .limits import CHUNKS_PER_WORKER
 from .messages import Dropped, Greeting, Setup
 from .shelf import Shelf
@@ -40,7 +40,7 @@ class Channel:
     def greet(self, initializer: Function | None) -> list[Greeting]:
         """Waits until every worker is ready."""
         packet = self._writer.packet_of(initializer) if initializer else None
-        setup = Setup(list(filter(is_own, search_path())), list(sys.argv), packet)
+        setup = Setup(own_folders(), list(sys.argv), packet, self._shelf.memory_limit)
         self._blobs.put(messages.SETUP, pickle.dumps(setup))
         return [pickle.loads(self._results.get("greeting*")[1]) for _ in range(self.workers)]
 

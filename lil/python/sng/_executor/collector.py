@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 from .._native import Blobs, Memory, Space
 from .chunks import Chunk
-from .library import Library, is_own, search_path
+from .library import Library, own_folders
 from .messages import Died, Done, Dropped, Import, Reference, Unfit, result_blobs
 from .outcomes import Outcomes, Packed, RemoteTraceback, WorkerCrashed
 from .parcels import Parcel, decode
@@ -109,5 +109,4 @@ class Collector:
         except (ImportError, OSError, KeyError):
             # The worker looks for itself, and raises what it meets.
             source = None
-        own_folders = list(filter(is_own, search_path()))
-        self._space.put(question.answer, pickle.dumps((source, own_folders)))
+        self._space.put(question.answer, pickle.dumps((source, own_folders())))

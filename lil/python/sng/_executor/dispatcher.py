@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from .channel import Channel
 from .chunks import Chunk, Function
+from .harvest import describe
 from .messages import Greeting
-from .outcomes import Outcomes
+from .outcomes import Outcomes, RemoteTraceback
 from .run import Hosts, Run
 from .submissions import Call, Submissions
 
@@ -171,7 +172,7 @@ class Dispatcher:
             self._ready.popleft()
             # Any of several calls may be to blame, so each is tried alone.
             singles = chunk.split(0, len(chunk)) if len(chunk) > 1 else []
-            outcomes = Outcomes.failing(0 if singles else 1, error)
+            outcomes = Outcomes([], {}) if singles else Outcomes.failing(1, _without_frames(error))
             chunk.owner.settle(chunk.first, outcomes, len(singles))
             self._ready.extendleft(reversed(singles))
         else:
@@ -200,7 +201,8 @@ class Dispatcher:
                 error = self.run.failure()
             elif self.started.done():
                 cause, error = error, BrokenExecutor(f"the Executor has failed: {error!r}")
-                error.__cause__ = cause
+                error.__cause__ = _without_frames(cause)
+        error.__traceback__ = error.__context__ = None
         with self._lock:
             self._failure = error
         if self._channel:
@@ -228,6 +230,13 @@ class Dispatcher:
     def _fail_chunks(chunks: list[Chunk], error: BaseException) -> None:
         for chunk in chunks:
             chunk.owner.settle(chunk.first, Outcomes.failing(len(chunk), error), 0)
+
+
+def _without_frames(error: BaseException) -> BaseException:
+    """They would keep the run's memory mapped for as long as a future has the error."""
+    error.__cause__ = RemoteTraceback(describe(error))
+    error.__traceback__ = error.__context__ = None
+    return error
 
 
 def _nothing() -> None:

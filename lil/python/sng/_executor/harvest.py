@@ -9,7 +9,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .._native import Blobs, gather
+from .limits import CHUNK_BYTES
 from .messages import Packet, Reference, result_blobs
+from .parcels import check_fits
 
 if TYPE_CHECKING:
     from .picklers import ResultPacker
@@ -22,16 +24,17 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Harvest:
-    def __init__(self, blobs: Blobs, task: str) -> None:
+    def __init__(self, blobs: Blobs, task: str, memory_limit: int) -> None:
         self.values: list[Any] = []
         self.others: dict[int, tuple[Packet, str | None]] = {}
         self._blobs, self._prefix, self._numbers = blobs, result_blobs(task), itertools.count()
         self._packer: ResultPacker | None = None
+        self._memory_limit, self._bytes = memory_limit, 0
 
     def reap(self, call: Callable[[], Any], calls: int, seconds: float) -> None:
-        """Makes so many calls, or at least one if the time does not suffice."""
+        """Makes so many calls, or at least one if the time or the room does not suffice."""
         deadline = time.monotonic() + seconds
-        while len(self.values) < calls and seconds > 0:
+        while len(self.values) < calls and seconds > 0 and self._bytes < CHUNK_BYTES:
             try:
                 gather(call, self.values, calls, seconds, self._set_apart)
             except Interrupted:
@@ -58,8 +61,9 @@ class Harvest:
         self._blobs.put(name, view)
         return name, len(view)
 
-    def _set_apart(self, value: object) -> None:
+    def _set_apart(self, value: object) -> bool:
         self.others[len(self.values)] = self._pack(value), None
+        return self._bytes < CHUNK_BYTES
 
     def _pack(self, value: object) -> Packet:
         if self._packer is None:
@@ -67,7 +71,11 @@ class Harvest:
             from .picklers import ResultPacker
 
             self._packer = ResultPacker()
-        return self._packer.pack(value).packet(self.store)
+        parcel = self._packer.pack(value)
+        size = len(parcel.body) + sum(map(len, parcel.buffers))
+        check_fits("a result", size, self._memory_limit)
+        self._bytes += size
+        return parcel.packet(self.store)
 
 
 def describe(error: BaseException) -> str:

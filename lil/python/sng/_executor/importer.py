@@ -62,8 +62,8 @@ class Importer:
     def _ask(self, name: str, package_path: list[str] | None) -> Source | None:
         answer = f"import-{self._worker}-{os.getpid()}-{next(self._numbers)}"
         self._questions.put(answer, pickle.dumps(Import(name, package_path, answer)))
-        source: Source | None
-        source, own_folders = pickle.loads(self._answers.get(answer)[1])
+        reply: tuple[Source | None, list[str]] = pickle.loads(self._answers.get(answer)[1])
+        source, own_folders = reply
         # Compiled modules do not travel, but a shared disk has them.
         sys.path += [folder for folder in own_folders if folder not in sys.path]
         return source

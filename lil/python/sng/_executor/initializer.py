@@ -48,7 +48,7 @@ def _digest(value: Any) -> bytes | None:
     # Only a worker with an initializer pays for these imports.
     import hashlib
 
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     digest = hashlib.sha256()
     try:

@@ -22,8 +22,9 @@ def is_own(path: str) -> bool:
     return not (is_installed or f"{path}{os.sep}".startswith(f"{_STANDARD}{os.sep}"))
 
 
-def search_path() -> list[str]:
-    return [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+def own_folders() -> list[str]:
+    folders = (os.path.abspath(entry) for entry in sys.path if isinstance(entry, str))
+    return list(filter(is_own, folders))
 
 
 class _Loan(NamedTuple):

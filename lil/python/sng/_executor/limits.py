@@ -25,6 +25,8 @@ AHEAD_BYTES = 256 << 20
 RECENT_BLOBS = 16
 RECENT_BYTES = 256 << 20
 
+# The most of the memory limit that one argument or one result may take, so that both fit.
+VALUE_SHARE = 0.4
 # The memory limit that is assumed where the interpreter cannot see the store.
 ASSUMED_MEMORY = 4 << 30
 

@@ -73,8 +73,8 @@ class Loader:
 
     def _load(self, packet: Packet) -> tuple[Any, list[dict[str, Any]]]:
         """A value, and the globals of the script's functions in it."""
-        definitions.new_namespaces = namespaces = []
-        return Parcel.of(packet, self.fetch).open(), namespaces
+        definitions.new_namespaces = []
+        return Parcel.of(packet, self.fetch).open(), definitions.new_namespaces
 
 
 def apply(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -24,6 +24,7 @@ class Setup(NamedTuple):
     path: list[str]
     argv: list[str]
     initializer: Packet | None
+    memory_limit: int
 
 
 class Greeting(NamedTuple):

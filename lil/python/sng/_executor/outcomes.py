@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import linecache
+import re
 from typing import Any, NamedTuple
 
 from .parcels import Parcel
@@ -19,7 +21,16 @@ class RemoteTraceback(Exception):
     __module__ = "sng"
 
     def __str__(self) -> str:
-        return f'\n"""\n{self.args[0]}"""'
+        return f'\n"""\n{_BARE_FRAME.sub(_with_source, self.args[0])}"""'
+
+
+# A worker lacks the source of a notebook's cells, and that of a script on another host.
+_BARE_FRAME = re.compile(r'^  File "(.*)", line (\d+), in .*\n(?!    )', re.MULTILINE)
+
+
+def _with_source(frame: re.Match[str]) -> str:
+    line = linecache.getline(frame[1], int(frame[2])).strip()
+    return f"{frame[0]}    {line}\n" if line else frame[0]
 
 
 class Packed(NamedTuple):

@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
-from .limits import BLOB_BYTES
+from .limits import BLOB_BYTES, VALUE_SHARE
 from .messages import Packet, Reference
 
 PROTOCOL = 5
@@ -50,6 +50,15 @@ class Apart:
 
 def _open(body: Any, *buffers: Any) -> Any:
     return Parcel(body, buffers).open()
+
+
+def check_fits(what: str, size: int, memory_limit: int) -> None:
+    """A put that can never fit would fail the run, and not only its call."""
+    if size > VALUE_SHARE * memory_limit:
+        raise MemoryError(
+            f"{what} of {size} bytes needs over {VALUE_SHARE:.0%} of the run's memory limit, "
+            f"which is {memory_limit} bytes; raise that with memory="
+        )
 
 
 def encode(message: object, store: Callable[[memoryview], Reference]) -> bytes:

@@ -1,13 +1,14 @@
 """cloudpickle, for each way that a value travels."""
 
 import io
+import marshal
 import sys
 from functools import lru_cache
 from pickle import PickleBuffer
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from . import definitions
 from .limits import BLOB_BYTES
@@ -37,7 +38,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return Parcel(self._file.getvalue(), self._buffers[:])
         finally:
             # Clearing it would take as long as its largest size so far, each time.
-            self.memo = {}
+            self.memo: Any = {}
             self.globals_ref.clear()
             self._buffers.clear()
             self._file.seek(0)
@@ -46,6 +47,9 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type | FunctionType):
             return self.reduce_definition(value)
+        # cloudpickle's own way drops the name of the file, which tracebacks need.
+        if type(value) is CodeType:
+            return marshal.loads, (marshal.dumps(value),)
         if type(value) is _CACHED and not _is_importable(value):
             settings = value.cache_parameters()
             return definitions.cached, (value.__wrapped__, settings["maxsize"], settings["typed"])

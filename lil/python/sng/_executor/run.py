@@ -32,8 +32,8 @@ class Run:
         self._lock, self._is_heard, self._is_stopped = threading.Lock(), False, False
         with ExitStack() as on_failure:
             reader, writer = os.pipe()
-            self._tickets = on_failure.enter_context(open(reader, "rb"))  # noqa: SIM115
-            self._ticket_writer = on_failure.enter_context(open(writer, "wb", 0))  # noqa: SIM115
+            self._tickets = on_failure.enter_context(open(reader, "rb"))
+            self._ticket_writer = on_failure.enter_context(open(writer, "wb", 0))
             self._process = self._start(flags, hosts)
             on_failure.pop_all()
         assert self._process.stdin

@@ -9,6 +9,7 @@ from collections import deque
 from .._native import Blobs
 from .limits import ASSUMED_MEMORY, RECENT_BLOBS, RECENT_BYTES
 from .messages import Reference
+from .parcels import check_fits
 
 _SAMPLED_BYTES = 1024
 
@@ -44,11 +45,6 @@ class Shelf:
         return known, True
 
     def put(self, view: memoryview) -> Stored:
-        if len(view) > self.memory_limit // 2:
-            raise MemoryError(
-                f"an argument of {len(view)} bytes needs over half of the run's memory limit, "
-                f"which is {self.memory_limit} bytes; raise that with memory="
-            )
         if self._bytes + len(view) > self.memory_limit // 2:
             self._recent.clear()
         self.sweep()
@@ -81,15 +77,17 @@ class Cargo:
         self._shelf = shelf
         self.shared: list[Stored] = []
         self._own: list[Stored] = []
-        self.new_bytes = 0
+        self.new_bytes = self._shared_bytes = 0
         # Within a chunk, an array is compared only once.
         self._seen: dict[tuple[int, int], tuple[object, Reference]] = {}
 
     def share(self, view: memoryview) -> Reference:
         key = id(view.obj), len(view)
         if key not in self._seen:
+            check_fits("a call's data", self._shared_bytes + len(view), self._shelf.memory_limit)
             stored, is_new = self._shelf.share(view)
             self.shared.append(stored)
+            self._shared_bytes += len(view)
             self.new_bytes += is_new * len(view)
             self._seen[key] = view.obj, stored.reference
         return self._seen[key][1]

@@ -35,25 +35,26 @@ class Worker:
         """`is_at_home` says that this is the interpreter's own host, and its own Python."""
         setup: Setup = pickle.loads(self._space.read(messages.SETUP)[1])
         sys.argv[:] = setup.argv
-        own_path = [entry for entry in sys.path if entry not in setup.path]
-        sys.path[:] = setup.path + own_path
+        sys.path[:0] = [folder for folder in setup.path if folder not in sys.path]
         lists_packages = not is_at_home and os.environ["SNG_LOCAL_RANK"] == "0"
         greeting = Greeting(os.environ["SNG_HOST"], installed() if lists_packages else None)
         signal.signal(signal.SIGURG, self._on_signal)
         self._results.put(f"greeting{self._rank}", pickle.dumps(greeting))
         sys.meta_path.insert(0, self._importer)
         try:
-            self._take_tasks(Loader(self._blobs, self._importer, setup.initializer))
+            self._take_tasks(
+                Loader(self._blobs, self._importer, setup.initializer), setup.memory_limit
+            )
         finally:
             sys.meta_path.remove(self._importer)
 
-    def _take_tasks(self, loader: Loader) -> None:
+    def _take_tasks(self, loader: Loader, memory_limit: int) -> None:
         while True:
             death = _native.replayed_death()
             name, value = self._tasks.get(messages.ANY_TASK)
             if not value:
                 return
-            harvest = Harvest(self._blobs, name)
+            harvest = Harvest(self._blobs, name, memory_limit)
             reply = Died(*death) if death else self._attempt(name, value, loader, harvest)
             loader.finish()
             self._results.put(name, encode(reply, harvest.store))

@@ -80,7 +80,7 @@ pub fn are_plain(columns: Vec<Bound<'_, PyList>>) -> bool {
 }
 
 /// Appends what `call` returns to `values` until that has `count`, or `seconds` have passed.
-/// A result that is not plain is passed through `set_apart` first.
+/// A result that is not plain goes to `set_apart` instead, which says whether to go on.
 #[pyfunction]
 pub fn gather(
     call: &Bound<'_, PyAny>,
@@ -91,16 +91,18 @@ pub fn gather(
 ) -> PyResult<()> {
     let (began, time) = (Instant::now(), Duration::try_from_secs_f64(seconds).ok());
     for _ in values.len()..count {
-        let mut value = call.call0()?;
+        let value = call.call0()?;
         // A part is held by its container and by the walk, and the whole by us alone.
         let whole = value.as_ptr();
         let is_own =
             |it: &Bound<'_, PyAny>| references(it) <= if it.as_ptr() == whole { 1 } else { 2 };
-        if !(Walk { room: 0, is_own }).is_plain(&value) {
-            value = set_apart.call1((value,))?;
-        }
-        values.append(value)?;
-        if time.is_some_and(|time| began.elapsed() > time) {
+        let goes_on = if (Walk { room: 0, is_own }).is_plain(&value) {
+            values.append(value).map(|()| true)?
+        } else {
+            let has_room = set_apart.call1((value,))?.is_truthy()?;
+            values.append(values.py().None()).map(|()| has_room)?
+        };
+        if !goes_on || time.is_some_and(|time| began.elapsed() > time) {
             break;
         }
     }
