@@ -22,7 +22,7 @@ use crate::leftovers::Signs;
 use crate::limits::{SPREAD_TIME, STARTS_PER_TURN};
 use crate::output::Outputs;
 use crate::pinned::Pinned;
-use crate::protocol::{Ending, Launch, Report, Source, Stream};
+use crate::protocol::{COMMAND_VARIABLE, Ending, Launch, Report, Source, Stream};
 use crate::shares::Shares;
 use crate::ulimits::Limit;
 use crate::{descendants, dispositions, sys};
@@ -121,6 +121,12 @@ impl Modules {
         }
         let page = self.endings.expect(launch, self.surroundings.count);
         let Surroundings { programs, directory, environment, limits, .. } = &mut self.surroundings;
+        let mut variables = Vec::new();
+        if let Some(index) = launch.command {
+            let pinned = programs.get_mut(index).ok_or(ErrorKind::InvalidInput)?;
+            variables.push((COMMAND_VARIABLE.into(), pinned.file()?.into()));
+            variables.extend(pinned.variable.clone());
+        }
         let pinned = programs.get_mut(launch.program).ok_or(ErrorKind::InvalidInput)?;
         let program = pinned.file()?;
         let stdin = if launch.takes_input {
@@ -134,6 +140,7 @@ impl Modules {
         let mut command = Command::new(&program);
         command.arg0(&pinned.path).args(&launch.args).current_dir(&*directory);
         command.env_clear().envs(environment.iter().chain(&pinned.variable).cloned());
+        command.envs(variables);
         command.env("PWD", directory).env(ticket::VARIABLE, &launch.ticket);
         command.env(page::VARIABLE, page.unwrap_or_default());
         match &launch.tag {

@@ -18,7 +18,7 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn name(&self) -> String {
-        self.first.to_string()
+        format!("item{}", self.first)
     }
 }
 

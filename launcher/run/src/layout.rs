@@ -51,6 +51,8 @@ pub struct Layout {
     programs: Vec<Vec<Program>>,
     /// For each process, an index into its host's programs.
     program_of: Vec<usize>,
+    /// The same for the job's command, by the hosts that have slaves.
+    commands: HashMap<usize, usize>,
     offers: Offers,
     pub links: Links,
     survey: Survey,
@@ -85,6 +87,7 @@ impl Layout {
             homes,
             programs,
             program_of,
+            commands: HashMap::new(),
             offers: Offers::default(),
             links,
             survey,
@@ -189,6 +192,12 @@ impl Layout {
                 programs.push(program(process, &self.job.program_directory));
                 programs.len() - 1
             }));
+            if let Some(path) = self.job.command.as_ref().filter(|_| module.slave) {
+                self.commands.entry(*host).or_insert_with(|| {
+                    programs.push(command(path));
+                    programs.len() - 1
+                });
+            }
         }
     }
 
@@ -317,6 +326,7 @@ impl Layout {
             rank: *rank,
             is_worker: self.is_worker(process),
             program: self.program_of[process],
+            command: self.commands.get(host).copied().filter(|_| module.slave),
             ticket: ticket.encode()?,
             pipe_ends: ticket.objects.iter().filter(|it| it.access.is_pipe()).count(),
             has_readers: false,
@@ -366,6 +376,12 @@ pub fn program(process: &Process, beside_csl: &Path) -> Program {
     }
     let candidates = directories.iter().map(|directory| directory.join(name).into()).collect();
     Program { name: name.to_string_lossy().into(), candidates, original: None }
+}
+
+/// Its path stands for both of a program's usual places.
+fn command(path: &Path) -> Program {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    Program { name, candidates: vec![path.into(); 2], original: None }
 }
 
 /// Where a file object is on its host. A relative path starts at the user's home.

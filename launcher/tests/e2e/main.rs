@@ -10,6 +10,7 @@ mod joining;
 mod library;
 mod losses;
 mod manual;
+mod map;
 mod planning;
 mod profiles;
 mod recovery;

@@ -161,6 +161,8 @@ pub struct Launch {
     pub is_worker: bool,
     /// An index into [`Preparation::programs`].
     pub program: usize,
+    /// Another, for a program that it starts itself, and finds by [`COMMAND_VARIABLE`].
+    pub command: Option<usize>,
     /// Its arguments.
     pub args: Vec<OsString>,
     /// Its encoded ticket, which holds the run's secret.

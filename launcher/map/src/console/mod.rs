@@ -249,8 +249,10 @@ impl Observer for Console {
     }
 
     fn notice(&mut self, text: &str) {
-        // A run that the console has stopped would blame a signal.
-        if self.verdict.is_none() || !text.contains("SIGTERM") {
+        // A run that the console has stopped would blame a signal, and commands cannot commit.
+        let misleads =
+            self.verdict.is_some() && text.contains("SIGTERM") || text.contains("sng_commit");
+        if !misleads {
             self.printer.terminal.notice(text);
         }
     }

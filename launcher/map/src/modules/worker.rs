@@ -7,6 +7,7 @@ use std::{env, mem, thread};
 use anyhow::Result;
 use bytes::Bytes;
 use lil::{Module, Space};
+use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use sng_agent::job_signals::STOPS;
 use sng_agent::limits::SPREAD_TIME;
@@ -232,10 +233,8 @@ impl Worker<'_> {
     }
 }
 
-/// Whether a signal that stops runs has ended it, or one of a shell's commands.
+/// Whether a signal that ends jobs has ended it, or one of a shell's commands.
 fn looks_stopped(status: Status) -> bool {
-    STOPS
-        .map(|it| it as i32)
-        .iter()
-        .any(|&it| [Status::Killed(it), Status::Exited(128 + it)].contains(&status))
+    let mut signals = STOPS.into_iter().chain([Signal::SIGKILL]).map(|it| it as i32);
+    signals.any(|it| [Status::Killed(it), Status::Exited(128 + it)].contains(&status))
 }

@@ -16,8 +16,12 @@ impl Layout {
         let mut stock = Stock::new(is_open);
         for (index, process) in self.job.plan.processes.iter().enumerate() {
             if self.runs_our_programs(process.host) || is_open && self.is_worker(index) {
-                let program = &self.programs[process.host][self.program_of[index]];
-                self.offers.add_program(program, &self.job, &environment, &mut stock)?;
+                for &at in
+                    self.commands.get(&process.host).into_iter().chain([&self.program_of[index]])
+                {
+                    let program = &self.programs[process.host][at];
+                    self.offers.add_program(program, &self.job, &environment, &mut stock)?;
+                }
             }
         }
         if is_open || self.job.plan.processes.iter().any(|it| self.needs_staging(it.host)) {

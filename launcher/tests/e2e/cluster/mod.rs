@@ -14,6 +14,7 @@ mod joining;
 pub mod lab;
 mod launch;
 mod links;
+mod map;
 mod mock_schedulers;
 mod network;
 mod profiles;

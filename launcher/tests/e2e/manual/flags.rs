@@ -62,5 +62,8 @@ fn arguments(line: &str) -> Option<Vec<String>> {
     let is_operator = |word: &str| word.contains(['|', '&', ';', '<', '>']) && !word.contains(' ');
     let is_own = |word: &&String| *word != "--" && !is_operator(word);
     let own: Vec<_> = words[start + 1..].iter().take_while(is_own).cloned().collect();
-    own.first().is_some_and(|command| command != "cc" && command != "help").then_some(own)
+    // These would take `--help` for a word of their own.
+    own.first()
+        .is_some_and(|command| !["cc", "help", "map"].contains(&command.as_str()))
+        .then_some(own)
 }
