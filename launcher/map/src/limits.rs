@@ -17,6 +17,9 @@ pub const CHUNKS_PER_WORKER: usize = 2;
 /// After this, a worker reports what it has done of a chunk, and hands back what it has not begun.
 pub const CHUNK_TIME: Duration = Duration::from_millis(250);
 
+/// An item fails when its worker has died this often while it ran.
+pub const DEATHS: u32 = 5;
+
 /// A worker that holds this much output sends it on.
 pub const REPORT_BYTES: usize = 512 << 10;
 

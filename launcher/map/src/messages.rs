@@ -79,6 +79,8 @@ pub enum Status {
     Exited(i32),
     Killed(i32),
     TimedOut,
+    /// Its workers kept dying.
+    Deadly,
 }
 
 impl Status {

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use nix::libc::SIGTERM;
+use nix::libc::{SIGKILL, SIGTERM};
 
 use crate::input::Input;
 use crate::messages::{Outcome, Status};
@@ -52,6 +52,7 @@ impl Record {
             Status::Exited(value) => (value, 0),
             Status::Killed(signal) => (0, signal),
             Status::TimedOut => (-1, SIGTERM),
+            Status::Deadly => (-1, SIGKILL),
         };
         let line = format!(
             "{number}\t{host}\t{start:.3}\t{seconds:10.3}\t0\t{received}\t{value}\t{signal}\t{command}\n"

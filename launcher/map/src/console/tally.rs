@@ -7,7 +7,7 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 
 use crate::command::shown;
-use crate::limits::FAILURES_LISTED;
+use crate::limits::{DEATHS, FAILURES_LISTED};
 use crate::messages::{Outcome, Status};
 
 const BAR_WIDTH: u64 = 20;
@@ -41,6 +41,7 @@ impl Tally {
                 Err(_) => format!("was killed by signal {signal}"),
             },
             Status::TimedOut => "ran past the timeout".into(),
+            Status::Deadly => format!("lost its worker {DEATHS} times"),
         };
         self.failed += 1;
         self.listed.insert(outcome.number, format!("{} {how} on {host}", shown(&outcome.item)));

@@ -37,15 +37,15 @@ pub fn serve(module: &Module, halt: Halt) -> Result<()> {
         let bytes = reports.get("*")?.value;
         let message = decode(&bytes)?;
         counts.add(&message);
-        if !matches!(message, Message::Departure) || counts.departures == module.processors() {
-            console.write_all(&frame(&bytes))?;
-        }
         let halts = halt.is_due(counts.done, counts.failed);
         if (halts || counts.total == Some(counts.done)) && !counts.is_ending {
             counts.is_ending = true;
             answers.put(HALT, &[])?;
             credits.put(HALT, &encode(&Credit::None)?)?;
             chunks.put(Chunk::default().name(), &encode(&Chunk::default())?)?;
+        }
+        if !matches!(message, Message::Departure) || counts.departures == module.processors() {
+            console.write_all(&frame(&bytes))?;
         }
         if let Message::Report(report) = message {
             if report.timing.is_some() {

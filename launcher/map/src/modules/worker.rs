@@ -11,13 +11,14 @@ use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use sng_agent::job_signals::STOPS;
 use sng_agent::limits::SPREAD_TIME;
+use sng_wire::journal::Cause;
 
 use super::process::{Process, Runner};
 use super::spawner::{Spawner, find};
 use crate::application::{ANSWERS, CHUNKS, REPORTS};
 use crate::command::{command_line, shown};
 use crate::halt::When;
-use crate::limits::{CHUNK_TIME, REPORT_BYTES};
+use crate::limits::{CHUNK_TIME, DEATHS, REPORT_BYTES};
 use crate::messages::{
     Chunk, HALT, Message, Outcome, Output, Report, Status, Timing, answer_name, decode, encode,
 };
@@ -32,6 +33,15 @@ struct Ledger {
     handed_back: Vec<Chunk>,
     /// The items that are yet to be done here. The first may be running.
     kept: Chunk,
+    /// An item, and how many workers have died while it ran.
+    deaths: (u64, u32),
+}
+
+impl Ledger {
+    /// Those of the first item that is kept.
+    fn deaths(&self) -> u32 {
+        if self.deaths.0 == self.kept.first { self.deaths.1 } else { 0 }
+    }
 }
 
 struct Worker<'a> {
@@ -46,6 +56,8 @@ struct Worker<'a> {
     since: Instant,
     /// The bytes in the report.
     printed: usize,
+    /// Its predecessor died in this chunk. It commits before each item, to learn if one is the cause.
+    is_wary: bool,
 }
 
 pub fn serve(module: &Module, settings: &Settings) -> Result<()> {
@@ -69,9 +81,13 @@ pub fn serve(module: &Module, settings: &Settings) -> Result<()> {
         ledger: Ledger::default(),
         since: Instant::now(),
         printed: 0,
+        is_wary: module.replayed_death().is_some_and(|it| it.cause != Cause::LostHost),
     };
     if let Some(ledger) = module.restore()? {
         worker.ledger = decode(&ledger)?;
+        if worker.is_wary && !worker.ledger.kept.items.is_empty() {
+            worker.ledger.deaths = (worker.ledger.kept.first, worker.ledger.deaths() + 1);
+        }
         worker.send()?;
     }
     worker.ledger.report = Report { host, rank: module.rank(), ..Report::default() };
@@ -108,6 +124,10 @@ impl Worker<'_> {
                 self.report(None)?;
                 continue;
             }
+            if self.is_wary {
+                self.report(None)?;
+                self.is_wary = self.ledger.kept.items.len() > 1;
+            }
             let outcome = self.run(item)?;
             let Ledger { report, kept, .. } = &mut self.ledger;
             // It starts nothing more until the collector has said whether this item halts the run.
@@ -137,12 +157,13 @@ impl Worker<'_> {
         loop {
             let start = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
             let started = Instant::now();
-            let (status, output) = match self.settings.is_dry_run {
-                true => {
-                    let streams = [(command_line(&words) + "\n").into(), Bytes::new()];
-                    (Status::Exited(0), Output { continues: false, streams })
-                }
-                false => self.try_once(&words)?,
+            let (status, output) = if self.settings.is_dry_run {
+                let streams = [(command_line(&words) + "\n").into(), Bytes::new()];
+                (Status::Exited(0), Output { continues: false, streams })
+            } else if self.ledger.deaths() >= DEATHS {
+                (Status::Deadly, Output::default())
+            } else {
+                self.try_once(&words)?
             };
             let seconds = started.elapsed().as_secs_f64();
             if looks_stopped(status) {
@@ -153,7 +174,10 @@ impl Worker<'_> {
             tries += 1;
             if self.runner.signals.is_stopped() {
                 self.runner.signals.obey()?;
-            } else if status.is_success() || tries >= self.settings.tries {
+            } else if status.is_success()
+                || status == Status::Deadly
+                || tries >= self.settings.tries
+            {
                 return Ok(Outcome { number, item, start, seconds, status, output });
             }
         }

@@ -22,11 +22,22 @@ fn a_dead_worker_takes_its_command_along_and_repeats_only_that() {
 }
 
 #[test]
-fn each_output_comes_once_whichever_module_dies_and_whenever() {
+fn an_item_that_keeps_killing_its_worker_fails_alone() {
     let sandbox = with_job(
-        "case $1 in *50) sleep 0.3;; *00) yes $1 | head -200000;; 1) hold go;; esac; echo $1",
+        "case $1 in 60) kill -9 0;; 70) head -c 1500000 /dev/zero; kill -9 0;; esac; echo $1",
     );
-    let started = begin(&sandbox, "seq 900 | map -j3 --joblog log ./job | uniq | sort -n");
+    let finished = bash(&sandbox, "seq 100 | map -k -j2 ./job").exits(3).says("2 of 100 items");
+    let printed = finished.says("item 60: 60 lost its worker 5 times").stdout;
+    assert_eq!(printed, numbers((1..=100).filter(|it| ![60, 70].contains(it))));
+}
+
+#[test]
+fn each_output_comes_once_whichever_module_dies_and_whenever() {
+    let sandbox =
+        with_job("case $1 in *50) sleep 0.3;; *00) yes $1 | head -200000;; esac; echo $1");
+    let items = "seq 900; until [ -e go ]; do sleep 0.02; done";
+    let started =
+        begin(&sandbox, &format!("({items}) | map -j3 --joblog log ./job | uniq | sort -n"));
     await_file(&sandbox, "log");
     let logged = || sandbox.read("log").lines().count();
     for (round, name) in (1..=15).zip(["worker", "feeder", "worker", "collector"].iter().cycle()) {
