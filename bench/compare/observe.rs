@@ -98,13 +98,36 @@ fn anonymous_kib(process: &Process) -> Option<u64> {
 /// Runs `prun` to its end. The figure `private.ROLE` is the most anonymous memory, resident or
 /// swapped, that a process in that role was seen to hold.
 pub fn private_peaks(prun: Child) -> Result<Figures> {
-    let (root, ended) = (prun.pid(), AtomicBool::new(false));
+    peaks(prun, |family| {
+        let sizes = family.iter().filter_map(private_kib);
+        sizes.map(|(role, kib)| (format!("private.{role}"), kib * 1024)).collect()
+    })
+}
+
+/// Runs a program to its end. The figure `total` is the most that it and its descendants were seen
+/// to hold at once, in anonymous memory and in their daemons' stores.
+pub fn total_peak(program: Child) -> Result<Figures> {
+    let held = |process: &Process| {
+        let rollup = process.smaps_rollup().ok()?.memory_map_rollup;
+        let anonymous = *rollup.iter().next()?.extension.map.get("Pss_Anon")?;
+        let is_daemon = role(process)? == "sng tsh";
+        Some(anonymous + if is_daemon { store_bytes(Pid::from_raw(process.pid)).ok()? } else { 0 })
+    };
+    peaks(program, |family| vec![("total".into(), family.iter().filter_map(held).sum())])
+}
+
+/// The highest of each figure that `look` finds in a program's family, until the program ends.
+fn peaks(
+    program: Child,
+    look: impl Fn(&[Process]) -> Vec<(String, u64)> + Sync,
+) -> Result<Figures> {
+    let (root, ended) = (program.pid(), AtomicBool::new(false));
     let sample = || {
         let mut peaks = Figures::new();
         while !ended.load(Ordering::Relaxed) {
-            for (role, kib) in family(root)?.iter().filter_map(private_kib) {
-                let peak = peaks.entry(format!("private.{role}")).or_default();
-                *peak = peak.max(kib as f64 * 1024.0);
+            for (figure, bytes) in look(&family(root)?) {
+                let peak = peaks.entry(figure).or_default();
+                *peak = peak.max(bytes as f64);
             }
             thread::sleep(SAMPLING);
         }
@@ -112,7 +135,7 @@ pub fn private_peaks(prun: Child) -> Result<Figures> {
     };
     thread::scope(|scope| {
         let sampler = scope.spawn(sample);
-        let outcome = prun.figures();
+        let outcome = program.figures();
         ended.store(true, Ordering::Relaxed);
         outcome.and(sampler.join().map_err(|_| anyhow!("sampling failed"))?)
     })

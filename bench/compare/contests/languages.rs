@@ -1,7 +1,5 @@
 //! The other languages against C, and Python against what its users have already.
 
-use std::fs;
-
 use anyhow::{Result, ensure};
 
 use crate::child::{Figures, run};
@@ -15,6 +13,7 @@ use crate::modules;
 use crate::paths::source;
 use crate::payload::MIB;
 use crate::peers::mpi::{Installation, Transport};
+use crate::peers::python::script;
 use crate::verdict::{Target, Unit};
 
 pub fn all() -> Vec<Contest> {
@@ -59,17 +58,6 @@ fn build_fortran(lab: &Lab) -> Result<&'static str> {
         run(compiler)?;
     }
     Ok(PROGRAM)
-}
-
-/// Copies a script of `python/` to the scratch directory, if `python3` has what it imports.
-fn script(lab: &Lab, name: &'static str, packages: &[&str]) -> Result<&'static str> {
-    for package in packages {
-        let found = lab.command("python3").args(["-c", &format!("import {package}")]).output();
-        let is_there = found.is_ok_and(|output| output.status.success());
-        ensure!(is_there, Missing(format!("`python3` has no `{package}`")));
-    }
-    fs::copy(source("python").join(name), lab.path(name))?;
-    Ok(name)
 }
 
 fn python_farm() -> Contest {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod examples;
+mod executor;
 mod farms;
 mod files;
 mod growth;
@@ -54,6 +55,7 @@ pub fn all() -> Vec<Section> {
         ("Recovery", recovery::all()),
         ("Resuming", resuming::all()),
         ("Other languages", languages::all()),
+        ("Python's executor", executor::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),
         ("Schedules", schedules::all()),

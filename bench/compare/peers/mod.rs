@@ -2,6 +2,7 @@
 
 pub mod iperf;
 pub mod mpi;
+pub mod python;
 pub mod redis;
 mod tools;
 pub mod zeromq;
@@ -21,5 +22,11 @@ pub fn versions(lab: &Lab) -> Vec<String> {
     let describe = |(name, program)| Some(format!("{name} {}", version(program).ok()?));
     let mpi = mpi::Installation::ALL.into_iter().filter_map(|mpi| mpi.release(lab).ok());
     let zeromq = zeromq::version().map(|version| format!("ZeroMQ {version}"));
-    peers.into_iter().filter_map(describe).chain(mpi).chain(zeromq).collect()
+    peers
+        .into_iter()
+        .filter_map(describe)
+        .chain(mpi)
+        .chain(zeromq)
+        .chain(python::versions(lab))
+        .collect()
 }
