@@ -12,11 +12,15 @@ PROTOCOLS = {"__enter__", "__exit__", "__iter__", "__next__"}
 
 
 def entries(prefix: str, owner: object) -> Iterator[str]:
-    for name, value in vars(owner).items():
+    # The package imports some of its names only when they are asked for.
+    offered = {name: getattr(owner, name) for name in getattr(owner, "__all__", ())}
+    for name, value in (vars(owner) | offered).items():
         if name in PROTOCOLS:
             yield f"{prefix}.{name}"
         elif name.startswith("_"):
             continue
+        elif inspect.isclass(value) and issubclass(value, Exception):
+            yield f"{prefix}.{name} is a {value.__bases__[0].__name__}"
         elif callable(value):
             parameters = inspect.signature(value).parameters.values()
             bare = inspect.Signature([it.replace(annotation=it.empty) for it in parameters])

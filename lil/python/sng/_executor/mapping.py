@@ -91,7 +91,8 @@ class Mapping:
             return
         self._is_detached = True
         if not self._is_started:
-            self._inputs.detach()
+            with self._lock:
+                self._inputs.detach()
         elif self._inputs.left is None and not self._inputs.is_over:
             self._cutoff = RuntimeError("the Executor was shut down before this map had ended")
         threading.Thread(target=self._work_alone, name="sng-map", daemon=True).start()
