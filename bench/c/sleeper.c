@@ -1,9 +1,10 @@
 /* A farm whose workers sleep, so that two cores can stand for many. It is both master and worker.
  *
  * The master reads the microseconds of each item from the file `costs` or else standard input, and
- * cuts them by the schedule in SCHEDULE. A task takes PER_TASK microseconds more than its items. Of
- * every eight workers, one takes SLOWDOWN times as long. From the factor CRASH_FROM the master
- * aborts, and from HANG_FROM it hangs. */
+ * cuts them by the schedule in SCHEDULE. It puts all tasks first, except that `auto` keeps two out for
+ * each worker. A task takes PER_TASK microseconds more than its items. Of every eight workers, one
+ * takes SLOWDOWN times as long. From the factor CRASH_FROM the master aborts, and from HANG_FROM it
+ * hangs. */
 #include <assert.h>
 #include <sng.h>
 #include <stdio.h>
@@ -14,6 +15,12 @@
 
 enum { MOST_ITEMS = 100000 };
 
+/* A task, which comes back as its result with the time filled in. */
+struct chunk {
+    long count, cost;
+    double seconds;
+};
+
 static const char *setting(const char *name, const char *usual) {
     return getenv(name) ? getenv(name) : usual;
 }
@@ -21,7 +28,8 @@ static const char *setting(const char *name, const char *usual) {
 static void master(int tasks, int results) {
     static long up_to[MOST_ITEMS + 1];
     char name[TUPLENAME_LEN];
-    long items = 0, cost, first, count, chunks = 0, total = 0;
+    long items = 0, cost, first, count, out = 0, total = 0;
+    struct chunk chunk;
 
     while (getenv("HANG_FROM") && cnf_getf() >= atoi(getenv("HANG_FROM"))) pause();
     if (getenv("CRASH_FROM") && cnf_getf() >= atoi(getenv("CRASH_FROM"))) abort();
@@ -35,16 +43,20 @@ static void master(int tasks, int results) {
         assert(cnf_tsput(tasks, name, &worker, sizeof worker) >= 0);
     }
 
-    sng_schedule *schedule =
-        sng_schedule_new(setting("SCHEDULE", "fixed"), items, cnf_getP(), cnf_getf(), cnf_gett());
-    for (; (count = sng_schedule_next(schedule, &first)) > 0; chunks++) {
-        cost = up_to[first + count] - up_to[first];
-        sprintf(name, "T%ld", first);
-        assert(cnf_tsput(tasks, name, &cost, sizeof cost) >= 0);
-    }
-    for (; chunks > 0; chunks--, total += cost) {
+    const char *chosen = setting("SCHEDULE", "fixed");
+    sng_schedule *schedule = sng_schedule_new(chosen, items, cnf_getP(), cnf_getf(), cnf_gett());
+    long window = strcmp(chosen, "auto") ? items : 2 * cnf_getP();
+    for (;; out--) {
+        for (; out < window && (count = sng_schedule_next(schedule, &first)) > 0; out++) {
+            chunk = (struct chunk){count, up_to[first + count] - up_to[first], 0};
+            sprintf(name, "T%ld", first);
+            assert(cnf_tsput(tasks, name, &chunk, sizeof chunk) >= 0);
+        }
+        if (out == 0) break;
         strcpy(name, "*");
-        assert(cnf_tsget(results, name, &cost, 0) == sizeof cost);
+        assert(cnf_tsget(results, name, &chunk, 0) == sizeof chunk);
+        sng_schedule_done(schedule, chunk.count, chunk.seconds);
+        total += chunk.cost;
     }
     assert(cnf_tsput(tasks, "Tend", "", 0) >= 0);
     assert(total == up_to[items]);
@@ -54,19 +66,22 @@ static void master(int tasks, int results) {
 
 static void worker(int tasks, int results) {
     char name[TUPLENAME_LEN] = "R*";
-    long rank, cost, per_task = atol(setting("PER_TASK", "0"));
+    long rank, per_task = atol(setting("PER_TASK", "0"));
+    struct chunk chunk;
 
     assert(cnf_tsget(tasks, name, &rank, 0) == sizeof rank);
     long slowdown = rank % 8 == 0 ? atol(setting("SLOWDOWN", "1")) : 1;
     for (;;) {
         strcpy(name, "T*");
-        int bytes = cnf_tsget(tasks, name, &cost, 0);
+        int bytes = cnf_tsget(tasks, name, &chunk, 0);
         assert(bytes >= 0);
         if (bytes == 0) break;
 
-        long micros = (cost + per_task) * slowdown;
+        double start = wall_clock();
+        long micros = (chunk.cost + per_task) * slowdown;
         assert(nanosleep(&(struct timespec){micros / 1000000, micros % 1000000 * 1000}, NULL) == 0);
-        assert(cnf_tsput(results, name, &cost, sizeof cost) >= 0);
+        chunk.seconds = (wall_clock() - start) / 1e6;
+        assert(cnf_tsput(results, name, &chunk, sizeof chunk) >= 0);
     }
     assert(cnf_tsput(tasks, name, "", 0) >= 0);
 }

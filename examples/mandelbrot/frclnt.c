@@ -7,7 +7,7 @@
 #include "mandelbrot.h"
 
 static const struct task WHOLE = {SIZE, 0, -2, -2, 2, 2, SIZE, SIZE, 1024};
-static int counts[SIZE][SIZE], received[SIZE][SIZE];
+static int counts[SIZE][SIZE];
 
 static void put_task(int coords, int first, int columns) {
     struct task task = WHOLE;
@@ -19,16 +19,31 @@ static void put_task(int coords, int first, int columns) {
     if (cnf_tsput(coords, name, &task, sizeof task) < 0) exit(1);
 }
 
-/* The CSL file's p1 names the schedule, unless the environment does. */
-static int put_tasks(int coords) {
-    const char *name = getenv("SCHEDULE") ? getenv("SCHEDULE") : cnf_getarg(0);
-    sng_schedule *schedule = sng_schedule_new(name, SIZE, cnf_getP(), cnf_getf(), cnf_gett());
-    long first, columns;
+/* Returns 0 if no columns are left. */
+static int put_next(int coords, sng_schedule *schedule) {
+    long first, columns = sng_schedule_next(schedule, &first);
+    if (columns > 0) put_task(coords, first, columns);
+    return columns > 0;
+}
+
+/* Keeps two tasks out for each worker, and returns how many there were in all. The CSL file's p1
+ * names the schedule, unless the environment does. */
+static int farm_out(int coords, int colors) {
+    const char *chosen = getenv("SCHEDULE") ? getenv("SCHEDULE") : cnf_getarg(0);
+    sng_schedule *schedule = sng_schedule_new(chosen, SIZE, cnf_getP(), cnf_getf(), cnf_gett());
+    static struct result result;
     int tasks = 0;
 
     if (!schedule) exit(1);
-    for (; (columns = sng_schedule_next(schedule, &first)) > 0; tasks++)
-        put_task(coords, first, columns);
+    while (tasks < 2 * cnf_getP() && put_next(coords, schedule)) tasks++;
+    for (int received = 0; received < tasks; received++) {
+        char name[TUPLENAME_LEN] = "*";
+        int bytes = cnf_tsget(colors, name, &result, 0) - (int)sizeof result.seconds;
+        if (bytes < 0) exit(1);
+        sng_schedule_done(schedule, bytes / sizeof counts[0], result.seconds);
+        tasks += put_next(coords, schedule);
+        memcpy(&counts[atoi(name + 1)], result.counts, bytes);
+    }
     sng_schedule_free(schedule);
     return tasks;
 }
@@ -55,17 +70,10 @@ static int save_picture(const char *path) {
 
 int main(void) {
     int coords = cnf_open("coords", 0), colors = cnf_open("colors", 0);
-    char name[TUPLENAME_LEN];
     if (coords < 0 || colors < 0) return 1;
 
     double start = wall_clock();
-    int tasks = put_tasks(coords);
-    for (int i = 0; i < tasks; i++) {
-        strcpy(name, "*");
-        int bytes = cnf_tsget(colors, name, received, 0);
-        if (bytes < 0) return 1;
-        memcpy(&counts[atoi(name + 1)], received, bytes);
-    }
+    int tasks = farm_out(coords, colors);
     double parallel = wall_clock() - start;
     put_task(coords, SIZE, 0);
 

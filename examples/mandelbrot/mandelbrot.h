@@ -1,12 +1,17 @@
 /* The picture is SIZE x SIZE pixels. */
 #define SIZE 600
 
-/* A task, named "i<first>": some columns of the picture. No columns is the end marker.
- * The result has the same name, and holds an int for each pixel, column by column. */
+/* A task, named "i<first>": some columns of the picture. No columns is the end marker. */
 struct task {
     double columns, first;
     double x_min, y_min, x_max, y_max;
     double width, height, limit;
+};
+
+/* A result has its task's name. It ends after the task's last pixel. */
+struct result {
+    double seconds;          /* that the worker took */
+    int counts[SIZE * SIZE]; /* column by column */
 };
 
 /* How many steps of z = z * z + c, from z = c, it takes the pixel's point c to escape. */

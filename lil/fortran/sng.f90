@@ -388,6 +388,128 @@ contains
 
 end module
 
+! Chunks of a loop from 1 to items. Counts are all default integers, or all of 8 bytes.
+module sng_internal_schedules
+    use sng_internal_core
+    implicit none
+    private
+    public :: sng_schedule, sng_schedule_new, sng_schedule_next, sng_schedule_done, sng_schedule_free
+
+    type sng_schedule
+        type(c_ptr), private :: handle = c_null_ptr
+    end type
+
+    interface sng_schedule_new
+        module procedure new_int32, new_int64
+    end interface
+    interface sng_schedule_next
+        module procedure next_int32, next_int64
+    end interface
+    interface sng_schedule_done
+        module procedure done_int32, done_int64
+    end interface
+
+    interface
+        type(c_ptr) function c_new(name, items, workers, factor, threshold) &
+            bind(c, name="sng_schedule_new")
+            import
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_long), value :: items
+            integer(c_int), value :: workers, factor, threshold
+        end function
+        integer(c_long) function c_next(schedule, first) bind(c, name="sng_schedule_next")
+            import
+            type(c_ptr), value :: schedule
+            integer(c_long), intent(inout) :: first
+        end function
+        integer(c_int) function c_done(schedule, count, seconds) bind(c, name="sng_schedule_done")
+            import
+            type(c_ptr), value :: schedule
+            integer(c_long), value :: count
+            real(c_double), value :: seconds
+        end function
+        subroutine c_free(schedule) bind(c, name="sng_schedule_free")
+            import
+            type(c_ptr), value :: schedule
+        end subroutine
+    end interface
+
+contains
+
+    type(sng_schedule) function new_int64(name, items, workers, factor, threshold, stat) result(new)
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(in) :: items
+        integer, intent(in) :: workers
+        integer, intent(in), optional :: factor, threshold
+        integer, intent(out), optional :: stat
+        new%handle = c_new(trim(name)//c_null_char, items, workers, or_zero(factor), or_zero(threshold))
+        call check(merge(0, -1, c_associated(new%handle)), stat)
+    end function
+
+    type(sng_schedule) function new_int32(name, items, workers, factor, threshold, stat) result(new)
+        character(*), intent(in) :: name
+        integer(c_int32_t), intent(in) :: items
+        integer, intent(in) :: workers
+        integer, intent(in), optional :: factor, threshold
+        integer, intent(out), optional :: stat
+        new = new_int64(name, int(items, c_int64_t), workers, factor, threshold, stat)
+    end function
+
+    ! The count is 0 at the end.
+    subroutine next_int64(schedule, first, count, stat)
+        type(sng_schedule), intent(inout) :: schedule
+        integer(c_int64_t), intent(out) :: first, count
+        integer, intent(out), optional :: stat
+        first = 0
+        count = c_next(schedule%handle, first)
+        call check(merge(0, -1, count >= 0), stat)
+        first = first + 1
+        count = max(count, 0_c_int64_t)
+    end subroutine
+
+    subroutine next_int32(schedule, first, count, stat)
+        type(sng_schedule), intent(inout) :: schedule
+        integer(c_int32_t), intent(out) :: first, count
+        integer, intent(out), optional :: stat
+        integer(c_int64_t) :: wide_first, wide_count
+        call next_int64(schedule, wide_first, wide_count, stat)
+        if (wide_first - 1 + wide_count > huge(first)) then
+            error stop "sng_schedule_next: this loop needs integers of 8 bytes"
+        end if
+        first = int(wide_first, c_int32_t)
+        count = int(wide_count, c_int32_t)
+    end subroutine
+
+    subroutine done_int64(schedule, count, seconds, stat)
+        type(sng_schedule), intent(inout) :: schedule
+        integer(c_int64_t), intent(in) :: count
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        call check(c_done(schedule%handle, count, seconds), stat)
+    end subroutine
+
+    subroutine done_int32(schedule, count, seconds, stat)
+        type(sng_schedule), intent(inout) :: schedule
+        integer(c_int32_t), intent(in) :: count
+        real(c_double), intent(in) :: seconds
+        integer, intent(out), optional :: stat
+        call done_int64(schedule, int(count, c_int64_t), seconds, stat)
+    end subroutine
+
+    subroutine sng_schedule_free(schedule)
+        type(sng_schedule), intent(inout) :: schedule
+        call c_free(schedule%handle)
+        schedule%handle = c_null_ptr
+    end subroutine
+
+    integer(c_int) function or_zero(setting)
+        integer, intent(in), optional :: setting
+        or_zero = 0
+        if (present(setting)) or_zero = setting
+    end function
+
+end module
+
 module sng_internal_int8
     use sng_internal_core
     implicit integer(c_int8_t) (d)
@@ -440,6 +562,7 @@ module sng
     use sng_internal_core, only: SNG_NAME_LEN, SNG_TIMED_OUT, SNG_TOO_LARGE, sng_error, &
                                  sng_rank, sng_processors, sng_factor, sng_threshold, &
                                  sng_open, sng_close, sng_clear, sng_count, sng_waiters, sng_wait
+    use sng_internal_schedules
     use sng_internal_int8
     use sng_internal_int32
     use sng_internal_int64

@@ -172,7 +172,9 @@ int sng_commit(const void * /* state */, int /* size */);
 
 typedef struct sng_schedule sng_schedule;
 
-/* "fixed":     factor items in each chunk.
+/* "auto":      sized from the times that sng_schedule_done is told. Keep two
+ *              chunks out for each worker, and take another at each result.
+ * "fixed":     factor items in each chunk.
  * "guided":    what remains, over the number of workers.
  * "factoring": waves of a chunk for each worker, which share factor percent of
  *              what remains.
@@ -190,6 +192,10 @@ sng_schedule *sng_schedule_weighted(const double * /* speeds */, long /* items *
  * on failure. The first serves the workers in turn, the second a given one. */
 long sng_schedule_next(sng_schedule *, long * /* first */);
 long sng_schedule_next_for(sng_schedule *, int /* worker */, long * /* first */);
+
+/* Tells "auto" how long a worker took over a chunk of count items. The other
+ * schedules ignore it. Returns 0, or -1 on failure. */
+int sng_schedule_done(sng_schedule *, long /* count */, double /* seconds */);
 
 void sng_schedule_free(sng_schedule *);
 

@@ -1,4 +1,4 @@
-//! Ways to cut a loop into chunks. The arithmetic is on integers, which keeps libm out of `libsng`.
+//! Ways to cut a loop into chunks. The arithmetic needs no libm, which stays out of `libsng`.
 
 mod sizer;
 mod workers;
@@ -35,6 +35,7 @@ pub struct Schedule {
 enum Rule {
     Fixed,
     Guided,
+    Auto(Box<ChunkSizer>),
     /// From `first` down to the least size, in this many equal steps.
     Trapezoid {
         first: u64,
@@ -50,6 +51,26 @@ enum Rule {
 }
 
 impl Schedule {
+    /// Chunks that are sized from the times told to [`Self::done`], so that overhead is small and the
+    /// workers end together. Keep two chunks out for each worker, and take another as each result comes.
+    ///
+    /// It depends on nothing but its calls, so a master that is replayed gets the same chunks.
+    ///
+    /// ```
+    /// let mut schedule = lil::Schedule::auto(1000, 2, 1)?;
+    /// let mut out: std::collections::VecDeque<_> = schedule.by_ref().take(4).collect();
+    /// while let Some(chunk) = out.pop_front() {
+    ///     let seconds = 0.004 * (chunk.end - chunk.start) as f64; // as its worker reports
+    ///     schedule.done(chunk.end - chunk.start, seconds);
+    ///     out.extend(schedule.next());
+    /// }
+    /// # Ok::<(), lil::Error>(())
+    /// ```
+    pub fn auto(items: u64, workers: usize, least: u64) -> Result<Self> {
+        let sizer = ChunkSizer::for_loop(items, workers, least)?;
+        Self::new(items, workers, least, Rule::Auto(Box::new(sizer)))
+    }
+
     /// Chunks of `size` items.
     pub fn fixed(items: u64, size: u64) -> Result<Self> {
         if size == 0 {
@@ -93,7 +114,7 @@ impl Schedule {
         Self::new(items, speeds.len(), least, Rule::waves(percent, weights, total_weight)?)
     }
 
-    /// The schedule called `fixed`, `guided`, `factoring` or `trapezoid`, set by a module's
+    /// The schedule called `auto`, `fixed`, `guided`, `factoring` or `trapezoid`, set by a module's
     /// attributes: `factor` is the fixed size or factoring's percentage, and `threshold` the least
     /// size of a chunk that shrinks.
     pub fn named(
@@ -104,12 +125,13 @@ impl Schedule {
         threshold: u64,
     ) -> Result<Self> {
         match name.trim().to_ascii_lowercase().as_str() {
+            "auto" => Self::auto(items, workers, threshold),
             "fixed" => Self::fixed(items, factor.into()),
             "guided" => Self::guided(items, workers, threshold),
             "factoring" => Self::factoring(items, workers, factor, threshold),
             "trapezoid" => Self::trapezoid(items, workers, threshold),
             _ => Err(Error::Invalid(format!(
-                "{name:?} is not one of the schedules fixed, guided, factoring and trapezoid"
+                "{name:?} is not one of the schedules auto, fixed, guided, factoring and trapezoid"
             ))),
         }
     }
@@ -125,6 +147,8 @@ impl Schedule {
         let left = self.left.end - self.left.start;
         let wanted = match &mut self.rule {
             Rule::Fixed => self.least,
+            Rule::Auto(_) if left == 0 => 0,
+            Rule::Auto(sizer) => sizer.next(Some(left)),
             Rule::Guided => left.div_ceil(self.workers as u64),
             Rule::Trapezoid { first, steps } => {
                 let to_go = steps.saturating_sub(self.given);
@@ -148,6 +172,14 @@ impl Schedule {
         self.left.start += wanted.max(self.least).min(left);
         self.given += 1;
         Ok(Some(start..self.left.start))
+    }
+
+    /// A worker took `seconds` over a chunk of `count` items. Only [`Self::auto`] heeds it. A time that
+    /// is negative or not a number counts as unknown.
+    pub fn done(&mut self, count: u64, seconds: f64) {
+        if let Rule::Auto(sizer) = &mut self.rule {
+            sizer.done(count, seconds);
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use std::ops::{Deref, DerefMut, Range};
 use std::time::Duration;
 
 use lil::{
-    Borrowed, Error, Fetch, File, Incoming, Module, PipeReader, PipeWriter, Pipeline, Put, Reply,
-    Reserved, Result, Schedule, Space, Tuple, Watch,
+    Borrowed, ChunkSizer, Error, Fetch, File, Incoming, Module, PipeReader, PipeWriter, Pipeline,
+    Put, Reply, Reserved, Result, Schedule, Space, Tuple, Watch,
 };
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -103,7 +103,12 @@ fn pipes_files_and_waiting<N: AsRef<[u8]> + ?Sized>() {
 
 fn schedule() {
     let _: fn(u64, u64) -> Result<Schedule> = Schedule::fixed;
-    let _: [fn(u64, usize, u64) -> Result<Schedule>; 2] = [Schedule::guided, Schedule::trapezoid];
+    let _: [fn(u64, usize, u64) -> Result<Schedule>; 3] =
+        [Schedule::auto, Schedule::guided, Schedule::trapezoid];
+    let _: fn(&mut Schedule, u64, f64) = Schedule::done;
+    let _: fn(usize) -> Result<ChunkSizer> = ChunkSizer::new;
+    let _: fn(&mut ChunkSizer, Option<u64>) -> u64 = ChunkSizer::next;
+    let _: fn(&mut ChunkSizer, u64, f64) = ChunkSizer::done;
     let _: fn(u64, usize, u32, u64) -> Result<Schedule> = Schedule::factoring;
     let _: fn(u64, &[f64], u32, u64) -> Result<Schedule> = Schedule::weighted;
     let _: fn(&str, u64, usize, u32, u64) -> Result<Schedule> = Schedule::named;

@@ -80,6 +80,19 @@ extern "C" fn sng_schedule_next_for(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn sng_schedule_done(
+    schedule: Option<&mut Schedule>,
+    count: c_long,
+    seconds: f64,
+) -> c_int {
+    guard("sng_schedule_done", -1, || {
+        let schedule = schedule.ok_or_else(|| pointers::null("schedule"))?;
+        schedule.done(unsigned(count, "number of items")?, seconds);
+        Ok(0)
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn sng_schedule_free(schedule: Option<Box<Schedule>>) {
     drop(schedule);
 }

@@ -28,7 +28,7 @@ fn nonsense_is_refused() {
     assert!(Schedule::fixed(5, 0).is_err());
     assert!(Schedule::named("random", 5, 1, 1, 1).is_err());
     for workers in [0, usize::MAX] {
-        for name in ["guided", "factoring", "trapezoid"] {
+        for name in ["auto", "guided", "factoring", "trapezoid"] {
             assert!(Schedule::named(name, 5, workers, 1, 1).is_err());
         }
     }

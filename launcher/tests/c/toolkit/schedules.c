@@ -22,6 +22,16 @@ int main(void) {
     assert(sng_schedule_next(huge, &first) == LONG_MAX / 2 + 1);
     sng_schedule_free(huge);
 
+    sng_schedule *tuned = sng_schedule_new("auto", LONG_MAX, 2, 0, 0);
+    long count, covered = 0;
+    while ((count = sng_schedule_next(tuned, &first)) > 0) {
+        assert(first == covered && sng_schedule_done(tuned, count, count * 1e-9) == 0);
+        covered += count;
+    }
+    assert(count == 0 && covered == LONG_MAX);
+    assert(sng_schedule_done(tuned, -1, 1) == -1 && sng_schedule_done(NULL, 1, 1) == -1);
+    sng_schedule_free(tuned);
+
     assert(!sng_schedule_weighted(speeds, 100, 2, 100, 1));
     assert(!sng_schedule_weighted(NULL, 100, 2, 100, 1));
     assert(!sng_schedule_new(NULL, 100, 2, 1, 1));

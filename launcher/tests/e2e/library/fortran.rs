@@ -31,3 +31,20 @@ fn every_call_works_and_a_failure_stops_the_program_with_its_cause() {
     let outside = run(&mut sandbox.command(sandbox.path("calls")));
     outside.exits(1).says("ERROR STOP cnf_open: this program is not part of a run");
 }
+
+#[test]
+fn schedules_cut_a_loop_from_one_with_integers_of_either_size() {
+    let sandbox = Sandbox::new();
+    if !has("gfortran") {
+        return;
+    }
+    let mut compile = sandbox.sng(&["cc", "-Wall", "-Wextra", "-Werror", "-o", "schedules"]);
+    compile
+        .env("SNG_CC", "gfortran")
+        .arg(repository().join("launcher/tests/fortran/schedules.f90"));
+    run(&mut compile).succeeds();
+    run(&mut sandbox.command(sandbox.path("schedules")))
+        .exits(1)
+        .prints("schedules passed")
+        .says("ERROR STOP sng_schedule_next: this loop needs integers of 8 bytes");
+}

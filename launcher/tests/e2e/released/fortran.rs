@@ -62,7 +62,9 @@ impl<'a> Symbols<'a> {
     /// A constant's value, or the signature of each procedure that goes by this name.
     fn entries(&self, place @ (module, _, name): Place<'a>) -> Vec<String> {
         let (attributes, value) = (self.field(place, "attributes"), self.field(place, "value"));
-        if attributes.starts_with("(MODULE") {
+        // A derived type is listed by its constructor. The compiler makes up its other symbols.
+        if attributes.starts_with("(MODULE") || !name.starts_with(|c: char| c.is_ascii_lowercase())
+        {
             return Vec::new();
         }
         if !attributes.starts_with("(PROCEDURE") {
@@ -86,6 +88,7 @@ impl<'a> Symbols<'a> {
         let mut words = self.field(place, "type spec").trim_matches(['(', ')']).split(' ');
         let mut text = match words.next().unwrap() {
             "UNKNOWN" => String::new(),
+            "DERIVED" => words.next().unwrap().into(),
             "CHARACTER" => "character".into(),
             number => number.to_lowercase() + words.next().unwrap(),
         };

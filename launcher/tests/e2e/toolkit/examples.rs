@@ -130,6 +130,7 @@ fn mandelbrot() {
     for (name, tasks) in [("fixed", 12), ("guided", 4), ("factoring", 6), ("trapezoid", 5)] {
         scheduled(name).succeeds().prints(&format!("in {tasks} tasks: correct"));
     }
+    scheduled("auto").succeeds().prints("tasks: correct");
     scheduled("best").exits(3).says("\"best\" is not one of the schedules");
     example.survives_kills("frwrk", "--transport tcp --batch", answer);
     example.fails_after_replacing("frwrk.c", "column, row)", "row, column)");
