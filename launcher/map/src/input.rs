@@ -11,9 +11,9 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use sng_run::{Terminal, nameless_file};
+use sng_run::{Observer, Terminal, nameless_file};
 
-use crate::limits::{COUNTED_BYTES, READ_BYTES};
+use crate::limits::{COMMAND_WORDS, COUNTED_BYTES, READ_BYTES};
 
 /// What the command line names.
 pub enum Source {
@@ -29,7 +29,7 @@ pub enum Source {
 pub fn split_source(
     mut words: Vec<OsString>,
     file: Option<PathBuf>,
-) -> Result<(Vec<Vec<u8>>, Source), &'static str> {
+) -> Result<(Vec<Vec<u8>>, Source), String> {
     let is_mark = |word: &OsString| [":::", "::::", ":::+", "::::+"].iter().any(|it| word == it);
     let rest = words.split_off(words.iter().position(is_mark).unwrap_or(words.len()));
     let named = |path: PathBuf| if path == *"-" { Source::Standard } else { Source::File(path) };
@@ -39,16 +39,22 @@ pub fn split_source(
             Source::Words(items.into())
         }
         ([mark, path], None) if mark == "::::" => named(path.into()),
-        ([mark], None) if mark == "::::" => return Err("a file must follow `::::`"),
+        ([mark], None) if mark == "::::" => return Err("a file must follow `::::`".into()),
         _ => {
             return Err("items come from one source: one `:::`, or one file. For combinations, \
-                        have a loop print them, and give its output to `sng map`");
+                        have a loop print them, and give its output to `sng map`"
+                .into());
         }
     };
     if words.first().is_none_or(|it| it.is_empty()) {
         return Err(
-            "no command is given. To run each item as a line for a shell, write `sh -c {}`",
+            "no command is given. To run each item as a line for a shell, write `sh -c {}`".into(),
         );
+    }
+    if words.len() > COMMAND_WORDS {
+        return Err(format!(
+            "a command may have {COMMAND_WORDS} words. Its items must follow `:::`"
+        ));
     }
     Ok((words.into_iter().map(OsString::into_vec).collect(), source))
 }
@@ -68,11 +74,14 @@ pub struct Input {
 
 impl Input {
     /// `delimiter` does not apply to words.
-    pub fn open(source: Source, mut delimiter: u8, terminal: &Terminal) -> Result<Self> {
+    pub fn open(source: Source, mut delimiter: u8, terminal: &mut Terminal) -> Result<Self> {
         let (total, mut is_typed) = (Arc::new(OnceLock::new()), false);
         let (reader, metadata): (Box<dyn Read + Send>, _) = match source {
             Source::Standard => {
                 is_typed = io::stdin().is_terminal();
+                if is_typed {
+                    terminal.notice("type the items, one a line, and then Ctrl-D");
+                }
                 let file = io::stdin().as_fd().try_clone_to_owned().map(File::from);
                 (Box::new(terminal.input()), file.and_then(|it| it.metadata()).ok())
             }

@@ -5,6 +5,10 @@ use std::time::Duration;
 /// The longest item, which is the longest argument that Linux takes. Input ends at a longer one.
 pub const ITEM_BYTES: usize = (128 << 10) - 1;
 
+/// The words of the command, which are among the modules' arguments.
+pub const COMMAND_WORDS: usize = 250;
+const _: () = assert!(COMMAND_WORDS + 4 <= sng_plan::limits::ARGUMENTS);
+
 /// The most items in a chunk.
 pub const CHUNK_ITEMS: usize = 4096;
 

@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -22,8 +24,10 @@ impl Record {
     /// Empties the file, unless `appends`. It refuses the one that the items come from.
     pub fn create(path: &Path, appends: bool, input: &Input) -> Result<Self> {
         ensure!(!input.is_in(path), "{} holds the items, so it is not written to", path.display());
-        let file =
-            File::options().create(true).write(true).append(appends).truncate(!appends).open(path);
+        let open = || {
+            File::options().create(true).write(true).append(appends).truncate(!appends).open(path)
+        };
+        let file = standard_stream(path).map_or_else(open, Ok);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self { path: path.into(), file: BufWriter::new(file) })
     }
@@ -32,7 +36,7 @@ impl Record {
     pub fn create_joblog(path: &Path, input: &Input) -> Result<Self> {
         let appended = path.to_str().and_then(|it| it.strip_prefix('+')).map(Path::new);
         let mut log = Self::create(appended.unwrap_or(path), appended.is_some(), input)?;
-        if log.file.get_ref().metadata()?.len() == 0 {
+        if appended.is_none() || log.file.get_ref().metadata()?.len() == 0 {
             log.write(HEADER.as_bytes())?;
         }
         log.flush()?;
@@ -71,4 +75,15 @@ impl Record {
     fn blame(&self, error: &io::Error) -> io::Error {
         io::Error::other(format!("{}: {error}", self.path.display()))
     }
+}
+
+/// The one that `path` leads to, or standard output for `-`. Opening its file again would empty it.
+fn standard_stream(path: &Path) -> Option<File> {
+    let identity = |it: std::fs::Metadata| (it.dev(), it.ino());
+    let streams =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    let wanted = path.metadata().map(identity).ok();
+    let is_it =
+        |file: &File| path == "-" || file.metadata().is_ok_and(|it| Some(identity(it)) == wanted);
+    streams.into_iter().flatten().map(File::from).find(is_it)
 }

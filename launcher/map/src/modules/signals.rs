@@ -36,9 +36,10 @@ impl Signals {
         self.read()?;
         self.is_deferring = false;
         SigSet::from(Signal::SIGTERM).thread_unblock()?;
-        Ok(if self.is_stopped {
-            raise(Signal::SIGTERM)?
-        })
+        if self.is_stopped {
+            raise(Signal::SIGTERM)?;
+        }
+        Ok(())
     }
 
     /// Takes in those that have come.

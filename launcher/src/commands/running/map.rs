@@ -37,7 +37,7 @@ pub struct Map {
     words: Vec<OsString>,
     /// Run this many commands at a time on each host, as --per-host does
     #[arg(short, long, value_name = "N", short_alias = 'P', alias = "max-procs")]
-    #[arg(conflicts_with = "per_host")]
+    #[arg(conflicts_with = "per_host", value_parser = jobs)]
     jobs: Option<Slots>,
     /// Read the items from this file
     #[arg(short, long, value_name = "FILE")]
@@ -115,6 +115,15 @@ struct Failures {
     grace: f64,
 }
 
+/// To GNU parallel, `+1` is one more than the cores.
+fn jobs(text: &str) -> Result<Slots, String> {
+    if text.starts_with('+') {
+        Err("expected a number with no sign, or `cores`".into())
+    } else {
+        text.parse()
+    }
+}
+
 fn not_empty(text: OsString) -> Result<OsString, &'static str> {
     if text.is_empty() { Err("it cannot be empty") } else { Ok(text) }
 }
@@ -127,14 +136,14 @@ impl Map {
     pub fn run(mut self) -> anyhow::Result<ExitCode> {
         let (words, source) =
             sng_map::split_source(std::mem::take(&mut self.words), self.arg_file.take())
-                .unwrap_or_else(|it| refuse(it));
+                .unwrap_or_else(|it| refuse(&it));
         let template = Template::new(words, self.placeholder.clone().into_vec());
         template.check(self.quote).unwrap_or_else(|it| refuse(&it));
         if !(self.placement.factor.is_empty() && self.placement.threshold.is_empty()) {
             refuse("chunks tune themselves, so there is no factor or threshold");
         }
-        let (terminal, delimiter) = (Terminal::new("map"), if self.null { 0 } else { b'\n' });
-        let mut input = Input::open(source, delimiter, &terminal)?;
+        let (mut terminal, delimiter) = (Terminal::new("map"), if self.null { 0 } else { b'\n' });
+        let mut input = Input::open(source, delimiter, &mut terminal)?;
         let settings = Settings {
             template,
             delimiter: input.delimiter,

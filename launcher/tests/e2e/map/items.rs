@@ -110,6 +110,8 @@ fn what_cannot_be_meant_is_refused_with_its_remedy() {
         ("map sh -c 'wc {}' ::: a", 2, r#"sng map sh -c 'wc "$1"' _ {}"#),
         ("map ::: 'echo a'", 2, "write `sh -c {}`"),
         ("map echo ::: a ::: b", 2, "one source"),
+        ("map echo $(seq 300)", 2, "must follow `:::`"),
+        ("map -j+1 echo", 2, "no sign"),
         ("map -a absent echo", 1, "cannot read absent"),
         ("map --failed list false <list", 1, "list holds the items"),
         ("map absent <list", 4, "not on PATH"),

@@ -46,3 +46,10 @@ fn output_that_cannot_be_written_ends_the_run() {
     bash(&sandbox, "yes | map echo | head -1; exit ${PIPESTATUS[1]}").exits(141);
     bash(&sandbox, "map echo ::: y >/dev/full").exits(5).says("No space left");
 }
+
+#[test]
+fn a_log_on_a_standard_stream_overwrites_nothing() {
+    let text = "echo before >&2; map --joblog /dev/stderr --failed - false ::: a";
+    let finished = bash(&Sandbox::new(), text).exits(3).says("before\nSeq\t").says("\tfalse a\n");
+    assert_eq!(finished.stdout, "a\n");
+}
