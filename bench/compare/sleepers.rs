@@ -6,6 +6,7 @@ use std::{fs, thread};
 
 use anyhow::{Result, anyhow};
 use sng_perf::numbers::whole;
+use sng_perf::statistics::median;
 
 use crate::child::timed;
 use crate::csl::chain;
@@ -13,6 +14,9 @@ use crate::workshop::Workshop;
 
 /// Long enough for one run to start its workers before the next does.
 const STAGGER: Duration = Duration::from_millis(50);
+
+/// A number of workers, and a factor.
+type Setting = (usize, usize);
 
 pub struct Sleepers<'a> {
     workshop: &'a Workshop,
@@ -36,6 +40,11 @@ impl<'a> Sleepers<'a> {
         Ok(Self { workshop, csl, costs, per_task: workshop.size(10_000, 100) as u64, slowdown })
     }
 
+    /// With another overhead for each task.
+    pub fn per_task(self, micros: u64) -> Self {
+        Self { per_task: micros, ..self }
+    }
+
     /// `sng`, with arguments that are split at blanks.
     pub fn sng(&self, args: &str) -> Command {
         let mut command = self.workshop.command(&self.workshop.sng);
@@ -47,6 +56,27 @@ impl<'a> Sleepers<'a> {
 
     pub fn prun(&self, workers: usize, factor: usize) -> Command {
         self.sng(&format!("prun {} --local -n {workers} --factor {factor}", self.csl))
+    }
+
+    /// The median seconds of each setting, over interleaved `repeats`.
+    pub fn times(&self, settings: &[Setting], repeats: usize) -> Result<Vec<f64>> {
+        let repeat = |_| side_by_side(settings.iter().map(|it| self.prun(it.0, it.1)));
+        let repeats = (0..repeats).map(repeat).collect::<Result<Vec<_>>>()?;
+        Ok((0..settings.len()).map(|at| median(repeats.iter().map(|runs| runs[at].0))).collect())
+    }
+
+    /// Each of the factors with its median seconds, the fastest first.
+    pub fn ranking(
+        &self,
+        workers: usize,
+        factors: &[usize],
+        repeats: usize,
+    ) -> Result<Vec<(usize, f64)>> {
+        let settings = Vec::from_iter(factors.iter().map(|&factor| (workers, factor)));
+        let mut ranking =
+            Vec::from_iter(factors.iter().copied().zip(self.times(&settings, repeats)?));
+        ranking.sort_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(ranking)
     }
 
     /// A search of all factors, from `start`, which prints JSON.

@@ -1,5 +1,6 @@
 //! Every contest, in the order of the tables.
 
+mod auto;
 mod batch;
 mod examples;
 mod executor;
@@ -59,6 +60,7 @@ pub fn all() -> Vec<Section> {
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),
         ("Schedules", schedules::all()),
+        ("Chunks that tune themselves", auto::all()),
         ("Tuning", tuning::all()),
         ("Farms across hosts", farms_across),
         ("Task size across hosts", sizes::across()),

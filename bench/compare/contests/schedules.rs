@@ -11,10 +11,11 @@ use crate::verdict::Unit::{self, Seconds};
 
 const COLUMNS: usize = 600;
 
-/// A schedule and its factor. With none, there is one chunk for each worker.
+/// A schedule and its factor. With none, `fixed` has one chunk for each worker.
 type Schedule = (&'static str, Option<usize>);
 
-const SCHEDULES: [Schedule; 7] = [
+const SCHEDULES: [Schedule; 8] = [
+    ("auto", None),
     ("fixed", None),
     ("fixed", Some(5)),
     ("fixed", Some(1)),

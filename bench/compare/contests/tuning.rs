@@ -41,9 +41,6 @@ const WORKS: [Work; 4] = [
     ("Even, with one slow worker in eight", |_, _| 1.0, 4),
 ];
 
-/// A number of workers, and a factor.
-type Setting = (usize, usize);
-
 pub fn all() -> Vec<Contest> {
     vec![contest("tuner", TUNER_COLUMNS, tuner), contest("model", MODEL_COLUMNS, model)]
 }
@@ -68,21 +65,6 @@ fn items(lab: &Lab) -> usize {
     lab.size(2000, 40)
 }
 
-/// The median seconds of each setting, over interleaved `repeats`.
-fn times(farm: &Sleepers, settings: &[Setting], repeats: usize) -> Result<Vec<f64>> {
-    let repeat = |_| side_by_side(settings.iter().map(|it| farm.prun(it.0, it.1)));
-    let repeats = (0..repeats).map(repeat).collect::<Result<Vec<_>>>()?;
-    Ok((0..settings.len()).map(|at| median(repeats.iter().map(|runs| runs[at].0))).collect())
-}
-
-/// Each of the factors with its median seconds, the fastest first.
-fn ranking(farm: &Sleepers, factors: &[usize], repeats: usize) -> Result<Vec<(usize, f64)>> {
-    let settings = Vec::from_iter(factors.iter().map(|&factor| (WORKERS, factor)));
-    let mut ranking = Vec::from_iter(factors.iter().copied().zip(times(farm, &settings, repeats)?));
-    ranking.sort_by(|a, b| a.1.total_cmp(&b.1));
-    Ok(ranking)
-}
-
 fn tuner(lab: &Lab, farm: &Sleepers) -> Result<Figures> {
     #[derive(Deserialize)]
     struct Tuning {
@@ -104,13 +86,13 @@ fn tuner(lab: &Lab, farm: &Sleepers) -> Result<Figures> {
     let choices = Vec::from_iter(tunings.iter().map(|it| it.best.factor));
 
     // The sweep has every factor whose sleeps alone are shorter than the slowest choice.
-    let slowest = ranking(farm, &choices, 1)?.last().context("no choice")?.1;
+    let slowest = farm.ranking(WORKERS, &choices, 1)?.last().context("no choice")?.1;
     let hopeful = (1..=items(lab)).filter(|&factor| farm.least_time(WORKERS, factor) < slowest);
-    let swept = ranking(farm, &Vec::from_iter(hopeful.take(lab.size(usize::MAX, 2))), 1)?;
+    let swept = farm.ranking(WORKERS, &Vec::from_iter(hopeful.take(lab.size(usize::MAX, 2))), 1)?;
     let mut finalists = Vec::from_iter(swept.iter().take(6).map(|it| it.0).chain(choices.clone()));
     finalists.sort_unstable();
     finalists.dedup();
-    let finalists = ranking(farm, &finalists, lab.size(5, 1))?;
+    let finalists = farm.ranking(WORKERS, &finalists, lab.size(5, 1))?;
     let worst = finalists.iter().rfind(|it| choices.contains(&it.0)).context("no choice")?;
     let (best, time) = finalists[0];
 
@@ -141,7 +123,7 @@ fn model(lab: &Lab, farm: &Sleepers) -> Result<Figures> {
     let printed = timed(farm.sng(&format!("model 5.profile 20.profile --json {asked}")))?.1;
     let Forecast { predictions } = serde_json::from_str(&printed)?;
     let settings = Vec::from_iter(predictions.iter().map(|it| (it.workers, it.factor)));
-    let times = times(farm, &settings, lab.size(5, 1))?;
+    let times = farm.times(&settings, lab.size(5, 1))?;
     let errors = predictions.iter().zip(times).map(|(it, time)| 100.0 * (it.time_s / time - 1.0));
     let usual = median(errors.clone().map(f64::abs));
     let worst = errors.zip(settings).max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
