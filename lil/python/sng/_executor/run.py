@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import weakref
 from collections import deque
@@ -44,7 +45,7 @@ class Run:
         self._listener.start()
 
     def _start(self, flags: list[str], hosts: Hosts | None) -> subprocess.Popen[bytes]:
-        with open(os.memfd_create("hosts"), "w", encoding="utf-8") as listed:
+        with tempfile.TemporaryFile("w", encoding="utf-8") as listed:
             self._hosts_file = f"/dev/fd/{listed.fileno()}"
             if isinstance(hosts, str | os.PathLike):
                 flags = [*flags, f"--hosts={os.fspath(hosts)}"]
