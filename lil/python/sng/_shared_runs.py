@@ -91,4 +91,5 @@ def _answers(run: Run) -> bool:
 
 def _settings(options: dict[str, Any]) -> bytes:
     """Pickled, since an initializer's arguments may not be comparable, or may change in place."""
-    return bytes(cloudpickle.dumps((os.getcwd(), sorted(options.items()))))
+    threads = [(name, os.environ[name]) for name in os.environ if name.endswith("_NUM_THREADS")]
+    return bytes(cloudpickle.dumps((os.getcwd(), sorted(threads), sorted(options.items()))))

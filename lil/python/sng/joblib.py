@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from joblib._memmapping_reducer import _get_backing_memmap, _reduce_memmap_backed
-from joblib._parallel_backends import AutoBatchingMixin, FallbackToBackend
+from joblib._parallel_backends import AutoBatchingMixin, FallbackToBackend, SequentialBackend
 from joblib.parallel import ParallelBackendBase, register_parallel_backend
 
 from ._shared_runs import Run, SharedRuns
@@ -66,8 +66,9 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):
             own = type(self)(self.nesting_level, **self._options | ours)
             own.parallel = parallel
             raise FallbackToBackend(own)
-        if n_jobs == -1 or self.effective_n_jobs(n_jobs) > 1:
-            self.start_call()
+        if n_jobs != -1 and self.effective_n_jobs(n_jobs) == 1:
+            raise FallbackToBackend(SequentialBackend(nesting_level=self.nesting_level))
+        self.start_call()
         return self.effective_n_jobs(n_jobs)
 
     def start_call(self) -> None:
@@ -136,7 +137,7 @@ class _Reopened:
 
 
 def _share_writable_memmaps(batch: Any) -> None:
-    """joblib's users collect results in such files, and what a task wrote to a copy would be lost."""
+    """joblib's users collect results in such files, and writes to a copy would be lost."""
     if not (numpy := sys.modules.get("numpy")):
         return
 

@@ -53,6 +53,9 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if type(value) is _CACHED and not _is_importable(value):
             settings = value.cache_parameters()
             return definitions.cached, (value.__wrapped__, settings["maxsize"], settings["typed"])
+        managers = sys.modules.get("multiprocessing.managers")
+        if managers and isinstance(value, getattr(managers, "BaseProxy", ())):
+            return _reduce_proxy(value)
         return NotImplemented
 
     def reduce_definition(self, value: Any) -> Any:
@@ -101,6 +104,12 @@ class RowPacker(CodePacker):
             self.table.append(value)
         self._known[id(value)] = value, reduced
         return reduced
+
+
+def _reduce_proxy(proxy: Any) -> Any:
+    """A `multiprocessing.Manager` asks for a key, which its owner's children would inherit."""
+    rebuild, (*arguments, keywords) = proxy.__reduce__()
+    return rebuild, (*arguments, keywords | {"authkey": bytes(proxy._authkey)})
 
 
 def _is_by_value(reduced: Any) -> bool:

@@ -7,14 +7,24 @@ from fnmatch import fnmatchcase
 import pytest
 
 
+def parameters(item: pytest.Function) -> dict[str, object]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
-    """A module may have `is_wanted(item)`, and `FAILING`, which maps patterns of names to reasons."""
-    items[:] = [it for it in items if getattr(it.module, "is_wanted", bool)(it)]
+    """A module may have `is_wanted`, and `FAILING`, which maps patterns of names to reasons."""
+    items[:] = [
+        it
+        for it in items
+        if not hasattr(it.module, "is_wanted") or it.module.is_wanted(it.function, parameters(it))
+    ]
+    # Neighbours with as many workers share a run, which saves most of the time.
+    items.sort(key=lambda it: (it.path, str(parameters(it).get("n_jobs", 2))))
     for item in items:
         name = item.nodeid.split("::", 1)[1]
         for pattern, reason in getattr(item.module, "FAILING", {}).items():
-            if fnmatchcase(name, pattern) or fnmatchcase(name.split("[")[0], pattern):
-                item.add_marker(pytest.mark.xfail(reason=reason))
+            if name == pattern or fnmatchcase(name.split("[")[0], pattern):
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,7 +27,6 @@ FAILING = {
     "Calls::test_idle_process_reuse_*": _FIXED_WORKERS,
     "Calls::test_max_tasks_*": _NO_RETIRING,
     "Calls::test_killed_child": "it wants a killed worker to break the pool, and we replace it",
-    "Calls::test_ressources_gced_in_workers": "a `Manager` admits only its own process's children",
     "Deadlock::test_error_*_unpickle*": _ONE_FUTURE_FAILS,
     "Deadlock::test_exit_*_unpickle*": _ONE_FUTURE_FAILS,
 }
