@@ -89,7 +89,8 @@ fn sweep(lab: &Lab, farm: &Sleepers) -> Result<usize> {
     if lab.quick {
         return Ok(share);
     }
-    let steps = successors(Some(1_usize), |it| Some(it + it.div_ceil(8))).take_while(|&it| it < share);
+    let steps =
+        successors(Some(1_usize), |it| Some(it + it.div_ceil(8))).take_while(|&it| it < share);
     let mut factors = Vec::from_iter(steps.chain((1..=4).map(|parts| share.div_ceil(parts))));
     let least = |factor: usize| farm.least_time(WORKERS, factor);
     let bound = 1.25 * factors.iter().map(|&it| least(it)).fold(f64::INFINITY, f64::min);

@@ -11,6 +11,7 @@ mod joining;
 mod languages;
 mod latency;
 mod lengths;
+mod map;
 mod memory;
 mod network;
 mod pipes;
@@ -57,6 +58,7 @@ pub fn all() -> Vec<Section> {
         ("Resuming", resuming::all()),
         ("Other languages", languages::all()),
         ("Python's executor", executor::all()),
+        ("A command for each item", map::all()),
         ("Examples", vec![examples::speed_up()]),
         ("Work sharing", vec![sharing::queens()]),
         ("Schedules", schedules::all()),

@@ -4,7 +4,7 @@ pub mod iperf;
 pub mod mpi;
 pub mod python;
 pub mod redis;
-mod tools;
+pub mod tools;
 pub mod zeromq;
 
 use std::path::Path;
@@ -18,6 +18,7 @@ pub fn versions(lab: &Lab) -> Vec<String> {
         ("Redis", lab.redis.as_path()),
         ("Valkey", lab.valkey.as_path()),
         ("iperf", Path::new("iperf3")),
+        ("GNU parallel", Path::new("parallel")),
     ];
     let describe = |(name, program)| Some(format!("{name} {}", version(program).ok()?));
     let mpi = mpi::Installation::ALL.into_iter().filter_map(|mpi| mpi.release(lab).ok());

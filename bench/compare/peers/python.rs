@@ -21,7 +21,12 @@ pub fn script(lab: &Lab, name: &'static str, packages: &[&str]) -> Result<&'stat
 
 /// The name and version of each pool of workers that is installed.
 pub fn versions(lab: &Lab) -> impl Iterator<Item = String> {
-    let pools = [("Dask", "distributed"), ("Ray", "ray"), ("joblib", "joblib")];
+    let pools = [
+        ("Dask", "distributed"),
+        ("Ray", "ray"),
+        ("joblib", "joblib"),
+        ("HyperQueue", "hyperqueue"),
+    ];
     pools.into_iter().filter_map(|(name, package)| {
         let code = format!("import importlib.metadata as it; print(it.version('{package}'))");
         Some(format!("{name} {}", output(lab, &code)?.trim()))
