@@ -111,7 +111,8 @@ impl Farm {
             for _ in 0..idle.len().min(waiting.len()) {
                 let ((worker, free), (first, count, put)) =
                     (idle.pop_front().unwrap(), waiting.pop_front().unwrap());
-                let work = self.before[(first + count) as usize] - self.before[first as usize];
+                let before = |item| self.before[usize::try_from(item).unwrap()];
+                let work = before(first + count) - before(first);
                 let seconds =
                     (self.timed + work) * self.slowness[worker] * (0.995 + 0.01 * random.f64());
                 let end = free.max(put) + self.untimed + seconds;
