@@ -94,12 +94,15 @@ class File:
 
 # All below is for the Executor.
 
-def are_plain(columns: list[list[Any]]) -> bool: ...
+_Weigh: TypeAlias = Callable[[Any], tuple[int, bool]]
+
+def are_plain(columns: list[list[Any]], weigh: _Weigh) -> bool: ...
 def gather(
     call: Callable[[], Any],
     values: list[Any],
     count: int,
     seconds: float,
+    weigh: _Weigh,
     set_apart: Callable[[Any], bool],
 ) -> None: ...
 def replayed_death() -> tuple[str, str] | None: ...

@@ -12,6 +12,7 @@ from .._native import Blobs, gather
 from .limits import CHUNK_BYTES
 from .messages import Packet, Reference, result_blobs
 from .parcels import check_fits
+from .plain import weigh_result
 
 if TYPE_CHECKING:
     from .picklers import ResultPacker
@@ -36,7 +37,7 @@ class Harvest:
         deadline = time.monotonic() + seconds
         while len(self.values) < calls and seconds > 0 and self._bytes < CHUNK_BYTES:
             try:
-                gather(call, self.values, calls, seconds, self._set_apart)
+                gather(call, self.values, calls, seconds, weigh_result, self._set_apart)
             except Interrupted:
                 raise
             except BaseException as error:

@@ -6,6 +6,7 @@ from .library import Library
 from .messages import Packet, Task
 from .parcels import Parcel, encode
 from .picklers import CodePacker
+from .plain import weigh_argument
 from .rows import Rows
 from .shelf import Cargo, Shelf
 
@@ -19,7 +20,7 @@ class TaskWriter:
         """It also gives the chunk its cargo and its size."""
         function, cargo = chunk.function, Cargo(self._shelf)
         packet = self.packet_of(function)
-        is_plain = are_plain(chunk.columns)
+        is_plain = are_plain(chunk.columns, weigh_argument)
         rows, definitions = ([], None) if is_plain else self._pack_rows(chunk, cargo)
         task = Task(
             function.generation,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lil::{Borrowed, Error, Fetch};
 use pyo3::prelude::*;
 
-use super::memory::Memory;
+use super::memory::{Memory, Pool};
 use crate::buffers::Source;
 use crate::calls::blocking;
 use crate::space::Space;
@@ -26,7 +26,7 @@ fn present<T>(found: lil::Result<Option<T>>) -> lil::Result<T> {
 }
 
 #[pyclass(frozen, module = "sng._native")]
-pub struct Blobs(lil::Space);
+pub struct Blobs(lil::Space, Arc<Pool>);
 
 impl Blobs {
     fn pieces(&self, name: &str, len: usize) -> lil::Result<Vec<Arc<Borrowed>>> {
@@ -39,7 +39,7 @@ impl Blobs {
 impl Blobs {
     #[new]
     fn new(space: &Space) -> Self {
-        Self(space.0.clone())
+        Self(space.0.clone(), Arc::default())
     }
 
     fn memory_limit(&self, py: Python<'_>) -> PyResult<Option<u64>> {
@@ -64,7 +64,7 @@ impl Blobs {
     }
 
     fn read(&self, py: Python<'_>, name: &str, len: usize) -> PyResult<Blob> {
-        blocking(py, || self.pieces(name, len)).map(Blob)
+        blocking(py, || self.pieces(name, len)).map(|pieces| Blob(pieces, self.1.clone()))
     }
 
     fn take(&self, py: Python<'_>, name: &str, len: usize) -> PyResult<Memory> {
@@ -77,7 +77,7 @@ impl Blobs {
                 },
             )
         };
-        blocking(py, || Memory::filled(len, fill))
+        blocking(py, || self.1.filled(len, fill))
     }
 
     /// Discards the blobs whose names match.
@@ -92,7 +92,7 @@ impl Blobs {
 
 /// A blob that has been read. On the host of its space, or of a cache, it is not copied.
 #[pyclass(frozen, module = "sng._native")]
-pub struct Blob(Vec<Arc<Borrowed>>);
+pub struct Blob(Vec<Arc<Borrowed>>, Arc<Pool>);
 
 #[pymethods]
 impl Blob {
@@ -109,6 +109,6 @@ impl Blob {
             rooms.zip(&self.0).for_each(|(room, piece)| room.copy_from_slice(piece));
             Ok(())
         };
-        blocking(py, || Memory::filled(self.0.iter().map(|it| it.len()).sum(), fill))
+        blocking(py, || self.1.filled(self.0.iter().map(|it| it.len()).sum(), fill))
     }
 }

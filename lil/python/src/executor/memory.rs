@@ -2,36 +2,95 @@
 #![allow(unsafe_code, reason = "the buffer protocol")]
 
 use std::ffi::c_int;
-use std::sync::Arc;
+use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, Weak};
 
 use lil::{Borrowed, Error};
-use memmap2::{Advice, MmapMut, MmapRaw};
+use memmap2::{Advice, MmapMut};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
+/// The most that a [`Pool`] keeps, and the least that is worth keeping.
+const POOLED_BYTES: RangeInclusive<usize> = 1 << 20..=256 << 20;
+
+/// Pages that are no longer in use, oldest first. New ones cost several times the copy that fills
+/// them, since the kernel must clear them.
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<MmapMut>>);
+
+impl Pool {
+    /// `len` bytes, all of which `fill` must write.
+    pub fn filled(
+        self: &Arc<Self>,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]) -> lil::Result<()>,
+    ) -> lil::Result<Memory> {
+        let mut pages = self.take(len).map_or_else(|| new_pages(len), Ok)?;
+        fill(&mut pages[..len])?;
+        Ok(Memory::new(pages, len, Origin::Pool(Arc::downgrade(self))))
+    }
+
+    // Neither waits for the lock, whose holder a forked child may lack.
+    fn take(&self, len: usize) -> Option<MmapMut> {
+        let mut spare = self.0.try_lock().ok()?;
+        let at = spare.iter().rposition(|it| (len..=len + len / 4).contains(&it.len()))?;
+        Some(spare.remove(at))
+    }
+
+    fn keep(&self, pages: MmapMut) {
+        if let Ok(mut spare) = self.0.try_lock()
+            && POOLED_BYTES.contains(&pages.len())
+        {
+            spare.push(pages);
+            while spare.iter().map(|it| it.len()).sum::<usize>() > *POOLED_BYTES.end() {
+                spare.remove(0);
+            }
+        }
+    }
+}
+
+fn new_pages(len: usize) -> lil::Result<MmapMut> {
+    let pages = MmapMut::map_anon(len).map_err(|_| Error::NoMemory(len))?;
+    // Faults on small pages would cost more than the copy. NumPy asks the same for its arrays.
+    let _ = pages.advise(Advice::HugePage);
+    Ok(pages)
+}
+
+enum Origin {
+    Pool(Weak<Pool>),
+    /// What the pages show until they are written to.
+    Blob(#[expect(dead_code, reason = "it only has to last")] Arc<Borrowed>),
+}
+
 #[pyclass(frozen, module = "sng._native")]
 pub struct Memory {
-    pages: MmapRaw,
-    /// What the pages show until they are written to.
-    _original: Option<Arc<Borrowed>>,
+    /// Only Python touches them until this is dropped.
+    pages: Option<MmapMut>,
+    start: AtomicPtr<u8>,
+    len: usize,
+    origin: Origin,
 }
 
 impl Memory {
-    /// `len` bytes, which `fill` writes.
-    pub fn filled(
-        len: usize,
-        fill: impl FnOnce(&mut [u8]) -> lil::Result<()>,
-    ) -> lil::Result<Self> {
-        let mut pages = MmapMut::map_anon(len).map_err(|_| Error::NoMemory(len))?;
-        // Faults on small pages would cost more than the copy. NumPy asks the same for its arrays.
-        let _ = pages.advise(Advice::HugePage);
-        fill(&mut pages)?;
-        Ok(Self { pages: pages.into(), _original: None })
+    /// `None` if that would take a copy.
+    pub fn showing(blob: &Arc<Borrowed>) -> Option<Self> {
+        Some(Self::new(blob.copy_on_write()?, blob.len(), Origin::Blob(blob.clone())))
     }
 
-    /// `None` if that would take a copy.
-    pub fn showing(original: &Arc<Borrowed>) -> Option<Self> {
-        Some(Self { pages: original.copy_on_write()?.into(), _original: Some(original.clone()) })
+    fn new(mut pages: MmapMut, len: usize, origin: Origin) -> Self {
+        Self { start: pages[..len].as_mut_ptr().into(), pages: Some(pages), len, origin }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Origin::Pool(pool) = &self.origin
+            && let Some((pool, pages)) = pool.upgrade().zip(self.pages.take())
+        {
+            pool.keep(pages);
+        }
     }
 }
 
@@ -42,8 +101,7 @@ impl Memory {
         view: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        let pages = &this.get().pages;
-        let (start, len) = (pages.as_mut_ptr().cast(), pages.len().cast_signed());
+        let (start, len) = (this.get().start.load(Relaxed).cast(), this.get().len.cast_signed());
         // SAFETY: Python gives a view to fill. That holds this object, and so keeps the pages, which
         // Rust no longer touches.
         match unsafe { ffi::PyBuffer_FillInfo(view, this.as_ptr(), start, len, 0, flags) } {

@@ -1,7 +1,9 @@
 //! Telling *plain* data, which many calls can share one pickle for, from all else.
 //!
-//! A plain value is small, is made of Python's own types, and has nothing that another call could
-//! change. Any other needs a pickle to itself, which costs a microsecond or more.
+//! A plain value is small, is made of well-known types, and has nothing that another call could
+//! change. Any other needs a pickle to itself, which costs some microseconds.
+//!
+//! This knows the built-in types, and asks `weigh`, of `plain.py`, about the rest.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -14,17 +16,24 @@ const PLAIN_BYTES: usize = 32 * 1024;
 const OBJECT_BYTES: usize = 8;
 const DEPTH: u8 = 16;
 
-struct Walk<F> {
+struct Walk<'a, 'py, F> {
     room: usize,
-    /// Whether no other call can reach this list or dict.
+    weigh: &'a Bound<'py, PyAny>,
+    /// Whether no other call can reach this object.
     is_own: F,
+    /// By a signal's handler, while `weigh` ran.
+    raised: Option<PyErr>,
 }
 
-impl<F: FnMut(&Bound<'_, PyAny>) -> bool> Walk<F> {
+impl<F: FnMut(&Bound<'_, PyAny>) -> bool> Walk<'_, '_, F> {
     #[inline]
-    fn is_plain(&mut self, value: &Bound<'_, PyAny>) -> bool {
+    fn is_plain(&mut self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
         self.room = PLAIN_BYTES;
-        self.visit(value, DEPTH, true)
+        if self.visit(value, DEPTH, true) {
+            Ok(true)
+        } else {
+            self.raised.take().map_or(Ok(false), Err)
+        }
     }
 
     fn spend(&mut self, bytes: usize) -> bool {
@@ -55,28 +64,43 @@ impl<F: FnMut(&Bound<'_, PyAny>) -> bool> Walk<F> {
         if let Ok(tuple) = value.cast_exact::<PyTuple>() {
             let may_be_own = may_be_own && (self.is_own)(value);
             tuple.iter().all(|part| self.visit(&part, depth, may_be_own))
-        } else if !may_be_own || !(self.is_own)(value) {
-            false
         } else if let Ok(list) = value.cast_exact::<PyList>() {
-            list.iter().all(|part| self.visit(&part, depth, true))
+            self.owns(value, may_be_own) && list.iter().all(|part| self.visit(&part, depth, true))
         } else if let Ok(dict) = value.cast_exact::<PyDict>() {
-            dict.iter()
-                .all(|(key, it)| self.visit(&key, depth, true) && self.visit(&it, depth, true))
+            self.owns(value, may_be_own) && self.visit_dict(dict, depth)
         } else {
-            false
+            let weight = self.weigh.call1((value,)).and_then(|it| it.extract::<(usize, bool)>());
+            weight.map_err(|error| self.raised = Some(error)).is_ok_and(|(bytes, can_change)| {
+                self.spend(bytes) && (!can_change || self.owns(value, may_be_own))
+            })
         }
+    }
+
+    fn visit_dict(&mut self, dict: &Bound<'_, PyDict>, depth: u8) -> bool {
+        // `weigh` lets other threads run, and PyO3 panics at a dict that changes under its iterator.
+        let entries = Vec::from_iter(dict.iter().take(PLAIN_BYTES / OBJECT_BYTES));
+        entries.iter().all(|(key, it)| self.visit(key, depth, true) && self.visit(it, depth, true))
+    }
+
+    fn owns(&mut self, value: &Bound<'_, PyAny>, may_be_own: bool) -> bool {
+        may_be_own && (self.is_own)(value)
     }
 }
 
-/// Whether all the values in these lists are plain, and share no list or dict.
+/// Whether all the values in these lists are plain, and share nothing that can change.
 #[pyfunction]
-pub fn are_plain(columns: Vec<Bound<'_, PyList>>) -> bool {
+pub fn are_plain(columns: Vec<Bound<'_, PyList>>, weigh: &Bound<'_, PyAny>) -> PyResult<bool> {
     let mut seen = HashSet::new();
     let is_own = |it: &Bound<'_, PyAny>| {
         it.is_exact_instance_of::<PyTuple>() || seen.insert(it.as_ptr().addr())
     };
-    let mut walk = Walk { room: 0, is_own };
-    columns.iter().flatten().all(|value| walk.is_plain(&value))
+    let mut walk = Walk { room: 0, weigh, is_own, raised: None };
+    for value in columns.iter().flatten() {
+        if !walk.is_plain(&value)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Appends what `call` returns to `values` until that has `count`, or `seconds` have passed.
@@ -87,6 +111,7 @@ pub fn gather(
     values: &Bound<'_, PyList>,
     count: usize,
     seconds: f64,
+    weigh: &Bound<'_, PyAny>,
     set_apart: &Bound<'_, PyAny>,
 ) -> PyResult<()> {
     let (began, time) = (Instant::now(), Duration::try_from_secs_f64(seconds).ok());
@@ -96,7 +121,7 @@ pub fn gather(
         let whole = value.as_ptr();
         let is_own =
             |it: &Bound<'_, PyAny>| references(it) <= if it.as_ptr() == whole { 1 } else { 2 };
-        let goes_on = if (Walk { room: 0, is_own }).is_plain(&value) {
+        let goes_on = if (Walk { room: 0, weigh, is_own, raised: None }).is_plain(&value)? {
             values.append(value).map(|()| true)?
         } else {
             let has_room = set_apart.call1((value,))?.is_truthy()?;

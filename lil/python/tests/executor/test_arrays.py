@@ -84,3 +84,29 @@ def test_far_more_passes_through_than_the_memory_limit_holds():
         ]
         assert all("memory limit" in str(it.exception()) for it in too_large)
         assert executor.submit(abs, -1).result() == 1
+
+
+def test_small_arrays_and_numbers_are_each_calls_own(executor):
+    buffer = numpy.zeros(3)
+
+    def bump(array):
+        array += 1
+        return array[0]
+
+    def refill(x):
+        buffer[:] = x
+        return buffer[1:] if x % 2 else buffer
+
+    assert set(executor.map(bump, [buffer] * 2000)) == {1}
+    assert set(executor.map(bump, numpy.zeros((2000, 2)))) == {1}
+    results = list(executor.map(refill, numpy.arange(2000, dtype="i2")))
+    assert [it[0] for it in results] == list(range(2000))
+    assert {type(it) for it in executor.map(abs, numpy.arange(2000, dtype="i2"))} == {numpy.int16}
+
+
+def test_a_result_has_nothing_of_an_earlier_one_whose_memory_it_takes(executor):
+    kept = []
+    for value, length in enumerate([MIB, MIB - 7, MIB, MIB - 999, MIB // 2]):
+        result = executor.submit(numpy.full, length, value).result()
+        kept.append((result if value % 2 else result.copy(), value, length))
+    assert all((len(it), set(it[::97])) == (length, {value}) for it, value, length in kept)
