@@ -63,7 +63,7 @@ class Joblib:
         return list(self._run(function, items, batch_size=chunk))
 
     def stream(self, function: Function, arrays: Sequence[Any]) -> Iterator[Any]:
-        return iter(self._run(function, arrays, batch_size=1, return_as="generator"))
+        yield from self._run(function, arrays, batch_size=1, return_as="generator")
 
     def _run(self, function: Function, items: Sequence[Any], **options: Any) -> Any:
         return self.joblib.Parallel(WORKERS, **options)(map(self.joblib.delayed(function), items))

@@ -1,6 +1,7 @@
 """Users' programs on scikit-learn, Dask and Jupyter: here, and on test hosts that share no home."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).with_name("programs")
-CLUSTER = Path(__file__).parents[4] / "launcher/tests/cluster.sh"
+CHECKOUT = Path(__file__).parents[4]
+CLUSTER = CHECKOUT / "launcher/tests/cluster.sh"
 each_program = pytest.mark.parametrize(
     "program", ["grid_search.py", "dask_array.py", "notebook.py"]
 )
@@ -64,6 +66,15 @@ def cluster(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Cluster]
 def test_here(program: str, tmp_path: Path) -> None:
     shutil.copytree(PROGRAMS, tmp_path, dirs_exist_ok=True)
     check(sys.executable, program, cwd=tmp_path)
+
+
+def test_the_examples_of_the_manual(tmp_path: Path) -> None:
+    page = (CHECKOUT / "docs/joblib.md").read_text()
+    printed = {}
+    for name, text in re.findall(r"```python file=(\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(text)
+        printed[name] = subprocess.check_output([sys.executable, name], cwd=tmp_path, text=True)
+    assert printed == {"roots.py": "[0, 1, 2, 3, 4]\n", "total.py": "499500\n"}
 
 
 @each_program

@@ -1,5 +1,5 @@
 """A Dask array gives NumPy's results on our executor. Its argument is a hosts file."""
-# mypy: disable-error-code="attr-defined, no-untyped-call"
+# mypy: disable-error-code="attr-defined, import-not-found, no-untyped-call"
 
 import sys
 
@@ -21,7 +21,7 @@ def compute() -> list[str]:
     )
     assert numpy.array_equal(product, matrix @ matrix.T)
     assert numpy.array_equal(sums, 2 * matrix.sum(0))
-    return hosts
+    return list(hosts)
 
 
 with sng.Executor(hosts=sys.argv[1] if sys.argv[1:] else None) as executor:

@@ -1,5 +1,5 @@
 """scikit-learn's search gives the same scores on our back end. Its argument is a hosts file."""
-# mypy: disable-error-code="import-untyped"
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 import sys
 from typing import Any

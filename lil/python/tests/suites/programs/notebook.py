@@ -1,5 +1,5 @@
 """Drives a real Jupyter kernel that uses the executor and joblib. Its argument is a hosts file."""
-# mypy: disable-error-code="import-untyped"
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 import contextlib
 import sys
