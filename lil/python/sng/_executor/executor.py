@@ -9,13 +9,13 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from functools import partial
 from types import TracebackType
 from typing import Any, ParamSpec, TypeVar
 
 from .chunks import Function
 from .dispatcher import Dispatcher, Settings
+from .futures import Future
 from .inputs import Inputs
 from .lifetime import Lifetime
 from .limits import CRASHES
@@ -78,7 +78,9 @@ class Executor(concurrent.futures.Executor):
         """The number of workers that the run began with."""
         return self._max_workers
 
-    def submit(self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
+    def submit(
+        self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> concurrent.futures.Future[_T]:
         """Has a worker call `fn(*args, **kwargs)`."""
         future: Future[_T] = Future()
         lifetime = self._lifetime
@@ -111,7 +113,7 @@ class Executor(concurrent.futures.Executor):
             bar = tqdm(total=inputs.left, desc=getattr(fn, "__name__", None))
         with lifetime.lock:
             lifetime.check()
-            pace = Pace(self._max_workers, chunksize)
+            pace = Pace(self._max_workers, chunksize, inputs.left)
             mapping = Mapping(lifetime.dispatcher, function, inputs, pace, bar)
             lifetime.maps.add(mapping)
         try:

@@ -14,6 +14,9 @@ CHUNK_BYTES = 4 << 20
 CHUNK_SECONDS = 0.05
 # With very many workers, longer chunks keep the interpreter from being the bottleneck.
 CHUNK_SECONDS_PER_WORKER = 0.001
+# A shorter chunk costs more to send than to compute, so the next grows, by this factor at most.
+SHORT_CHUNK_SECONDS = 0.001
+GROWTH = 16
 # A worker hands back the rest of a chunk that has run for this many times that.
 OVERRUN = 3
 

@@ -14,8 +14,8 @@ impl ChunkSizer {
         lil::ChunkSizer::new(workers).map(Self).map_err(exception)
     }
 
-    fn next(&mut self, left: Option<u64>, most: u64) -> u64 {
-        self.0.next(left).min(most)
+    fn next(&mut self, left: Option<u64>) -> u64 {
+        self.0.next(left)
     }
 
     fn done(&mut self, count: u64, seconds: f64) {
