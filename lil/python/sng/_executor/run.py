@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -23,6 +24,8 @@ Hosts: TypeAlias = "str | os.PathLike[str] | Iterable[str]"
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 # The statuses of `prun` for a bad setting and a bad command line.
 _MISTAKES = (1, 2)
+# What follows from a worker that cannot start, which has said why itself.
+_OF_RESTARTS = re.compile(r"^sng: .*(recover(ed|y|ies) |--max-crashes)")
 
 
 class Run:
@@ -105,7 +108,7 @@ class Run:
             lines = [line for line in lines if line.startswith("sng: ")][-3:]
         elif "Usage:" in (text := "\n".join(lines)):
             lines = text.partition("Usage:")[0].partition("tip: to pass")[0].split("\n")
-        lines = [line for line in lines if line and "recover" not in line] or lines
+        lines = [line for line in lines if line and not _OF_RESTARTS.search(line)] or lines
         text = "\n".join(dict.fromkeys(line.removeprefix("sng: ") for line in lines))
         text = text.replace(self._hosts_file, "hosts").removeprefix("error: ")
         status = self._process.returncode

@@ -101,3 +101,14 @@ with sng.Executor() as executor:
     cluster.check("node1 node2", "PYTHONPATH=site-packages", python, "-c", script)
     sent = {it.name for it in (cluster.home.parents[2] / "node1/home").rglob("*")}
     assert "_start_worker.py" in sent and "joblib" not in sent
+
+
+def test_hosts_that_differ_are_named_and_one_may_be_lost(cluster: Cluster) -> None:
+    installed = cluster.home / "site-packages"
+    (installed / "only_here-1.0.dist-info").mkdir(parents=True)
+    (installed / "only_here-1.0.dist-info/METADATA").write_text("Name: only_here\nVersion: 1.0\n")
+    (installed / "only_here-1.0.dist-info/top_level.txt").write_text("only_here\n")
+    (installed / "only_here.py").touch()
+    for node in ("node1", "node2"):
+        (cluster.home.parents[2] / node / "home/tester/places.py").write_text("assert False\n")
+    cluster.check("", "PYTHONPATH=site-packages", sys.executable, "unlike_hosts.py")
