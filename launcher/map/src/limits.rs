@@ -18,6 +18,10 @@ pub const BUFFERED_BYTES: usize = 256 << 10;
 /// The chunks that are out for each worker.
 pub const CHUNKS_PER_WORKER: usize = 2;
 
+/// Chunks last this many times as long as the sizer would have them, so 50 ms at least. It cannot see
+/// the commits and the printing, which take about half a millisecond for each.
+pub const CHUNK_STRETCH: f64 = 5.0;
+
 /// After this, a worker reports what it has done of a chunk, and hands back what it has not begun.
 pub const CHUNK_TIME: Duration = Duration::from_millis(250);
 
@@ -34,7 +38,7 @@ pub const COMMIT_BYTES: usize = 4 << 20;
 pub const KILL_TIME: Duration = Duration::from_secs(1);
 
 /// The memory for output that waits for its turn. The rest waits on disk.
-pub const HELD_BYTES: usize = 4 << 20;
+pub const HELD_BYTES: usize = 2 << 20;
 
 /// How far input is read ahead, on disk, to count it for the progress bar.
 pub const COUNTED_BYTES: u64 = 1 << 30;

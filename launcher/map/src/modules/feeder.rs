@@ -6,13 +6,12 @@ use std::os::fd::AsFd;
 
 use anyhow::Result;
 use lil::{ChunkSizer, Module};
-use nix::fcntl::{FcntlArg, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::{Deserialize, Serialize};
 
 use crate::application::{CHUNKS, CREDITS, REPORTS};
 use crate::items::Items;
-use crate::limits::{BUFFERED_BYTES, CHUNK_ITEMS, CHUNKS_PER_WORKER, READ_BYTES};
+use crate::limits::{BUFFERED_BYTES, CHUNK_ITEMS, CHUNK_STRETCH, CHUNKS_PER_WORKER, READ_BYTES};
 use crate::messages::{Chunk, Credit, Message, decode, encode};
 
 /// What is committed.
@@ -50,7 +49,7 @@ pub fn serve(module: &Module, delimiter: u8) -> Result<()> {
         }
         if place.outstanding == CHUNKS_PER_WORKER * module.processors() {
             let Some(timing): Credit = decode(&credits.get("*")?.value)? else { return Ok(()) };
-            sizer.done(timing.count, timing.seconds);
+            sizer.done(timing.count, timing.seconds / CHUNK_STRETCH);
             place.outstanding -= 1;
         }
         reader.read_what_has_come()?;
@@ -73,8 +72,6 @@ impl Reader {
     /// A replacement is given its input from the start, and skips to `offset`.
     fn new(delimiter: u8, offset: u64) -> io::Result<Self> {
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        // The agent makes it one page, to spare a terminal's input. All of ours is wanted.
-        let _ = fcntl(&input, FcntlArg::F_SETPIPE_SZ(READ_BYTES.try_into().unwrap_or(1)));
         io::copy(&mut (&input).take(offset), &mut io::sink())?;
         Ok(Self { input, buffer: vec![0; READ_BYTES], items: Items::new(delimiter) })
     }

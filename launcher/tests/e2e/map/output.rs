@@ -18,6 +18,13 @@ fn output_of_any_size_and_bytes_stays_whole_on_its_own_stream() {
 }
 
 #[test]
+fn a_command_that_ends_just_as_its_output_is_sent_on_is_not_missed() {
+    let size = sng_map::limits::REPORT_BYTES;
+    let text = format!("seq 40 | map -j4 sh -c 'exec head -c {size} /dev/zero' | wc -c");
+    assert_eq!(bash(&Sandbox::new(), &text).succeeds().stdout, format!("{}\n", 40 * size));
+}
+
+#[test]
 fn a_long_item_holds_up_no_other_of_its_chunk() {
     let sandbox = with_job("case $1 in 150|151) hold go;; esac; echo $1");
     let started = begin(&sandbox, "seq 300 | map -j3 ./job");
