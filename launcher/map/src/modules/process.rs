@@ -90,10 +90,8 @@ impl Runner {
         pause: Option<Instant>,
     ) -> io::Result<Option<Status>> {
         self.signals.defer()?;
-        // If it ended while the caller was reporting, its signal has been read already.
-        if process.pid.is_some() {
-            self.collect(process);
-        }
+        // The signal for a child that ended during a report has been read already.
+        self.collect(process);
         loop {
             let is_killed = self.enforce_timeout(process);
             if process.status.is_some()
