@@ -10,7 +10,7 @@ pub const COMMAND_WORDS: usize = 250;
 const _: () = assert!(COMMAND_WORDS + 4 <= sng_plan::limits::ARGUMENTS);
 
 /// The most items in a chunk.
-pub const CHUNK_ITEMS: usize = 4096;
+pub const CHUNK_ITEMS: usize = 1024;
 
 /// How much input the feeder holds, and so the most in a chunk. It may hold one read more.
 pub const BUFFERED_BYTES: usize = 256 << 10;
@@ -32,13 +32,13 @@ pub const DEATHS: u32 = 5;
 pub const REPORT_BYTES: usize = 512 << 10;
 
 /// The collector commits when it has passed on this much, which bounds its journal.
-pub const COMMIT_BYTES: usize = 4 << 20;
+pub const COMMIT_BYTES: usize = 1 << 20;
 
 /// Between SIGTERM and SIGKILL, for a command that has run out of time.
 pub const KILL_TIME: Duration = Duration::from_secs(1);
 
 /// The memory for output that waits for its turn. The rest waits on disk.
-pub const HELD_BYTES: usize = 2 << 20;
+pub const HELD_BYTES: usize = 1 << 20;
 
 /// How far input is read ahead, on disk, to count it for the progress bar.
 pub const COUNTED_BYTES: u64 = 1 << 30;
