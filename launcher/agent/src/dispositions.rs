@@ -18,10 +18,16 @@ pub fn for_daemon() -> SigSet {
 
 /// The warnings, so that a module with no handler outlives one that is sent to every process.
 pub fn for_module(program: &Path, limits: &[Limit]) -> SigSet {
-    let script = script(program).unwrap_or_default();
+    let trapped = trapped_warnings(Some(program), "");
     let is_left =
-        |signal| traps(&script, signal) || signal == Signal::SIGXCPU && bounds_cpu(limits);
+        |signal| trapped.contains(signal) || signal == Signal::SIGXCPU && bounds_cpu(limits);
     WARNINGS.into_iter().filter(|&signal| !is_left(signal)).collect()
+}
+
+/// Those that `program` traps if it is a script, and those that `text` does.
+pub fn trapped_warnings(program: Option<&Path>, text: &str) -> SigSet {
+    let script = program.and_then(script).unwrap_or_default();
+    WARNINGS.into_iter().filter(|&it| traps(&script, it) || traps(text, it)).collect()
 }
 
 /// A soft limit on processor time acts by SIGXCPU alone.

@@ -43,6 +43,7 @@ mod sys;
 mod ulimits;
 mod watch;
 
+pub use dispositions::trapped_warnings;
 pub use facts::{Facts, Interface, architecture, interfaces};
 pub use guard::serve;
 pub use lines::Lines;

@@ -13,6 +13,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use sng_run::{Observer, Terminal, nameless_file};
 
+use crate::blanks::{WithoutBlanks, is_blank};
 use crate::limits::{COMMAND_WORDS, COUNTED_BYTES, READ_BYTES};
 
 /// What the command line names.
@@ -23,6 +24,13 @@ pub enum Source {
     Words(Vec<OsString>),
     /// That of `::::` or `-a`.
     File(PathBuf),
+}
+
+impl Source {
+    /// Whether an item on the command line has a newline.
+    pub fn has_newline(&self) -> bool {
+        matches!(self, Self::Words(words) if words.iter().any(|it| it.as_encoded_bytes().contains(&b'\n')))
+    }
 }
 
 /// Parts the command from what follows `:::` or `::::`. `file` is that of `-a`.
@@ -74,9 +82,14 @@ pub struct Input {
 
 impl Input {
     /// `delimiter` does not apply to words.
-    pub fn open(source: Source, mut delimiter: u8, terminal: &mut Terminal) -> Result<Self> {
+    pub fn open(
+        source: Source,
+        mut delimiter: u8,
+        skips_blanks: bool,
+        terminal: &mut Terminal,
+    ) -> Result<Self> {
         let (total, mut is_typed) = (Arc::new(OnceLock::new()), false);
-        let (reader, metadata): (Box<dyn Read + Send>, _) = match source {
+        let (mut reader, metadata): (Box<dyn Read + Send>, _) = match source {
             Source::Standard => {
                 is_typed = io::stdin().is_terminal();
                 if is_typed {
@@ -86,7 +99,9 @@ impl Input {
                 (Box::new(terminal.input()), file.and_then(|it| it.metadata()).ok())
             }
             Source::Words(words) => {
-                total.get_or_init(|| words.len() as u64);
+                let kept =
+                    words.iter().filter(|it| !(skips_blanks && is_blank(it.as_encoded_bytes())));
+                total.get_or_init(|| kept.count() as u64);
                 delimiter = 0;
                 let bytes = words.into_iter().flat_map(|it| it.into_vec().into_iter().chain([0]));
                 (Box::new(Cursor::new(Vec::from_iter(bytes))), None)
@@ -99,6 +114,9 @@ impl Input {
                 (Box::new(file), Some(metadata))
             }
         };
+        if skips_blanks {
+            reader = Box::new(WithoutBlanks::new(reader, delimiter));
+        }
         let file = metadata.filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
         Ok(Self { reader, delimiter, is_typed, total, file })
     }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use sng_run::{Job, Journal, Observer, Run, Verdict, forward_signals};
 
-use crate::console::Console;
+use crate::console::{Console, reworded};
 use crate::input::Input;
 use crate::settings::Settings;
 
@@ -29,7 +29,9 @@ pub fn execute(
 ) -> Result<u8> {
     let status = console.status();
     if let Some(journal) = journal.as_ref().filter(|it| it.is_finished()) {
-        journal.recall(&job, input, &mut console)?;
+        journal
+            .recall(&job, input, &mut console)
+            .map_err(|it| anyhow!(reworded(&it.to_string())))?;
         console.finish(Verdict::Completed);
         console.notice(&journal.finished_notice());
         return Ok(status.or(Verdict::Completed));

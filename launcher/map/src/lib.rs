@@ -11,6 +11,7 @@
 //! collector has passed on. A resumed run shows all of that again, so the console needs no journal.
 
 mod application;
+mod blanks;
 mod command;
 mod console;
 mod halt;
@@ -24,7 +25,7 @@ mod settings;
 
 pub use application::{MODULE_COMMAND, csl};
 pub use command::Template;
-pub use console::{Console, Presentation, Record, Status};
+pub use console::{Console, Presentation, Records, Status};
 pub use halt::Halt;
 pub use input::{Input, Source, split_source};
 pub use items::Items;

@@ -52,6 +52,8 @@ pub struct Report {
     pub timing: Option<Timing>,
     /// Whether the worker waits until the collector has dealt with it.
     pub wants_answer: bool,
+    /// The worker has been told to stop, and reports again when its command has ended.
+    pub lingers: bool,
 }
 
 /// The last try of an item.

@@ -11,6 +11,7 @@ use sng_agent::limits::READ_BYTES;
 
 use crate::tally::{Extent, Tally};
 
+/// Why a journal is refused to a run with another input.
 pub const DIFFERS: &str = "the standard input has changed";
 
 /// What a module's request for input comes to.

@@ -36,7 +36,7 @@ mod terminal;
 
 pub use admission::Planning;
 pub use handle::Handle;
-pub use input::nameless_file;
+pub use input::{DIFFERS as INPUT_DIFFERS, nameless_file};
 pub use job::{Job, Recovery, Transport, parse_size};
 pub use journal::{Journal, JournalError};
 pub use network::{Network, parse_ports};

@@ -1,6 +1,9 @@
 //! Recognising commands that are written for a shell.
 
-const SHELLS: [&str; 8] = ["sh", "ash", "bash", "dash", "ksh", "zsh", "csh", "tcsh"];
+const SHELLS: [&str; 17] = [
+    "sh", "ash", "bash", "rbash", "dash", "ksh", "ksh93", "lksh", "mksh", "oksh", "pdksh", "posh",
+    "yash", "zsh", "csh", "tcsh", "fish",
+];
 const OPERATORS: [&str; 10] = ["|", "||", "&&", ";", "<", ">", ">>", "2>", "&>", "2>&1"];
 
 /// Whether this is a line for a shell, in place of a program's name.
@@ -21,6 +24,7 @@ pub fn script(words: &[Vec<u8>]) -> Option<usize> {
     let (mut at, mut has_script) = (words.iter().position(is_shell)? + 1, false);
     loop {
         match &words.get(at)?[..] {
+            b"--rcfile" | b"--init-file" | b"--emulate" => at += 1,
             [b'-', b'-', ..] => {}
             [b'-' | b'+', letters @ ..] => {
                 has_script |= letters.contains(&b'c');

@@ -75,6 +75,11 @@ impl Template {
         Some(OsStr::from_bytes(word).as_ref())
     }
 
+    /// The script of `sh -c`, or nothing.
+    pub(crate) fn script(&self) -> &[u8] {
+        shells::script(&self.words).map_or(&[], |at| &self.words[at])
+    }
+
     /// Refuses a command that needs a shell, or would put items in a shell's script, and says what to
     /// write. If it `is_literal`, words that look like a shell's are what the user means.
     pub fn check(&self, is_literal: bool) -> Result<(), String> {
@@ -89,6 +94,11 @@ impl Template {
                  sng map {before} {}",
                 self.as_script(&self.words[at], after)
             ));
+        }
+        if !is_literal && self.parts.iter().flatten().any(names_a_source) {
+            return Err("items come from one source, so write {} for {1}, and {.} for {1.}. \
+                        If the text is meant as it stands, give -q"
+                .into());
         }
         let first = self.parts.iter().position(has_item).unwrap_or(usize::MAX);
         let inner = self.words.split_last().and_then(|it| it.1.get(first..)).unwrap_or_default();
@@ -153,6 +163,16 @@ impl Template {
 
 fn is_fixed(word: &[Part]) -> bool {
     word.iter().all(|it| matches!(it, Part::Text(_)))
+}
+
+/// Whether it has GNU parallel's `{1}`, `{1.}` or the like. `${1}` is the shell's.
+fn names_a_source(part: &Part) -> bool {
+    let Part::Text(text) = part else { return false };
+    let ends = ["}", ".}", "/}", "//}", "/.}"];
+    memchr::memmem::find_iter(text, "{1").any(|at| {
+        !text[..at].ends_with(b"$")
+            && ends.iter().any(|it| text[at + 2..].starts_with(it.as_bytes()))
+    })
 }
 
 fn parse(mut word: &[u8], placeholder: &[u8]) -> Vec<Part> {
@@ -225,6 +245,9 @@ mod tests {
     fn what_is_written_for_a_shell_is_refused_with_the_way_to_write_it() {
         for (words, advice) in [
             (&["gzip {} > x"][..], r#"sh -c 'gzip "$1" > x' _ {}"#),
+            (&["bash", "--rcfile", "f", "-c", "wc {}"], r#"-c 'wc "$1"' _ {}"#),
+            (&["mksh", "-c", "wc {}"], r#"-c 'wc "$1"' _ {}"#),
+            (&["cp", "{}", "x/{1/.}"], "write {} for {1}"),
             (&["gzip -9"], r#"sh -c 'gzip -9 "$1"' _ {}"#),
             (&["cat", "{}", ">", "{.}.z"], r#"sh -c 'cat "$1" > "$2".z' _ {} {.}"#),
             (&["nice", "bash", "-eo", "pipefail", "-c", "wc \"{}\""], r#"-c 'wc "$1"' _ {}"#),
@@ -237,11 +260,12 @@ mod tests {
             &["grep", ">", "{}"][..],
             &["sh", "-c", "gzip <\"$1\" >{#}", "_", "{}"],
             &["sh", "-c", "{}"],
+            &["sh", "-c", "grep -E 'a{12}' ${1}", "_"],
             &["sh", "script", "-c", "a{}"],
             &["find", "{}", "-exec", "true", ";"],
         ] {
             assert_eq!(template(words).check(false), Ok(()));
         }
-        assert_eq!(template(&["expr", "{}", ">", "3"]).check(true), Ok(()));
+        assert_eq!(template(&["expr", "{}", ">", "{1}"]).check(true), Ok(()));
     }
 }

@@ -1,8 +1,11 @@
 //! What the user sees of the run: it observes the collector's frames.
 
+mod failed;
+mod joblog;
 mod order;
 mod printer;
 mod printout;
+mod record;
 mod records;
 mod spool;
 mod tally;
@@ -12,15 +15,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use nix::libc::SIGTERM;
-use sng_run::{Handle, Observer, Progress, Stream, Terminal, Verdict};
+use sng_run::{Handle, INPUT_DIFFERS, Observer, Progress, Stream, Terminal, Verdict};
 
 use self::order::Order;
 use self::printer::Printer;
 use self::printout::Pieces;
-pub use self::records::Record;
+pub use self::records::Records;
 use self::spool::Spool;
 use self::tally::Tally;
 use crate::application::{COLLECTOR, WORKER};
+use crate::blanks::is_blank;
 use crate::command::command_line;
 use crate::halt::When;
 use crate::limits::PROGRESS_TIME;
@@ -35,10 +39,8 @@ pub struct Presentation {
     pub tags: bool,
     /// Whether progress is shown wherever the output goes.
     pub has_bar: bool,
-    /// Gets a line for each item.
-    pub joblog: Option<Record>,
-    /// Gets each failed item, and then this byte.
-    pub failed: Option<(Record, u8)>,
+    /// The job log, and the list of failed items.
+    pub records: Records,
     /// The number of items, once that is known.
     pub total: Arc<OnceLock<u64>>,
 }
@@ -68,6 +70,9 @@ pub struct Console {
     /// What the run comes to, whatever else happens. With this it has been stopped.
     verdict: Option<Verdict>,
     input_fault: Option<String>,
+    /// The number of items, once the feeder has met the input's proper end.
+    fed: Option<u64>,
+    has_met_blank: bool,
     run: Option<Handle>,
     status: Status,
     started: Instant,
@@ -92,6 +97,8 @@ impl Console {
             tally,
             verdict,
             input_fault,
+            fed: None,
+            has_met_blank: false,
             run,
             status,
             started,
@@ -121,6 +128,17 @@ impl Console {
         }
         let terminal = &mut self.printer.terminal;
         terminal.suspended();
+        if self.tally.done > 0 || !matches!(verdict, Verdict::Refused | Verdict::NotStarted) {
+            // An error may have cut the list short, and a refused input goes on past its old end.
+            let is_sound = matches!(verdict, Verdict::Completed | Verdict::Interrupted(_));
+            match self.presentation.records.close(is_sound && self.fed == Some(self.tally.done)) {
+                Ok(notice) => notice.iter().for_each(|text| terminal.notice(text)),
+                Err(error) => {
+                    terminal.notice(&format!("cannot write {error}"));
+                    verdict = if verdict == Verdict::Completed { Verdict::Broken } else { verdict };
+                }
+            }
+        }
         if self.presentation.has_bar {
             let total = self.presentation.total.get().copied();
             terminal.notice(&self.tally.progress(total, 1, self.started.elapsed()));
@@ -155,6 +173,7 @@ impl Console {
                 Message::Report(report) => self.take(report)?,
                 Message::Total(total, fault) => {
                     self.presentation.total.get_or_init(|| total);
+                    self.fed = fault.is_none().then_some(total);
                     self.input_fault =
                         fault.map(|it| format!("the input ends early: item {} {it}", total + 1));
                 }
@@ -182,17 +201,23 @@ impl Console {
         if number == 1 && self.settings.delimiter == b'\n' {
             self.warn_of_windows(&item);
         }
+        if is_blank(&item) && !std::mem::replace(&mut self.has_met_blank, true) {
+            let text = format!(
+                "warning: item {number} is blank, and its command gets it so; -r skips those"
+            );
+            self.printer.terminal.notice(&text);
+        }
         self.tally.add(&outcome, host);
         let printout = self.pieces.complete(number, item, output, &mut self.spool);
-        if let Some(log) = &mut self.presentation.joblog {
+        if let Some(log) = &mut self.presentation.records.joblog {
             let command =
                 command_line(&self.settings.template.expand(&outcome.item, number, rank + 1));
             log.log(&outcome, host, printout.output_bytes(), &command)?;
         }
-        if let Some((failed, end)) =
-            self.presentation.failed.as_mut().filter(|_| !outcome.status.is_success())
+        if let Some(failed) = &mut self.presentation.records.failed
+            && !outcome.status.is_success()
         {
-            failed.write(&[&outcome.item[..], &[*end]].concat())?;
+            failed.add(&outcome.item)?;
         }
         if !self.presentation.keeps_order {
             return self.printer.print(printout, &mut self.spool);
@@ -230,10 +255,16 @@ impl Console {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let Presentation { joblog, failed, .. } = &mut self.presentation;
-        joblog.iter_mut().chain(failed.as_mut().map(|it| &mut it.0)).try_for_each(Record::flush)?;
+        self.presentation.records.flush()?;
         self.printer.flush()
     }
+}
+
+/// A run's message in the terms of items, which need not have come as standard input.
+pub(crate) fn reworded(text: &str) -> String {
+    let items = "the items have changed. To continue, give the first run's items; \
+                 keep them in a file, as a pattern such as *.txt may match others by now";
+    text.replace(INPUT_DIFFERS, items)
 }
 
 impl Observer for Console {
@@ -252,8 +283,11 @@ impl Observer for Console {
         // A run that the console has stopped would blame a signal, and commands cannot commit.
         let misleads =
             self.verdict.is_some() && text.contains("SIGTERM") || text.contains("sng_commit");
-        if !misleads {
-            self.printer.terminal.notice(text);
+        // One that has halted would halt again.
+        let is_futile =
+            self.verdict == Some(Verdict::Completed) && text.contains("continues this run");
+        if !misleads && !is_futile {
+            self.printer.terminal.notice(&reworded(text));
         }
     }
 

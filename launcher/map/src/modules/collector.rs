@@ -2,6 +2,7 @@
 //!
 //! Its calls and its output follow from the reports alone, so a replacement repeats them.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -10,6 +11,7 @@ use anyhow::Result;
 use lil::Module;
 use serde::{Deserialize, Serialize};
 
+use super::lingering::Lingering;
 use crate::application::{ANSWERS, CHUNKS, CREDITS, REPORTS};
 use crate::halt::Halt;
 use crate::limits::COMMIT_BYTES;
@@ -33,8 +35,11 @@ pub fn serve(module: &Module, halt: Halt) -> Result<()> {
     let mut counts: Counts =
         module.restore()?.map(|it| decode(&it)).transpose()?.unwrap_or_default();
     let mut uncommitted = 0;
+    let (lingering, mut awaited) = (Lingering::start()?, HashSet::new());
     while counts.departures < module.processors() {
+        lingering.set_idle(awaited.is_empty());
         let bytes = reports.get("*")?.value;
+        lingering.set_idle(false);
         let message = decode(&bytes)?;
         counts.add(&message);
         let halts = halt.is_due(counts.done, counts.failed);
@@ -48,6 +53,11 @@ pub fn serve(module: &Module, halt: Halt) -> Result<()> {
             console.write_all(&frame(&bytes))?;
         }
         if let Message::Report(report) = message {
+            if report.lingers {
+                awaited.insert(report.rank);
+            } else {
+                awaited.remove(&report.rank);
+            }
             if report.timing.is_some() {
                 credits.put(counts.messages.to_string(), &encode(&report.timing)?)?;
             }

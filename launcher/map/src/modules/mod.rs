@@ -5,6 +5,7 @@
 
 mod collector;
 mod feeder;
+mod lingering;
 mod process;
 mod signals;
 mod spawner;

@@ -19,7 +19,7 @@ use crate::command::shown;
 use crate::limits::{KILL_TIME, READ_BYTES, REPORT_BYTES};
 use crate::messages::Status;
 
-/// With a time limit, no wait is longer. One that takes over twice this was suspended.
+/// With a time limit, no wait is longer. One that takes over twice this was suspended, or held up by a slow reader.
 const TICK: Duration = Duration::from_millis(100);
 
 pub struct Runner {
@@ -46,6 +46,8 @@ pub struct Process {
     leftovers: Vec<Pid>,
     /// Its time so far, but for that in which it was suspended or its output had to wait.
     time: Duration,
+    /// Up to when that has been counted.
+    counted: Option<Instant>,
     /// That time, when it was told to end.
     overdue_since: Option<Duration>,
 }
@@ -83,13 +85,17 @@ impl Runner {
     }
 
     /// Returns its status once it has ended and its output has too. Before that it returns at `pause`,
-    /// or when there is much output to take.
+    /// when there is much output to take, or if the worker is told to stop and `heeds_stop`.
     pub fn follow(
         &mut self,
         process: &mut Process,
         pause: Option<Instant>,
+        heeds_stop: bool,
     ) -> io::Result<Option<Status>> {
         self.signals.defer()?;
+        // The command has run on during the report. If that was long, its pipes were soon full.
+        let away = process.lap();
+        process.time += if away > 2 * TICK { TICK / 10 } else { away };
         // The signal for a child that ended during a report has been read already.
         self.collect(process);
         loop {
@@ -108,18 +114,15 @@ impl Runner {
                 });
             }
             let left = pause.map(|it| it.saturating_duration_since(Instant::now()));
-            if self.signals.is_stopped() {
-                process.output = Default::default();
-                self.wait(process, self.timeout.and(Some(TICK)))?;
-            } else if process.is_full() || left.is_some_and(|it| it.is_zero()) {
+            let is_stopped = heeds_stop && self.signals.is_stopped();
+            if is_stopped || process.is_full() || left.is_some_and(|it| it.is_zero()) {
                 return Ok(None);
-            } else {
-                let tick = self.timeout.map(|limit| match process.overdue_since {
-                    Some(_) => TICK / 10,
-                    None => TICK.min(limit.saturating_sub(process.time)),
-                });
-                self.wait(process, left.into_iter().chain(tick).min())?;
             }
+            let tick = self.timeout.map(|limit| match process.overdue_since {
+                Some(_) => TICK / 10,
+                None => TICK.min(limit.saturating_sub(process.time)),
+            });
+            self.wait(process, left.into_iter().chain(tick).min())?;
         }
     }
 
@@ -127,7 +130,7 @@ impl Runner {
     fn wait(&mut self, process: &mut Process, patience: Option<Duration>) -> io::Result<bool> {
         let milliseconds = patience.map(|it| it.as_micros().div_ceil(1000));
         let patience = milliseconds.map_or(Ok(PollTimeout::NONE), PollTimeout::try_from);
-        let (started, signals) = (Instant::now(), self.signals.as_fd());
+        let signals = self.signals.as_fd();
         let [out, err] =
             process.readers.each_ref().map(|it| it.as_ref().map_or(signals, AsFd::as_fd));
         let mut polled = [out, err, signals].map(|it| PollFd::new(it, PollFlags::POLLIN));
@@ -146,7 +149,8 @@ impl Runner {
             self.signals.read()?;
             self.collect(process);
         }
-        process.time += started.elapsed().min(2 * TICK);
+        let lap = process.lap();
+        process.time += lap.min(2 * TICK);
         Ok(is_ready.contains(&true))
     }
 
@@ -193,6 +197,12 @@ impl Runner {
 impl Process {
     pub fn printed(&self) -> usize {
         self.output.iter().map(Vec::len).sum()
+    }
+
+    /// The time since the last call.
+    fn lap(&mut self) -> Duration {
+        let now = Instant::now();
+        self.counted.replace(now).map_or(Duration::ZERO, |last| now - last)
     }
 
     fn is_full(&self) -> bool {

@@ -4,7 +4,10 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{Pid, getpgid, getpgrp};
@@ -23,7 +26,7 @@ impl Signals {
         Ok(Self { queue, is_deferring: false, is_stopped: false })
     }
 
-    /// Has SIGTERM wait, so that a command that cleans up still has a reader.
+    /// Has SIGTERM wait, so that what has finished is reported, and a command that cleans up has a reader.
     pub fn defer(&mut self) -> io::Result<()> {
         if !std::mem::replace(&mut self.is_deferring, true) {
             SigSet::from(Signal::SIGTERM).thread_block()?;
@@ -33,11 +36,20 @@ impl Signals {
 
     /// Ends this process if it has been told to stop, or is before the next [`Signals::defer`].
     pub fn obey(&mut self) -> io::Result<()> {
-        self.read()?;
-        self.is_deferring = false;
-        SigSet::from(Signal::SIGTERM).thread_unblock()?;
+        self.allow()?;
         if self.is_stopped {
+            SigSet::from(Signal::SIGTERM).thread_unblock()?;
             raise(Signal::SIGTERM)?;
+        }
+        Ok(())
+    }
+
+    /// Unless it has been told to stop already, that ends it at once, until the next [`Signals::defer`].
+    pub fn allow(&mut self) -> io::Result<()> {
+        self.read()?;
+        if !self.is_stopped {
+            self.is_deferring = false;
+            SigSet::from(Signal::SIGTERM).thread_unblock()?;
         }
         Ok(())
     }
@@ -47,6 +59,20 @@ impl Signals {
         while let Some(signal) = self.queue.read_signal()? {
             self.is_stopped |=
                 signal.ssi_signo == Signal::SIGTERM as u32 && !is_ours(signal.ssi_pid);
+        }
+        Ok(())
+    }
+
+    /// Waits so long for the order to stop.
+    pub fn await_stop(&mut self, patience: Duration) -> io::Result<()> {
+        let started = Instant::now();
+        while let Some(left) = patience.checked_sub(started.elapsed()).filter(|_| !self.is_stopped)
+        {
+            let left = PollTimeout::try_from(left.as_millis() + 1).unwrap_or(PollTimeout::MAX);
+            match poll(&mut [PollFd::new(self.as_fd(), PollFlags::POLLIN)], left) {
+                Ok(_) | Err(Errno::EINTR) => self.read()?,
+                Err(errno) => return Err(errno.into()),
+            }
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_s
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{AccessFlags, Pid, access};
 use sng_agent::protocol::COMMAND_VARIABLE;
+use sng_agent::trapped_warnings;
 use sng_wire::ticket;
 
 /// The variables that tie a process to the run begin so, but for the ticket.
@@ -46,7 +47,8 @@ pub fn find(name: &Path) -> Result<PathBuf, &'static str> {
 }
 
 impl Spawner {
-    pub fn new(program: Option<PathBuf>) -> io::Result<Self> {
+    /// Commands ignore a scheduler's warnings as modules do, but for those that `program` or `script` traps.
+    pub fn new(program: Option<PathBuf>, script: &[u8]) -> io::Result<Self> {
         let is_passed = |(name, _): &(OsString, _)| {
             name != ticket::VARIABLE && !name.as_encoded_bytes().starts_with(INTERNAL)
         };
@@ -55,7 +57,8 @@ impl Spawner {
         };
         let mut attributes = PosixSpawnAttr::init()?;
         attributes.set_sigmask(&SigSet::empty())?;
-        attributes.set_sigdefault(&Signal::SIGPIPE.into())?;
+        let trapped = trapped_warnings(program.as_deref(), &String::from_utf8_lossy(script));
+        attributes.set_sigdefault(&(trapped | Signal::SIGPIPE))?;
         attributes.set_flags(
             PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF,
         )?;

@@ -77,7 +77,7 @@ pub fn serve(module: &Module, settings: &Settings) -> Result<()> {
         chunks: module.space(CHUNKS)?,
         reports: module.space(REPORTS)?,
         answers: module.space(ANSWERS)?,
-        runner: Runner::new(Spawner::new(program)?, settings.timeout)?,
+        runner: Runner::new(Spawner::new(program, settings.template.script())?, settings.timeout)?,
         ledger: Ledger::default(),
         since: Instant::now(),
         printed: 0,
@@ -109,7 +109,9 @@ impl Worker<'_> {
     fn work(&mut self) -> Result<()> {
         let halt = self.settings.halt;
         loop {
+            self.leave_if_stopped()?;
             if self.ledger.kept.items.is_empty() {
+                self.runner.signals.obey()?;
                 let tuple = self.chunks.get("*")?;
                 (self.ledger.kept, self.since) = (decode(&tuple.value)?, Instant::now());
             }
@@ -149,6 +151,16 @@ impl Worker<'_> {
         }
     }
 
+    /// Reports what has finished, and ends this process, if it has been told to stop.
+    fn leave_if_stopped(&mut self) -> Result<()> {
+        self.runner.signals.read()?;
+        if self.runner.signals.is_stopped() {
+            self.report(None)?;
+            self.runner.signals.obey()?;
+        }
+        Ok(())
+    }
+
     /// Tries the first item that is kept, until it succeeds or has had its tries.
     fn run(&mut self, item: Bytes) -> Result<Outcome> {
         let number = self.ledger.kept.first;
@@ -168,16 +180,14 @@ impl Worker<'_> {
             let seconds = started.elapsed().as_secs_f64();
             if looks_stopped(status) {
                 // A scheduler that ends the job may have yet to reach this process. Then it is no failure.
-                self.runner.signals.obey()?;
-                thread::sleep(SPREAD_TIME);
+                self.runner.signals.await_stop(SPREAD_TIME)?;
+            }
+            if !status.is_success() {
+                // What a stop has cut short has not failed.
+                self.leave_if_stopped()?;
             }
             tries += 1;
-            if self.runner.signals.is_stopped() {
-                self.runner.signals.obey()?;
-            } else if status.is_success()
-                || status == Status::Deadly
-                || tries >= self.settings.tries
-            {
+            if status.is_success() || status == Status::Deadly || tries >= self.settings.tries {
                 return Ok(Outcome { number, item, start, seconds, status, output });
             }
         }
@@ -189,14 +199,17 @@ impl Worker<'_> {
             continues: mem::replace(&mut continues, true),
             streams: mem::take(&mut process.output).map(Bytes::from),
         };
+        let mut lingers = false;
         loop {
             let holds_others = !self.ledger.report.finished.is_empty() || self.can_hand_back();
             let pause = holds_others.then(|| self.since + CHUNK_TIME);
-            if let Some(status) = self.runner.follow(&mut process, pause)? {
+            if let Some(status) = self.runner.follow(&mut process, pause, !lingers)? {
                 return Ok((status, take(&mut process)));
             }
             self.hand_back();
             let piece = (process.printed() >= REPORT_BYTES).then(|| take(&mut process));
+            lingers = self.runner.signals.is_stopped();
+            self.ledger.report.lingers = lingers;
             self.report(piece)?;
         }
     }
@@ -223,7 +236,6 @@ impl Worker<'_> {
     }
 
     fn report(&mut self, piece: Option<Output>) -> Result<()> {
-        self.runner.signals.obey()?;
         let Ledger { reports, report, kept, .. } = &mut self.ledger;
         *reports += 1;
         let timing = Timing {
@@ -233,6 +245,8 @@ impl Worker<'_> {
         report.timing = mem::take(&mut kept.is_new).then_some(timing);
         // What is not paid for by a credit waits for its answer, so that a slow reader holds up the workers.
         report.wants_answer |= piece.is_some() || report.timing.is_none();
+        // Once stopped, it starts nothing that would have to be held up.
+        report.wants_answer &= piece.is_some() || !self.runner.signals.is_stopped();
         // The piece is left out, since a replacement runs its item anew.
         self.module.commit(&encode(&self.ledger)?)?;
         self.ledger.report.piece = piece.map(|piece| (self.ledger.kept.first, piece));
@@ -250,6 +264,8 @@ impl Worker<'_> {
         let message = encode(&Message::Report(mem::replace(report, next)))?;
         self.reports.put(format!("{rank}.{reports}"), &message)?;
         if wants_answer {
+            // The collector may have stopped, so a signal must be able to end this wait.
+            self.runner.signals.allow()?;
             self.answers.get(answer_name(rank))?;
         }
         (self.since, self.printed) = (Instant::now(), 0);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::error::ErrorKind;
-use sng_map::{Console, Halt, Input, Presentation, Record, Settings, Template};
+use sng_map::{Console, Halt, Input, Presentation, Records, Settings, Template};
 use sng_plan::Slots;
 use sng_run::limits::GRACE_TIME;
 use sng_run::{Job, Journal, Terminal};
@@ -45,11 +45,14 @@ pub struct Map {
     /// Items end in NUL, as those of `find -print0` do, and not in a newline
     #[arg(short = '0', long)]
     null: bool,
+    /// Skip the items that are empty or all blanks
+    #[arg(short = 'r', long)]
+    no_run_if_empty: bool,
     /// Have this text stand for the item, in place of {}
     #[arg(short = 'I', value_name = "TEXT", default_value = "{}", hide_default_value = true)]
     #[arg(value_parser = OsStringValueParser::new().try_map(not_empty))]
     placeholder: OsString,
-    /// Take words such as `>` and `|` for plain arguments, and do not refuse them
+    /// Take words such as `>`, `|` and `{1}` for plain arguments, and do not refuse them
     #[arg(short, long)]
     quote: bool,
     /// Print the commands, and run none
@@ -142,8 +145,11 @@ impl Map {
         if !(self.placement.factor.is_empty() && self.placement.threshold.is_empty()) {
             refuse("chunks tune themselves, so there is no factor or threshold");
         }
+        if self.failures.failed.is_some() && !self.null && source.has_newline() {
+            refuse("an item has a newline, so --failed would list it as two. Give -0");
+        }
         let (mut terminal, delimiter) = (Terminal::new("map"), if self.null { 0 } else { b'\n' });
-        let mut input = Input::open(source, delimiter, &mut terminal)?;
+        let mut input = Input::open(source, delimiter, self.no_run_if_empty, &mut terminal)?;
         let settings = Settings {
             template,
             delimiter: input.delimiter,
@@ -161,13 +167,11 @@ impl Map {
         let Some(mut job) = self.job(&settings)? else { return Ok(ExitCode::FAILURE) };
         job.recovery.iter_mut().for_each(|recovery| recovery.journal.clone_from(&directory));
         journal.iter_mut().try_for_each(|journal| journal.admit(&job, input.is_typed))?;
-        let failed = failed.map(|path| Record::create(&path, false, &input)).transpose()?;
         let presentation = Presentation {
             keeps_order: keep_order || settings.is_dry_run,
             tags: tag,
             has_bar: bar,
-            joblog: joblog.map(|path| Record::create_joblog(&path, &input)).transpose()?,
-            failed: failed.map(|record| (record, delimiter)),
+            records: Records::open(joblog.as_deref(), failed.as_deref(), delimiter, &input)?,
             total: input.total.clone(),
         };
         if bar {

@@ -46,6 +46,31 @@ fn a_timeout_ends_all_that_its_command_has_started_and_nothing_else() {
 }
 
 #[test]
+fn a_timeout_ends_a_command_that_floods() {
+    let finished = bash(&Sandbox::new(), "map --timeout 0.1 yes ::: 1 >/dev/null");
+    finished.exits(3).says("ran past the timeout");
+}
+
+#[test]
+fn only_a_run_through_all_items_replaces_the_list_of_failures() {
+    let sandbox = Sandbox::new();
+    sandbox.write("again", numbers(1..=3));
+    sandbox.write("log", "earlier\n");
+    let map = |rest: &str| bash(&sandbox, &format!("cat again | map -j1 --failed again {rest}"));
+    map("--joblog ./again false").exits(1).says("both name");
+    map("--joblog log mistyped").exits(4);
+    assert_eq!(sandbox.read("log"), "earlier\n");
+    let halted =
+        map("--journal journal --halt soon,fail=1 false").exits(3).says("again is left as it was");
+    assert!(!halted.stderr.contains("continues"), "{}", halted.stderr);
+    assert_eq!(bash(&sandbox, "cat again again.partial-*; rm again.*").stdout, "1\n2\n3\n1\n");
+    map("test 2 =").exits(3);
+    assert_eq!(bash(&sandbox, "cat again*").stdout, "1\n3\n");
+    map("--joblog log true").succeeds();
+    assert_eq!((&*sandbox.read("again"), sandbox.read("log").lines().count()), ("", 3));
+}
+
+#[test]
 fn a_halt_starts_no_more_items_and_only_now_ends_the_running_ones() {
     let first =
         bash(&Sandbox::new(), "seq 999 | map -j1 --halt soon,fail=1 sh -c 'echo $0; [ $0 != 99 ]'");
@@ -57,7 +82,7 @@ fn a_halt_starts_no_more_items_and_only_now_ends_the_running_ones() {
     let now = bash(&sandbox, "seq 2 | map -j2 --halt now,fail=1 ./job").exits(3);
     assert_eq!(now.says("1 of 1 item failed").stdout, "");
     assert_nothing_left(&sandbox);
-    let soon = "rm begun; (until [ -s failed ]; do sleep 0.02; done; touch go) & \
+    let soon = "rm begun; (until grep -qs 2 failed.partial-*; do sleep 0.02; done; touch go) & \
                 seq 9 | map -j2 --halt soon,fail=1 --failed failed ./job";
     assert_eq!(bash(&sandbox, soon).exits(3).stdout, "late\n");
     bash(&sandbox, "seq 1e9 | map --halt now,success=1 test 5 = ; exit ${PIPESTATUS[1]}")

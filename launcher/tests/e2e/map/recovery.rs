@@ -68,6 +68,10 @@ fn a_journal_continues_after_any_kill_with_the_whole_output_log_and_status() {
         kill(started.pid(), signal).unwrap();
         assert!(!started.finish().status.success());
         await_nothing_left(&sandbox);
+        let records = || bash(&sandbox, "cat log failed*").stdout;
+        let before = records();
+        bash(&sandbox, &command.replace("<items", "<job")).exits(1).says("the items have changed");
+        assert_eq!(records(), before);
         sandbox.write(&format!("go{held}"), "");
     }
     let output =
@@ -80,5 +84,6 @@ fn a_journal_continues_after_any_kill_with_the_whole_output_log_and_status() {
     assert_eq!(sandbox.read("begun"), numbers((1..=20).chain(20..=40).chain(40..=50)));
     bash(&sandbox, "map --journal journal echo <items").exits(1).says("have changed");
     sandbox.write("items", numbers(2..=50));
-    bash(&sandbox, command).exits(1).says("input has changed");
+    bash(&sandbox, command).exits(1).says("the items have changed");
+    assert_eq!((sandbox.read("log").lines().count(), &*sandbox.read("failed")), (51, "5\n"));
 }

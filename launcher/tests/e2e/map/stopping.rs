@@ -2,7 +2,7 @@
 
 use nix::sys::signal::{Signal, kill};
 
-use super::{await_file, begin, with_job};
+use super::{await_file, bash, begin, with_job};
 use crate::running::fixture::assert_nothing_left;
 use crate::running::terminal::Screen;
 
@@ -18,6 +18,30 @@ fn ctrl_c_lets_commands_clean_up_and_leaves_nothing() {
     assert_nothing_left(&sandbox);
     let exist = ["clean1", "clean2", "begun3"].map(|name| sandbox.path(name).exists());
     assert_eq!((exist, &*sandbox.read("failed")), ([true, true, false], ""));
+}
+
+#[test]
+fn what_finishes_before_a_stop_or_within_its_grace_is_printed_and_logged() {
+    let sandbox = with_job(
+        "case $1 in 200) trap 'sleep 1; yes | head -400000; echo 200; exit 0' TERM
+         sleep 600 & touch begun; wait;; *) echo $1;; esac",
+    );
+    let started = begin(&sandbox, "map -j1 --joblog log ./job ::: $(seq 300)");
+    await_file(&sandbox, "begun");
+    kill(started.pid(), Signal::SIGINT).unwrap();
+    let printed = started.finish().exits(130).stdout;
+    assert_eq!((printed.lines().count(), sandbox.read("log").lines().count()), (400_200, 201));
+    assert_nothing_left(&sandbox);
+}
+
+#[test]
+fn a_command_ignores_the_warnings_that_it_does_not_trap() {
+    let body = "trap \"echo caught\" USR1; kill -USR1 $$; kill -12 $$; echo alive";
+    let sandbox = with_job(body);
+    for command in ["./job".into(), format!("sh -c '{body}'")] {
+        let finished = bash(&sandbox, &format!("map {command} ::: a")).succeeds();
+        assert_eq!(finished.stdout, "caught\nalive\n");
+    }
 }
 
 #[test]
