@@ -118,6 +118,76 @@ fn a_failed_build_loses_no_old_program() {
 }
 
 #[test]
+fn a_forced_object_of_this_machine_is_copied_too() {
+    let sandbox = folder("prog: u.o\n\tcc -o prog u.o\nu.o: u.c\n\trm -f u.o; cc -c u.c\n");
+    sandbox.write("u.c", "#include \"lost.h\"\n");
+    sandbox.write("prog", sparc(2));
+    shell(&sandbox, "touch lost.h; cc -c u.c; cp u.o before; rm lost.h; sng make").exits(2);
+    shell(&sandbox, "test ! -e u.o; cmp before .sng-old/u.o").succeeds();
+}
+
+#[test]
+fn whatever_is_made_from_an_old_file_is_copied_with_its_mode_and_time() {
+    let sandbox = folder(
+        "all: last a.sum x.one later\n\t+echo ran >>log\n\
+         results: WORD = new\nresults: old\n\techo $(WORD) >$@\n\
+         edited\\ h:: results\n\techo new >'$@'\n\
+         last: edited\\ h\n\techo new >$@\n\
+         %.mid: last\n\techo new >$@\n%.sum: %.mid\n\tcp $< $@\n\
+         %.one %.two: old\n\techo new | tee $*.one >$*.two\n\
+         later: | old\n\techo new >$@\n",
+    );
+    sandbox.write("old", sparc(2));
+    let made = ["a.sum", "edited h", "last", "results", "x.one", "x.two"];
+    for name in made.iter().chain(&["later"]) {
+        sandbox.write(name, "precious");
+    }
+    let line = "chmod 700 old; chmod 640 results; touch -d @1000000000 *; sng make -s; cd .sng-old
+                stat -c %a .; stat -c '%a %Y' old results";
+    shell(&sandbox, line).succeeds().prints("700\n700 1000000000\n640 1000000000\n");
+    for name in made {
+        assert_eq!(sandbox.read(name), "new\n");
+        assert_eq!(sandbox.read(&format!(".sng-old/{name}")), "precious");
+    }
+    assert_eq!(names_in(sandbox.path(".sng-old")).len(), made.len() + 1);
+    assert_eq!(sandbox.read("log"), "ran\n");
+}
+
+#[test]
+fn an_implicit_rule_finds_its_source_among_the_newer_prerequisites() {
+    for (rule, place) in [
+        (".c.o:\n\tcc -c $?", "m.c"),
+        ("COMPILE = cc -c $(?)\n%.o: %.c\n\t$(COMPILE)", "m.c"),
+        ("VPATH = src\n%.o: %.c\n\tcc -c $?", "src/m.c"),
+        ("%.c: %.in\n\tcp $? $@\n%.o: %.c\n\tcc -c $?", "m.in"),
+    ] {
+        let sandbox = folder(&format!("m: m.o\n\tcc -o m m.o\n{rule}\n"));
+        sandbox.write("m.o", sparc(1));
+        let line = format!("mkdir src; mv old.c {place}; sng make; sng make -q");
+        assert!(!shell(&sandbox, &line).succeeds().stdout.contains("/dev/null"));
+        assert_built(&sandbox, "m");
+    }
+}
+
+#[test]
+fn a_makefile_may_come_from_a_pipe() {
+    let sandbox = folder("all: old\n");
+    for line in [
+        "bash -c 'sng make -f <(cat rules)'",
+        "bash -c 'sng make --file=<(cat rules)'",
+        "cat rules | sng make -j -sf -",
+        "cat rules | sng make -f-",
+        "sng make --makefile /dev/stdin <rules",
+        "mkfifo fifo; cat rules >fifo & cd /; sng make -f fifo -C \"$OLDPWD\"",
+    ] {
+        sandbox.write("old", sparc(2));
+        shell(&sandbox, &format!("test -e rules || mv Makefile rules; {line}")).succeeds();
+        assert_built(&sandbox, "old");
+    }
+    shell(&sandbox, "sng make -f - </dev/zero").exits(1).says("at most 64 MiB");
+}
+
+#[test]
 fn every_kind_of_old_file_is_known_wherever_its_rule_puts_it() {
     let sandbox = folder(
         "HERE := $(firstword $(MAKEFILE_LIST))\n\

@@ -6,18 +6,18 @@
 mod amendments;
 mod backups;
 mod database;
+mod graph;
+mod streams;
 
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use self::amendments::Amendments;
 use self::database::Database;
@@ -33,9 +33,10 @@ pub struct Arguments {
     args: Vec<OsString>,
 }
 
-pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { mut args }: Arguments) -> Result<ExitCode> {
     let program = shims::real("make").context("cannot find `make` (install GNU make)")?;
-    // It must stay open until `make` has started.
+    // These must stay open until `make` has started.
+    let _makefiles = streams::spool(&mut args)?;
     let mut prologue = None;
     let command = |kit: &Path| {
         let shims = shims::create(kit)?;
@@ -51,9 +52,11 @@ pub fn run(Arguments { args }: Arguments) -> Result<ExitCode> {
         };
         let mut real = make();
         if let Some(database) = Database::query(make(), &args) {
-            let amendments = Amendments::new(&database, &shims)?;
+            let rehearse =
+                |flags: &[OsString]| database::rehearse(make(), &[flags, &args].concat());
+            let amendments = Amendments::new(&database, &shims, rehearse)?;
             amendments.notes.iter().for_each(|note| say(note));
-            keep_obsolete(&database, &amendments.obsolete)?;
+            keep_obsolete(&database, &amendments)?;
             provide_home_bin(&database)?;
             prologue = read_first(&mut real, &amendments.makefile)?;
             real.args(amendments.flags);
@@ -68,7 +71,8 @@ fn say(note: &str) {
     let _ = writeln!(io::stderr(), "sng make: {note}");
 }
 
-fn keep_obsolete(database: &Database, obsolete: &[PathBuf]) -> Result<()> {
+fn keep_obsolete(database: &Database, amendments: &Amendments) -> Result<()> {
+    let Amendments { obsolete, at_risk, .. } = amendments;
     if obsolete.is_empty() {
         return Ok(());
     }
@@ -79,8 +83,9 @@ fn keep_obsolete(database: &Database, obsolete: &[PathBuf]) -> Result<()> {
         "built for another machine or with the original library, and so out of date: {names}"
     ));
     if !database.is_dry_run {
-        backups::keep(&database.directory, obsolete)?;
-        say(&format!("their copies are in {}", database.directory.join(backups::FOLDER).display()));
+        backups::keep(&database.directory, at_risk)?;
+        let folder = database.directory.join(backups::FOLDER);
+        say(&format!("their copies are in {}, with what is made from them", folder.display()));
     }
     Ok(())
 }
@@ -101,8 +106,7 @@ fn read_first(make: &mut Command, rules: &[u8]) -> Result<Option<File>> {
     if rules.is_empty() {
         return Ok(None);
     }
-    let mut file = File::from(memfd_create("sng-make", MFdFlags::empty())?);
-    let name = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let (mut file, name) = streams::memory_file()?;
     // It takes itself off both lists, and needs no remaking.
     for list in ["MAKEFILES", "MAKEFILE_LIST"] {
         writeln!(file, "{list} := $(filter-out {name},$({list}))")?;
