@@ -34,6 +34,8 @@ pub struct Endings {
     awaited: HashSet<u32>,
     /// The modules that may be replaced.
     replaceable: HashSet<u32>,
+    /// Those for which status 0 is no success.
+    must_term: HashSet<u32>,
     /// Those of exited modules that still have members, and whose ids are therefore not used again.
     groups: Vec<Pid>,
     held: Vec<Held>,
@@ -47,6 +49,9 @@ impl Endings {
     pub fn expect(&mut self, launch: &Launch, count: usize) -> Option<String> {
         if launch.has_readers {
             self.awaited.insert(launch.module);
+        }
+        if launch.must_term {
+            self.must_term.insert(launch.module);
         }
         if launch.tag.is_some() {
             self.replaceable.insert(launch.module);
@@ -68,7 +73,11 @@ impl Endings {
         grace: Duration,
         stopping: bool,
     ) {
-        let (ending, deadline) = (Ending::from(status), Instant::now() + grace);
+        let ending = match Ending::from(status) {
+            Ending::Exited(0) if self.must_term.contains(&module) => Ending::Quit,
+            ending => ending,
+        };
+        let deadline = Instant::now() + grace;
         self.grace_ends = Some(deadline);
         self.groups.push(group);
         let is_fenced = !stopping && !ending.is_success() && self.replaceable.contains(&module);

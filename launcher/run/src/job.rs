@@ -90,6 +90,8 @@ pub struct Recovery {
     pub task_time: Option<Duration>,
     /// Whether every worker is declared to keep nothing from one task to the next.
     pub is_stateless: bool,
+    /// Whether a worker's status 0 is a crash, as where it calls code that may `exit` by itself.
+    pub workers_must_term: bool,
     /// Whether any replacement may put other bytes than its predecessor did.
     pub values_may_differ: bool,
     /// The directory of the run's [`Journal`](crate::Journal). The home must then be the console.
@@ -99,7 +101,14 @@ pub struct Recovery {
 impl Default for Recovery {
     fn default() -> Self {
         let (task_time, is_stateless, values_may_differ, journal) = Default::default();
-        Self { crashes: CRASHES.into(), task_time, is_stateless, values_may_differ, journal }
+        Self {
+            crashes: CRASHES.into(),
+            workers_must_term: false,
+            task_time,
+            is_stateless,
+            values_may_differ,
+            journal,
+        }
     }
 }
 

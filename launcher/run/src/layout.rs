@@ -331,6 +331,8 @@ impl Layout {
             pipe_ends: ticket.objects.iter().filter(|it| it.access.is_pipe()).count(),
             has_readers: false,
             args: module.args.clone(),
+            must_term: self.is_worker(process)
+                && self.job.recovery.as_ref().is_some_and(|it| it.workers_must_term),
             takes_input: false,
             prompts: false,
             tag: self.tag(),

@@ -102,9 +102,10 @@ def gather(
     values: list[Any],
     count: int,
     seconds: float,
+    room: int,
     weigh: _Weigh,
     set_apart: Callable[[Any], bool],
-) -> None: ...
+) -> int: ...
 def replayed_death() -> tuple[str, str] | None: ...
 
 @final
@@ -121,6 +122,7 @@ class ChunkSizer:
 
 @final
 class Memory:
+    def detach(self) -> None: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 @final

@@ -35,4 +35,6 @@ def main() -> None:
     Worker().serve(is_at_home=(sys.executable, os.uname().nodename) == (python, home))
 
 
-main()
+# A pool of `multiprocessing` in a call imports this again.
+if __name__ == "__main__":
+    main()

@@ -171,6 +171,8 @@ pub struct Launch {
     pub pipe_ends: usize,
     /// Whether other modules wait for its end, to read its files.
     pub has_readers: bool,
+    /// Whether it succeeds only with the status of `cnf_term`.
+    pub must_term: bool,
     /// Whether it gets the launcher's standard input.
     pub takes_input: bool,
     /// Whether its unfinished lines are passed on after a short rest.
@@ -312,6 +314,8 @@ pub enum Stream {
 pub enum Ending {
     /// It exited with this status.
     Exited(i32),
+    /// It exited with status 0, though it [may not](Launch::must_term).
+    Quit,
     /// The signal with this name killed it. Numbers differ between architectures.
     Killed(String),
     /// It never ran, for this reason.
@@ -339,6 +343,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited(status) => write!(f, "exited with status {status}"),
+            Self::Quit => write!(f, "exited with status 0"),
             Self::Killed(signal) => write!(f, "was killed by {signal}"),
             Self::NotStarted(reason) => write!(f, "could not start: {reason}"),
         }

@@ -79,6 +79,9 @@ struct Tolerance {
     /// Let a replacement put other bytes than its predecessor, such as padding or times
     #[arg(long, requires = "recovers")]
     values_may_differ: bool,
+    /// Take a worker's status 0 for a crash, and only that of `cnf_term` for success
+    #[arg(long, requires = "recovers", hide = true)]
+    workers_must_term: bool,
     /// Fail the run when one task has crashed its worker this many times
     #[arg(long, value_name = "N", requires = "recovers", default_value_t = CRASHES)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
@@ -155,8 +158,14 @@ impl Prun {
 
     /// What the flags ask for. `None` means that a file has an error, which has been printed.
     pub fn job(mut self) -> anyhow::Result<Option<Job>> {
-        let Tolerance { ft, stateless, values_may_differ, max_crashes, task_timeout } =
-            self.recovery;
+        let Tolerance {
+            ft,
+            stateless,
+            values_may_differ,
+            workers_must_term,
+            max_crashes,
+            task_timeout,
+        } = self.recovery;
         self.placement.home = self.placement.home.or((ft || stateless).then_some(Home::WithFirst));
         let planned = match &self.app {
             Some(app) => self.placement.draft(app)?,
@@ -173,6 +182,7 @@ impl Prun {
             task_time: task_timeout,
             is_stateless: stateless,
             values_may_differ,
+            workers_must_term,
             ..defaults
         });
         job.grace = Duration::from_secs_f64(self.grace);

@@ -90,6 +90,7 @@ class Channel:
 
     def dismiss_workers(self) -> None:
         self._tasks.put_many((f"task-end{number}", b"") for number in range(self.workers))
+        self.collector.dismiss(farewells=self.workers)
 
     def wake_collector(self) -> None:
         """For a run that is being stopped, whose end the collector would take a while to notice."""

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from .._native import Blobs, Memory, Space
 from .chunks import Chunk
 from .library import Library, own_folders
-from .messages import Died, Done, Dropped, Import, Reference, Unfit, result_blobs
+from .messages import Died, Done, Dropped, Import, Part, Reference, Unfit, result_blobs
 from .outcomes import Outcomes, Packed, RemoteTraceback, WorkerCrashed
 from .parcels import Parcel, decode
 
@@ -29,13 +29,17 @@ class Collector:
         # The chunks that are with the workers, by the names of their tasks.
         self.chunks: dict[str, Chunk] = {}
         self.ranks: set[int] = set()
+        # The blobs of replies that are yet to come, by task.
+        self._parts: dict[str, dict[Reference, Memory]] = {}
         self._is_reply_due: SimpleQueue[bool] = SimpleQueue()
 
     def expect(self, name: str, chunk: Chunk) -> None:
         self.chunks[name] = chunk
         self._is_reply_due.put(True)
 
-    def dismiss(self) -> None:
+    def dismiss(self, farewells: int = 0) -> None:
+        for _ in range(farewells):
+            self._is_reply_due.put(True)
         self._is_reply_due.put(False)
 
     def collect(self) -> None:
@@ -46,7 +50,15 @@ class Collector:
 
     def _take_message(self) -> bool:
         name, value = self._results.get("*")
-        message = decode(value, self._take)
+        parts = self._parts.pop(name, {})
+        size = sum(length for _, length in parts)
+        message = decode(value, parts.pop)
+        if isinstance(message, Part):
+            # That of a worker which has been cut off may come after its task was given up.
+            if message.task in self.chunks:
+                part = self._blobs.take(*message.reference)
+                self._parts.setdefault(message.task, {})[message.reference] = part
+            return False
         if isinstance(message, Import):
             self._answer(message)
             return False
@@ -55,7 +67,10 @@ class Collector:
             summary = message.traceback.rstrip().rpartition("\n")[2]
             raise BrokenExecutor(f"the initializer has failed: {summary}") from cause
         if chunk := self.chunks.get(name):
-            outcomes, successors = self._judge(name, chunk, message, len(value))
+            if isinstance(message, Done):
+                outcomes, successors = self._accept(chunk, message, parts, size + len(value))
+            else:
+                outcomes, successors = self._judge(name, chunk, message)
             # Only now, so that a failure meanwhile reaches its owner.
             if self.chunks.pop(name, None) is not None:
                 self._hand_over(name, chunk, outcomes, successors)
@@ -70,15 +85,19 @@ class Collector:
         if not rest:
             owner.settle(first, outcomes, 0)
 
-    def _judge(
-        self, name: str, chunk: Chunk, reply: Done | Died | Dropped, size: int
+    def _accept(
+        self, chunk: Chunk, done: Done, parts: dict[Reference, Memory], size: int
     ) -> tuple[Outcomes, list[Chunk]]:
-        if isinstance(reply, Done):
-            outcomes = self._receive(reply, size)
-            calls = len(reply.values)
-            chunk.pace.done(calls, reply.seconds + chunk.input_seconds, chunk.size + outcomes.size)
-            self.ranks.add(reply.rank)
-            return outcomes, chunk.split(calls, 2 * self._workers)
+        outcomes, calls = Outcomes(done.values, {}, size), len(done.values)
+        for at, (packet, traceback) in done.others.items():
+            outcomes.others[at] = Packed(Parcel.of(packet, parts.pop), traceback)
+        chunk.pace.done(calls, done.seconds + chunk.input_seconds, chunk.size + size)
+        self.ranks.add(done.rank)
+        return outcomes, chunk.split(calls, 2 * self._workers)
+
+    def _judge(
+        self, name: str, chunk: Chunk, reply: Died | Dropped
+    ) -> tuple[Outcomes, list[Chunk]]:
         self._blobs.discard(f"{result_blobs(name)}*")
         if isinstance(reply, Dropped):
             return Outcomes([], {}), []
@@ -92,16 +111,6 @@ class Collector:
                 text = f"this call has ended its worker {times}; the last one {reply.how}"
                 return Outcomes.failing(1, WorkerCrashed(text)), []
         return Outcomes([], {}), chunk.split(0, 1 if reply.cause == "lost host" else len(chunk))
-
-    def _receive(self, done: Done, size: int) -> Outcomes:
-        outcomes = Outcomes(done.values, {})
-        for at, (packet, traceback) in done.others.items():
-            outcomes.others[at] = Packed(Parcel.of(packet, self._take), traceback)
-            size += sum(length for _, length in packet[1])
-        return outcomes._replace(size=size)
-
-    def _take(self, reference: Reference) -> Memory:
-        return self._blobs.take(*reference)
 
     def _answer(self, question: Import) -> None:
         try:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
 
 # In the interpreter, by their ids. One that came back by value would have its methods replaced.
-sent_classes: WeakValueDictionary[int, type] = WeakValueDictionary()
+# A worker may return an instance at any time, so they are kept.
+sent_classes: dict[int, type] = {}
 # In a worker, the same ids.
-received_classes: WeakKeyDictionary[type, int] = WeakKeyDictionary()
-# In a worker, the globals of the script's functions that have just been loaded.
-new_namespaces: list[dict[str, Any]] = []
+received_classes: dict[type, int] = {}
+# In a worker, what the pickle that is being loaded has defined.
+defined: list[Any] = []
 # In a worker, what the calls of the task in hand have in common.
 table: list[Any] = []
 
@@ -19,8 +19,7 @@ def define(number: int, make: Callable[..., Any], arguments: tuple[Any, ...]) ->
     made = make(*arguments)
     if isinstance(made, type):
         received_classes[made] = number
-    elif made.__globals__.get("__name__") == "__main__":
-        new_namespaces.append(made.__globals__)
+    defined.append(made)
     return made
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .channel import Channel
 from .chunks import Chunk, Function
@@ -19,7 +19,7 @@ from .harvest import describe
 from .messages import Greeting
 from .outcomes import Outcomes, RemoteTraceback
 from .run import Hosts, Run
-from .submissions import Call, Submissions
+from .submissions import Call, Futures, Submissions
 
 # A run whose daemon has gone is about to end, and to say why.
 _EXPLAINING_SECONDS = 30
@@ -41,7 +41,10 @@ class Dispatcher:
         self._ready: deque[Chunk] = deque()
         self._is_turn_of_submissions = False
         # The maps that may yet bring chunks, and whether anything else may.
-        self._open_maps, self._is_closed = 0, False
+        self.open_maps: set[Any] = set()
+        self._is_closed = self._is_cancelling = False
+        # From the collector: a task that is over, and the chunks that take its place.
+        self._replies: deque[tuple[str, list[Chunk]]] = deque()
         self._channel: Channel | None = None
         self._collecting: threading.Thread | None = None
         # Under the lock, nothing is added once this is set.
@@ -72,17 +75,15 @@ class Dispatcher:
         if self._failure is not None:
             raise BrokenExecutor(*self._failure.args) from self._failure.__cause__
 
-    def open_map(self) -> None:
-        self._post(self._count_maps, 1)
-
-    def close_map(self) -> None:
-        self._post(self._count_maps, -1)
+    def close_map(self, mapping: object) -> None:
+        self.open_maps.discard(mapping)
+        self._steps.put(_nothing)
 
     def withdraw_cancelled(self, interrupts: bool) -> None:
         self._post(self._withdraw, interrupts)
 
     def cancel_submissions(self) -> None:
-        self._post(self._submissions.cancel)
+        self._post(self._cancel_submissions)
 
     def close(self) -> None:
         """Ends the run once all its work is done."""
@@ -106,9 +107,12 @@ class Dispatcher:
             channel = self._start()
             while not (self._is_closed and self._has_no_work(channel)):
                 self._steps.get()()
+                self._take_replies(channel)
                 self._send(channel)
             channel.dismiss_workers()
-            channel.collector.dismiss()
+            # Until the master ends, this process's death still stops the run.
+            assert self._collecting
+            self._collecting.join()
             self.run.release()
         except BaseException as error:
             self._break_down(error)
@@ -121,8 +125,7 @@ class Dispatcher:
         self.ended.set_result(None)
 
     def _start(self) -> Channel:
-        on_reply = partial(self._post, self._on_reply)
-        channel = Channel(self.run.await_ticket(), self._settings.max_crashes, on_reply)
+        channel = Channel(self.run.await_ticket(), self._settings.max_crashes, self._on_reply)
         greetings = channel.greet(self._settings.initializer)
         self._channel, self.workers = channel, channel.workers
         self._update_window(channel)
@@ -146,7 +149,7 @@ class Dispatcher:
         self.window = channel.window() + self._spare
 
     def _has_no_work(self, channel: Channel) -> bool:
-        return channel.is_idle() and not (self._ready or self._submissions.queue or self._open_maps)
+        return channel.is_idle() and not (self._ready or self._submissions.queue or self.open_maps)
 
     def _send(self, channel: Channel) -> None:
         while channel.has_room(self._spare) and (self._ready or self._submissions.queue):
@@ -164,6 +167,9 @@ class Dispatcher:
         if chunk.owner.is_cancelled:
             self._ready.popleft()
             return
+        if self._is_cancelling and isinstance(chunk.owner, Futures):
+            chunk.owner.cancel(chunk.first, len(self._ready.popleft()))
+            return
         try:
             value = channel.prepare(chunk)
         except ConnectionError:
@@ -179,13 +185,19 @@ class Dispatcher:
             channel.send(self._ready.popleft(), value)
 
     def _on_reply(self, name: str, successors: list[Chunk]) -> None:
-        assert self._channel
-        self._ready.extendleft(reversed(successors))
-        self._channel.forget(name)
-        self._update_window(self._channel)
+        self._replies.append((name, successors))
+        self._steps.put(_nothing)
 
-    def _count_maps(self, change: int) -> None:
-        self._open_maps += change
+    def _take_replies(self, channel: Channel) -> None:
+        while self._replies:
+            name, successors = self._replies.popleft()
+            self._ready.extendleft(reversed(successors))
+            channel.forget(name)
+        self._update_window(channel)
+
+    def _cancel_submissions(self) -> None:
+        self._is_cancelling = True
+        self._submissions.cancel()
 
     def _withdraw(self, interrupts: bool) -> None:
         if self._channel and self._channel.withdraw_cancelled(interrupts):
@@ -220,10 +232,7 @@ class Dispatcher:
         self.run.wait()
         if self._collecting:
             self._collecting.join()
-        while not self._steps.empty():
-            step = self._steps.get()
-            if isinstance(step, partial) and step.func == self._on_reply:
-                self._ready.extend(step.args[1])
+        self._ready.extend(chunk for _, successors in self._replies for chunk in successors)
         self._fail_chunks([self._ready.popleft() for _ in range(len(self._ready))], error)
 
     @staticmethod

@@ -111,18 +111,18 @@ class Executor(concurrent.futures.Executor):
             from tqdm.auto import tqdm
 
             bar = tqdm(total=inputs.left, desc=getattr(fn, "__name__", None))
-        with lifetime.lock:
-            lifetime.check()
-            pace = Pace(self._max_workers, chunksize, inputs.left)
-            mapping = Mapping(lifetime.dispatcher, function, inputs, pace, bar)
-            lifetime.maps.add(mapping)
+        pace = Pace(self._max_workers, chunksize, inputs.left)
+        mapping = Mapping(lifetime.dispatcher, function, inputs, pace, bar)
         try:
+            with lifetime.lock:
+                lifetime.check()
+                lifetime.dispatcher.open_maps.add(mapping)
             mapping.begin()
+            results = mapping.results(deadline, self)
+            weakref.finalize(results, mapping.drop).atexit = False
         except BaseException:
             mapping.cancel()
             raise
-        results = mapping.results(deadline, self)
-        weakref.finalize(results, mapping.drop).atexit = False
         return results
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -142,4 +142,4 @@ class Executor(concurrent.futures.Executor):
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._lifetime.end(is_abrupt=isinstance(error, KeyboardInterrupt))
+        self._lifetime.end(isinstance(error, KeyboardInterrupt), has_failed=error is not None)

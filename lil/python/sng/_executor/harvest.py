@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import os
+import pickle
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .._native import Blobs, gather
+from .._native import Blobs, Space, gather
 from .limits import CHUNK_BYTES
-from .messages import Packet, Reference, result_blobs
+from .messages import Packet, Part, Reference, result_blobs
 from .parcels import check_fits
 from .plain import weigh_result
 
@@ -25,10 +26,11 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Harvest:
-    def __init__(self, blobs: Blobs, task: str, memory_limit: int) -> None:
+    def __init__(self, blobs: Blobs, results: Space, task: str, memory_limit: int) -> None:
         self.values: list[Any] = []
         self.others: dict[int, tuple[Packet, str | None]] = {}
-        self._blobs, self._prefix, self._numbers = blobs, result_blobs(task), itertools.count()
+        self._blobs, self._results = blobs, results
+        self._task, self._numbers = task, itertools.count()
         self._packer: ResultPacker | None = None
         self._memory_limit, self._bytes = memory_limit, 0
 
@@ -37,7 +39,11 @@ class Harvest:
         deadline = time.monotonic() + seconds
         while len(self.values) < calls and seconds > 0 and self._bytes < CHUNK_BYTES:
             try:
-                gather(call, self.values, calls, seconds, weigh_result, self._set_apart)
+                room = CHUNK_BYTES - self._bytes
+                size = gather(
+                    call, self.values, calls, seconds, room, weigh_result, self._set_apart
+                )
+                self._bytes += size
             except Interrupted:
                 raise
             except BaseException as error:
@@ -58,8 +64,9 @@ class Harvest:
         self.values.append(None)
 
     def store(self, view: memoryview) -> Reference:
-        name = f"{self._prefix}{next(self._numbers)}"
+        name = f"{result_blobs(self._task)}{next(self._numbers)}"
         self._blobs.put(name, view)
+        self._results.put(name, pickle.dumps(Part(self._task, (name, len(view)))))
         return name, len(view)
 
     def _set_apart(self, value: object) -> bool:

@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
 from .._native import Space
@@ -45,14 +45,24 @@ class Importer:
         if source is None:
             return None
         self._lent.add(name)
+        # Python's own loader for a namespace package also finds its data.
+        if source.file is None and all(map(os.path.isdir, source.package_path or ())):
+            return None
         spec = ModuleSpec(name, _Loader(name, source), origin=source.file)
         spec.has_location = source.file is not None
         spec.submodule_search_locations = source.package_path
         return spec
 
     def forget(self) -> None:
-        """Has the user's modules imported afresh."""
-        stale = {name for name in self._lent if name.partition(".")[0] != ALWAYS_LENT}
+        """Has the user's modules imported afresh, but for packages with compiled parts."""
+        loaders = {
+            name: getattr(it, "__loader__", None)
+            for name, it in sys.modules.copy().items()
+            if type(it) is ModuleType
+        }
+        compiled = [name for name, it in loaders.items() if isinstance(it, ExtensionFileLoader)]
+        kept = {name.partition(".")[0] for name in [ALWAYS_LENT, *compiled]}
+        stale = {name for name in self._lent if name.partition(".")[0] not in kept}
         self._lent -= stale
         for name in stale:
             sys.modules.pop(name, None)

@@ -4,7 +4,6 @@ import atexit
 import os
 import sys
 import threading
-import weakref
 
 from .dispatcher import Dispatcher
 from .mapping import Mapping
@@ -16,7 +15,6 @@ class Lifetime:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.dispatcher, self.process = dispatcher, os.getpid()
         self.lock, self.is_closed = threading.RLock(), False
-        self.maps: weakref.WeakSet[Mapping] = weakref.WeakSet()
         _unended.add(self)
         dispatcher.ended.add_done_callback(lambda _: _unended.discard(self))
 
@@ -27,24 +25,25 @@ class Lifetime:
         if self.is_closed:
             raise RuntimeError("cannot schedule new futures after shutdown")
 
-    def close(self, cancels: bool = False) -> None:
+    def close(self, cancels: bool = False, has_failed: bool = False) -> None:
         if self.process != os.getpid():
             return
         with self.lock:
-            self.is_closed, maps = True, list(self.maps)
+            self.is_closed = True
+            maps: list[Mapping] = list(self.dispatcher.open_maps)
         if cancels:
             self.dispatcher.cancel_submissions()
         for mapping in maps:
-            mapping.cancel() if cancels else mapping.finish()
+            mapping.cancel() if cancels else mapping.finish(has_failed)
         self.dispatcher.close()
 
-    def end(self, is_abrupt: bool, cancels: bool = False) -> None:
+    def end(self, is_abrupt: bool, cancels: bool = False, has_failed: bool = False) -> None:
         """Waits until nothing of the run is left. Ctrl-C meanwhile gives up its work."""
         if self.process != os.getpid():
             return
         try:
             if not is_abrupt:
-                self.close(cancels)
+                self.close(cancels, has_failed)
                 self.dispatcher.wait()
                 return
         except KeyboardInterrupt:
@@ -60,6 +59,7 @@ _unended: set[Lifetime] = set()
 
 @atexit.register
 def _end_all() -> None:
-    was_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    # What has ended a script. An interactive interpreter outlives its errors.
+    error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     for lifetime in list(_unended):
-        lifetime.end(is_abrupt=was_interrupted and not hasattr(sys, "ps1"))
+        lifetime.end(isinstance(error, KeyboardInterrupt), has_failed=error is not None)

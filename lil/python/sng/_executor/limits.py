@@ -14,11 +14,16 @@ CHUNK_BYTES = 4 << 20
 CHUNK_SECONDS = 0.05
 # With very many workers, longer chunks keep the interpreter from being the bottleneck.
 CHUNK_SECONDS_PER_WORKER = 0.001
+# What a chunk costs besides its calls: its trips, and the interpreter's time.
+OVERHEAD_SECONDS = 0.0006
 # A shorter chunk costs more to send than to compute, so the next grows, by this factor at most.
 SHORT_CHUNK_SECONDS = 0.001
 GROWTH = 16
 # A worker hands back the rest of a chunk that has run for this many times that.
 OVERRUN = 3
+
+# An idle worker lets go of the large arrays in its functions after this long.
+IDLE_SECONDS = 0.5
 
 # How far a `map` runs ahead of a slow item, in chunks for each worker and in bytes of results.
 AHEAD_CHUNKS_PER_WORKER = 256
@@ -28,8 +33,9 @@ AHEAD_BYTES = 256 << 20
 RECENT_BLOBS = 16
 RECENT_BYTES = 256 << 20
 
-# The most of the memory limit that one argument or one result may take, so that both fit.
-VALUE_SHARE = 0.4
+# The most of the memory limit that one argument or one result may take, so that both fit
+# beside the quarter that other chunks may have.
+VALUE_SHARE = 0.3
 # The memory limit that is assumed where the interpreter cannot see the store.
 ASSUMED_MEMORY = 4 << 30
 

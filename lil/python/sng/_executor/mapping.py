@@ -45,9 +45,7 @@ class Mapping:
         self._waiting_bytes = 0
         # What is raised in place of the outcomes that will never come.
         self._cutoff: BaseException | None = None
-        self._is_open = [True]
         self.is_cancelled = self._is_started = self._is_detached = self._is_dropped = False
-        dispatcher.open_map()
 
     def settle(self, first: int, outcomes: Outcomes, successors: int) -> None:
         self._arrivals.put((first, outcomes, successors))
@@ -85,12 +83,14 @@ class Mapping:
             self._is_dropped = True
             self.finish()
 
-    def finish(self) -> None:
-        """Has all the calls made without anybody asking, unless its items may be endless."""
-        if self._is_detached or not self._is_open:
+    def finish(self, has_failed: bool = False) -> None:
+        """Has all the calls made without anybody asking, unless its items may be endless.
+
+        They may be if its user has begun on the results, or `has_failed` before it could."""
+        if self._is_detached or self not in self._dispatcher.open_maps:
             return
         self._is_detached = True
-        if not self._is_started:
+        if not (self._is_started or has_failed or self.is_cancelled):
             with self._lock:
                 self._inputs.detach()
         elif self._inputs.left is None and not self._inputs.is_over:
@@ -108,7 +108,8 @@ class Mapping:
         with self._lock:
             if self._is_dropped:
                 self._waiting.clear()
-            self._send_ahead(is_held_up=True)
+            if self._send_ahead(is_held_up=True):
+                return True
             return self._unsettled_chunks > 0 and self._receive(None)
 
     def _outcomes_at(self, position: int, deadline: float | None) -> Outcomes | None:
@@ -122,9 +123,17 @@ class Mapping:
                 self._waiting_bytes -= outcomes.size if outcomes else 0
                 if self.is_cancelled and not outcomes:
                     raise CancelledError
-                self._send_ahead(is_held_up=outcomes is None)
+                is_late = _time_left(deadline, endless=None) == 0
                 if outcomes:
+                    if not (is_late or self._inputs.is_slow):
+                        self._send_ahead(is_held_up=False)
                     return outcomes
+                # Only a read can tell whether any result is yet to come.
+                has_stopped_early = self._send_ahead(is_held_up=True)
+                if is_late and self._unsettled_chunks:
+                    raise TimeoutError
+                if has_stopped_early:
+                    continue
                 if not self._unsettled_chunks:
                     if error := self._cutoff or self._inputs.error:
                         raise error
@@ -133,13 +142,15 @@ class Mapping:
             finally:
                 self._lock.release()
 
-    def _send_ahead(self, is_held_up: bool) -> None:
-        """Keeps the workers busy while a slow call holds up the results, and else only a reader."""
+    def _send_ahead(self, is_held_up: bool) -> bool:
+        """Keeps the workers busy while a slow call holds up the results, and else only a reader.
+
+        True if it has stopped early, so that slow items do not hold back the results."""
         dispatcher, inputs = self._dispatcher, self._inputs
         is_unbounded = self._is_detached and is_held_up
         ahead = AHEAD_CHUNKS_PER_WORKER * dispatcher.workers if is_held_up else dispatcher.window
         if not is_unbounded and (len(self._waiting) >= ahead or self._waiting_bytes > AHEAD_BYTES):
-            return
+            return False
         while self._unsettled_chunks < dispatcher.window and not (
             inputs.is_over or self._cutoff or self.is_cancelled
         ):
@@ -153,6 +164,9 @@ class Mapping:
                     self._unsettled_chunks += 1
                 except BrokenExecutor as error:
                     self._cutoff = error
+            if inputs.is_slow:
+                return True
+        return False
 
     def _receive(self, deadline: float | None) -> bool:
         try:
@@ -171,11 +185,7 @@ class Mapping:
         return True
 
     def _close(self) -> None:
-        try:
-            self._is_open.pop()
-        except IndexError:
-            return
-        self._dispatcher.close_map()
+        self._dispatcher.close_map(self)
         if self._bar is not None:
             self._bar.close()
 

@@ -63,6 +63,17 @@ class Done(NamedTuple):
     others: dict[int, tuple[Packet, str | None]]
 
 
+class Part(NamedTuple):
+    """A blob of a reply that is yet to come. Left in the store, such parts could fill it."""
+
+    task: str
+    reference: Reference
+
+
+class Farewell(NamedTuple):
+    """A worker is about to exit: the threads that calls have left behind have ended."""
+
+
 class Died(NamedTuple):
     """From the replacement of a worker that had the task in hand."""
 

@@ -22,7 +22,7 @@ class Pace:
 
     def done(self, calls: int, seconds: float, size: int) -> None:
         """So many calls have taken so long, and `size` bytes of arguments and results."""
-        self._sizer.done(calls, seconds)
+        self._sizer.done(calls, seconds + limits.OVERHEAD_SECONDS)
         fill = max(seconds / self._seconds, size / limits.CHUNK_BYTES, calls / limits.CHUNK_CALLS)
         self._most = max(1, int(calls / fill))
         # The schedule is slow to trust a cheap start, but our workers can hand a chunk back.

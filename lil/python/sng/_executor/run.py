@@ -21,6 +21,7 @@ from .options import find_sng
 
 Hosts: TypeAlias = "str | os.PathLike[str] | Iterable[str]"
 
+_ALWAYS = ["--stateless", "--quiet", "--workers-must-term"]
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 # The statuses of `prun` for a bad setting and a bad command line.
 _MISTAKES = (1, 2)
@@ -63,7 +64,7 @@ class Run:
                 os.uname().nodename,
             ]
             return subprocess.Popen(
-                [find_sng(), "prun", "--stateless", "--quiet", *programs, *flags, "--", *arguments],
+                [find_sng(), "prun", *_ALWAYS, *programs, *flags, "--", *arguments],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stderr=subprocess.PIPE,

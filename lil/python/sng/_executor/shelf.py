@@ -93,6 +93,7 @@ class Cargo:
         return self._seen[key][1]
 
     def put(self, view: memoryview) -> Reference:
+        check_fits("a call's data", self._shared_bytes + len(view), self._shelf.memory_limit)
         self._own.append(self._shelf.put(view))
         self.new_bytes += len(view)
         return self._own[-1].reference

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from functools import partial
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias
 
 from .chunks import Chunk, Function
@@ -20,18 +20,23 @@ Call: TypeAlias = tuple[Future[Any], Callable[..., Any], tuple[Any, ...], dict[s
 _PACES = 256
 
 
-class _Futures:
+class Futures:
     is_cancelled = False
 
     def __init__(self, futures: list[Future[Any] | None]) -> None:
         self._futures = futures
+
+    def cancel(self, first: int, calls: int) -> None:
+        """These have been handed back by a worker, and so have not begun after all."""
+        error = CancelledError("the Executor was shut down before this call began")
+        self.settle(first, Outcomes.failing(calls, error), 0)
 
     def settle(self, first: int, outcomes: Outcomes, successors: int) -> None:
         futures, others = self._futures, outcomes.others
         for at, value in enumerate(outcomes.values):
             future, futures[first + at] = futures[first + at], None
             value, error = others.pop(at).settle() if at in others else (value, None)
-            # A user may have settled it by hand, as joblib's own executor allows.
+            # A user may have settled it by hand.
             try:
                 if future and error is None:
                     future.set_result(value)
@@ -63,7 +68,7 @@ class Submissions:
             len(calls) < size and queue and (queue[0][1] is function or _kind(queue[0][1]) == kind)
         ):
             call = queue.popleft()
-            if call[0].set_running_or_notify_cancel():
+            if _begin(call[0]):
                 calls.append(call)
         if not calls:
             return None
@@ -72,7 +77,7 @@ class Submissions:
             shared = Function(partial(apply, function), key=True)
         else:
             shared, columns = Function(apply, key=True), [functions, *columns]
-        return Chunk(_Futures(futures), shared, pace, 0, columns)
+        return Chunk(Futures(futures), shared, pace, 0, columns)
 
     def cancel(self) -> None:
         while self.queue:
@@ -83,17 +88,32 @@ class Submissions:
     def fail(self, error: BaseException) -> None:
         while self.queue:
             future = self.queue.popleft()[0]
-            if future.set_running_or_notify_cancel():
+            if _begin(future):
                 with suppress(InvalidStateError):
                     future.set_exception(error)
+
+
+def _begin(future: Future[Any]) -> bool:
+    try:
+        return future.set_running_or_notify_cancel()
+    except RuntimeError:
+        # A user has settled it by hand.
+        return False
 
 
 def _kind(function: Any) -> object:
     """What is the same for callables that are likely to take as long as each other."""
     if type(function) is partial:
         function = function.func
-    code = getattr(function, "__code__", None)
-    return id(code) if code is not None else getattr(function, "__qualname__", type(function))
+    if type(function) is MethodType:
+        function = function.__func__
+    if type(function) is FunctionType:
+        return id(function.__code__)
+    return (
+        function.__qualname__
+        if isinstance(function, type | BuiltinFunctionType)
+        else type(function)
+    )
 
 
 def _has_no_state(function: object) -> bool:

@@ -1,5 +1,6 @@
 """A worker of the Executor: a stateless module that takes chunks of calls."""
 
+import atexit
 import os
 import pickle
 import signal
@@ -14,9 +15,12 @@ from . import messages
 from .harvest import Harvest, Interrupted, describe
 from .importer import Importer
 from .loader import Loader
-from .messages import Died, Done, Dropped, Greeting, Setup, Task, Unfit
+from .messages import Died, Done, Dropped, Farewell, Greeting, Setup, Task, Unfit
 from .packages import installed
 from .parcels import decode, encode
+
+# Any other, even 0, means that a call has ended the worker.
+_STATUS_OF_CNF_TERM = 179
 
 
 class Worker:
@@ -27,9 +31,11 @@ class Worker:
         exempt = Exempt(os.environb.pop(b"SNG_TICKET"))
         self._space = exempt.space(messages.BLOBS)
         self._blobs = Blobs(self._space)
-        self._importer = Importer(exempt.space(messages.RESULTS), self._space, str(self._rank))
+        self._exempt_results = exempt.space(messages.RESULTS)
+        self._importer = Importer(self._exempt_results, self._space, str(self._rank))
+        self._unfit: Unfit | None = None
         self._in_hand: str | None = None
-        self._has_been_signalled = False
+        self._has_been_signalled = self._has_been_ended = False
 
     def serve(self, is_at_home: bool) -> None:
         """`is_at_home` says that this is the interpreter's own host, and its own Python."""
@@ -41,20 +47,37 @@ class Worker:
         signal.signal(signal.SIGURG, self._on_signal)
         self._results.put(f"greeting{self._rank}", pickle.dumps(greeting))
         sys.meta_path.insert(0, self._importer)
+        atexit.register(self._take_leave, os.getpid())
+        loader = Loader(self._blobs, self._importer, setup.initializer)
+        # Before any task, so that `task_timeout` does not count the initializer.
+        self._catch_up(loader, 0)
+        # A joiner is dismissed by `SystemExit`.
+        with suppress(SystemExit):
+            self._take_tasks(loader, setup.memory_limit)
+        sys.exit(_STATUS_OF_CNF_TERM)
+
+    def _take_leave(self, process: int) -> None:
+        sys.meta_path.remove(self._importer)
+        if self._has_been_ended and os.getpid() == process:
+            self._results.put(f"farewell{self._rank}", pickle.dumps(Farewell()))
+
+    def _catch_up(self, loader: Loader, generation: int) -> None:
         try:
-            self._take_tasks(
-                Loader(self._blobs, self._importer, setup.initializer), setup.memory_limit
-            )
-        finally:
-            sys.meta_path.remove(self._importer)
+            if not self._unfit:
+                loader.catch_up(generation)
+        except Interrupted:
+            raise
+        except BaseException as error:
+            self._unfit = Unfit(describe(error))
 
     def _take_tasks(self, loader: Loader, memory_limit: int) -> None:
         while True:
             death = _native.replayed_death()
             name, value = self._tasks.get(messages.ANY_TASK)
             if not value:
+                self._has_been_ended = True
                 return
-            harvest = Harvest(self._blobs, name, memory_limit)
+            harvest = Harvest(self._blobs, self._exempt_results, name, memory_limit)
             reply = Died(*death) if death else self._attempt(name, value, loader, harvest)
             loader.finish()
             self._results.put(name, encode(reply, harvest.store))
@@ -77,12 +100,9 @@ class Worker:
 
     def _carry_out(self, value: bytes, loader: Loader, harvest: Harvest) -> Done | Unfit:
         task: Task = decode(value, loader.fetch)
-        try:
-            loader.catch_up(task.generation)
-        except Interrupted:
-            raise
-        except BaseException as error:
-            return Unfit(describe(error))
+        self._catch_up(loader, task.generation)
+        if self._unfit:
+            return self._unfit
         began = time.monotonic()
         try:
             calls = loader.calls(task)

@@ -61,10 +61,10 @@ fn new_pages(len: usize) -> lil::Result<MmapMut> {
 enum Origin {
     Pool(Weak<Pool>),
     /// What the pages show until they are written to.
-    Blob(#[expect(dead_code, reason = "it only has to last")] Arc<Borrowed>),
+    Blob(Mutex<Option<Arc<Borrowed>>>),
 }
 
-#[pyclass(frozen, module = "sng._native")]
+#[pyclass(frozen, weakref, module = "sng._native")]
 pub struct Memory {
     /// Only Python touches them until this is dropped.
     pages: Option<MmapMut>,
@@ -76,7 +76,7 @@ pub struct Memory {
 impl Memory {
     /// `None` if that would take a copy.
     pub fn showing(blob: &Arc<Borrowed>) -> Option<Self> {
-        Some(Self::new(blob.copy_on_write()?, blob.len(), Origin::Blob(blob.clone())))
+        Some(Self::new(blob.copy_on_write()?, blob.len(), Origin::Blob(Some(blob.clone()).into())))
     }
 
     fn new(mut pages: MmapMut, len: usize, origin: Origin) -> Self {
@@ -96,6 +96,16 @@ impl Drop for Memory {
 
 #[pymethods]
 impl Memory {
+    /// Copies every page that still shows a blob, so that the store can have its room back.
+    fn detach(&self, py: Python<'_>) {
+        if let (Origin::Blob(blob), Some(pages)) = (&self.origin, &self.pages)
+            && let Ok(mut blob) = blob.try_lock()
+        {
+            // Linux before 5.14 cannot, and the blob then lasts as long as this does.
+            blob.take_if(|_| py.detach(|| pages.advise(Advice::PopulateWrite)).is_ok());
+        }
+    }
+
     unsafe fn __getbuffer__(
         this: Bound<'_, Self>,
         view: *mut ffi::Py_buffer,

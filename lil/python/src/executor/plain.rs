@@ -103,7 +103,8 @@ pub fn are_plain(columns: Vec<Bound<'_, PyList>>, weigh: &Bound<'_, PyAny>) -> P
     Ok(true)
 }
 
-/// Appends what `call` returns to `values` until that has `count`, or `seconds` have passed.
+/// Appends what `call` returns to `values` until that has `count`, `seconds` have passed, or
+/// the plain ones fill `room`. It returns about how many bytes those have.
 /// A result that is not plain goes to `set_apart` instead, which says whether to go on.
 #[pyfunction]
 pub fn gather(
@@ -111,9 +112,11 @@ pub fn gather(
     values: &Bound<'_, PyList>,
     count: usize,
     seconds: f64,
+    room: usize,
     weigh: &Bound<'_, PyAny>,
     set_apart: &Bound<'_, PyAny>,
-) -> PyResult<()> {
+) -> PyResult<usize> {
+    let mut bytes = 0;
     let (began, time) = (Instant::now(), Duration::try_from_secs_f64(seconds).ok());
     for _ in values.len()..count {
         let value = call.call0()?;
@@ -121,8 +124,10 @@ pub fn gather(
         let whole = value.as_ptr();
         let is_own =
             |it: &Bound<'_, PyAny>| references(it) <= if it.as_ptr() == whole { 1 } else { 2 };
-        let goes_on = if (Walk { room: 0, weigh, is_own, raised: None }).is_plain(&value)? {
-            values.append(value).map(|()| true)?
+        let mut walk = Walk { room: 0, weigh, is_own, raised: None };
+        let goes_on = if walk.is_plain(&value)? {
+            bytes += PLAIN_BYTES - walk.room;
+            values.append(value).map(|()| bytes < room)?
         } else {
             let has_room = set_apart.call1((value,))?.is_truthy()?;
             values.append(values.py().None()).map(|()| has_room)?
@@ -131,7 +136,7 @@ pub fn gather(
             break;
         }
     }
-    Ok(())
+    Ok(bytes)
 }
 
 #[allow(unsafe_code, reason = "PyO3 has no safe call for it")]

@@ -1,5 +1,6 @@
 """Large values."""
 
+import functools
 import json
 import subprocess
 
@@ -110,3 +111,34 @@ def test_a_result_has_nothing_of_an_earlier_one_whose_memory_it_takes(executor):
         result = executor.submit(numpy.full, length, value).result()
         kept.append((result if value % 2 else result.copy(), value, length))
     assert all((len(it), set(it[::97])) == (length, {value}) for it, value, length in kept)
+
+
+def test_arrays_that_workers_keep_do_not_fill_the_store():
+    kept = []
+
+    def keep(array):
+        kept.append(array)
+        return [it[-1] for it in kept]
+
+    with sng.Executor(3, local=True, memory="32M") as executor:
+        for value in range(6):
+            look = functools.partial(numpy.take, numpy.full(MIB, value))
+            assert list(executor.map(look, [0])) == [value]
+        for value, seen in enumerate(executor.map(keep, (numpy.full(MIB, x) for x in range(9)))):
+            assert seen == sorted(set(seen)) and seen[-1] == value
+
+
+def test_results_in_many_parts_do_not_fill_the_store():
+    with sng.Executor(6, local=True, memory="32M") as executor:
+        results = executor.map(lambda x: [numpy.full(MIB // 64, x) for _ in range(70)], range(12))
+        assert [(len(it), it[-1][-1]) for it in results] == [(70, x) for x in range(12)]
+
+
+def test_small_values_that_grow_do_not_fill_the_store():
+    def sized(x):
+        return b"x" * (30_000 if x > 20_000 else 0)
+
+    with sng.Executor(2, local=True, memory="32M") as executor:
+        lengths = [len(sized(x)) for x in range(22_000)]
+        assert list(map(len, executor.map(sized, range(22_000)))) == lengths
+        assert list(executor.map(len, map(sized, range(22_000)))) == lengths

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+import multiprocessing
 import os
 import threading
 import time
@@ -175,3 +176,38 @@ def test_options_are_those_of_prun(tmp_path):
 def test_a_bad_option_is_named(options, kind, words):
     with pytest.raises(kind, match=words):
         sng.Executor(**options)
+
+
+def test_a_class_has_its_attributes_of_that_call(executor):
+    class Settings:
+        scale = 0
+
+    def scaled(settings=Settings):
+        return settings.scale
+
+    for Settings.scale in (1, 2, 1, 2):
+        assert executor.submit(scaled).result() == Settings.scale
+
+
+def test_a_call_may_start_a_pool_of_its_own(executor):
+    def pooled():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            return pool.map(abs, [-1])
+
+    assert executor.submit(pooled).result(200) == [1]
+
+
+def test_shutdown_cancels_the_calls_that_a_chunk_has_not_begun(tmp_path):
+    def step(x):
+        if x:
+            (tmp_path / str(x)).touch()
+            time.sleep(0.3)
+
+    executor = sng.Executor(1, local=True)
+    concurrent.futures.wait([executor.submit(step, 0) for _ in range(3000)])
+    futures = [executor.submit(step, x) for x in range(1, 200)]
+    while not os.listdir(tmp_path):
+        time.sleep(0.01)
+    executor.shutdown(cancel_futures=True)
+    assert all(it.done() for it in futures)
+    assert len(os.listdir(tmp_path)) < 50

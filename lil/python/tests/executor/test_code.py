@@ -76,3 +76,22 @@ def test_modules_follow_their_edits(scripts):
         "SyntaxError",
         "No module named 'absent'",
     ]
+
+
+def test_a_global_is_the_workers_own_even_if_the_initializer_sets_it_to_what_it_was(scripts):
+    output, _ = scripts.run(
+        """
+        import time, sng
+        count = 0
+
+        def prepare():
+            global count
+            count = 0
+            time.sleep(3.5)
+
+        with sng.Executor(1, local=True, initializer=prepare, task_timeout=1) as executor:
+            count = 5
+            print(executor.submit(lambda: count).result())
+        """
+    )
+    assert output == "0\n"

@@ -182,3 +182,30 @@ def test_executors_leave_no_thread_descriptor_or_memory(scripts):
             time.sleep(0.01)
         """
     )
+
+
+def test_an_exit_with_status_0_is_a_crash():
+    with sng.Executor(1, local=True, max_crashes=1) as executor:
+        with pytest.raises(sng.WorkerCrashed, match="status 0"):
+            executor.submit(os._exit, 0).result()
+        assert executor.submit(abs, -1).result() == 1
+
+
+def test_a_kill_while_shutdown_waits_for_a_calls_thread_leaves_nothing(scripts):
+    script = scripts.start(
+        """
+        import pathlib, threading, time, sng
+
+        def linger():
+            threading.main_thread().join()
+            pathlib.Path("ending").touch()
+            time.sleep(1000)
+
+        with sng.Executor(1, local=True) as executor:
+            executor.submit(lambda: threading.Thread(target=linger).start())
+        """
+    )
+    scripts.wait_until((scripts.folder / "ending").exists)
+    script.kill()
+    script.communicate(timeout=200)
+    scripts.wait_until(lambda: not scripts.survivors())

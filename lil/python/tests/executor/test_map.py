@@ -118,3 +118,30 @@ def test_shutdown_can_cancel_a_map():
 def test_a_progress_bar_counts_every_item(executor, capsys):
     assert sum(executor.map(abs, range(5000), progress=True)) == sum(range(5000))
     assert "5000/5000" in capsys.readouterr().err
+
+
+def test_items_that_turn_slow_hold_back_no_result_and_no_timeout(executor):
+    slow = itertools.count()
+
+    def items():
+        yield from range(50_000)
+        for _ in slow:
+            yield time.sleep(0.01) or 0
+
+    assert len(list(itertools.islice(executor.map(abs, items()), 50_001))) == 50_001
+    assert next(slow) < 2000
+    with pytest.raises(TimeoutError):
+        list(executor.map(abs, items(), timeout=0.3))
+
+
+def test_an_error_before_the_first_result_leaves_endless_items_unread():
+    with pytest.raises(KeyError), sng.Executor(1, local=True) as executor:
+        results = executor.map(abs, itertools.count())
+        raise KeyError(results)
+
+
+def test_results_that_were_ready_in_time_may_be_taken_later(executor):
+    assert list(executor.map(abs, iter(()), timeout=0)) == []
+    with sng.Executor(1, local=True) as own:
+        results = own.map(abs, [-1, -2], timeout=0)
+    assert list(results) == [1, 2]
