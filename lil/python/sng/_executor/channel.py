@@ -13,7 +13,7 @@ from .collector import Collector
 from .library import Library, own_folders
 from .limits import CHUNKS_PER_WORKER
 from .messages import Dropped, Greeting, Setup
-from .shelf import Shelf
+from .shelf import Cargo, NoRoom, Shelf
 from .tasks import TaskWriter
 
 
@@ -32,14 +32,17 @@ class Channel:
         self._writer, self._numbers = TaskWriter(self._shelf, library), itertools.count()
         spaces = self._results, self._blobs
         self.collector = Collector(spaces, library, self.workers, max_crashes, on_reply)
-        # The sizes of the tasks that are unanswered.
-        self._sizes: dict[str, int] = {}
-        self._bytes = 0
+        self._initializers_cargo = Cargo(self._shelf)
+        self._unanswered = 0
+        # The next chunk must wait for an answer to make room.
+        self._is_full = False
         self._stopped: set[str] = set()
 
     def greet(self, initializer: Function | None) -> list[Greeting]:
         """Waits until every worker is ready."""
-        packet = self._writer.packet_of(initializer) if initializer else None
+        packet = (
+            self._writer.packet_of(initializer, self._initializers_cargo) if initializer else None
+        )
         setup = Setup(own_folders(), list(sys.argv), packet, self._shelf.memory_limit)
         self._blobs.put(messages.SETUP, pickle.dumps(setup))
         return [pickle.loads(self._results.get("greeting*")[1]) for _ in range(self.workers)]
@@ -49,26 +52,30 @@ class Channel:
         return CHUNKS_PER_WORKER * max(self.workers, len(self.collector.ranks))
 
     def has_room(self, spare: int) -> bool:
-        fits = self._bytes <= self._shelf.memory_limit // 4
-        return fits and len(self._sizes) < self.window() + spare
+        return not self._is_full and self._unanswered < self.window() + spare
 
     def is_idle(self) -> bool:
-        return not self._sizes
+        return not self._unanswered
 
-    def prepare(self, chunk: Chunk) -> bytes:
-        """It raises what pickling does."""
-        return self._writer.write(chunk)
+    def prepare(self, chunk: Chunk) -> bytes | None:
+        """None if it must wait for room. It raises what pickling does."""
+        try:
+            return self._writer.write(chunk)
+        except NoRoom as error:
+            if self.is_idle():
+                raise MemoryError(*error.args) from None
+        self._is_full = True
+        return None
 
     def send(self, chunk: Chunk, value: bytes) -> None:
         name = f"task{next(self._numbers)}"
-        self._sizes[name] = chunk.size
-        self._bytes += chunk.size
+        self._unanswered += 1
         self.collector.expect(name, chunk)
         self._tasks.put(name, value)
 
     def forget(self, name: str) -> None:
         """That task has been answered."""
-        self._bytes -= self._sizes.pop(name)
+        self._unanswered, self._is_full = self._unanswered - 1, False
         if name in self._stopped:
             self._stopped.remove(name)
             self._blobs.get(messages.stop_name(name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -10,7 +11,7 @@ from .messages import Packet
 from .outcomes import Outcomes
 from .pace import Pace
 from .parcels import Parcel
-from .shelf import Cargo
+from .shelf import Cargo, Stored
 
 
 @dataclass(eq=False)
@@ -23,7 +24,8 @@ class Function:
     key: object
     # These come when it is first sent.
     packet: Packet | None = None
-    cargo: Cargo | None = None
+    # Only chunks keep them, so that a map which nobody is reading takes no room.
+    blobs: list[weakref.ref[Stored]] = field(default_factory=list)
     generation: int = 0
 
 

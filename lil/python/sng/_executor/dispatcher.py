@@ -182,7 +182,8 @@ class Dispatcher:
             chunk.owner.settle(chunk.first, outcomes, len(singles))
             self._ready.extendleft(reversed(singles))
         else:
-            channel.send(self._ready.popleft(), value)
+            if value is not None:
+                channel.send(self._ready.popleft(), value)
 
     def _on_reply(self, name: str, successors: list[Chunk]) -> None:
         self._replies.append((name, successors))

@@ -33,9 +33,10 @@ AHEAD_BYTES = 256 << 20
 RECENT_BLOBS = 16
 RECENT_BYTES = 256 << 20
 
-# The most of the memory limit that one argument or one result may take, so that both fit
-# beside the quarter that other chunks may have.
+# The most of the memory limit that one call's arguments or its result may take, and that all
+# arguments may. Together they are below the seven eighths at which a put would wait.
 VALUE_SHARE = 0.3
+ARGUMENTS_SHARE = 0.55
 # The memory limit that is assumed where the interpreter cannot see the store.
 ASSUMED_MEMORY = 4 << 30
 

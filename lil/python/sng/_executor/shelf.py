@@ -7,11 +7,15 @@ import weakref
 from collections import deque
 
 from .._native import Blobs
-from .limits import ASSUMED_MEMORY, RECENT_BLOBS, RECENT_BYTES
+from .limits import ARGUMENTS_SHARE, ASSUMED_MEMORY, RECENT_BLOBS, RECENT_BYTES
 from .messages import Reference
 from .parcels import check_fits
 
 _SAMPLED_BYTES = 1024
+
+
+class NoRoom(MemoryError):
+    """A put that waited for room would hold up all else, perhaps for ever."""
 
 
 class Stored:
@@ -45,9 +49,16 @@ class Shelf:
         return known, True
 
     def put(self, view: memoryview) -> Stored:
-        if self._bytes + len(view) > self.memory_limit // 2:
-            self._recent.clear()
+        room = ARGUMENTS_SHARE * self.memory_limit - len(view)
         self.sweep()
+        if self._bytes > room:
+            self._recent.clear()
+            self.sweep()
+        if self._bytes > room:
+            raise NoRoom(
+                f"a call's function and arguments, with the initializer's, need over "
+                f"{ARGUMENTS_SHARE:.0%} of the run's memory limit; raise that with memory="
+            )
         stored = Stored((f"blob{next(self._numbers)}", len(view)), self._unused)
         self._bytes += len(view)
         self._blobs.put(stored.reference[0], view)
@@ -71,7 +82,7 @@ class Shelf:
 
 
 class Cargo:
-    """The blobs of one chunk or one function, which last as long as it does."""
+    """The blobs of one chunk, or of the initializer, which last as long as it does."""
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf

@@ -1,5 +1,7 @@
 """Turns chunks into the tuples of tasks, and the blobs that those name."""
 
+import weakref
+
 from .._native import are_plain
 from .chunks import Chunk, Function
 from .library import Library
@@ -19,7 +21,7 @@ class TaskWriter:
     def write(self, chunk: Chunk) -> bytes:
         """It also gives the chunk its cargo and its size."""
         function, cargo = chunk.function, Cargo(self._shelf)
-        packet = self.packet_of(function)
+        packet = self.packet_of(function, cargo)
         is_plain = are_plain(chunk.columns, weigh_argument)
         rows, definitions = ([], None) if is_plain else self._pack_rows(chunk, cargo)
         task = Task(
@@ -34,18 +36,24 @@ class TaskWriter:
         )
         value = encode(task, cargo.put)
         cargo.close()
-        if shared := cargo.shared + (function.cargo.shared if function.cargo else []):
-            self._shelf.keep(shared)
+        if cargo.shared:
+            self._shelf.keep(cargo.shared)
         chunk.cargo, chunk.size = cargo, len(value) + cargo.new_bytes
         return value
 
-    def packet_of(self, function: Function) -> Packet:
+    def packet_of(self, function: Function, cargo: Cargo) -> Packet:
+        """Its blobs become the first of the cargo."""
+        stored = [blob for reference in function.blobs if (blob := reference())]
+        if function.packet is not None and len(stored) == len(function.blobs):
+            cargo.shared += stored
+            return function.packet
+        del stored
+        if not isinstance(function.source, Parcel):
+            function.source = self._packer.pack(function.source)
         if function.packet is None:
-            source, cargo = function.source, Cargo(self._shelf)
-            parcel = source if isinstance(source, Parcel) else self._packer.pack(source)
-            function.packet, function.cargo = parcel.packet(cargo.share), cargo
             function.generation = self._library.generation()
-            cargo.close()
+        function.packet = function.source.packet(cargo.share)
+        function.blobs = list(map(weakref.ref, cargo.shared))
         return function.packet
 
     def _pack_rows(self, chunk: Chunk, cargo: Cargo) -> tuple[list[Packet], Packet | None]:

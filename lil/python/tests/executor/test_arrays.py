@@ -142,3 +142,10 @@ def test_small_values_that_grow_do_not_fill_the_store():
         lengths = [len(sized(x)) for x in range(22_000)]
         assert list(map(len, executor.map(sized, range(22_000)))) == lengths
         assert list(executor.map(len, map(sized, range(22_000)))) == lengths
+
+
+def test_maps_that_wait_to_be_read_take_no_room():
+    with sng.Executor(2, local=True, memory="32M") as executor:
+        looks = [functools.partial(numpy.take, numpy.full(MIB, value)) for value in range(6)]
+        maps = [executor.map(look, range(20)) for look in looks]
+        assert list(map(list, maps)) == [[value] * 20 for value in range(6)]
