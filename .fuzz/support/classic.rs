@@ -21,6 +21,8 @@ mod records;
 mod service;
 #[path = "../../tsh/src/classic/store/mod.rs"]
 mod store;
+#[path = "../../tsh/src/classic/unmet.rs"]
+mod unmet;
 
 use matching::Pattern;
 pub use matching::Rule;
