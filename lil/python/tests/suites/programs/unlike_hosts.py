@@ -5,7 +5,7 @@ import time
 import warnings
 from pathlib import Path
 
-import only_here  # noqa: F401
+import only_here  # type: ignore[import-not-found]  # noqa: F401
 import places
 
 import sng
@@ -35,7 +35,7 @@ with warnings.catch_warnings(record=True) as warned:
     executor = sng.Executor(hosts=["node1:2", "node2:2"], max_crashes=1)
 assert "node1, node2 have no only_here (here 1.0)" in str(warned[0].message)
 
-shared, before, seen = os.urandom(4 * MIB), bytes_sent(), set()
+shared, before, seen = os.urandom(4 * MIB), bytes_sent(), set[tuple[str, int]]()
 while len(seen) < 2:
     seen |= {it.result() for it in [executor.submit(measure, shared) for _ in range(40)]}
 assert seen == {("node1", len(shared)), ("node2", len(shared))}
