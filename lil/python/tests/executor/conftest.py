@@ -26,7 +26,8 @@ class Scripts:
     def start(self, source, **settings):
         (self.folder / "script.py").write_text(textwrap.dedent(source))
         return subprocess.Popen(
-            [sys.executable, "script.py"],
+            # A shell starts its background jobs with SIGINT ignored.
+            ["env", "--default-signal=INT", sys.executable, "script.py"],
             cwd=self.folder,
             env=os.environ | {"TEST_MARK": self.mark},
             stdout=subprocess.PIPE,
