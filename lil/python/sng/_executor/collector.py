@@ -9,7 +9,7 @@ from .._native import Blobs, Memory, Space
 from .chunks import Chunk
 from .library import Library, own_folders
 from .messages import Died, Done, Dropped, Import, Part, Reference, Unfit, result_blobs
-from .outcomes import Outcomes, Packed, RemoteTraceback, WorkerCrashed
+from .outcomes import Outcomes, Packed, RemoteTraceback, WorkerCrashed, last_line
 from .parcels import Parcel, decode
 
 
@@ -64,7 +64,7 @@ class Collector:
             return False
         if isinstance(message, Unfit):
             cause = RemoteTraceback(message.traceback)
-            summary = message.traceback.rstrip().rpartition("\n")[2]
+            summary = last_line(message.traceback)
             raise BrokenExecutor(f"the initializer has failed: {summary}") from cause
         if chunk := self.chunks.get(name):
             if isinstance(message, Done):

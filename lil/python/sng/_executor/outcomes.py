@@ -33,6 +33,10 @@ def _with_source(frame: re.Match[str]) -> str:
     return f"{frame[0]}    {line}\n" if line else frame[0]
 
 
+def last_line(traceback: str) -> str:
+    return traceback.rstrip().rpartition("\n")[2]
+
+
 class Packed(NamedTuple):
     """A result that is not plain, or an exception with its traceback."""
 
@@ -45,7 +49,7 @@ class Packed(NamedTuple):
         except BaseException as error:
             if self.traceback is None:
                 return None, error
-            summary = self.traceback.rstrip().rpartition("\n")[2]
+            summary = last_line(self.traceback)
             value = RuntimeError(f"{summary} (this exception cannot be unpickled: {error})")
         if self.traceback is None:
             return value, None

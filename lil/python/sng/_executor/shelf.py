@@ -95,7 +95,7 @@ class Cargo:
     def share(self, view: memoryview) -> Reference:
         key = id(view.obj), len(view)
         if key not in self._seen:
-            check_fits("a call's data", self._shared_bytes + len(view), self._shelf.memory_limit)
+            self._check_fits(view)
             stored, is_new = self._shelf.share(view)
             self.shared.append(stored)
             self._shared_bytes += len(view)
@@ -104,7 +104,7 @@ class Cargo:
         return self._seen[key][1]
 
     def put(self, view: memoryview) -> Reference:
-        check_fits("a call's data", self._shared_bytes + len(view), self._shelf.memory_limit)
+        self._check_fits(view)
         self._own.append(self._shelf.put(view))
         self.new_bytes += len(view)
         return self._own[-1].reference
@@ -112,3 +112,6 @@ class Cargo:
     def close(self) -> None:
         """Lets go of the arrays themselves."""
         self._seen.clear()
+
+    def _check_fits(self, view: memoryview) -> None:
+        check_fits("a call's data", self._shared_bytes + len(view), self._shelf.memory_limit)
